@@ -1,0 +1,36 @@
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS *.c)
+list(FILTER engine_sources EXCLUDE REGEX "/src/(cli|simd/kernels)/[^/]*$")
+file(GLOB kernel_sources CONFIGURE_DEPENDS simd/kernels/*.c)
+
+add_library(mpjoin_headers INTERFACE)
+target_include_directories(mpjoin_headers INTERFACE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(mpjoin_headers INTERFACE MPI::MPI_C HDF5::HDF5 PkgConfig::LIBRARIES m)
+
+add_library(mpjoin_objects OBJECT ${engine_sources})
+target_link_libraries(mpjoin_objects PRIVATE mpjoin_headers)
+target_compile_definitions(mpjoin_objects PRIVATE MPJOIN_VERSION="${PROJECT_VERSION}")
+set(objects $<TARGET_OBJECTS:mpjoin_objects>)
+
+# The kernels are compiled once per instruction set; simd/isa.c picks one at run time.
+macro(add_kernel_set isa)
+  string(TOUPPER ${isa} upper_isa)
+  add_library(mpjoin_${isa} OBJECT ${kernel_sources})
+  target_link_libraries(mpjoin_${isa} PRIVATE mpjoin_headers)
+  target_compile_definitions(mpjoin_${isa} PRIVATE KERNEL_ISA=${isa} KERNEL_${upper_isa})
+  target_compile_options(mpjoin_${isa} PRIVATE ${ARGN})
+  list(APPEND objects $<TARGET_OBJECTS:mpjoin_${isa}>)
+endmacro()
+
+add_kernel_set(scalar)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2_flags -mavx2 -mbmi -mbmi2 -mpopcnt -mpclmul)
+  add_kernel_set(avx2 ${avx2_flags})
+  add_kernel_set(avx512 ${avx2_flags} -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl -mavx512vbmi
+                 -mavx512vbmi2 -mprefer-vector-width=512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  add_kernel_set(neon)
+endif()
+
+# With its internal functions visible, for the program and the tests.
+add_library(mpjoin_internal STATIC ${objects})
+target_link_libraries(mpjoin_internal PUBLIC mpjoin_headers)

@@ -1,0 +1,64 @@
+/* A column of one batch of rows: the unit of all work. The batch knows how many rows there are.
+ *
+ * A narrow column holds int64 values on one decimal scale, and is what the vector kernels work on. Any other
+ * holds cells. Text is narrow only when it was stored as integers, and then stands for their digits. Dates
+ * (yyyymmdd) and truth values (0 and 1) are numbers.
+ */
+#pragma once
+
+#include "base/decimal.h"
+
+enum { BATCH_ROWS = 512, BATCH_PADDING = 8, NARROW_BITS = 63 };
+
+#define MISSING_INT INT64_MIN
+#define NO_ROW UINT32_MAX /* in a selection: a row of missing values */
+
+typedef struct {
+    /* Kernels work in whole vectors, so both arrays may hold anything past the last row. */
+    _Alignas(SLACK) Cell cells[BATCH_ROWS + BATCH_PADDING];
+    int64_t ints[BATCH_ROWS + BATCH_PADDING];
+    bool is_number;
+    bool narrow;
+    /* Of a narrow column: */
+    bool has_missing; /* false promises that no value is MISSING_INT; always false for text */
+    unsigned scale;   /* at most DECIMAL_INT_DIGITS; 0 for text */
+    unsigned bits;    /* no magnitude is 2^bits or more; at most NARROW_BITS */
+} Column;
+
+static inline void column_set_cells(Column *column, bool is_number) {
+    column->is_number = is_number;
+    column->narrow = false;
+}
+
+static inline void column_set_ints(Column *column, unsigned scale, unsigned bits, bool has_missing) {
+    column->is_number = column->narrow = true;
+    column->scale = scale;
+    column->bits = bits;
+    column->has_missing = has_missing;
+}
+
+static inline unsigned bit_length(uint64_t value) {
+    return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
+}
+
+/* One value of a column of numbers, in either form. */
+static inline Cell column_number(const Column *column, size_t row) {
+    if (!column->narrow) return column->cells[row];
+    return column->ints[row] == MISSING_INT ? (Cell){0} : decimal_small(column->ints[row], column->scale);
+}
+
+/* Sets `bits` and `has_missing` from the values, and makes the column a narrow one of numbers. */
+void column_measure(Column *column, size_t count, unsigned scale);
+
+/* Makes a column of number cells narrow, if all fit one scale. */
+void column_narrow(Column *column, size_t count);
+
+/* Fills `cells` if the column is narrow, and returns them. The column stays narrow. */
+const Cell *column_cells(Env *env, Arena *arena, Column *column, size_t count);
+
+/* The text of each value (see decimal_to_text() for `places`), in `text` or in the column itself. */
+const Cell *column_text(Env *env, Arena *arena, Column *column, size_t count, int places, Cell *text);
+
+/* to[i] = from[rows[i]]. They may be one column if the rows ascend. */
+bool column_gather(Env *env, Arena *arena, Column *to, const Column *from, const uint32_t *rows,
+                   size_t count);

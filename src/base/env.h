@@ -1,0 +1,92 @@
+/* What one run owns on one rank: its first error and all of its memory.
+ *
+ * A function that can fail returns false (or NULL) after recording why with env_fail(), and its callers
+ * pass that up with TRY. Nothing needs freeing on the way: env_close() releases every allocation and runs
+ * every deferred cleanup. Free early only to give memory back during the run.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "mpjoin/mpjoin.h"
+
+#define TRY(succeeded)                                                                                       \
+    do {                                                                                                     \
+        if (!(succeeded)) return false;                                                                      \
+    } while (0)
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define PRINTF_LIKE(at) __attribute__((format(printf, (at), (at) + 1)))
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+
+/* Every allocation is aligned to this, and has so many bytes after its end that vector code may touch. */
+enum { SLACK = 64 };
+
+typedef enum { ISA_SCALAR, ISA_AVX2, ISA_AVX512, ISA_NEON, ISA_COUNT } Isa;
+
+typedef struct {
+    mpjoin_status status;
+    char message[2048];
+    char hint[2048];
+} Error;
+
+typedef struct Env {
+    Error error;
+    Isa isa;
+    size_t memory_limit;
+    size_t memory_used;
+    const volatile sig_atomic_t *cancel;
+    const volatile sig_atomic_t *pause; /* set only while stopping would lose no progress */
+    struct Allocation *allocations;
+    struct Cleanup *cleanups;
+} Env;
+
+static inline size_t min_size(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static inline size_t max_size(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+/* The budget has four equal shares: spooled pages, joined tables, a stage's source and a stage's sink. */
+static inline size_t env_share(const Env *env) {
+    return env->memory_limit / 9 * 2; /* the last ninth is for buffers */
+}
+
+/* The first error stays. Control characters in it are escaped, so it may quote the user's data. */
+void env_record(Env *env, mpjoin_status status, const char *format, ...) PRINTF_LIKE(3);
+/* Adds advice below the recorded error, unless it has some. */
+void env_hint(Env *env, const char *format, ...) PRINTF_LIKE(2);
+
+/* Macros, so that the static analyzer sees the `false`. */
+#define env_fail(env, ...) (env_record(env, MPJOIN_FAILED, __VA_ARGS__), false)
+#define env_refuse(env, ...) (env_record(env, MPJOIN_BAD_USAGE, __VA_ARGS__), false)
+
+static inline bool env_failed(const Env *env) {
+    return env->error.status != MPJOIN_OK;
+}
+
+/* Fails if the caller has asked the job to stop. Long loops call it. */
+bool env_proceed(Env *env);
+
+/* Zeroed. Large allocations are mapped, on huge pages, and cost only what is touched. */
+void *env_alloc(Env *env, size_t size);
+/* As realloc(); the new part is undefined. On failure `memory` stays valid. */
+void *env_resize(Env *env, void *memory, size_t size);
+void env_free(Env *env, void *memory);
+char *env_print(Env *env, const char *format, ...) PRINTF_LIKE(2);
+
+/* Runs `cleanup(resource)` in env_close(), latest first, while all memory is still valid. If it cannot be
+ * deferred it runs at once, and the call fails. */
+bool env_defer(Env *env, void (*cleanup)(void *), void *resource);
+void env_close(Env *env);
+
+/* Copies as much as fits, with control characters and invalid UTF-8 as \xNN. Returns the length. */
+size_t escape_for_terminal(char *out, size_t capacity, const char *text, size_t size);

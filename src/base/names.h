@@ -1,0 +1,18 @@
+/* Column names, and lists of them. */
+#pragma once
+
+#include "base/env.h"
+
+typedef struct {
+    const char **items;
+    size_t count;
+} Names;
+
+/* Without regard to letter case, blanks, '_' and '-'. */
+bool names_match(const char *a, const char *b);
+/* Splits at commas and trims blanks. */
+bool names_split(Env *env, const char *list, Names *names);
+bool names_add(Env *env, Names *names, const char *name);
+bool names_contain(const Names *names, const char *name);
+/* N for "cN", else 0. */
+size_t name_position(const char *name);

@@ -1,0 +1,94 @@
+/* An input table: its files, its columns, and how to read a block of it. Formats plug in here. */
+#pragma once
+
+#include "base/column.h"
+#include "base/names.h"
+#include "comm/comm.h"
+
+enum { MAX_COLUMNS = 4096, ANY_RANK = -1 };
+
+#define MAX_ROW_BYTES (8 * MIB)
+#define MAX_WORD_BYTES MIB
+
+/* A file is measured in its format's units: bytes of text, rows of anything else. */
+typedef struct {
+    const char *path;       /* as the user would write it, for messages */
+    uint64_t bytes;         /* on disk; 0 for a pipe */
+    int64_t modified;       /* nanoseconds since the epoch */
+    uint64_t device, inode; /* as rank 0 sees them; both 0 if it is no file */
+    uint64_t extent;        /* in units; unknown for a stream */
+    uint64_t grain;         /* blocks begin at multiples of this; at least 1 */
+    bool is_stream;         /* compressed, or a pipe: one block, of unknown length */
+    bool is_pipe;           /* cannot be read twice */
+    int owner;              /* the only rank that can read it, or ANY_RANK */
+} TableFile;
+
+/* What the job says of a table's columns, which helps to tell a header from data. */
+typedef struct {
+    Names names;      /* all that the job might mean as a column of this table */
+    bool by_position; /* the job picks some column by its number */
+} Mentions;
+
+typedef struct Table {
+    const mpjoin_table *spec;
+    const char *name;
+    const mpjoin_words *words; /* set if the files are plain text, to be read as words */
+
+    /* The rest is set by table_open(), alike on all ranks. */
+    const struct Format *format;
+    void *details; /* the format's own */
+    TableFile *files;
+    size_t file_count;
+    Names columns;   /* c1, c2, ... if nothing names them; none if the table has no content at all */
+    bool has_names;  /* from a header, from dialect.columns or from the format */
+    Names first_row; /* of a table without names, as text, if it has one */
+    DecimalMark mark;
+    uint64_t unit_bytes;      /* roughly the bytes read per unit */
+    uint64_t estimated_rows;  /* rough */
+    uint64_t estimated_bytes; /* rough, as uncompressed text */
+    const char *description;  /* for the summary: "commas, quotes, a header below 2 title rows" */
+} Table;
+
+/* Collective. Rank 0 lists and inspects the files, and tells the others. */
+bool table_open(Comm *comm, Table *table, const Mentions *mentions);
+
+/* The rows that begin in [begin, end) of one file. For a stream, `end` is UINT64_MAX, and `begin` is 0 or a
+ * RowBatch.resume_at of an earlier run. */
+typedef struct {
+    size_t file;
+    uint64_t begin, end;
+} Block;
+
+/* What a reader found next: some rows, or one bad row, or the end of the block.
+ *
+ * Lines count from 0 at the block's first line, such that the blocks' line counts add up to a file's line
+ * numbers (a block at 0 also counts what stands above the data). In a block of a file that is no stream, a
+ * row's line is less than end - begin. In formats without lines, a row is a line. */
+typedef struct {
+    size_t count;          /* at most BATCH_ROWS; may be 0 */
+    uint64_t first_line;   /* of the first row, or of the bad row */
+    const uint64_t *lines; /* of each row; NULL if they follow one another. Words all share `first_line`. */
+    const char *complaint; /* if set, `count` is 0 and one row is bad, for this reason */
+    bool fatal;            /* and it cannot be skipped: a limit is exceeded */
+    bool done;             /* the block has no more; `count` is 0 */
+    uint64_t lines_read;   /* of the block, so far */
+    uint64_t bytes_read;   /* of the block, so far; of a compressed file, before decompression */
+    uint64_t resume_at;    /* in a stream: the `begin` that goes on after this batch; 0 if there is none */
+} RowBatch;
+
+typedef enum { AS_TEXT, AS_NUMBER, AS_DATE } Reading;
+
+/* All local. A reader lives until its Env closes, or until `close` gives its buffers back. */
+typedef struct Format {
+    const char *line_word; /* NULL for "path:12:", or "row" for "path: row 12:" */
+    /* `used` says for each column whether it may be loaded. */
+    void *(*open)(Env *env, Table *table, const bool *used);
+    bool (*seek)(void *reader, Block block);
+    bool (*next)(void *reader, RowBatch *batch);
+    /* One column of the current batch, valid until the next batch. The result is text (narrow or not), or,
+     * if `reading` is AS_NUMBER and the format stores numbers, it may be numbers. */
+    bool (*load)(void *reader, size_t column, Reading reading, Column *out);
+    /* A row of the current batch (row 0 for a bad row) as it stands in the file, less its line end. */
+    bool (*raw_row)(void *reader, size_t row, Cell *text);
+    void (*close)(void *reader);
+} Format;

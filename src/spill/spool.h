@@ -1,0 +1,71 @@
+/* The one way that anything spills: a spool is a queue of pages, in memory while they fit.
+ *
+ * All of a rank's spools draw on one store, which keeps a share of the budget in memory and writes further
+ * pages to one unlinked file. What is appended in one piece stays on one page.
+ */
+#pragma once
+
+#include "base/buffer.h"
+
+typedef struct {
+    Env *env;
+    const char *directory;
+    size_t page_size;
+    size_t resident; /* bytes of full pages in memory */
+    uint64_t bytes_spilled;
+    int file;
+    uint64_t file_size;
+    struct FreePage *free_pages;
+    size_t slab_size;
+} Store;
+
+/* Opens no file yet. The store must live until its Env closes. */
+bool store_open(Store *store, Env *env, const char *directory);
+
+/* Followed by SLACK readable bytes. */
+typedef struct {
+    const char *data;
+    size_t size; /* 0 after the last page */
+    uint64_t tag;
+} Page;
+
+/* Valid when zeroed but for `store`. */
+typedef struct {
+    Store *store;
+    bool on_disk; /* keep no full page in memory */
+    uint64_t tag; /* given to pages as they are closed; call spool_close_page() before changing it */
+    uint64_t bytes;
+    Buffer pages;
+    size_t taken;
+    Buffer open;    /* the page being filled */
+    Buffer current; /* the page last read, if the spool no longer holds it in memory */
+} Spool;
+
+bool spool_open_page(Spool *spool, size_t size);
+
+/* Room for `size` bytes and SLACK more, which count once committed; NULL on failure. */
+static inline char *spool_reserve(Spool *spool, size_t size) {
+    if (UNLIKELY(spool->open.capacity - spool->open.size <= size) && !spool_open_page(spool, size))
+        return NULL;
+    return spool->open.data + spool->open.size;
+}
+
+static inline void spool_commit(Spool *spool, size_t size) {
+    spool->open.size += size;
+    spool->bytes += size;
+}
+
+bool spool_append(Spool *spool, const void *bytes, size_t size);
+
+/* Only closed pages can be read. Appending may go on afterwards. */
+bool spool_close_page(Spool *spool);
+/* Closed pages that are not yet taken. */
+size_t spool_page_count(const Spool *spool);
+uint64_t spool_page_tag(const Spool *spool, size_t index);
+
+/* A page stays valid until the next read of its spool. spool_take() removes the oldest. */
+bool spool_take(Spool *spool, Page *page);
+bool spool_peek(Spool *spool, size_t index, Page *page);
+
+/* Empties the spool, which may be used again. */
+void spool_clear(Spool *spool);
