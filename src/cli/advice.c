@@ -1,0 +1,47 @@
+/* Explaining missing default files and misspelled jobs. */
+#include "cli/advice.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool is_absent(const char *path) {
+    return access(path, F_OK) != 0 && errno == ENOENT;
+}
+
+/* Found from the program's own place, since an installation may be moved. */
+static const char *sample_directory(Env *env, char found[PATH_MAX]) {
+    if (realpath("/proc/self/exe", found)) {
+        const char *installed = env_print(env, "%s/%s", dirname(found), SAMPLE_FROM_BINDIR);
+        if (installed && realpath(installed, found)) return found;
+    }
+    return "jobs/sample";
+}
+
+static void explain_default_files(const Request *request) {
+    const char *orders = request->plan.input.paths[0], *products = request->joins[0].table.paths[0];
+    if (!is_absent(orders) && !is_absent(products)) return;
+    char found[PATH_MAX];
+    const char *sample = sample_directory(request->env, found);
+    const char *missing = is_absent(products) ? products : orders;
+    env_record(request->env, MPJOIN_BAD_USAGE, "with no paths, sales reads ./%s and ./%s, but %s is missing",
+               orders, products, is_absent(orders) && is_absent(products) ? "each" : missing);
+    env_hint(request->env, "to run the sample: mpjoin sales %s/%s %s/%s (for other jobs: mpjoin --help)",
+             sample, orders, sample, products);
+}
+
+void advise_newcomer(const Command *command) {
+    const Request *request = &command->request;
+    if (command->job != &sales_job) return;
+    if (request->path_count == 0) {
+        explain_default_files(request);
+    } else if (!command->job_is_named && !strpbrk(request->paths[0], "./*?[-") &&
+               is_absent(request->paths[0])) {
+        env_record(request->env, MPJOIN_BAD_USAGE, "\"%.200s\" is neither a job nor a file",
+                   request->paths[0]);
+        env_hint(request->env, "see: mpjoin --help");
+    }
+}

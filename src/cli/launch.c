@@ -1,0 +1,79 @@
+/* Recognizing the launcher, and starting MPI quickly when all ranks share a node. */
+#include "cli/launch.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    const char *rank, *size, *size_on_node;
+} Launcher;
+
+/* Slurm is last: the ranks of an mpirun within a Slurm job inherit variables that describe its daemons. */
+static const Launcher launchers[] = {
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", NULL},
+};
+
+/* Launchers that give a rank and no size. */
+static const char *const other_ranks[] = {"PMIX_RANK", "PMI_RANK", "PMI_ID", "ALPS_APP_PE", "FLUX_TASK_RANK"};
+
+static long number_in(const char *variable, long otherwise) {
+    const char *text = getenv(variable);
+    return text && *text ? strtol(text, NULL, 10) : otherwise;
+}
+
+Launch launch_detect(void) {
+    for (const Launcher *launcher = launchers; launcher < launchers + COUNT_OF(launchers); launcher++) {
+        long size = number_in(launcher->size, 0);
+        if (size < 1) continue;
+        bool on_one_node = launcher->size_on_node ? number_in(launcher->size_on_node, 0) == size
+                                                  : number_in("SLURM_STEP_NUM_NODES", 0) == 1;
+        return (Launch){launcher->size, number_in(launcher->rank, 0), size, .on_one_node = on_one_node};
+    }
+    for (size_t i = 0; i < COUNT_OF(other_ranks); i++)
+        if (getenv(other_ranks[i])) return (Launch){.rank = number_in(other_ranks[i], 0), .size = 1};
+    return (Launch){.size = 1, .is_alone = true, .on_one_node = true};
+}
+
+static void set_default(const char *variable, const char *value) {
+    (void)setenv(variable, value, 0); /* at worst the start is slower */
+}
+
+/* Open MPI spends a third of a second probing for networks and devices that one node has no use for. */
+static void skip_probing(const Launch *launch) {
+    if (!getenv("OMPI_MCA_pml") && !getenv("OMPI_MCA_btl") && !getenv("OMPI_MCA_mtl")) {
+        set_default("OMPI_MCA_pml", "ob1");
+        set_default("OMPI_MCA_btl", "self,vader");
+    }
+    set_default("HWLOC_COMPONENTS", "-linuxio,-pci,-opencl,-gl");
+    set_default("HWLOC_PLUGINS_PATH", "");
+    if (launch->is_alone) set_default("OMPI_MCA_ess_singleton_isolated", "1");
+}
+
+bool launch_start(Env *env, Launch *launch) {
+    if (launch->on_one_node) skip_probing(launch);
+    int rank, size;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (size == 1 && launch->size > 1) {
+        env_record(env, MPJOIN_BAD_USAGE,
+                   "%ld tasks were started (%s), but MPI sees one rank: each would run the whole job",
+                   launch->size, launch->size_variable);
+        env_hint(env, "use srun --mpi=pmix, or the mpirun of the MPI that mpjoin was built with");
+        return false;
+    }
+    launch->rank = rank;
+    launch->size = size;
+    return true;
+}
+
+void launch_stop(void) {
+    (void)fflush(NULL); /* once any rank exits with an error, the launcher may kill the others */
+    MPI_Finalize();
+}
+
+long launch_idle_tasks(const Launch *launch) {
+    return launch->is_alone ? number_in("SLURM_NTASKS", 1) - 1 : 0;
+}

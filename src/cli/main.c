@@ -1,0 +1,97 @@
+/* The program: parse the command line, start MPI, run the plan and say how it went. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/advice.h"
+#include "cli/help.h"
+#include "cli/launch.h"
+#include "cli/report.h"
+#include "cli/signals.h"
+#include "cli/summary.h"
+
+static mpjoin_status conclude(Env *env, const Launch *launch) {
+    if (fflush(stdout) != 0 || ferror(stdout))
+        env_record(env, MPJOIN_FAILED, "standard output: %s", strerror(errno));
+    if (env_failed(env) && launch->rank == 0) print_error(env->error.message, env->error.hint);
+    return env->error.status;
+}
+
+static void answer(const Command *command) {
+    if (command->action == SHOW_VERSION)
+        printf("mpjoin %s\n", mpjoin_version());
+    else if (command->job_is_named)
+        help_print_job(command->job);
+    else
+        help_print_program();
+}
+
+static void tell_outcome(const Command *command, const mpjoin_outcome *outcome) {
+    const Request *request = &command->request;
+    if (outcome->status != MPJOIN_OK) {
+        advise_newcomer(command);
+        const Error *better = &request->env->error;
+        if (env_failed(request->env))
+            print_error(better->message, better->hint);
+        else
+            print_error(outcome->message, outcome->hint);
+    } else if (request->plan.explain) {
+        print_explanation(outcome);
+    } else if (!request->quiet) {
+        print_summary(&request->plan, outcome);
+    }
+}
+
+static mpjoin_status run_plan(Command *command, const Launch *launch, const Signals *signals) {
+    Request *request = &command->request;
+    mpjoin_plan plan = request->plan;
+    double last_progress = 0;
+    plan.cancel = &signals->cancel;
+    if (plan.checkpoint.directory) plan.checkpoint.pause = &signals->pause;
+    if (!request->quiet) plan.progress = print_progress;
+    plan.progress_context = &last_progress;
+    if (!request->quiet && launch_idle_tasks(launch) > 0)
+        (void)fputs(
+            "Note: this is one rank. To use all tasks of the Slurm job, start it with srun or mpirun.\n",
+            stderr);
+
+    mpjoin_outcome outcome;
+    mpjoin_status status = mpjoin_run(&plan, MPI_COMM_WORLD, &outcome);
+    bool reader_left = status == MPJOIN_FAILED && signals->broken_pipe && launch->is_alone; /* `| head` */
+    if (launch->rank == 0 && !reader_left) tell_outcome(command, &outcome);
+    return status == MPJOIN_OK ? conclude(request->env, launch) : status;
+}
+
+/* Bad usage under a launcher also passes through MPI, or the first rank to exit could cut off the message. */
+static mpjoin_status run_with_mpi(Env *env, Command *command, Launch *launch, const Signals *signals) {
+    mpjoin_status status;
+    if (!launch_start(env, launch) || env_failed(env)) {
+        status = conclude(env, launch);
+    } else if (command->job == &report_job) {
+        report_write(&command->request, &signals->cancel);
+        status = conclude(env, launch);
+    } else {
+        status = run_plan(command, launch, signals);
+    }
+    launch_stop();
+    return status;
+}
+
+int main(int argc, char **argv) {
+    const Signals *signals = signals_catch();
+    (void)setvbuf(stderr, NULL, _IOLBF, BUFSIZ); /* launchers forward, and label, each write */
+    Launch launch = launch_detect();
+    Env env = {.memory_limit = SIZE_MAX};
+    Command command;
+    bool parsed = command_parse(&env, argc, argv, &command);
+
+    mpjoin_status status;
+    if (parsed ? command.action == RUN_JOB : launch.size > 1) {
+        status = run_with_mpi(&env, &command, &launch, signals);
+    } else {
+        if (parsed && launch.rank == 0) answer(&command);
+        status = conclude(&env, &launch);
+    }
+    env_close(&env);
+    return (int)status;
+}

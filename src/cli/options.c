@@ -1,0 +1,139 @@
+/* The tables of jobs and options. */
+#include "cli/options.h"
+
+#include <string.h>
+
+#include "cli/values.h"
+
+#define REQUEST(field) .offset = offsetof(Request, field)
+#define PLAN(field) REQUEST(plan.field)
+#define RECIPE(field) REQUEST(recipe.field)
+#define DIALECT(field) .offset = offsetof(mpjoin_dialect, field), .place = IN_DIALECT
+#define RANGE(from, to) .least = (from), .most = (to)
+#define MAX_KEYS 4000000000
+
+const Job *const all_jobs[] = {&sales_job,     &join_job,   &aggregate_job,
+                               &wordcount_job, &topn_job,   &convert_job,
+                               &generate_job,  &report_job, NULL};
+
+const Section all_sections[] = {
+    {TOP_OPTIONS, "Top rows", NULL},
+    {INPUT_OPTIONS, "Input",
+     "A path is a file, a directory, a quoted glob, FILE.h5:/table, or - for standard input. The form of a "
+     "text table is detected. An override applies to all tables, or to one with its name in front: "
+     "--quote products=no."},
+    {OUTPUT_OPTIONS, "Output", NULL},
+    {RESOURCE_OPTIONS, "Resources", NULL},
+    {CHECKPOINT_OPTIONS, "Checkpoints", NULL},
+    {0},
+};
+
+const Option all_options[] = {
+    {"on", "KEYS", parse_text, REQUEST(on)},
+    {"how", "inner|left|right|full|semi|anti", parse_choice, REQUEST(how), .least = MPJOIN_INNER},
+    {"join", "PATH", .place = IN_LOOKUP},
+    {"as", "NAME", .place = IN_LOOKUP},
+    {"unmatched", "stop|skip|keep", parse_choice, PLAN(unmatched)},
+    {"where", "EXPR", parse_text, PLAN(where)},
+    {"select", "LIST", parse_text, PLAN(select)},
+    {"by", "LIST", parse_text, PLAN(by)},
+    {"agg", "LIST", parse_text, PLAN(aggregates)},
+    {"revenue", "EXPR", parse_text, REQUEST(revenue)},
+
+    {"split", "space|letters", parse_choice, PLAN(words.split), .least = MPJOIN_SPLIT_SPACE},
+    {"lowercase", NULL, parse_flag, PLAN(words.lowercase)},
+    {"keyed", NULL, parse_flag, PLAN(words.keyed)},
+    {"text", "COLUMN", parse_text, PLAN(words.column)},
+
+    {"rows", "N", parse_count, RECIPE(rows), RANGE(0, 1000000000000000)},
+    {"keys", "N", parse_count, RECIPE(keys), RANGE(1, MAX_KEYS)},
+    {"skew", "S", parse_real, RECIPE(skew), RANGE(0, 10)},
+    {"seed", "N", parse_count, RECIPE(seed), RANGE(0, UINT64_MAX)},
+    {"key-kind", "number|short|uuid|long", parse_choice, RECIPE(key_kind)},
+    {"sorted", NULL, parse_flag, RECIPE(sorted)},
+    {"fractional", NULL, parse_flag, RECIPE(fractional)},
+    {"missing", "FRACTION", parse_real, RECIPE(missing), RANGE(0, 1)},
+    {"extra-columns", "N", parse_count, RECIPE(extra_columns), RANGE(0, MAX_EXTRA_COLUMNS)},
+    {"non-ascii", NULL, parse_flag, RECIPE(non_ascii)},
+    {"words", "N", parse_count, RECIPE(words), RANGE(1, MAX_LINE_WORDS)},
+    {"groups", "N", parse_count, RECIPE(groups), RANGE(1, MAX_KEYS)},
+
+    {"top", "N", parse_count, PLAN(top.count), RANGE(1, INT64_MAX), .group = TOP_OPTIONS,
+     .help = "keep only the best N rows of the result"},
+    {"per", "LIST", parse_text, PLAN(top.per), .group = TOP_OPTIONS,
+     .help = "keep N in each group of these result columns"},
+    {"order", "COLUMN", parse_text, PLAN(top.order), .group = TOP_OPTIONS,
+     .help = "the result column to rank by (default: the first aggregate)"},
+    {"ascending", NULL, parse_flag, PLAN(top.ascending), .group = TOP_OPTIONS,
+     .help = "the smallest number is best"},
+    {"top-output", "PATH", parse_text, PLAN(top.output.path), .group = TOP_OPTIONS,
+     .help = "write the top rows here, and the whole result to the usual output"},
+
+    {"delimiter", "CHAR|tab|blanks", parse_delimiter, DIALECT(delimiter), .group = INPUT_OPTIONS,
+     .help = "what separates fields"},
+    {"header", "yes|no", parse_choice, DIALECT(header), .least = MPJOIN_YES, .group = INPUT_OPTIONS,
+     .help = "whether the first row names the columns"},
+    {"quote", "yes|no", parse_choice, DIALECT(quote), .least = MPJOIN_YES, .group = INPUT_OPTIONS,
+     .help = "whether double quotes enclose fields, as in CSV"},
+    {"skip", "LINES", parse_count, DIALECT(skip), RANGE(0, INT64_MAX), .group = INPUT_OPTIONS,
+     .help = "drop so many lines at the top of each file"},
+    {"columns", "LIST", parse_text, DIALECT(columns), .group = INPUT_OPTIONS, .help = "name the columns"},
+    {"decimal", "point|comma", parse_decimal_mark, DIALECT(decimal), .group = INPUT_OPTIONS,
+     .help = "the decimal mark of numbers"},
+    {"rejects", "PATH", parse_text, PLAN(rejects), .group = INPUT_OPTIONS,
+     .help = "list bad rows here and go on, rather than stop at the first"},
+
+    {"output", "PATH", parse_text, PLAN(output.path), .letter = 'o', .group = OUTPUT_OPTIONS,
+     .help = "a file (.gz and .zst are compressed), or DIR/ for part files (default: standard output)"},
+    {"format", "text|csv|tsv|hdf5|table", parse_choice, PLAN(output.format), .least = MPJOIN_FORMAT_TEXT,
+     .group = OUTPUT_OPTIONS, .help = "the result's form (default: by the output's name, else text)"},
+    {"decimals", "N", parse_small_count, PLAN(decimals), RANGE(0, 400), .group = OUTPUT_OPTIONS,
+     .help = "print computed numbers with N decimal places"},
+    {"overwrite", NULL, parse_flag, PLAN(overwrite), .group = OUTPUT_OPTIONS,
+     .help = "replace files that exist"},
+    {"stats", "PATH", parse_text, PLAN(stats), .group = OUTPUT_OPTIONS,
+     .help = "write the run's statistics as JSON, for mpjoin report"},
+    {"explain", NULL, parse_flag, PLAN(explain), .group = OUTPUT_OPTIONS,
+     .help = "print the formats found and the plan, and run nothing"},
+    {"quiet", NULL, parse_flag, REQUEST(quiet), .letter = 'q', .group = OUTPUT_OPTIONS,
+     .help = "print no summary and no progress"},
+
+    {"strategy", "auto|broadcast|repartition", parse_choice, PLAN(strategy), .group = RESOURCE_OPTIONS,
+     .help = "copy a joined table to every node, or divide it by key (default: auto, by size)"},
+    {"memory", "SIZE", parse_size, PLAN(memory), .group = RESOURCE_OPTIONS,
+     .help = "memory per rank, such as 512M or 2G, and 64M at least (default: its share of the cgroup, "
+             "Slurm or node limit)"},
+    {"tmp", "DIR", parse_text, PLAN(tmp), .group = RESOURCE_OPTIONS,
+     .help = "where to spill what does not fit (default: $TMPDIR, or /tmp)"},
+
+    {"checkpoint", "DIR", parse_text, PLAN(checkpoint.directory), .group = CHECKPOINT_OPTIONS,
+     .help = "on SIGUSR1, save progress here and exit with 75; the same command resumes"},
+    {"checkpoint-every", "SECONDS", parse_real, PLAN(checkpoint.every), RANGE(0, 1000000000),
+     .group = CHECKPOINT_OPTIONS, .help = "also save at this interval, and go on"},
+
+    {"help", .letter = 'h', .place = IN_PROGRAM, .help = "describe the program, or the job that is named"},
+    {"version", .place = IN_PROGRAM, .help = "print the version"},
+    {0},
+};
+
+const Option *option_named(const char *name) {
+    for (const Option *option = all_options; option->name; option++)
+        if (strcmp(option->name, name) == 0) return option;
+    return NULL;
+}
+
+const Job *job_named(const char *name) {
+    for (const Job *const *job = all_jobs; *job; job++)
+        if (strcmp((*job)->name, name) == 0) return *job;
+    return NULL;
+}
+
+bool job_lists(const Job *job, const Option *option) {
+    for (const JobOption *own = job->options; own->name; own++)
+        if (strcmp(own->name, option->name) == 0) return true;
+    return false;
+}
+
+bool job_takes(const Job *job, const Option *option) {
+    return option->place == IN_PROGRAM || (job->groups & option->group) || job_lists(job, option);
+}

@@ -1,0 +1,37 @@
+/* The program's signal handlers. */
+#include "cli/signals.h"
+
+#include <stddef.h>
+
+static Signals received;
+
+static void note(int number) {
+    if (number == SIGUSR1)
+        received.pause = 1;
+    else if (number == SIGPIPE)
+        received.broken_pipe = 1;
+    else
+        received.cancel = 1;
+}
+
+static void handle(int number, unsigned flags) {
+    struct sigaction action = {.sa_handler = note, .sa_flags = (int)flags};
+    sigaction(number, &action, NULL);
+}
+
+/* Leaves alone what nohup, or a shell that starts a background job, has chosen to ignore. */
+static void handle_unless_ignored(int number, unsigned flags) {
+    struct sigaction before;
+    if (sigaction(number, NULL, &before) == 0 && before.sa_handler != SIG_IGN) handle(number, flags);
+}
+
+const Signals *signals_catch(void) {
+    handle(SIGUSR1, SA_RESTART);
+    /* Without SA_RESTART, so that a read from an idle pipe returns. A second Ctrl-C kills. */
+    handle(SIGTERM, 0);
+    handle_unless_ignored(SIGINT, SA_RESETHAND);
+    handle_unless_ignored(SIGHUP, 0);
+    handle_unless_ignored(SIGPIPE, SA_RESTART);
+    (void)signal(SIGXFSZ, SIG_IGN); /* the write fails instead */
+    return &received;
+}

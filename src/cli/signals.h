@@ -1,0 +1,12 @@
+/* Signals only raise flags, so that a job always ends by its own clean-up. */
+#pragma once
+
+#include <signal.h>
+
+typedef struct {
+    volatile sig_atomic_t pause;       /* SIGUSR1 */
+    volatile sig_atomic_t cancel;      /* SIGTERM, SIGINT or SIGHUP */
+    volatile sig_atomic_t broken_pipe; /* SIGPIPE */
+} Signals;
+
+const Signals *signals_catch(void);

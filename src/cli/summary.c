@@ -1,0 +1,83 @@
+/* Printing errors, progress and the summary. Whatever may hold a user's text is indented, so that only an
+ * error's line begins with the program's name. */
+#include "cli/summary.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/units.h"
+
+#define SAY(...) (void)fprintf(stderr, __VA_ARGS__)
+
+static void print_indented(FILE *stream, const char *lines) {
+    while (*lines) {
+        int size = (int)strcspn(lines, "\n");
+        (void)fprintf(stream, "  %.*s\n", size, lines);
+        lines += size + (lines[size] == '\n');
+    }
+}
+
+static void print_block(FILE *stream, const char *title, const char *lines) {
+    if (!*lines) return;
+    (void)fprintf(stream, "%s:\n", title);
+    print_indented(stream, lines);
+}
+
+void print_error(const char *message, const char *hint) {
+    SAY("mpjoin: %s\n", message);
+    print_indented(stderr, hint);
+}
+
+static void print_rows(const mpjoin_plan *plan, const mpjoin_outcome *outcome) {
+    SAY("Rows:    %s read", figure_count(outcome->rows_read).text);
+    if (plan->join_count) SAY(", %s unmatched", figure_count(outcome->rows_unmatched).text);
+    if (plan->where) SAY(", %s filtered out", figure_count(outcome->rows_filtered).text);
+    if (outcome->rows_unranked)
+        SAY(", %s without a number to rank", figure_count(outcome->rows_unranked).text);
+    SAY(", %s rejected, %s written\n", figure_count(outcome->rows_rejected).text,
+        figure_count(outcome->rows_written).text);
+    if (outcome->values_missing)
+        SAY("Missing: %s value%s\n", figure_count(outcome->values_missing).text,
+            plural(outcome->values_missing));
+}
+
+static void print_costs(const mpjoin_plan *plan, const mpjoin_outcome *outcome) {
+    SAY("Run:     %d rank%s on %d node%s, %s kernels", outcome->ranks, plural((uint64_t)outcome->ranks),
+        outcome->nodes, plural((uint64_t)outcome->nodes), outcome->isa);
+    if (plan->join_count) SAY(", %s join", outcome->strategy);
+    SAY("\nData:    %s read, %s shuffled, %s spilled; peak memory %s per rank\n",
+        figure_bytes((double)outcome->bytes_read).text, figure_bytes((double)outcome->bytes_shuffled).text,
+        figure_bytes((double)outcome->bytes_spilled).text, figure_bytes((double)outcome->peak_memory).text);
+    double seconds = fmax(outcome->seconds, 1e-6);
+    SAY("Time:    %s, %s rows/s, %s/s\n", figure_seconds(seconds).text,
+        figure_count((uint64_t)((double)outcome->rows_read / seconds)).text,
+        figure_bytes((double)outcome->bytes_read / seconds).text);
+}
+
+void print_summary(const mpjoin_plan *plan, const mpjoin_outcome *outcome) {
+    print_block(stderr, "Tables", outcome->tables);
+    print_block(stderr, "Top rows", outcome->preview);
+    if (*outcome->total) SAY("Total:   %s\n", outcome->total);
+    print_rows(plan, outcome);
+    print_costs(plan, outcome);
+}
+
+void print_explanation(const mpjoin_outcome *outcome) {
+    print_block(stdout, "Tables", outcome->tables);
+    print_block(stdout, "Plan", outcome->plan);
+}
+
+/* Whole lines at growing intervals, since standard error is often a log: every 3 s at first, at last 60 s. */
+void print_progress(void *context, const mpjoin_progress *progress) {
+    double *last = context;
+    if (progress->seconds < *last + fmin(fmax(*last / 4, 3), 60)) return;
+    *last = progress->seconds;
+
+    double done = (double)progress->bytes_done, total = (double)progress->bytes_total;
+    SAY("[%5.0f s] %s", progress->seconds, progress->phase);
+    if (done > 0) SAY(": %s", figure_bytes(done).text);
+    if (done > 0 && total >= done)
+        SAY(" of %s (%.0f%%)", figure_bytes(total).text, floor(100 * done / total));
+    SAY("\n");
+}

@@ -1,0 +1,107 @@
+/* Reading the values of options. */
+#include "cli/values.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static bool refuse_value(Env *env, const Option *option, const char *text, const char *wanted) {
+    return env_refuse(env, "--%s takes %s, not \"%.200s\"", option->name, wanted, text);
+}
+
+static bool refuse_range(Env *env, const Option *option, const char *text, const char *kind) {
+    const char *wanted =
+        option->most >= INT64_MAX
+            ? env_print(env, "%s of at least %" PRIu64, kind, option->least)
+            : env_print(env, "%s from %" PRIu64 " to %" PRIu64, kind, option->least, option->most);
+    return wanted && refuse_value(env, option, text, wanted);
+}
+
+bool parse_flag(Env *env, const Option *option, const char *text, void *field) {
+    (void)env, (void)option, (void)text;
+    *(bool *)field = true;
+    return true;
+}
+
+bool parse_text(Env *env, const Option *option, const char *text, void *field) {
+    if (!*text) return env_refuse(env, "--%s is empty: it takes %s", option->name, option->value);
+    *(const char **)field = text;
+    return true;
+}
+
+bool parse_choice(Env *env, const Option *option, const char *text, void *field) {
+    const char *choice = option->value;
+    for (unsigned value = (unsigned)option->least; *choice; value++) {
+        size_t size = strcspn(choice, "|");
+        if (size == strlen(text) && strncasecmp(choice, text, size) == 0) {
+            memcpy(field, &value, sizeof value);
+            return true;
+        }
+        choice += size + (choice[size] == '|');
+    }
+    return refuse_value(env, option, text, option->value);
+}
+
+bool parse_count(Env *env, const Option *option, const char *text, void *field) {
+    char *end;
+    errno = 0;
+    uint64_t count = strtoull(text, &end, 10);
+    if (!isdigit((unsigned char)*text) || *end || errno || count < option->least || count > option->most)
+        return refuse_range(env, option, text, "a whole number");
+    *(uint64_t *)field = count;
+    return true;
+}
+
+bool parse_small_count(Env *env, const Option *option, const char *text, void *field) {
+    uint64_t count = 0;
+    TRY(parse_count(env, option, text, &count));
+    *(unsigned *)field = (unsigned)count;
+    return true;
+}
+
+bool parse_real(Env *env, const Option *option, const char *text, void *field) {
+    char *end;
+    double real = strtod(text, &end);
+    if (end == text || *end || !(real >= (double)option->least && real <= (double)option->most))
+        return refuse_range(env, option, text, "a number");
+    *(double *)field = real;
+    return true;
+}
+
+bool parse_size(Env *env, const Option *option, const char *text, void *field) {
+    static const char units[] = "KMGT";
+    char *end;
+    double bytes = strtod(text, &end);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        bytes *= (double)(KIB << 10 * (unit - units));
+        end += strcasecmp(end + 1, "iB") == 0 ? 2 : 1;
+    }
+    if ((*end && strcasecmp(end, "B") != 0) || !(bytes >= 1 && bytes < 0x1p62))
+        return refuse_value(env, option, text, "a size such as 64M or 2G");
+    *(uint64_t *)field = (uint64_t)bytes;
+    return true;
+}
+
+bool parse_delimiter(Env *env, const Option *option, const char *text, void *field) {
+    char *delimiter = field;
+    if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0)
+        *delimiter = '\t';
+    else if (strcmp(text, "blanks") == 0)
+        *delimiter = MPJOIN_BLANKS;
+    else if (strlen(text) == 1 && !strchr("\"\r\n", *text))
+        *delimiter = *text;
+    else
+        return refuse_value(env, option, text, "tab, blanks, or one byte that is no quote or line end");
+    return true;
+}
+
+bool parse_decimal_mark(Env *env, const Option *option, const char *text, void *field) {
+    unsigned choice = 0;
+    TRY(parse_choice(env, option, text, &choice));
+    *(char *)field = choice == 0 ? '.' : ',';
+    return true;
+}

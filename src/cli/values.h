@@ -1,0 +1,14 @@
+/* The kinds of value that options take, each with the type of the field that it fills. */
+#pragma once
+
+#include "cli/options.h"
+
+Parser parse_flag;         /* bool */
+Parser parse_text;         /* const char *, not empty */
+Parser parse_choice;       /* an enum, in the order of Option.value */
+Parser parse_count;        /* uint64_t */
+Parser parse_small_count;  /* unsigned */
+Parser parse_real;         /* double */
+Parser parse_size;         /* uint64_t, from 64M, 1.5G or 2GiB */
+Parser parse_delimiter;    /* char */
+Parser parse_decimal_mark; /* char */
