@@ -1,0 +1,40 @@
+/* An unpublished file, or directory of parts, into which all ranks write at offsets of their own.
+ *
+ * NFS corrupts a page that two nodes write. So on several nodes a rank writes only the pages that it fills,
+ * and rank 0 writes the other bytes at the end.
+ */
+#pragma once
+
+#include "comm/comm.h"
+#include "spill/spool.h"
+
+typedef struct {
+    Comm *comm;
+    const char *name; /* for messages */
+    const char *path;
+    bool has_parts;
+    int file;    /* or -1 */
+    size_t part; /* that `file` is */
+    bool is_dirty;
+    bool shares_pages; /* with other nodes */
+    Spool scraps;
+} Draft;
+
+/* Bytes that follow one another. Valid when zeroed. */
+typedef struct {
+    size_t part;
+    uint64_t offset; /* of the next byte */
+    Buffer held;     /* the bytes before `offset` on its page */
+} Run;
+
+/* Local. The draft must live until its Env closes. */
+bool draft_open(Draft *draft, Comm *comm, Store *store, const char *name, const char *path, bool has_parts);
+
+/* Local. */
+bool draft_write(Draft *draft, Run *run, const char *bytes, size_t size);
+/* Local. Every run must be ended, or moved, after its last write. */
+bool draft_end_run(Draft *draft, Run *run);
+bool draft_move_run(Draft *draft, Run *run, size_t part, uint64_t offset);
+
+/* Collective. Syncs and closes. */
+bool draft_finish(Draft *draft);

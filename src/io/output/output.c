@@ -1,0 +1,285 @@
+/* An output's life: picks its format and place, and hands its rows to the writer for that format. */
+#include "io/output.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "io/output/aligned.h"
+#include "io/output/delimited.h"
+#include "io/relay.h"
+#include "spill/record.h"
+
+typedef enum {
+    AS_LINES,   /* text, csv, tsv */
+    AS_TABLE,   /* records until all are measured, then lines from rank 0 */
+    AS_RECORDS, /* for the caller's function */
+    AS_DOCUMENT,
+} Writing;
+
+struct Output {
+    Env *env;
+    Comm *comm;
+    Store *store;
+    const char *command;
+    mpjoin_output spec; /* with its format settled, and no path for standard output */
+    Writing writing;
+    Target target; /* on other ranks than 0: only `name`, `kind` and `draft` */
+    Draft draft;
+    Sink sink;
+    int device; /* open while a stream other than standard output is written; else -1 */
+
+    const OutputColumn *columns;
+    size_t width;
+    const Cell **text; /* by column: the current batch */
+    Cell **spelled;    /* by column: room for the text of numbers, made when first needed */
+    Arena arena;
+
+    Delimited lines;
+    Aligned table;
+    Spool records;
+    Cell *row;
+    mpjoin_bytes *fields;
+    Buffer line;
+};
+
+/* ---- Opening ---- */
+
+static bool strip_suffix(const char *name, size_t *size, const char *suffix) {
+    size_t length = strlen(suffix);
+    if (*size < length || strncasecmp(name + *size - length, suffix, length) != 0) return false;
+    *size -= length;
+    return true;
+}
+
+static Packing settle_format(mpjoin_output *spec) {
+    const char *name = spec->path ? spec->path : "";
+    size_t size = strlen(name);
+    Packing packing = PACK_NONE;
+    if (strip_suffix(name, &size, ".gz"))
+        packing = PACK_GZIP;
+    else if (strip_suffix(name, &size, ".zst"))
+        packing = PACK_ZSTD;
+    if (spec->format != MPJOIN_FORMAT_BY_NAME) return packing;
+    if (strip_suffix(name, &size, ".csv"))
+        spec->format = MPJOIN_FORMAT_CSV;
+    else if (strip_suffix(name, &size, ".tsv"))
+        spec->format = MPJOIN_FORMAT_TSV;
+    else if (strip_suffix(name, &size, ".h5") || strip_suffix(name, &size, ".hdf5"))
+        spec->format = MPJOIN_FORMAT_HDF5;
+    else
+        spec->format = MPJOIN_FORMAT_TEXT;
+    return packing;
+}
+
+static bool has_draft(const Output *output) {
+    return output->target.kind == TARGET_FILE || output->target.kind == TARGET_PARTS;
+}
+
+static bool prepare_target(Output *output, OutputSite *site) {
+    Target *target = &output->target;
+    TRY(target_resolve(target, site));
+    if (!has_draft(output)) return true;
+    target_sweep(target);
+    return target_check(target, site) && target_stage(target);
+}
+
+/* Rank 0 looks at the path, and tells the others its kind in one byte, then the draft's path. */
+static bool open_path(Output *output, OutputSite *site) {
+    Target *target = &output->target;
+    Buffer news = {0};
+    if (output->comm->rank == 0) {
+        TRY(prepare_target(output, site));
+        TRY(buffer_print(output->env, &news, "%d%s", (int)target->kind,
+                         has_draft(output) ? target->draft : ""));
+        TRY(buffer_append(output->env, &news, "", 1));
+    }
+    TRY(comm_broadcast(output->comm, 0, &news));
+    target->kind = (TargetKind)(news.data[0] - '0');
+    target->draft = news.data + 1;
+    return !has_draft(output) || draft_open(&output->draft, output->comm, output->store, target->name,
+                                            target->draft, target->kind == TARGET_PARTS);
+}
+
+static void close_device(void *resource) {
+    const Output *output = resource;
+    if (output->device >= 0) close(output->device);
+}
+
+bool output_open(OutputSite *site, const mpjoin_output *spec, Output **opened) {
+    Env *env = site->comm->env;
+    Output *output = *opened = env_alloc(env, sizeof *output);
+    TRY(output);
+    *output = (Output){.env = env, .comm = site->comm, .store = site->store, .command = site->command};
+    output->spec = *spec;
+    output->device = -1;
+    output->records.store = site->store;
+    TRY(env_defer(env, close_device, output));
+    if (spec->path && spec->receive)
+        return env_refuse(env, "%s: an output has a path or a function that receives it, not both",
+                          spec->path);
+    if ((unsigned)spec->format > MPJOIN_FORMAT_TABLE) return env_refuse(env, "unknown output format");
+    if (spec->path && !strcmp(spec->path, "-")) output->spec.path = NULL;
+
+    const char *name = output->spec.path ? spec->path : "standard output";
+    TargetKind kind = spec->receive ? TARGET_NOWHERE : TARGET_STREAM;
+    output->target = (Target){.env = env, .name = name, .kind = kind, .overwrite = site->overwrite};
+    Packing packing = settle_format(&output->spec);
+    if (output->spec.path) TRY(open_path(output, site));
+    sink_open(&output->sink, site->comm, site->store, name, output->target.kind,
+              has_draft(output) ? &output->draft : NULL);
+    output->sink.compressor.packing = packing;
+
+    if (spec->receive)
+        output->writing = AS_RECORDS;
+    else if (output->spec.format == MPJOIN_FORMAT_TABLE)
+        output->writing = AS_TABLE;
+    else if (output->spec.format == MPJOIN_FORMAT_HDF5)
+        return env_refuse(env, "%s: HDF5 output is not implemented", name);
+    return comm_agree(site->comm);
+}
+
+/* ---- Rows ---- */
+
+bool output_begin(Output *output, const OutputColumn *columns, size_t column_count, uint64_t waves) {
+    Env *env = output->env;
+    output->columns = columns;
+    output->width = column_count;
+    TRY(output->text = env_alloc(env, column_count * sizeof(Cell *)));
+    TRY(output->spelled = env_alloc(env, column_count * sizeof(Cell *)));
+    if (output->writing == AS_LINES) {
+        TRY(delimited_open(&output->lines, &output->sink, output->spec.format, column_count));
+        if (output->comm->rank == 0) TRY(delimited_write_header(&output->lines, columns));
+        return sink_begin(&output->sink, waves);
+    }
+    TRY(output->row = env_alloc(env, column_count * sizeof(Cell)));
+    TRY(output->fields = env_alloc(env, column_count * sizeof(mpjoin_bytes)));
+    return output->writing != AS_TABLE || aligned_open(&output->table, env, columns, column_count);
+}
+
+static bool spell_batch(Output *output, Column *const *columns, size_t count) {
+    arena_reset(output->env, &output->arena);
+    for (size_t i = 0; i < output->width; i++) {
+        Column *column = columns[i];
+        output->text[i] = column->cells;
+        if (!column->is_number && !column->narrow) continue;
+        if (!output->spelled[i]) TRY(output->spelled[i] = env_alloc(output->env, sizeof column->cells));
+        TRY(output->text[i] = column_text(output->env, &output->arena, column, count,
+                                          output->columns[i].places, output->spelled[i]));
+    }
+    return true;
+}
+
+bool output_write(Output *output, Column *const *columns, size_t count) {
+    if (!count) return true;
+    TRY(spell_batch(output, columns, count));
+    if (output->writing == AS_LINES) return delimited_write(&output->lines, output->text, count);
+    if (output->writing == AS_TABLE) TRY(aligned_measure(&output->table, output->text, count));
+    return records_append(&output->records, output->text, output->width, count);
+}
+
+bool output_seal(Output *output, uint64_t *size) {
+    if (output->writing == AS_LINES) return sink_seal(&output->sink, size);
+    *size = 0;
+    TRY(spool_close_page(&output->records));
+    output->records.tag++;
+    return true;
+}
+
+bool output_place(Output *output, const uint64_t *sizes) {
+    return output->writing != AS_LINES || sink_place(&output->sink, sizes);
+}
+
+static bool flush_line(Output *output) {
+    size_t size = output->line.size;
+    output->line.size = 0;
+    return sink_append(&output->sink, output->line.data, size);
+}
+
+static bool deliver_row(Output *output) {
+    if (output->writing == AS_TABLE)
+        return aligned_print_row(&output->table, output->row, &output->line) && flush_line(output);
+    for (size_t i = 0; i < output->width; i++)
+        output->fields[i] = (mpjoin_bytes){cell_data(&output->row[i]), cell_size(output->row[i])};
+    int status = output->spec.receive(output->spec.context, output->fields, output->width);
+    return !status || env_fail(output->env, "the function that receives the result returned %d", status);
+}
+
+static bool deliver_records(void *context, Page page) {
+    Output *output = context;
+    for (const char *at = page.data; at < page.data + page.size;) {
+        for (size_t i = 0; i < output->width; i++)
+            at = field_read(at, &output->row[i]);
+        TRY(deliver_row(output));
+    }
+    return env_proceed(output->env);
+}
+
+static bool print_table(Output *output) {
+    TRY(aligned_agree(&output->table, output->comm));
+    if (output->comm->rank == 0)
+        TRY(aligned_print_header(&output->table, &output->line) && flush_line(output));
+    TRY(relay_pages(output->comm, &output->records, TO_ROOT, deliver_records, output));
+    spool_clear(&output->records);
+    return true;
+}
+
+bool output_finish(Output *output) {
+    if (output->writing == AS_TABLE) TRY(print_table(output));
+    return sink_finish(&output->sink);
+}
+
+bool output_document(Output *output, const char *bytes, size_t size) {
+    output->writing = AS_DOCUMENT;
+    output->sink.compressor.packing = PACK_NONE;
+    if (output->comm->rank == 0) TRY(sink_append(&output->sink, bytes, size));
+    return sink_finish(&output->sink);
+}
+
+/* ---- Publishing ---- */
+
+static bool deliver_to_caller(Output *output) {
+    if (!output->spec.scattered)
+        return relay_pages(output->comm, &output->records, TO_ROOT, deliver_records, output);
+    while (spool_page_count(&output->records)) {
+        Page page;
+        TRY(spool_take(&output->records, &page) && deliver_records(output, page));
+    }
+    return true;
+}
+
+/* A FIFO is opened only now, since that waits for its reader. */
+static bool deliver_to_stream(Output *output) {
+    const char *name = output->target.name;
+    if (output->comm->rank == 0 && output->spec.path) {
+        output->device = open(name, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+        if (output->device < 0) return fail_to_write(output->env, name);
+    } else if (output->comm->rank == 0 && fflush(stdout)) { /* what the caller has printed comes first */
+        return fail_to_write(output->env, name);
+    }
+    TRY(sink_release(&output->sink, output->spec.path ? output->device : STDOUT_FILENO));
+    int device = output->device;
+    output->device = -1;
+    return device < 0 || !close(device) || fail_to_write(output->env, name);
+}
+
+static bool deliver(Output *output) {
+    if (output->writing == AS_RECORDS) return deliver_to_caller(output);
+    return output->target.kind != TARGET_STREAM || deliver_to_stream(output);
+}
+
+bool output_publish(OutputSite *site, Output *const *outputs, size_t count) {
+    TRY(env_proceed(site->comm->env) && comm_agree(site->comm));
+    /* The paths are checked again: much may have happened to them during a long job. */
+    for (size_t i = 0; site->comm->rank == 0 && i < count; i++)
+        if (outputs[i] && has_draft(outputs[i]))
+            TRY(target_check(&outputs[i]->target, site) && target_install(&outputs[i]->target));
+    TRY(comm_agree(site->comm));
+    for (size_t i = 0; i < count; i++)
+        if (outputs[i]) TRY(deliver(outputs[i]));
+    TRY(comm_agree(site->comm));
+    for (size_t i = 0; i < count; i++)
+        if (outputs[i]) outputs[i]->target.is_kept = true;
+    return true;
+}

@@ -1,0 +1,183 @@
+/* The hidden directory in which an output grows, and the renames that publish it or take it back. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "io/output/target.h"
+
+#define DRAFT "new"
+#define RETIRED "old"
+#define LOCK "lock"
+#define RANDOM_PART "XXXXXX"
+
+typedef struct {
+    char text[NAME_MAX + 1];
+} StagePrefix;
+
+static StagePrefix stage_prefix(const Target *target) {
+    StagePrefix prefix;
+    const char *name = strrchr(target->final, '/') + 1;
+    size_t size = min_size(strlen(name), 200);
+    while (size && (name[size] & 0xc0) == 0x80)
+        size--; /* some file systems insist on whole characters */
+    snprintf(prefix.text, sizeof prefix.text, ".%.*s.mpjoin-", (int)size, name);
+    return prefix;
+}
+
+static int open_directory(int parent, const char *name) {
+    return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+static DIR *list_directory(int parent, const char *name) {
+    int descriptor = open_directory(parent, name);
+    DIR *directory = descriptor < 0 ? NULL : fdopendir(descriptor);
+    if (!directory && descriptor >= 0) close(descriptor);
+    return directory;
+}
+
+/* A file, or a directory of parts. Nothing else in a directory is touched. */
+static void remove_output(int stage, const char *name) {
+    if (!unlinkat(stage, name, 0)) return;
+    DIR *parts = list_directory(stage, name);
+    if (!parts) return;
+    unlinkat(dirfd(parts), SUCCESS_NAME, 0);
+    for (const struct dirent *entry; (entry = readdir(parts));)
+        if (is_part_name(entry->d_name)) unlinkat(dirfd(parts), entry->d_name, 0);
+    closedir(parts);
+    unlinkat(stage, name, AT_REMOVEDIR);
+}
+
+/* Closes `lock` before unlinking it, since NFS keeps an open file under another name. */
+static void remove_stage(int parent, const char *name, int lock) {
+    int stage = open_directory(parent, name);
+    if (stage >= 0) {
+        remove_output(stage, RETIRED);
+        remove_output(stage, DRAFT);
+    }
+    if (lock >= 0) close(lock);
+    if (stage >= 0) {
+        unlinkat(stage, LOCK, 0);
+        close(stage);
+    }
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+static bool exists(int directory, const char *name) {
+    struct stat status;
+    return !fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW);
+}
+
+/* A run that was killed between its two renames holds the only copy of the output before it. */
+static bool rescue_retired(int stage, const char *final) {
+    if (!exists(stage, RETIRED) || !exists(stage, DRAFT) || exists(AT_FDCWD, final)) return true;
+    return !renameat(stage, RETIRED, AT_FDCWD, final);
+}
+
+static void sweep_stage(const Target *target, int parent, const char *name) {
+    int stage = open_directory(parent, name);
+    if (stage < 0) return;
+    struct stat status;
+    bool is_ours = !fstat(stage, &status) && status.st_uid == geteuid();
+    int lock = is_ours ? openat(stage, LOCK, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600) : -1;
+    if (lock >= 0 && !flock(lock, LOCK_EX | LOCK_NB) && rescue_retired(stage, target->final))
+        remove_stage(parent, name, lock);
+    else if (lock >= 0)
+        close(lock);
+    close(stage);
+}
+
+void target_sweep(const Target *target) {
+    DIR *parent = list_directory(AT_FDCWD, target->parent);
+    if (!parent) return;
+    StagePrefix prefix = stage_prefix(target);
+    size_t size = strlen(prefix.text);
+    for (const struct dirent *entry; (entry = readdir(parent));)
+        if (!strncmp(entry->d_name, prefix.text, size) && strlen(entry->d_name + size) == strlen(RANDOM_PART))
+            sweep_stage(target, dirfd(parent), entry->d_name);
+    closedir(parent);
+}
+
+/* Returns whether the old output, if there was one, is in its place again. */
+static bool take_back(const Target *target) {
+    bool in_one_step = target->has_retired && target->kind == TARGET_FILE;
+    if (target->is_installed && !in_one_step && rename(target->final, target->draft)) return false;
+    return !target->has_retired || !rename(target->retired, target->final);
+}
+
+static void close_stage(void *resource) {
+    const Target *target = resource;
+    if (target->is_kept || take_back(target))
+        remove_stage(AT_FDCWD, target->stage, target->lock);
+    else
+        close(target->lock);
+}
+
+static bool make_draft(const Target *target) {
+    if (target->kind == TARGET_PARTS) return !mkdir(target->draft, 0777);
+    int file = open(target->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return file >= 0 && !close(file);
+}
+
+bool target_stage(Target *target) {
+    Env *env = target->env;
+    target->lock = -1;
+    TRY(target->stage = env_print(env, "%s/%s" RANDOM_PART, target->parent, stage_prefix(target).text));
+    if (!mkdtemp(target->stage)) return fail_to_write(env, target->name);
+    TRY(env_defer(env, close_stage, target));
+    const char *lock = env_print(env, "%s/" LOCK, target->stage);
+    TRY(lock);
+    TRY(target->draft = env_print(env, "%s/" DRAFT, target->stage));
+    TRY(target->retired = env_print(env, "%s/" RETIRED, target->stage));
+    target->lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (target->lock < 0) return fail_to_write(env, target->name);
+    (void)flock(target->lock, LOCK_EX | LOCK_NB); /* where there are no locks, no run can sweep either */
+    return make_draft(target) || fail_to_write(env, target->name);
+}
+
+/* Not every directory that can be written can be read, and not every file system can sync one. */
+static bool sync_directory(const char *path) {
+    int directory = open_directory(AT_FDCWD, path);
+    if (directory < 0) return errno == EACCES;
+    int error = fsync(directory) ? errno : 0;
+    close(directory);
+    errno = error;
+    return !error || error == EINVAL;
+}
+
+static bool mark_success(const Target *target) {
+    const char *path = env_print(target->env, "%s/" SUCCESS_NAME, target->draft);
+    TRY(path);
+    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    return file >= 0 && !close(file) && sync_directory(target->draft);
+}
+
+/* A second link lets a file stay in its place until the very rename that replaces it. */
+static bool retire(Target *target, const struct stat *old) {
+    if (target->kind == TARGET_FILE) (void)chmod(target->draft, old->st_mode & 0777);
+    target->has_retired = (target->kind == TARGET_FILE && !link(target->final, target->retired)) ||
+                          !rename(target->final, target->retired);
+    return target->has_retired;
+}
+
+static bool move_into_place(Target *target) {
+    struct stat old;
+    if (target->overwrite && !lstat(target->final, &old))
+        return retire(target, &old) && !rename(target->draft, target->final);
+    if (!renameat2(AT_FDCWD, target->draft, AT_FDCWD, target->final, RENAME_NOREPLACE)) return true;
+    if (errno != EINVAL && errno != ENOSYS) return false;
+    /* NFS lacks that flag. A link never replaces anything either, nor a rename a directory with content. */
+    if (target->kind == TARGET_FILE && !link(target->draft, target->final)) return true;
+    return errno != EEXIST && !rename(target->draft, target->final);
+}
+
+bool target_install(Target *target) {
+    target->is_installed = (target->kind == TARGET_FILE || mark_success(target)) && move_into_place(target);
+    return (target->is_installed && sync_directory(target->parent)) ||
+           fail_to_write(target->env, target->name);
+}

@@ -1,0 +1,63 @@
+/* Looks at several cells per vector, as bytes. A cell's last byte is its size, and is judged apart. */
+#include "simd/plain.h"
+
+#if defined(KERNEL_AVX512)
+enum { WIDTH = 64 };
+#elif defined(KERNEL_AVX2)
+enum { WIDTH = 32 };
+#else
+enum { WIDTH = 16 };
+#endif
+
+typedef uint8_t Bytes __attribute__((vector_size(WIDTH)));
+typedef uint64_t Words __attribute__((vector_size(WIDTH)));
+
+enum { CELLS = WIDTH / sizeof(Cell) };
+
+static Bytes load(const void *at) {
+    Bytes bytes;
+    memcpy(&bytes, at, sizeof bytes);
+    return bytes;
+}
+
+static bool any(Bytes bytes) {
+    uint64_t all = 0;
+    for (size_t i = 0; i < WIDTH / 8; i++)
+        all |= ((Words)bytes)[i];
+    return all != 0;
+}
+
+static Bytes byte_numbers(void) {
+    Words words = {0};
+    for (size_t i = 0; i < WIDTH / 8; i++)
+        words[i] = 0x0706050403020100 + i * 0x0808080808080808;
+    return (Bytes)words;
+}
+
+typedef struct {
+    Bytes marked, is_long, is_empty;
+} Findings;
+
+/* Padding and the size are both at most CELL_INLINE, so a cell's last byte is followed by such a byte. */
+ALWAYS_INLINE void inspect(Findings *found, const Cell *cells, Marks marks, Bytes is_first, Bytes wanted) {
+    Bytes bytes = load(cells), next = load((const char *)cells + 1);
+    Bytes at_end = (Bytes)(bytes == marks.at_ends) & (is_first | (Bytes)(next <= (uint8_t)CELL_INLINE));
+    found->marked |= ((Bytes)FIND_MARKS(bytes, marks) | at_end) & wanted;
+    found->is_long |= bytes & wanted;
+    found->is_empty |= (Bytes)(bytes == 0) & wanted;
+}
+
+static Plainness survey(const Cell *cells, size_t count, Marks marks) {
+    Bytes number = byte_numbers(), place = number & (uint8_t)CELL_INLINE;
+    Bytes is_first = (Bytes)(place == 0), is_size = (Bytes)(place == (uint8_t)CELL_INLINE);
+    Findings found = {{0}, {0}, {0}};
+    size_t row = 0;
+    for (; row + CELLS <= count; row += CELLS)
+        inspect(&found, cells + row, marks, is_first, ~(Bytes){0});
+    uint8_t rest = (uint8_t)((count - row) * sizeof(Cell));
+    if (rest) inspect(&found, cells + row, marks, is_first, (Bytes)(number < rest));
+    return (Plainness){.plain = !any((found.marked & ~is_size) | (found.is_long & is_size & (uint8_t)0x80)),
+                       .has_empty = any(found.is_empty & is_size)};
+}
+
+const PlainKernels KERNEL_TABLE(plain_kernels) = {survey};
