@@ -21,6 +21,7 @@ typedef struct {
     bool is_stream;         /* compressed, or a pipe: one block, of unknown length */
     bool is_pipe;           /* cannot be read twice */
     int owner;              /* the only rank that can read it, or ANY_RANK */
+    void *opened;           /* on the owner: a pipe as the format left it after a first look */
 } TableFile;
 
 /* What the job says of a table's columns, which helps to tell a header from data. */
@@ -36,7 +37,8 @@ typedef struct Table {
 
     /* The rest is set by table_open(), alike on all ranks. */
     const struct Format *format;
-    void *details; /* the format's own */
+    void *details; /* the format's own; flat, as it is copied to the other ranks */
+    size_t details_size;
     TableFile *files;
     size_t file_count;
     Names columns;   /* c1, c2, ... if nothing names them; none if the table has no content at all */

@@ -1,0 +1,8 @@
+/* From the paths that a user gives to the files of a table. */
+#pragma once
+
+#include "io/table.h"
+
+/* Sets table->files, measured in bytes. A path such as FILE.h5:/x keeps its ending, and is measured by
+ * FILE.h5. */
+bool list_files(Env *env, Table *table);

@@ -1,0 +1,120 @@
+/* Opening a table: rank 0 finds its format and describes it, and the other ranks get a copy. */
+#include "io/table.h"
+
+#include "io/listing.h"
+#include "io/text/text.h"
+
+/* A format travels as its index here. */
+static const Format *const formats[] = {&text_table_format, &text_words_format};
+
+/* Sets all that table_open() promises, except for the names in dialect.columns. */
+static bool describe_files(Env *env, Table *table, const Mentions *mentions) {
+    if (!table->spec->paths) return env_refuse(env, "the table %s has no paths", table->name);
+    TRY(list_files(env, table));
+    return text_describe(env, table, mentions);
+}
+
+static bool last_column_is_empty(const Table *table) {
+    size_t count = table->columns.count;
+    if (table->has_names) return name_position(table->columns.items[count - 1]) == count;
+    return table->first_row.count == count && !*table->first_row.items[count - 1];
+}
+
+static bool apply_given_names(Env *env, Table *table) {
+    if (!table->spec->dialect.columns || table->words || table->spec->lines) return true;
+    Names given = {0};
+    TRY(names_split(env, table->spec->dialect.columns, &given));
+    size_t count = table->columns.count;
+    if (given.count > MAX_COLUMNS)
+        return env_refuse(env, "--columns names more than 4,096 columns for %s", table->name);
+    if (count && given.count + 1 == count && last_column_is_empty(table))
+        TRY(names_add(env, &given, table->columns.items[count - 1]));
+    if (count && given.count != count) {
+        env_record(env, MPJOIN_BAD_USAGE, "--columns names %zu column%s, but %s has %zu (%s)", given.count,
+                   given.count == 1 ? "" : "s", table->name, count, table->description);
+        env_hint(env, "To name the columns of one table only, pass --columns TABLE=a,b,c");
+        return false;
+    }
+    table->columns = given;
+    table->has_names = true;
+    table->first_row = (Names){0};
+    return true;
+}
+
+/* One walk over a table's fields either packs or unpacks them, so the two cannot disagree. */
+typedef struct {
+    Env *env;
+    Buffer bytes;
+    bool unpacking;
+    size_t at;
+} Parcel;
+
+static bool carry(Parcel *parcel, void *value, size_t size) {
+    if (!size) return true;
+    if (!parcel->unpacking) return buffer_append(parcel->env, &parcel->bytes, value, size);
+    memcpy(value, parcel->bytes.data + parcel->at, size);
+    parcel->at += size;
+    return true;
+}
+
+#define CARRY(parcel, field) carry(parcel, &(field), sizeof(field))
+
+/* An unpacked text stays in the parcel. */
+static bool carry_text(Parcel *parcel, const char **text) {
+    if (!parcel->unpacking) return buffer_append(parcel->env, &parcel->bytes, *text, strlen(*text) + 1);
+    *text = parcel->bytes.data + parcel->at;
+    parcel->at += strlen(*text) + 1;
+    return true;
+}
+
+static bool carry_names(Parcel *parcel, Names *names) {
+    size_t count = names->count;
+    TRY(CARRY(parcel, count));
+    for (size_t i = 0; i < count; i++) {
+        const char *name = parcel->unpacking ? NULL : names->items[i];
+        TRY(carry_text(parcel, &name));
+        if (parcel->unpacking) TRY(names_add(parcel->env, names, name));
+    }
+    return true;
+}
+
+static bool carry_files(Parcel *parcel, Table *table) {
+    TRY(CARRY(parcel, table->file_count));
+    if (parcel->unpacking) TRY(table->files = env_alloc(parcel->env, table->file_count * sizeof(TableFile)));
+    for (size_t i = 0; i < table->file_count; i++) {
+        TRY(CARRY(parcel, table->files[i]) && carry_text(parcel, &table->files[i].path));
+        if (parcel->unpacking) table->files[i].opened = NULL;
+    }
+    return true;
+}
+
+static bool carry_format(Parcel *parcel, Table *table) {
+    size_t index = 0;
+    while (index + 1 < COUNT_OF(formats) && formats[index] != table->format)
+        index++;
+    TRY(CARRY(parcel, index) && CARRY(parcel, table->details_size));
+    table->format = formats[index];
+    if (parcel->unpacking) TRY(table->details = env_alloc(parcel->env, table->details_size));
+    return carry(parcel, table->details, table->details_size);
+}
+
+static bool carry_table(Parcel *parcel, Table *table) {
+    TRY(carry_format(parcel, table) && carry_files(parcel, table));
+    TRY(carry_names(parcel, &table->columns) && carry_names(parcel, &table->first_row));
+    TRY(CARRY(parcel, table->has_names) && CARRY(parcel, table->mark) && CARRY(parcel, table->unit_bytes));
+    TRY(CARRY(parcel, table->estimated_rows) && CARRY(parcel, table->estimated_bytes));
+    return carry_text(parcel, &table->description);
+}
+
+bool table_open(Comm *comm, Table *table, const Mentions *mentions) {
+    Env *env = comm->env;
+    Parcel parcel = {.env = env, .unpacking = comm->rank != 0};
+    table->columns = table->first_row = (Names){0};
+    if (comm->rank == 0)
+        TRY(describe_files(env, table, mentions) && apply_given_names(env, table) &&
+            carry_table(&parcel, table));
+    TRY(comm_broadcast(comm, 0, &parcel.bytes));
+    if (parcel.unpacking) return carry_table(&parcel, table);
+    buffer_free(env, &parcel.bytes);
+    return true;
+}

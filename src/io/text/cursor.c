@@ -1,0 +1,111 @@
+/* Opening text files, and the bookkeeping of a block. */
+#include "io/text/cursor.h"
+
+Cursor cursor_new(Env *env, Table *table) {
+    return (Cursor){.env = env, .table = table, .details = table->details};
+}
+
+/* What a file is, if its first bytes show that reading it as text would give nonsense. */
+static const char *foreign_kind(const char *text, size_t size) {
+    static const struct {
+        const char *signature, *kind;
+    } kinds[] = {
+        {"\xff\xfe", NULL},
+        {"\xfe\xff", NULL},
+        {"\x1f\x8b\x08", "gzip data; give it a name that ends in .gz, or decompress it"},
+        {"\x28\xb5\x2f\xfd", "zstd data; give it a name that ends in .zst, or decompress it"},
+        {"\x89HDF\r\n", "an HDF5 file, not text"},
+        {"PK\x03\x04", "a zip archive or a workbook, not text; unpack it, or save it as CSV"},
+    };
+    const char *wide = "UTF-16 text; convert it to UTF-8, as with iconv -f UTF-16 -t UTF-8";
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        size_t length = strlen(kinds[i].signature);
+        if (size >= length && !memcmp(text, kinds[i].signature, length))
+            return kinds[i].kind ? kinds[i].kind : wide;
+    }
+    bool zeros_alternate = size >= 4 && !text[0] == !text[2] && !text[1] == !text[3] && !text[0] != !text[1];
+    return zeros_alternate ? wide : NULL;
+}
+
+static bool skip_top(Cursor *cursor) {
+    Window *window = &cursor->window;
+    TRY(window_need(window, SLACK));
+    const char *kind = foreign_kind(window->text, window->size);
+    if (kind) return env_fail(cursor->env, "%s is %s", window->file->path, kind);
+    if (window->size >= 3 && !memcmp(window->text, "\xef\xbb\xbf", 3)) window_skip(window, 3);
+
+    cursor->lines_above = 0;
+    for (bool found = true; found && cursor->lines_above < cursor->table->spec->dialect.skip;) {
+        TRY(window_pass(window, AFTER_LINE_END, UINT64_MAX, &found));
+        cursor->lines_above += found;
+    }
+    cursor->data_start = window->offset;
+    return true;
+}
+
+bool cursor_open(Cursor *cursor, size_t file, uint64_t goal) {
+    TableFile *entry = &cursor->table->files[file];
+    if (entry->opened) {
+        window_close(&cursor->window);
+        *cursor = *(Cursor *)entry->opened;
+        entry->opened = NULL;
+        return true;
+    }
+    TRY(window_open(&cursor->window, cursor->env, entry));
+    cursor->window.goal = entry->is_stream ? UINT64_MAX : goal;
+    return skip_top(cursor);
+}
+
+bool cursor_park(Cursor *cursor, size_t file) {
+    Cursor *parked = env_alloc(cursor->env, sizeof *parked);
+    TRY(parked);
+    *parked = *cursor;
+    cursor->table->files[file].opened = parked;
+    cursor->window = (Window){0};
+    return true;
+}
+
+bool cursor_needs_file(const Cursor *cursor, Block block) {
+    const TableFile *file = &cursor->table->files[block.file];
+    return cursor->window.file != file || file->is_stream;
+}
+
+bool cursor_enter(Cursor *cursor, Block block, Boundary boundary) {
+    Window *window = &cursor->window;
+    window->goal = block.end;
+    cursor->finished = false;
+    if (block.begin <= cursor->data_start || window->file->is_stream)
+        return window_seek(window, max_size(block.begin, cursor->data_start));
+    bool found;
+    TRY(window_seek(window, block.begin - 1) && window_pass(window, boundary, block.end - 1, &found));
+    cursor->finished = !found;
+    return true;
+}
+
+static uint64_t bytes_passed(const Cursor *cursor) {
+    const Window *window = &cursor->window;
+    return window->file->is_stream ? source_consumed(window->source)
+                                   : min_size(window->offset, window->file->bytes);
+}
+
+void cursor_begin(Cursor *cursor, Block block) {
+    cursor->end = block.end;
+    cursor->line = block.begin ? 0 : cursor->lines_above;
+    cursor->bytes_from = block.begin ? bytes_passed(cursor) : 0;
+}
+
+void cursor_report(const Cursor *cursor, bool can_resume, RowBatch *batch) {
+    const TableFile *file = cursor->window.file;
+    batch->lines_read = cursor->line;
+    batch->bytes_read = bytes_passed(cursor) - cursor->bytes_from;
+    batch->resume_at = can_resume && file->is_stream && !file->is_pipe ? cursor->window.offset : 0;
+}
+
+bool cursor_row(Cursor *cursor, uint32_t *starts, size_t room, Row *row) {
+    for (;;) {
+        RowText text = cursor_text(cursor);
+        *row = row_parse(&text, 0, starts, room);
+        if (row->kind != ROW_CUT || cursor->window.ended || row_is_too_long(text.text, 0, *row)) return true;
+        TRY(window_extend(&cursor->window));
+    }
+}

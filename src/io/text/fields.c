@@ -1,0 +1,97 @@
+/* Most columns become cells straight from the scan. The others first have their bounds narrowed, in one short
+ * loop for each thing that the scan saw. */
+#include "io/text/fields.h"
+
+#include "io/text/row.h"
+
+#define EIGHT_SPACES 0x2020202020202020U
+
+typedef struct {
+    uint32_t start, end;
+} Span;
+
+static uint64_t other_than_spaces(const char *text) {
+    uint64_t word;
+    memcpy(&word, text, sizeof word);
+    return word ^ EIGHT_SPACES;
+}
+
+/* Up to seven spaces go without a branch, so aligned columns cost no mispredictions. Neither loop needs a
+ * bound: a value or a separator stops it. */
+static void trim_leading(const Fields *fields, Span *spans) {
+    const char *text = fields->text;
+    for (size_t i = 0; i < fields->rows; i++) {
+        uint32_t start = spans[i].start;
+        start += (uint32_t)__builtin_ctzll(other_than_spaces(text + start) | (uint64_t)1 << 63) / 8;
+        while (UNLIKELY(syntax_is_blank(fields->syntax, text[start])))
+            start++;
+        spans[i].start = start;
+    }
+}
+
+static void trim_trailing(const Fields *fields, Span *spans) {
+    const char *text = fields->text;
+    for (size_t i = 0; i < fields->rows; i++) {
+        uint32_t start = spans[i].start, end = spans[i].end;
+        uint32_t spaces = (uint32_t)__builtin_clzll(other_than_spaces(text + end - 8) | 1) / 8;
+        end -= spaces < end - start ? spaces : end - start;
+        while (UNLIKELY(syntax_is_blank(fields->syntax, *(text + end - 1))) && end > start)
+            end--;
+        spans[i].end = end;
+    }
+}
+
+/* Lists the rows whose value was quoted, and returns how many. */
+static size_t strip_quotes(const Fields *fields, Span *spans, uint16_t *quoted) {
+    size_t count = 0;
+    for (size_t i = 0; i < fields->rows; i++) {
+        uint32_t is_quoted = fields->text[spans[i].start] == '"';
+        spans[i].start += is_quoted;
+        spans[i].end -= is_quoted;
+        quoted[count] = (uint16_t)i;
+        count += is_quoted;
+    }
+    return count;
+}
+
+static bool unescape(Env *env, Arena *arena, const char *text, size_t size, Cell *cell) {
+    if (!memchr(text, '"', size)) return true;
+    char *copy = arena_alloc(env, arena, size);
+    TRY(copy);
+    cell_store(cell, copy, unescape_quotes(copy, text, size));
+    return true;
+}
+
+static unsigned work_for(const Fields *fields, size_t column) {
+    unsigned work = fields->seen & ~(unsigned)SEEN_HOLLOW;
+    if (column + 1 < fields->width) work &= ~(unsigned)SEEN_CR;
+    if (column && fields->syntax.delimiter == MPJOIN_BLANKS) work &= ~(unsigned)SEEN_LEADING;
+    if (!fields->syntax.quotes) work &= ~(unsigned)(SEEN_QUOTE | SEEN_ESCAPE);
+    return fields->syntax.delimiter == '\n' ? work & SEEN_CR : work;
+}
+
+bool fields_load(Env *env, Arena *arena, const Fields *fields, size_t column, Cell *cells) {
+    const char *text = fields->text;
+    const uint32_t *starts = fields->starts + column;
+    unsigned work = work_for(fields, column);
+    if (!work) {
+        scan_kernels(env)->cells(text, starts, fields->stride, 1, fields->rows, cells);
+        return true;
+    }
+
+    Span spans[BATCH_ROWS];
+    uint16_t quoted[BATCH_ROWS];
+    for (size_t i = 0; i < fields->rows; i++, starts += fields->stride)
+        spans[i] = (Span){starts[0], starts[1] - 1};
+    for (size_t i = 0; work & SEEN_CR && i < fields->rows; i++)
+        spans[i].end -= text[spans[i].end - 1] == '\r';
+    if (work & SEEN_LEADING) trim_leading(fields, spans);
+    if (work & SEEN_TRAILING) trim_trailing(fields, spans);
+    size_t quoted_count = work & SEEN_QUOTE ? strip_quotes(fields, spans, quoted) : 0;
+    scan_kernels(env)->cells(text, (const uint32_t *)spans, 2, 0, fields->rows, cells);
+    for (size_t i = 0; work & SEEN_ESCAPE && i < quoted_count; i++) {
+        Span span = spans[quoted[i]];
+        TRY(unescape(env, arena, text + span.start, span.end - span.start, &cells[quoted[i]]));
+    }
+    return true;
+}

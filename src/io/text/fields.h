@@ -1,0 +1,16 @@
+/* From the places of a batch's fields to their values, a column at a time. */
+#pragma once
+
+#include "base/column.h"
+#include "simd/scan.h"
+
+typedef struct {
+    Syntax syntax;
+    const char *text;
+    const uint32_t *starts; /* as in a FieldScan; a row's are `stride` after the previous row's */
+    size_t rows, width, stride;
+    unsigned seen;
+} Fields;
+
+/* Values that had doubled quotes go to the arena. */
+bool fields_load(Env *env, Arena *arena, const Fields *fields, size_t column, Cell *cells);

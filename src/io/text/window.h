@@ -1,0 +1,46 @@
+/* A stretch of a text file in one reused buffer, small enough to be parsed while it is in the cache.
+ *
+ * Two things spare the parsers their special cases: the last line always has an end, which is added if the
+ * file lacks it, and `size` never falls between a CR and its LF.
+ */
+#pragma once
+
+#include "io/source.h"
+
+typedef struct {
+    Env *env;
+    Source *source;
+    const TableFile *file;
+    const char *text; /* the unread bytes; SLACK more may be touched on either side */
+    size_t size;
+    uint64_t offset; /* of `text` in the file */
+    bool ended;      /* nothing follows them */
+    uint64_t goal;   /* little is needed from this offset on */
+
+    char *memory;
+    size_t capacity;
+    bool holds_cr; /* a CR follows them, which has been read */
+} Window;
+
+bool window_open(Window *window, Env *env, const TableFile *file);
+/* Reads on, and keeps the unread bytes, which may move. Doubles them, if they are many. */
+bool window_extend(Window *window);
+/* Extends until there are `size` bytes or the file ends. */
+bool window_need(Window *window, size_t size);
+/* A stream can only go forward. */
+bool window_seek(Window *window, uint64_t offset);
+void window_close(Window *window);
+
+static inline void window_skip(Window *window, size_t size) {
+    window->text += size;
+    window->size -= size;
+    window->offset += size;
+}
+
+typedef enum { AFTER_LINE_END, AFTER_WHITE_SPACE } Boundary;
+
+/* Whether the text may be cut after text[0]. */
+bool is_boundary(Boundary boundary, const char *text);
+
+/* Moves just past the next boundary, but not past the offset `limit`. */
+bool window_pass(Window *window, Boundary boundary, uint64_t limit, bool *found);

@@ -1,0 +1,244 @@
+/* Finding fields, words and lines, 64 bytes at a time.
+ *
+ * Each class of byte becomes a bit mask, and the grammar becomes arithmetic on masks. Every rule looks only
+ * backward, so one carry bit for each takes it across chunks. That is why the positions are those where
+ * fields start: whether a CR or a blank separates is known only at the byte after it.
+ */
+#include "simd/scan.h"
+
+#include "simd/kernels/masks.h"
+
+enum { CHUNK = 64, PLAIN_PAUSE = 32 };
+
+ALWAYS_INLINE size_t count_bits(uint64_t mask) {
+    return (size_t)__builtin_popcountll(mask);
+}
+
+ALWAYS_INLINE uint64_t first_bits(size_t count) {
+    return count < CHUNK ? ((uint64_t)1 << count) - 1 : UINT64_MAX;
+}
+
+/* The bytes that follow those of the mask. */
+ALWAYS_INLINE uint64_t following(uint64_t mask, uint64_t *carry) {
+    uint64_t result = mask << 1 | *carry;
+    *carry = mask >> 63;
+    return result;
+}
+
+/* Moves each bit of `from` to the first byte that is no blank: a sum carries through a run of ones. */
+ALWAYS_INLINE uint64_t past_blanks(uint64_t from, uint64_t blanks, uint64_t *carry) {
+    uint64_t sum;
+    *carry = __builtin_add_overflow(from | *carry, blanks, &sum);
+    return sum & ~blanks;
+}
+
+/* Plain text has LFs, one separator between two values, and nothing else to care about. Says whether the
+ * text was so. `alien` is a byte that plain text lacks, besides CR. */
+static bool scan_plain(const char *text, size_t size, char alien, FieldScan *scan) {
+    const char delimiter = scan->syntax.delimiter;
+    uint32_t *out = scan->starts + 1;
+    const uint32_t *full = out + scan->limit;
+    uint64_t gap_carry = 1, odd = 0;
+    size_t rows = 0;
+    for (size_t at = 0; at < size && out < full; at += CHUNK) {
+        Chunk chunk = chunk_load(text + at);
+        uint64_t lf = chunk_equal(chunk, '\n');
+        uint64_t separators = lf | chunk_equal(chunk, delimiter);
+        uint64_t gaps = separators | chunk_below(chunk, ' ' + 1);
+        odd |= (gaps & following(gaps, &gap_carry)) | chunk_equal(chunk, '\r') | chunk_equal(chunk, alien);
+        mask_positions(separators, (uint32_t)at + 1, 16, out);
+        out += count_bits(separators);
+        rows += count_bits(lf);
+    }
+    scan->starts[0] = 0;
+    scan->fields = (size_t)(out - scan->starts) - 1;
+    scan->rows = rows;
+    scan->seen = 0;
+    return !odd;
+}
+
+/* The bytes of a chunk that have a meaning. Those inside quotes have none. */
+typedef struct {
+    uint64_t lf, cr, blank, delimiter;
+    uint64_t opening, closing; /* quotes; a doubled one closes and opens */
+} Marks;
+
+typedef struct {
+    uint64_t lf, cr, blank, delimiter, white, closing, inside, to_value, to_separator; /* carries */
+    uint64_t any_leading, any_trailing, any_cr, any_quote, any_escape, any_hollow;
+} Grammar;
+
+static void note_breaks(const char *text, size_t at, uint64_t breaks, FieldScan *scan) {
+    for (; breaks; breaks &= breaks - 1) {
+        size_t position = at + mask_lowest(breaks); /* not 0: a quote comes first */
+        scan->breaks[scan->break_count] = (uint32_t)position;
+        scan->break_count += text[position] == '\r' || text[position - 1] != '\r';
+    }
+}
+
+/* Returns the line ends inside the quotes. */
+ALWAYS_INLINE uint64_t hide_quoted(Marks *marks, uint64_t quotes, Grammar *grammar) {
+    uint64_t inside = mask_prefix_xor(quotes) ^ grammar->inside;
+    uint64_t breaks = (marks->lf | marks->cr) & inside;
+    grammar->inside = 0 - (inside >> 63);
+    grammar->any_quote |= quotes;
+    marks->opening = quotes & inside;
+    marks->closing = quotes & ~inside;
+    marks->lf &= ~inside;
+    marks->cr &= ~inside;
+    marks->blank &= ~inside;
+    marks->delimiter &= ~inside;
+    return breaks;
+}
+
+/* Where the fields start, and in `values` where they do after their blanks. */
+ALWAYS_INLINE uint64_t split_at_blanks(Marks marks, uint64_t rows, Grammar *grammar, uint64_t *values) {
+    uint64_t white = marks.blank | marks.lf | marks.cr;
+    *values = ~white & following(white, &grammar->white);
+    grammar->any_leading |= rows & marks.blank;
+    grammar->any_trailing |= following(marks.blank, &grammar->blank) & white;
+    return rows | (*values & ~past_blanks(rows, marks.blank, &grammar->to_value));
+}
+
+ALWAYS_INLINE uint64_t split_at_delimiter(Marks marks, uint64_t rows, Grammar *grammar, uint64_t *values) {
+    uint64_t starts = rows | following(marks.delimiter, &grammar->delimiter);
+    *values = past_blanks(starts, marks.blank, &grammar->to_value);
+    grammar->any_leading |= starts & marks.blank;
+    grammar->any_trailing |=
+        following(marks.blank, &grammar->blank) & (marks.delimiter | marks.lf | marks.cr);
+    return starts;
+}
+
+/* Quotes that open in the middle of a value, and text after a closing one. */
+ALWAYS_INLINE uint64_t find_strays(Marks marks, uint64_t values, bool blanks, Grammar *grammar) {
+    uint64_t next = following(marks.closing, &grammar->closing);
+    uint64_t escapes = next & marks.opening;
+    grammar->any_escape |= escapes;
+    next &= ~escapes;
+    next = blanks ? next & ~marks.blank : past_blanks(next, marks.blank, &grammar->to_separator);
+    return (marks.opening & ~(values | escapes)) | (next & ~(marks.delimiter | marks.lf | marks.cr));
+}
+
+ALWAYS_INLINE unsigned grammar_flags(const Grammar *grammar) {
+    return (grammar->any_leading ? SEEN_LEADING : 0U) | (grammar->any_trailing ? SEEN_TRAILING : 0U) |
+           (grammar->any_cr ? SEEN_CR : 0U) | (grammar->any_quote ? SEEN_QUOTE : 0U) |
+           (grammar->any_escape ? SEEN_ESCAPE : 0U) | (grammar->any_hollow ? SEEN_HOLLOW : 0U);
+}
+
+/* `blanks` and `quotes` are constants, so each caller gets a loop with only the rules that it needs. */
+ALWAYS_INLINE void scan_any(const char *text, size_t size, bool blanks, bool quotes, FieldScan *scan) {
+    const char delimiter = scan->syntax.delimiter, other_blank = syntax_other_blank(scan->syntax);
+    uint32_t *out = scan->starts;
+    const uint32_t *full = out + scan->limit;
+    Grammar grammar = {.lf = 1, .white = 1};
+    size_t row_count = 0;
+    for (size_t at = 0; at <= size && out <= full; at += CHUNK) {
+        Chunk chunk = chunk_load(text + at);
+        Marks marks = {.lf = chunk_equal(chunk, '\n'),
+                       .cr = chunk_equal(chunk, '\r'),
+                       .blank = chunk_equal(chunk, ' ') | chunk_equal(chunk, other_blank),
+                       .delimiter = blanks ? 0 : chunk_equal(chunk, delimiter)};
+        uint64_t breaks = quotes ? hide_quoted(&marks, chunk_equal(chunk, '"'), &grammar) : 0;
+        if (UNLIKELY(breaks)) {
+            if (scan->break_count >= SCAN_MAX_BREAKS) break;
+            note_breaks(text, at, breaks, scan);
+        }
+        uint64_t rows = following(marks.lf, &grammar.lf) | (following(marks.cr, &grammar.cr) & ~marks.lf);
+        uint64_t values;
+        uint64_t starts = blanks ? split_at_blanks(marks, rows, &grammar, &values)
+                                 : split_at_delimiter(marks, rows, &grammar, &values);
+        grammar.any_cr |= marks.cr;
+        grammar.any_hollow |= rows & (marks.blank | marks.delimiter | marks.lf | marks.cr);
+        uint64_t strays = quotes ? find_strays(marks, values, blanks, &grammar) : 0;
+        starts &= strays ^ (strays - 1); /* up to the first, or all */
+        mask_positions(starts, (uint32_t)at, 16, out);
+        out += count_bits(starts);
+        row_count += count_bits(rows & starts);
+        if (UNLIKELY(strays)) break;
+    }
+    scan->fields = (size_t)(out - scan->starts) - 1;
+    scan->rows = row_count - 1;
+    scan->seen = grammar_flags(&grammar);
+}
+
+static bool try_plain(const char *text, size_t size, FieldScan *scan) {
+    bool blanks = scan->syntax.delimiter == MPJOIN_BLANKS, quotes = scan->syntax.quotes;
+    if (blanks && quotes) return false;
+    if (scan->pause) {
+        scan->pause--;
+        return false;
+    }
+    if (scan_plain(text, size, blanks ? '\t' : quotes ? '"' : '\r', scan)) return true;
+    scan->pause = PLAIN_PAUSE;
+    return false;
+}
+
+static void scan_fields(const char *text, size_t size, FieldScan *scan) {
+    bool blanks = scan->syntax.delimiter == MPJOIN_BLANKS, quotes = scan->syntax.quotes;
+    scan->break_count = 0;
+    if (!try_plain(text, size, scan)) {
+        if (blanks && quotes) scan_any(text, size, true, true, scan);
+        if (blanks && !quotes) scan_any(text, size, true, false, scan);
+        if (!blanks && quotes) scan_any(text, size, false, true, scan);
+        if (!blanks && !quotes) scan_any(text, size, false, false, scan);
+    }
+    /* The last chunk may reach past the text. */
+    for (; scan->starts[scan->fields] > size; scan->fields--)
+        scan->rows -= is_line_end(text[scan->starts[scan->fields] - 1]);
+}
+
+ALWAYS_INLINE uint64_t word_bytes(const char *text) {
+    Chunk chunk = chunk_load(text);
+    return ~(chunk_equal(chunk, ' ') | (chunk_below(chunk, '\r' + 1) & ~chunk_below(chunk, '\t')));
+}
+
+ALWAYS_INLINE uint32_t *add_edges(uint64_t words, size_t at, uint64_t *carry, uint32_t *out) {
+    uint64_t edges = words ^ following(words, carry);
+    mask_positions(edges, (uint32_t)at, 32, out);
+    return out + count_bits(edges);
+}
+
+/* The edges between white space and the rest come in pairs, so there is no empty word to drop. */
+static size_t scan_words(const char *text, size_t size, uint32_t *bounds) {
+    uint32_t *out = bounds;
+    uint64_t carry = 0;
+    size_t at = 0;
+    for (; at + CHUNK <= size; at += CHUNK)
+        out = add_edges(word_bytes(text + at), at, &carry, out);
+    out = add_edges(word_bytes(text + at) & first_bits(size - at), at, &carry, out);
+    return (size_t)(out - bounds) / 2;
+}
+
+ALWAYS_INLINE uint64_t line_end_bytes(const char *text) {
+    Chunk chunk = chunk_load(text);
+    uint64_t lf = chunk_equal(chunk, '\n'), cr = chunk_equal(chunk, '\r');
+    return cr ? lf | (cr & ~chunk_equal(chunk_load(text + 1), '\n')) : lf;
+}
+
+static size_t count_line_ends(const char *text, size_t size) {
+    size_t count = 0, at = 0;
+    for (; at + CHUNK < size; at += CHUNK)
+        count += count_bits(line_end_bytes(text + at));
+    return size ? count + count_bits(line_end_bytes(text + at) & first_bits(size - at)) : 0;
+}
+
+/* Stores every value as if it were short, and then mends the long ones, with no branch on a size. */
+static void make_cells(const char *text, const uint32_t *bounds, size_t stride, uint32_t gap, size_t count,
+                       Cell *cells) {
+    uint32_t all_sizes = 0;
+    const uint32_t *bound = bounds;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++, bound += stride) {
+        uint32_t size = bound[1] - bound[0] - gap;
+        all_sizes |= size;
+        cell_store_short(&cells[i], text + bound[0], size & CELL_INLINE);
+    }
+    if (all_sizes <= CELL_INLINE) return;
+    for (size_t i = 0; i < count; i++, bounds += stride) {
+        uint32_t size = bounds[1] - bounds[0] - gap;
+        size_t is_long = 0 - (size_t)(size > CELL_INLINE);
+        cells[count ^ ((count ^ i) & is_long)] = cell_long(text + bounds[0], size);
+    }
+}
+
+const ScanKernels KERNEL_TABLE(scan_kernels) = {scan_fields, scan_words, count_line_ends, make_cells};
