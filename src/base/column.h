@@ -48,7 +48,15 @@ static inline Cell column_number(const Column *column, size_t row) {
 }
 
 /* Sets `bits` and `has_missing` from the values, and makes the column a narrow one of numbers. */
-void column_measure(Column *column, size_t count, unsigned scale);
+static inline void column_measure(Column *column, size_t count, unsigned scale) {
+    uint64_t magnitudes = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t sign = (uint64_t)(column->ints[i] >> 63);
+        magnitudes |= ((uint64_t)column->ints[i] ^ sign) - sign;
+    }
+    /* Only MISSING_INT has a magnitude of 2^63. */
+    column_set_ints(column, scale, bit_length(magnitudes & INT64_MAX), magnitudes >> 63);
+}
 
 /* Makes a column of number cells narrow, if all fit one scale. */
 void column_narrow(Column *column, size_t count);

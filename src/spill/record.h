@@ -53,6 +53,19 @@ static inline const char *fields_skip(const char *at, size_t count) {
 /* Compares the first `keys` fields, each as bytes. */
 int records_compare(const char *a, const char *b, size_t keys);
 
+/* Appends one row of `width` arrays of cells. */
+static inline bool record_append(Spool *spool, const Cell *const *columns, size_t width, size_t row) {
+    size_t most = width * sizeof(Cell);
+    for (size_t field = 0; field < width; field++)
+        if (UNLIKELY(cell_is_long(columns[field][row]))) most += cell_size(columns[field][row]);
+    char *begin = spool_reserve(spool, most), *at = begin;
+    TRY(begin);
+    for (size_t field = 0; field < width; field++)
+        at = field_write(at, &columns[field][row]);
+    spool_commit(spool, (size_t)(at - begin));
+    return true;
+}
+
 /* Appends `count` rows, given as `width` arrays of cells. */
 bool records_append(Spool *spool, const Cell *const *columns, size_t width, size_t count);
 

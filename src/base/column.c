@@ -1,0 +1,83 @@
+#include "base/column.h"
+
+#include "base/digits.h"
+
+static bool narrow_mixed(Column *column, size_t count, unsigned *common_scale) {
+    unsigned scale = 0;
+    for (size_t i = 0; i < count; i++) {
+        Cell number = column->cells[i];
+        if (cell_is_long(number)) return false;
+        if (decimal_small_scale(number) > scale) scale = decimal_small_scale(number);
+    }
+    if (scale > DECIMAL_INT_DIGITS) return false;
+    for (size_t i = 0; i < count; i++) {
+        Cell number = column->cells[i];
+        int64_t factor = powers_of_ten[scale - decimal_small_scale(number)], value;
+        if (__builtin_mul_overflow((int64_t)number.low, factor, &value)) return false;
+        column->ints[i] = cell_is_empty(number) ? MISSING_INT : value;
+    }
+    *common_scale = scale;
+    return true;
+}
+
+void column_narrow(Column *column, size_t count) {
+    Cell first = count ? column->cells[0] : decimal_small(0, 0);
+    uint64_t differences = 0;
+    for (size_t i = 0; i < count; i++) {
+        column->ints[i] = (int64_t)column->cells[i].low;
+        differences |= column->cells[i].high ^ first.high;
+    }
+    unsigned scale = decimal_small_scale(first);
+    bool uniform = !differences && decimal_is_small(first) && scale <= DECIMAL_INT_DIGITS;
+    if (uniform || narrow_mixed(column, count, &scale))
+        column_measure(column, count, scale);
+    else
+        column_set_cells(column, true);
+}
+
+static const Cell *print_numbers(Env *env, Arena *arena, const Column *column, size_t count, int places,
+                                 Cell *text) {
+    bool whole = column->narrow && !column->scale && places <= 0;
+    for (size_t i = 0; i < count; i++) {
+        if (whole && (uint64_t)column->ints[i] < EIGHT_DIGITS)
+            text[i] = eight_digit_cell((uint32_t)column->ints[i]);
+        else if (!decimal_to_text(env, arena, column_number(column, i), places, &text[i]))
+            return NULL;
+    }
+    return text;
+}
+
+const Cell *column_cells(Env *env, Arena *arena, Column *column, size_t count) {
+    if (!column->narrow) return column->cells;
+    if (!column->is_number) return print_numbers(env, arena, column, count, DECIMAL_SHORTEST, column->cells);
+    for (size_t i = 0; i < count; i++)
+        column->cells[i] = column_number(column, i);
+    return column->cells;
+}
+
+const Cell *column_text(Env *env, Arena *arena, Column *column, size_t count, int places, Cell *text) {
+    if (!column->is_number) return column_cells(env, arena, column, count);
+    return print_numbers(env, arena, column, count, places, text);
+}
+
+bool column_gather(Env *env, Arena *arena, Column *to, const Column *from, const uint32_t *rows,
+                   size_t count) {
+    bool is_number = from->is_number;
+    if (!from->narrow) {
+        for (size_t i = 0; i < count; i++)
+            to->cells[i] = rows[i] == NO_ROW ? (Cell){0} : from->cells[rows[i]];
+        column_set_cells(to, is_number);
+        return true;
+    }
+    bool absent = false;
+    for (size_t i = 0; i < count; i++) {
+        absent |= rows[i] == NO_ROW;
+        to->ints[i] = rows[i] == NO_ROW ? MISSING_INT : from->ints[rows[i]];
+    }
+    column_set_ints(to, from->scale, from->bits, from->has_missing || absent);
+    to->is_number = is_number;
+    if (is_number || !absent) return true;
+    TRY(column_cells(env, arena, to, count)); /* narrow text cannot be missing */
+    column_set_cells(to, false);
+    return true;
+}

@@ -1,0 +1,247 @@
+/* Exact arithmetic. */
+#include <float.h>
+#include <math.h>
+
+#include "base/decimal_big.h"
+
+_Static_assert(sizeof(mp_limb_t) == 8, "limbs are stored in checkpoints as 64-bit words");
+
+enum { QUOTIENT_DIGITS = 15, MAX_SMALL_SCALE = UINT8_MAX };
+
+const int64_t powers_of_ten[DECIMAL_INT_DIGITS + 1] = {
+    1,
+    10,
+    100,
+    1000,
+    10000,
+    100000,
+    1000000,
+    10000000,
+    100000000,
+    1000000000,
+    10000000000,
+    100000000000,
+    1000000000000,
+    10000000000000,
+    100000000000000,
+    1000000000000000,
+    10000000000000000,
+    100000000000000000,
+    1000000000000000000,
+};
+
+typedef struct {
+    int32_t scale, signed_limbs;
+} BigHeader;
+
+typedef struct {
+    Int128 mantissa;
+    int scale;
+} Wide;
+
+static BigHeader big_header(Cell number) {
+    BigHeader header;
+    memcpy(&header, cell_data(&number), sizeof header);
+    return header;
+}
+
+static bool pack_limbs(Env *env, Arena *arena, BigHeader header, const void *limbs, Cell *number) {
+    size_t size = (size_t)magnitude_of(header.signed_limbs) * sizeof(mp_limb_t);
+    char *bytes = arena_alloc(env, arena, sizeof header + size);
+    TRY(bytes);
+    memcpy(bytes, &header, sizeof header);
+    memcpy(bytes + sizeof header, limbs, size);
+    *number = cell_long(bytes, sizeof header + size);
+    return true;
+}
+
+static bool wide_pack(Env *env, Arena *arena, Wide wide, Cell *number) {
+    UInt128 magnitude = wide.mantissa < 0 ? -(UInt128)wide.mantissa : (UInt128)wide.mantissa;
+    if (magnitude <= INT64_MAX && (wide.scale <= MAX_SMALL_SCALE || !magnitude)) {
+        *number = decimal_small((int64_t)wide.mantissa, (uint8_t)wide.scale);
+        return true;
+    }
+    int32_t limbs = magnitude >> 64 ? 2 : 1;
+    return pack_limbs(env, arena, (BigHeader){wide.scale, wide.mantissa < 0 ? -limbs : limbs}, &magnitude,
+                      number);
+}
+
+static bool wide_unpack(Cell number, Wide *wide) {
+    if (decimal_is_small(number)) {
+        *wide = (Wide){(int64_t)number.low, (int)decimal_small_scale(number)};
+        return true;
+    }
+    BigHeader header = big_header(number);
+    size_t size = cell_size(number) - sizeof header;
+    Int128 magnitude = 0;
+    if (size > sizeof magnitude) return false;
+    memcpy(&magnitude, cell_data(&number) + sizeof header, size);
+    if (magnitude < 0) return false;
+    *wide = (Wide){header.signed_limbs < 0 ? -magnitude : magnitude, header.scale};
+    return true;
+}
+
+int decimal_unpack(Cell number, mpz_t mantissa) {
+    if (decimal_is_small(number)) {
+        mpz_init_set_si(mantissa, (int64_t)number.low);
+        return (int)decimal_small_scale(number);
+    }
+    BigHeader header = big_header(number);
+    size_t size = cell_size(number) - sizeof header;
+    mpz_init(mantissa);
+    mp_limb_t *limbs = mpz_limbs_write(mantissa, (mp_size_t)(size / sizeof *limbs));
+    memcpy(limbs, cell_data(&number) + sizeof header, size);
+    mpz_limbs_finish(mantissa, header.signed_limbs);
+    return header.scale;
+}
+
+void mpz_shift_places(mpz_t value, unsigned places) {
+    if (!places) return;
+    mpz_t factor;
+    mpz_init(factor);
+    mpz_ui_pow_ui(factor, 10, places);
+    mpz_mul(value, value, factor);
+    mpz_clear(factor);
+}
+
+bool decimal_pack(Env *env, Arena *arena, mpz_t mantissa, int scale, Cell *number) {
+    if (scale < 0) mpz_shift_places(mantissa, (unsigned)-scale);
+    scale = scale < 0 ? 0 : scale;
+    if (mpz_fits_slong_p(mantissa)) return wide_pack(env, arena, (Wide){mpz_get_si(mantissa), scale}, number);
+    BigHeader header = {scale, mpz_sgn(mantissa) * (int32_t)mpz_size(mantissa)};
+    return pack_limbs(env, arena, header, mpz_limbs_read(mantissa), number);
+}
+
+static bool wide_rescale(Wide *wide, int scale) {
+    while (wide->scale < scale) {
+        int places = scale - wide->scale < DECIMAL_INT_DIGITS ? scale - wide->scale : DECIMAL_INT_DIGITS;
+        if (__builtin_mul_overflow(wide->mantissa, powers_of_ten[places], &wide->mantissa)) return false;
+        wide->scale += places;
+    }
+    return true;
+}
+
+static bool wide_align(Wide *a, Wide *b) {
+    return wide_rescale(a, b->scale) && wide_rescale(b, a->scale);
+}
+
+static int count_digits(uint64_t value) {
+    int digits = (64 - __builtin_clzll(value | 1)) * 1233 >> 12;
+    return digits + (digits <= DECIMAL_INT_DIGITS && value >= (uint64_t)powers_of_ten[digits]);
+}
+
+static bool wide_divide(Wide a, Wide b, Wide *result) {
+    if (a.mantissa != (int64_t)a.mantissa || b.mantissa != (int64_t)b.mantissa) return false;
+    Wide top = {magnitude_of((int64_t)a.mantissa), 0}, bottom = {magnitude_of((int64_t)b.mantissa), 0};
+    int places =
+        QUOTIENT_DIGITS + count_digits((uint64_t)bottom.mantissa) - count_digits((uint64_t)top.mantissa);
+    if (!wide_rescale(&top, places) || !wide_rescale(&bottom, -places)) return false;
+    if (top.mantissa >= bottom.mantissa * powers_of_ten[QUOTIENT_DIGITS]) {
+        bottom.mantissa *= 10;
+        places--;
+    }
+    int64_t quotient = (int64_t)(top.mantissa / bottom.mantissa);
+    Int128 twice_rest = 2 * (top.mantissa - quotient * bottom.mantissa);
+    quotient += twice_rest > bottom.mantissa || (twice_rest == bottom.mantissa && quotient % 2);
+    int scale = places + a.scale - b.scale;
+    for (; scale > 0 && quotient % 10 == 0; scale--)
+        quotient /= 10;
+    *result = (Wide){(a.mantissa < 0) != (b.mantissa < 0) ? -quotient : quotient, scale};
+    return wide_rescale(result, 0);
+}
+
+/* False if 128 bits are too few. */
+static bool wide_apply(DecimalOp op, Wide a, Wide b, Wide *result) {
+    if (op == DECIMAL_DIVIDE) return wide_divide(a, b, result);
+    if (op == DECIMAL_MULTIPLY) {
+        result->scale = a.scale + b.scale;
+        return !__builtin_mul_overflow(a.mantissa, b.mantissa, &result->mantissa);
+    }
+    if (!wide_align(&a, &b)) return false;
+    result->scale = a.scale;
+    return op == DECIMAL_ADD ? !__builtin_add_overflow(a.mantissa, b.mantissa, &result->mantissa)
+                             : !__builtin_sub_overflow(a.mantissa, b.mantissa, &result->mantissa);
+}
+
+static int big_align(mpz_t a, int a_scale, mpz_t b, int b_scale) {
+    int scale = a_scale > b_scale ? a_scale : b_scale;
+    mpz_shift_places(a, (unsigned)(scale - a_scale));
+    mpz_shift_places(b, (unsigned)(scale - b_scale));
+    return scale;
+}
+
+/* Leaves the rounded quotient in `a`, and returns the places by which it is shifted. */
+static int big_divide(mpz_t a, mpz_t b) {
+    bool negative = mpz_sgn(a) != mpz_sgn(b);
+    mpz_abs(a, a);
+    mpz_abs(b, b);
+    /* The sizes may each be one too large, so start with too many digits. */
+    int places = QUOTIENT_DIGITS + 1 + (int)mpz_sizeinbase(b, 10) - (int)mpz_sizeinbase(a, 10);
+    mpz_shift_places(places > 0 ? a : b, (unsigned)magnitude_of(places));
+    mpz_t quotient, rest;
+    mpz_inits(quotient, rest, NULL);
+    for (;; places--, mpz_mul_ui(b, b, 10)) {
+        mpz_tdiv_qr(quotient, rest, a, b);
+        if (mpz_cmp_si(quotient, powers_of_ten[QUOTIENT_DIGITS]) < 0) break;
+    }
+    mpz_mul_2exp(rest, rest, 1);
+    int beyond_half = mpz_cmp(rest, b);
+    mpz_add_ui(a, quotient, beyond_half > 0 || (!beyond_half && mpz_odd_p(quotient)));
+    if (negative) mpz_neg(a, a);
+    mpz_clears(quotient, rest, NULL);
+    return places;
+}
+
+static bool big_apply(Env *env, Arena *arena, DecimalOp op, Cell left, Cell right, Cell *result) {
+    mpz_t a, b;
+    int scale = decimal_unpack(left, a), b_scale = decimal_unpack(right, b);
+    if (op == DECIMAL_DIVIDE) {
+        scale += big_divide(a, b) - b_scale;
+    } else if (op == DECIMAL_MULTIPLY) {
+        mpz_mul(a, a, b);
+        scale += b_scale;
+    } else {
+        scale = big_align(a, scale, b, b_scale);
+        (op == DECIMAL_ADD ? mpz_add : mpz_sub)(a, a, b);
+    }
+    bool packed = decimal_pack(env, arena, a, scale, result);
+    mpz_clears(a, b, NULL);
+    return packed;
+}
+
+bool decimal_apply(Env *env, Arena *arena, DecimalOp op, Cell a, Cell b, Cell *result) {
+    if (cell_is_empty(a) || cell_is_empty(b) || (op == DECIMAL_DIVIDE && decimal_is_small(b) && !b.low)) {
+        *result = (Cell){0};
+        return true;
+    }
+    Wide x, y, wide;
+    if (wide_unpack(a, &x) && wide_unpack(b, &y) && wide_apply(op, x, y, &wide))
+        return wide_pack(env, arena, wide, result);
+    return big_apply(env, arena, op, a, b, result);
+}
+
+int decimal_compare(Cell a, Cell b) {
+    Wide x, y;
+    if (wide_unpack(a, &x) && wide_unpack(b, &y) && wide_align(&x, &y))
+        return (x.mantissa > y.mantissa) - (x.mantissa < y.mantissa);
+    mpz_t left, right;
+    int left_scale = decimal_unpack(a, left), right_scale = decimal_unpack(b, right);
+    big_align(left, left_scale, right, right_scale);
+    int order = mpz_cmp(left, right);
+    mpz_clears(left, right, NULL);
+    return (order > 0) - (order < 0);
+}
+
+double decimal_approximate(Cell number) {
+    Wide wide;
+    if (wide_unpack(number, &wide) && wide.scale <= DECIMAL_INT_DIGITS)
+        return (double)wide.mantissa / (double)powers_of_ten[wide.scale];
+    mpz_t mantissa, divisor;
+    int scale = decimal_unpack(number, mantissa);
+    mpz_init_set_ui(divisor, 1);
+    mpz_shift_places(divisor, (unsigned)scale);
+    long top, bottom;
+    double ratio = mpz_get_d_2exp(&top, mantissa) / mpz_get_d_2exp(&bottom, divisor);
+    mpz_clears(mantissa, divisor, NULL);
+    return fmax(-DBL_MAX, fmin(DBL_MAX, scalbln(ratio, top - bottom)));
+}

@@ -1,0 +1,174 @@
+#include "base/env.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <utf8proc.h>
+
+/* Mapped memory goes back to the system when it is freed, which the budget depends on. */
+#define MAP_FROM (128 * KIB)
+#define HUGE_PAGE (2 * MIB)
+
+typedef struct Allocation {
+    _Alignas(SLACK) struct Allocation *previous;
+    struct Allocation *next;
+    size_t length; /* with this header and the slack */
+} Allocation;
+
+typedef struct Cleanup {
+    struct Cleanup *next;
+    void (*run)(void *);
+    void *resource;
+} Cleanup;
+
+size_t escape_for_terminal(char *out, size_t capacity, const char *text, size_t size) {
+    size_t length = 0;
+    for (size_t at = 0; at < size;) {
+        int32_t code;
+        ssize_t width = utf8proc_iterate((const uint8_t *)text + at, (ssize_t)(size - at), &code);
+        bool printable = width > 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC;
+        size_t needed = printable ? (size_t)width : sizeof "\\x00" - 1;
+        if (length + needed >= capacity) break;
+        if (printable)
+            memcpy(out + length, text + at, needed);
+        else
+            snprintf(out + length, capacity - length, "\\x%02x", (uint8_t)text[at]);
+        length += needed;
+        at += printable ? needed : 1;
+    }
+    if (capacity) out[length] = '\0';
+    return length;
+}
+
+static void print_escaped(char *out, size_t capacity, const char *format, va_list arguments) {
+    char raw[sizeof(Error)];
+    vsnprintf(raw, sizeof raw, format, arguments);
+    escape_for_terminal(out, capacity, raw, strlen(raw));
+}
+
+void env_record(Env *env, mpjoin_status status, const char *format, ...) {
+    if (env_failed(env)) return;
+    env->error.status = status;
+    va_list arguments;
+    va_start(arguments, format);
+    print_escaped(env->error.message, sizeof env->error.message, format, arguments);
+    va_end(arguments);
+}
+
+void env_hint(Env *env, const char *format, ...) {
+    if (env->error.hint[0]) return;
+    va_list arguments;
+    va_start(arguments, format);
+    print_escaped(env->error.hint, sizeof env->error.hint, format, arguments);
+    va_end(arguments);
+}
+
+bool env_proceed(Env *env) {
+    if (env->cancel && *env->cancel) return env_fail(env, "stopped by a signal");
+    if (!env->pause || !*env->pause) return true;
+    env_record(env, MPJOIN_PAUSED, "stopped at a checkpoint; run the same command to resume");
+    return false;
+}
+
+static void *out_of_memory(Env *env, size_t size) {
+    env_record(env, MPJOIN_FAILED, "out of memory: cannot allocate %zu bytes", size);
+    env_hint(env, "A smaller --memory makes the job spill to disk sooner.");
+    return NULL;
+}
+
+static size_t length_for(size_t size) {
+    size_t length = sizeof(Allocation) + size + SLACK;
+    return length < HUGE_PAGE ? length : (length + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+}
+
+static void *enlist(Env *env, Allocation *allocation, size_t length) {
+    *allocation = (Allocation){.next = env->allocations, .length = length};
+    if (allocation->next) allocation->next->previous = allocation;
+    env->allocations = allocation;
+    env->memory_used += length;
+    return allocation + 1;
+}
+
+static void delist(Env *env, Allocation *allocation) {
+    if (allocation->next) allocation->next->previous = allocation->previous;
+    *(allocation->previous ? &allocation->previous->next : &env->allocations) = allocation->next;
+    env->memory_used -= allocation->length;
+}
+
+void *env_alloc(Env *env, size_t size) {
+    if (size > PTRDIFF_MAX) return out_of_memory(env, size);
+    size_t length = length_for(size);
+    void *memory;
+    if (length < MAP_FROM) {
+        if (posix_memalign(&memory, SLACK, length)) return out_of_memory(env, size);
+        memset(memory, 0, length);
+    } else {
+        memory = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (memory == MAP_FAILED) return out_of_memory(env, size);
+        if (length >= HUGE_PAGE) madvise(memory, length, MADV_HUGEPAGE);
+    }
+    return enlist(env, memory, length);
+}
+
+static void *remap(Env *env, Allocation *old, size_t size) {
+    size_t length = length_for(size);
+    delist(env, old);
+    void *moved = mremap(old, old->length, length, MREMAP_MAYMOVE);
+    if (moved != MAP_FAILED) return enlist(env, moved, length);
+    enlist(env, old, old->length);
+    return out_of_memory(env, size);
+}
+
+void *env_resize(Env *env, void *memory, size_t size) {
+    if (!memory) return env_alloc(env, size);
+    Allocation *old = (Allocation *)memory - 1;
+    if (old->length >= HUGE_PAGE && size >= HUGE_PAGE) return remap(env, old, size);
+    void *fresh = env_alloc(env, size);
+    if (!fresh) return NULL;
+    memcpy(fresh, memory, min_size(size, old->length - sizeof *old - SLACK));
+    env_free(env, memory);
+    return fresh;
+}
+
+void env_free(Env *env, void *memory) {
+    if (!memory) return;
+    Allocation *allocation = (Allocation *)memory - 1;
+    delist(env, allocation);
+    if (allocation->length < MAP_FROM)
+        free(allocation);
+    else
+        munmap(allocation, allocation->length);
+}
+
+char *env_print(Env *env, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = env_alloc(env, size);
+    if (!text) return NULL;
+    va_start(arguments, format);
+    vsnprintf(text, size, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+bool env_defer(Env *env, void (*cleanup)(void *), void *resource) {
+    Cleanup *entry = env_alloc(env, sizeof *entry);
+    if (!entry) {
+        cleanup(resource);
+        return false;
+    }
+    *entry = (Cleanup){env->cleanups, cleanup, resource};
+    env->cleanups = entry;
+    return true;
+}
+
+void env_close(Env *env) {
+    for (; env->cleanups; env->cleanups = env->cleanups->next)
+        env->cleanups->run(env->cleanups->resource);
+    while (env->allocations)
+        env_free(env, env->allocations + 1);
+}

@@ -1,0 +1,68 @@
+#include "base/names.h"
+
+#include <string.h>
+#include <utf8proc.h>
+
+#include "base/digits.h"
+
+static bool is_blank(char c) {
+    return c == ' ' || c == '\t';
+}
+
+/* The next character that counts, in lower case; 0 at the end. Bytes that are no UTF-8 stand for themselves.
+ */
+static int32_t next_letter(const char **name) {
+    while (is_blank(**name) || **name == '_' || **name == '-')
+        (*name)++;
+    int32_t code;
+    ssize_t width = utf8proc_iterate((const uint8_t *)*name, (ssize_t)strnlen(*name, 4), &code);
+    if (width <= 0) return **name ? -(uint8_t) * (*name)++ : 0;
+    *name += width;
+    return utf8proc_tolower(code);
+}
+
+bool names_match(const char *a, const char *b) {
+    for (;;) {
+        int32_t letter = next_letter(&a);
+        if (letter != next_letter(&b)) return false;
+        if (!letter) return true;
+    }
+}
+
+bool names_add(Env *env, Names *names, const char *name) {
+    bool full = (names->count & (names->count - 1)) == 0; /* the capacity doubles at powers of two */
+    if (full) {
+        const char **items = env_resize(env, names->items, max_size(2 * names->count, 1) * sizeof *items);
+        TRY(items);
+        names->items = items;
+    }
+    names->items[names->count++] = name;
+    return true;
+}
+
+bool names_split(Env *env, const char *list, Names *names) {
+    *names = (Names){0};
+    char *rest = env_print(env, "%s", list);
+    TRY(rest);
+    for (char *name; (name = strsep(&rest, ","));) {
+        name += strspn(name, " \t");
+        for (char *end = name + strlen(name); end > name && is_blank(end[-1]);)
+            *--end = '\0';
+        TRY(names_add(env, names, name));
+    }
+    return true;
+}
+
+bool names_contain(const Names *names, const char *name) {
+    for (size_t i = 0; i < names->count; i++)
+        if (names_match(names->items[i], name)) return true;
+    return false;
+}
+
+size_t name_position(const char *name) {
+    if ((name[0] != 'c' && name[0] != 'C') || name[1] == '0' || strlen(name) > 8) return 0;
+    size_t position = 0;
+    for (name++; is_digit(*name); name++)
+        position = position * 10 + (size_t)(*name - '0');
+    return *name ? 0 : position;
+}

@@ -1,0 +1,174 @@
+/* Votes, failure, and the small collectives. */
+#include <string.h>
+
+#include "comm/state.h"
+
+static bool allocate_state(Comm *comm) {
+    Env *env = comm->env;
+    size_t ranks = (size_t)comm->size;
+    CommState *state = env_alloc(env, sizeof *state);
+    TRY(state && (comm->votes = env_alloc(env, ranks * sizeof(Vote))));
+    TRY(state->incoming = env_alloc(env, ranks * sizeof(Vote)));
+    TRY((state->offered = env_alloc(env, 2 * ranks * sizeof(uint64_t))) &&
+        (state->accepted = env_alloc(env, 2 * ranks)));
+    state->offers = state->offered + ranks;
+    state->answers = state->accepted + ranks;
+    state->leaders = MPI_COMM_NULL;
+    state->request = MPI_REQUEST_NULL;
+    comm->state = state;
+    return true;
+}
+
+bool comm_open(Comm *comm, Env *env, MPI_Comm world) {
+    *comm = (Comm){.env = env};
+    MPI_Comm_dup(world, &comm->world);
+    /* There is no way on from a failed MPI call, whatever handler the caller has set. */
+    MPI_Comm_set_errhandler(comm->world, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_rank(comm->world, &comm->rank);
+    MPI_Comm_size(comm->world, &comm->size);
+    MPI_Comm_split_type(comm->world, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL, &comm->node);
+    MPI_Comm_rank(comm->node, &comm->node_rank);
+    MPI_Comm_size(comm->node, &comm->node_size);
+
+    int counts[] = {!allocate_state(comm), comm->node_rank == 0};
+    MPI_Allreduce(MPI_IN_PLACE, counts, 2, MPI_INT, MPI_SUM, comm->world);
+    comm->nodes = counts[1];
+    if (counts[0]) {
+        comm->state = NULL;
+        return false;
+    }
+    if (comm->nodes > 1)
+        MPI_Comm_split(comm->world, comm->node_rank ? MPI_UNDEFINED : 0, comm->rank, &comm->state->leaders);
+    return true;
+}
+
+void comm_post(Comm *comm, Vote vote) {
+    CommState *state = comm->state;
+    if (state->failure_known) return;
+    state->posted = vote;
+    state->posted.failed = vote.failed || env_failed(comm->env) || !env_proceed(comm->env);
+    MPI_Iallgather(&state->posted, sizeof vote, MPI_BYTE, state->incoming, sizeof vote, MPI_BYTE, comm->world,
+                   &state->request);
+}
+
+void comm_advance(Comm *comm) {
+    int done;
+    if (comm->state->request != MPI_REQUEST_NULL)
+        MPI_Request_get_status(comm->state->request, &done, MPI_STATUS_IGNORE);
+}
+
+bool comm_settle(Comm *comm) {
+    CommState *state = comm->state;
+    if (state->request == MPI_REQUEST_NULL) return !state->failure_known;
+    MPI_Wait(&state->request, MPI_STATUS_IGNORE);
+    Vote *settled = state->incoming;
+    state->incoming = comm->votes;
+    comm->votes = settled;
+    for (int rank = 0; rank < comm->size; rank++)
+        state->failure_known |= settled[rank].failed != 0;
+    return !state->failure_known;
+}
+
+bool comm_vote(Comm *comm, Vote vote) {
+    comm_post(comm, vote);
+    return comm_settle(comm);
+}
+
+bool comm_agree(Comm *comm) {
+    return comm_vote(comm, (Vote){0});
+}
+
+void comm_conclude(Comm *comm) {
+    Env *env = comm->env;
+    env->cancel = env->pause = NULL; /* too late: the output may be published */
+    if (comm->state && comm_settle(comm) && comm_agree(comm)) return;
+    /* A real error outranks a pause. */
+    int claim = env_failed(env) ? comm->rank + (env->error.status == MPJOIN_PAUSED) * comm->size : INT32_MAX;
+    MPI_Allreduce(MPI_IN_PLACE, &claim, 1, MPI_INT, MPI_MIN, comm->world);
+    if (claim == INT32_MAX)
+        env_record(env, MPJOIN_FAILED, "internal error: a rank failed without a cause");
+    else
+        MPI_Bcast(&env->error, sizeof env->error, MPI_BYTE, claim % comm->size, comm->world);
+}
+
+void comm_close(Comm *comm) {
+    if (comm->state && comm->state->leaders != MPI_COMM_NULL) MPI_Comm_free(&comm->state->leaders);
+    MPI_Comm_free(&comm->node);
+    MPI_Comm_free(&comm->world);
+}
+
+bool comm_reduce(Comm *comm, Reduction reduction, uint64_t *values, size_t count) {
+    TRY(comm_agree(comm));
+    const MPI_Op operations[] = {MPI_SUM, MPI_MIN, MPI_MAX, MPI_BOR};
+    /* Some MPI libraries compare unsigned values as signed ones, so compare them in that form. */
+    bool ordered = reduction == REDUCE_MIN || reduction == REDUCE_MAX;
+    uint64_t bias = ordered ? (uint64_t)1 << 63 : 0;
+    for (size_t i = 0; i < count; i++)
+        values[i] ^= bias;
+    for (size_t done = 0, step; done < count; done += step) {
+        step = min_size(count - done, MIB / sizeof *values);
+        MPI_Allreduce(MPI_IN_PLACE, values + done, (int)step, ordered ? MPI_INT64_T : MPI_UINT64_T,
+                      operations[reduction], comm->world);
+    }
+    for (size_t i = 0; i < count; i++)
+        values[i] ^= bias;
+    return true;
+}
+
+bool comm_all_gather(Comm *comm, const void *mine, size_t size, void *all) {
+    TRY(comm_agree(comm));
+    MPI_Allgather(mine, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, comm->world);
+    return true;
+}
+
+static void broadcast_bytes(MPI_Comm group, int root, Buffer *buffer) {
+    for (size_t done = 0; done < buffer->size; done += LARGEST_MESSAGE)
+        MPI_Bcast(buffer->data + done, (int)min_size(buffer->size - done, LARGEST_MESSAGE), MPI_BYTE, root,
+                  group);
+}
+
+static void send_to_root(Comm *comm, int sender, const char *bytes, size_t size, Buffer *inbox) {
+    for (size_t done = 0; done < size; done += LARGEST_MESSAGE) {
+        int step = (int)min_size(size - done, LARGEST_MESSAGE);
+        if (comm->rank == sender) MPI_Send(bytes + done, step, MPI_BYTE, 0, 0, comm->world);
+        if (comm->rank == 0)
+            MPI_Recv(inbox->data + done, step, MPI_BYTE, sender, 0, comm->world, MPI_STATUS_IGNORE);
+    }
+}
+
+/* Learns the size from `sender`, and makes room for it where `receives` is set. */
+static bool prepare_inbox(Comm *comm, int sender, size_t *size, bool receives, Buffer *inbox) {
+    TRY(comm_vote(comm, (Vote){.value = {*size}}));
+    *size = comm->votes[sender].value[0];
+    if (receives) {
+        inbox->size = 0;
+        TRY(buffer_reserve(comm->env, inbox, *size));
+        inbox->size = *size;
+    }
+    return comm_agree(comm);
+}
+
+bool comm_broadcast(Comm *comm, int root, Buffer *buffer) {
+    size_t size = buffer->size;
+    TRY(prepare_inbox(comm, root, &size, comm->rank != root, buffer));
+    broadcast_bytes(comm->world, root, buffer);
+    return true;
+}
+
+bool comm_is_in(const Comm *comm, Audience audience) {
+    return audience == TO_ALL || (audience == TO_ROOT ? comm->rank : comm->node_rank) == 0;
+}
+
+bool comm_pass(Comm *comm, int sender, const void *bytes, size_t size, Audience audience, Buffer *inbox) {
+    bool receives = comm_is_in(comm, audience);
+    TRY(prepare_inbox(comm, sender, &size, receives, inbox));
+    int root = audience == TO_ALL ? sender : 0;
+    if (sender != root)
+        send_to_root(comm, sender, bytes, size, inbox);
+    else if (comm->rank == sender && size)
+        memcpy(inbox->data, bytes, size);
+    if (audience == TO_ALL) broadcast_bytes(comm->world, root, inbox);
+    if (audience == TO_NODE_LEADERS && receives && comm->nodes > 1)
+        broadcast_bytes(comm->state->leaders, 0, inbox);
+    return true;
+}

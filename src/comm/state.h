@@ -1,0 +1,19 @@
+/* Private to comm/. */
+#pragma once
+
+#include "comm/comm.h"
+
+/* No MPI call moves more than this, so that no count nears 2^31. */
+#define LARGEST_MESSAGE (256 * MIB)
+
+typedef struct CommState {
+    MPI_Comm leaders; /* the first rank of each node; MPI_COMM_NULL on the others */
+    MPI_Request request;
+    Vote posted;
+    Vote *incoming;
+    bool failure_known; /* to all ranks, so there are no more votes */
+
+    uint64_t *offered, *offers; /* for comm_exchange(), by rank */
+    uint8_t *accepted, *answers;
+    uint64_t round;
+} CommState;

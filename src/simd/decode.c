@@ -1,0 +1,128 @@
+#include "simd/decode.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/date.h"
+#include "simd/decode_kernels.h"
+
+enum { DATE_BITS = 27, THOUSAND_PLACES = 3 };
+
+static bool parse_row(Env *env, Arena *arena, Cell text, DecimalMark mark, size_t row, Column *numbers,
+                      Undecoded *bad) {
+    NumberSyntax syntax = decimal_parse(env, arena, text, mark, &numbers->cells[row]);
+    if (syntax != NUMBER_OK) bad->rows[bad->count++] = (uint32_t)row;
+    return syntax != NUMBER_NO_MEMORY;
+}
+
+bool decode_numbers(Env *env, Arena *arena, const Cell *text, size_t count, DecimalMark mark, Column *numbers,
+                    Undecoded *bad) {
+    const DecodeKernels *kernels = decode_kernels(env);
+    bad->count = 0;
+    int bits = kernels->small_wholes(text, count, numbers->ints);
+    if (bits != NOT_DECODED) {
+        column_set_ints(numbers, 0, (unsigned)bits, false);
+        return true;
+    }
+    int64_t scales[BATCH_ROWS + BATCH_PADDING];
+    int64_t doubtful = mark == MARK_UNSURE ? THOUSAND_PLACES : NOT_DECODED;
+    int scale = kernels->decimals(text, count, mark == MARK_COMMA ? ',' : '.', numbers->ints, scales);
+    if (scale != NOT_DECODED && scale != doubtful) {
+        kernels->measure(numbers, count, (unsigned)scale);
+        return true;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (UNLIKELY(scales[i] == NOT_DECODED || scales[i] == doubtful))
+            TRY(parse_row(env, arena, text[i], mark, i, numbers, bad));
+        else
+            numbers->cells[i] = numbers->ints[i] == MISSING_INT
+                                    ? (Cell){0}
+                                    : decimal_small(numbers->ints[i], (unsigned)scales[i]);
+    }
+    column_narrow(numbers, count);
+    return true;
+}
+
+void decode_dates(const Env *env, const Cell *text, size_t count, Column *dates, Undecoded *bad) {
+    bad->count = 0;
+    bool has_missing = false;
+    bool some_left = decode_kernels(env)->dates(text, count, dates->ints);
+    for (size_t i = 0; some_left && i < count; i++) {
+        if (dates->ints[i] != MISSING_INT || date_parse(text[i], &dates->ints[i])) continue;
+        dates->ints[i] = MISSING_INT;
+        has_missing = true;
+        if (!cell_is_missing_word(text[i])) bad->rows[bad->count++] = (uint32_t)i;
+    }
+    column_set_ints(dates, 0, DATE_BITS, has_missing);
+}
+
+void decode_whole_keys(const Env *env, const Cell *cells, size_t count, int64_t *values) {
+    decode_kernels(env)->whole_keys(cells, count, values);
+}
+
+/* With the decimal mark of the caller's locale, as strtod() expects it. */
+static bool prints_back(char *text, size_t size, double value, int digits, bool single) {
+    snprintf(text, size, "%.*e", digits - 1, value);
+    return single ? strtof(text, NULL) == (float)value : strtod(text, NULL) == value;
+}
+
+static bool decode_by_printing(Env *env, Arena *arena, double value, bool single, size_t row, Column *numbers,
+                               Undecoded *bad) {
+    char text[40];
+    /* Rounding to the digits that always survive finds any shorter form too, with zeros behind it. */
+    bool subnormal = fabs(value) < (single ? FLT_MIN : DBL_MIN);
+    int digits = subnormal ? 1 : single ? FLT_DIG : DBL_DIG;
+    while (!prints_back(text, sizeof text, value, digits, single) && digits < DBL_DECIMAL_DIG)
+        digits++;
+    Cell cell = isnan(value) ? (Cell){0} : cell_of(text, strlen(text));
+    return parse_row(env, arena, cell, strchr(text, ',') ? MARK_COMMA : MARK_POINT, row, numbers, bad);
+}
+
+static bool scale_all(const Env *env, const void *values, bool single, size_t first, size_t count,
+                      unsigned scale, Column *numbers) {
+    const DecodeKernels *kernels = decode_kernels(env);
+    int64_t *mantissas = numbers->ints + first;
+    return single ? kernels->scale_floats((const float *)values + first, count, scale, mantissas)
+                  : kernels->scale_doubles((const double *)values + first, count, scale, mantissas);
+}
+
+/* The least scale from `scale` on that suits these rows, or DBL_DIG. */
+static unsigned find_scale(const Env *env, const void *values, bool single, size_t first, size_t count,
+                           unsigned scale, Column *numbers) {
+    while (scale < DBL_DIG && !scale_all(env, values, single, first, count, scale, numbers))
+        scale++;
+    return scale;
+}
+
+static bool decode_reals(Env *env, Arena *arena, const void *values, bool single, size_t count,
+                         Column *numbers, Undecoded *bad) {
+    bad->count = 0;
+    unsigned guess = find_scale(env, values, single, 0, min_size(count, BATCH_PADDING), 0, numbers);
+    unsigned scale = find_scale(env, values, single, 0, count, guess, numbers);
+    if (scale < DBL_DIG) {
+        decode_kernels(env)->measure(numbers, count, scale);
+        return true;
+    }
+    for (size_t i = 0; i < count; i++) {
+        double value = single ? ((const float *)values)[i] : ((const double *)values)[i];
+        scale = find_scale(env, values, single, i, 1, 0, numbers);
+        if (scale < DBL_DIG && !isnan(value))
+            numbers->cells[i] = decimal_small(numbers->ints[i], scale);
+        else
+            TRY(decode_by_printing(env, arena, value, single, i, numbers, bad));
+    }
+    column_narrow(numbers, count);
+    return true;
+}
+
+bool decode_doubles(Env *env, Arena *arena, const double *values, size_t count, Column *numbers,
+                    Undecoded *bad) {
+    return decode_reals(env, arena, values, false, count, numbers, bad);
+}
+
+bool decode_floats(Env *env, Arena *arena, const float *values, size_t count, Column *numbers,
+                   Undecoded *bad) {
+    return decode_reals(env, arena, values, true, count, numbers, bad);
+}

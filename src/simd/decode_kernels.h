@@ -1,0 +1,24 @@
+/* The vector half of decode.h. Arrays are padded like a Column's. */
+#pragma once
+
+#include "base/column.h"
+#include "simd/isa.h"
+
+enum { NOT_DECODED = -1 };
+
+typedef struct {
+    /* Whole numbers of 1 to 8 digits. Returns a bound on their bits, or NOT_DECODED if any is none. */
+    int (*small_wholes)(const Cell *text, size_t count, int64_t *values);
+    /* Short cells of a minus, digits and a point. Others get the scale NOT_DECODED, and empty ones are
+     * MISSING_INT. Returns the scale if all have the same, else NOT_DECODED. */
+    int (*decimals)(const Cell *text, size_t count, char point, int64_t *mantissas, int64_t *scales);
+    void (*whole_keys)(const Cell *text, size_t count, int64_t *values);
+    /* yyyymmdd and yyyy-mm-dd; others, and February 29, become MISSING_INT. Returns whether any did. */
+    bool (*dates)(const Cell *text, size_t count, int64_t *dates);
+    /* Whether all floats are decimals of few enough digits on this scale to be their shortest form. */
+    bool (*scale_doubles)(const double *values, size_t count, unsigned scale, int64_t *mantissas);
+    bool (*scale_floats)(const float *values, size_t count, unsigned scale, int64_t *mantissas);
+    void (*measure)(Column *column, size_t count, unsigned scale);
+} DecodeKernels;
+
+DECLARE_KERNELS(DecodeKernels, decode_kernels)

@@ -1,0 +1,190 @@
+/* Numbers and dates from cells, a row in each lane. */
+#include <math.h>
+
+#include "base/digits.h"
+#include "simd/decode_kernels.h"
+#include "simd/lanes.h"
+
+/* Sixteen characters that end with the cell's last, each less '0', with zeros in front. */
+typedef struct {
+    Lanes first, last;
+} Aligned;
+
+ALWAYS_INLINE Lanes size_of(CellLanes cells) {
+    return cells.high >> CELL_TAG_SHIFT;
+}
+
+ALWAYS_INLINE Lanes alignment_of(CellLanes cells) {
+    return -(size_of(cells) << 3) & 63;
+}
+
+/* For cells of up to 8 bytes. */
+ALWAYS_INLINE Lanes align_short(CellLanes cells) {
+    return (cells.low ^ EACH_BYTE('0')) << alignment_of(cells);
+}
+
+ALWAYS_INLINE Aligned align(CellLanes cells) {
+    Lanes shift = alignment_of(cells), two_words = lanes_less(lanes_of(8), size_of(cells));
+    Lanes carried = (cells.low ^ EACH_BYTE('0')) >> (-shift & 63);
+    Lanes last = (cells.high ^ EACH_BYTE('0')) << shift | carried;
+    return (Aligned){align_short(cells) & two_words, lanes_select(two_words, last, align_short(cells))};
+}
+
+/* Not zero in a lane with a byte above 9. */
+ALWAYS_INLINE Lanes non_digits(Lanes digits) {
+    return (digits | (digits + EACH_BYTE(6))) & EACH_BYTE(0xf0);
+}
+
+ALWAYS_INLINE Lanes eight_digit_value(Lanes digits) {
+    Lanes fours = lanes_join_fours(digits);
+    return lanes_multiply_32(fours, lanes_of(10000)) + (fours >> 32);
+}
+
+ALWAYS_INLINE Lanes value_of(Aligned digits) {
+    return lanes_multiply_32(eight_digit_value(digits.first), lanes_of(EIGHT_DIGITS)) +
+           eight_digit_value(digits.last);
+}
+
+/* Not zero in a lane whose size is not 1 to `most`, a power of two. */
+ALWAYS_INLINE Lanes wrong_size(CellLanes cells, uint64_t most) {
+    return (size_of(cells) - 1) & ~(most - 1);
+}
+
+static int small_wholes(const Cell *text, size_t count, int64_t *values) {
+    Lanes faults = {0}, all = {0};
+    for (size_t i = 0; i < count; i += LANES) {
+        CellLanes cells = lanes_load_cells(text + i);
+        Lanes digits = align_short(cells), value = eight_digit_value(digits), live = lanes_live(count - i);
+        faults |= (non_digits(digits) | wrong_size(cells, 8)) & live;
+        all |= value & live;
+        lanes_store(values + i, value);
+        if (i == 0 && lanes_or(faults)) break; /* most likely a column of another kind */
+    }
+    return lanes_or(faults) ? NOT_DECODED : (int)bit_length(lanes_or(all));
+}
+
+ALWAYS_INLINE Lanes has_leading_zero(CellLanes cells) {
+    return (Lanes)((cells.low & 0xff) == '0') & lanes_less(lanes_of(1), size_of(cells));
+}
+
+static void whole_keys(const Cell *text, size_t count, int64_t *values) {
+    Lanes too_long = {0};
+    for (size_t i = 0; i < count; i += LANES) {
+        CellLanes cells = lanes_load_cells(text + i);
+        Lanes digits = align_short(cells), size_fault = wrong_size(cells, 8);
+        Lanes refused = (Lanes)((non_digits(digits) | size_fault) != 0) | has_leading_zero(cells);
+        too_long |= size_fault & lanes_live(count - i);
+        lanes_store(values + i, eight_digit_value(digits) | refused);
+    }
+    if (!lanes_or(too_long)) return;
+    for (size_t i = 0; i < count; i += LANES) {
+        CellLanes cells = lanes_load_cells(text + i);
+        Aligned digits = align(cells);
+        Lanes faults = non_digits(digits.first) | non_digits(digits.last) | wrong_size(cells, 16);
+        lanes_store(values + i, value_of(digits) | (Lanes)(faults != 0) | has_leading_zero(cells));
+    }
+}
+
+/* The mask of the bytes up to and with the first that is `point`; empty if there is none. */
+ALWAYS_INLINE Lanes through_point(Lanes digits, char point) {
+    Lanes found = (Lanes)((LaneBytes)digits == (uint8_t)(point ^ '0')) & EACH_BYTE(0x80);
+    return (found ^ (found - 1)) & (Lanes)(found != 0);
+}
+
+ALWAYS_INLINE Lanes count_bytes(Lanes mask) {
+    Lanes ones = mask & EACH_BYTE(1);
+    return lanes_multiply_32(ones + (ones >> 32), lanes_of(0x01010101)) >> 24 & 0xff;
+}
+
+/* Moves the digits before the point one place on, over it. Returns the number of digits after it. */
+ALWAYS_INLINE Lanes remove_point(Aligned *digits, char point, Lanes *has_point) {
+    Lanes in_last = through_point(digits->last, point);
+    Lanes in_first = through_point(digits->first, point) | (Lanes)(in_last != 0);
+    digits->last = lanes_select(in_last, digits->last << 8 | digits->first >> 56, digits->last);
+    digits->first = lanes_select(in_first, digits->first << 8, digits->first);
+    *has_point = (Lanes)(in_first != 0);
+    return (count_bytes(~in_first) + count_bytes(~in_last)) & *has_point;
+}
+
+static int decimals(const Cell *text, size_t count, char point, int64_t *mantissas, int64_t *scales) {
+    Lanes differences = {0}, first_scale = {0};
+    for (size_t i = 0; i < count; i += LANES) {
+        CellLanes cells = lanes_load_cells(text + i);
+        Lanes negative = (Lanes)((cells.low & 0xff) == '-'), empty = (Lanes)(cells.high == 0), has_point;
+        cells.low ^= negative & ('-' ^ '0');
+        Aligned digits = align(cells);
+        Lanes scale = remove_point(&digits, point, &has_point);
+        Lanes faults = non_digits(digits.first) | non_digits(digits.last) | wrong_size(cells, 16);
+        Lanes no_digits = (Lanes)(size_of(cells) + negative + has_point == 0);
+        scale = (scale | (Lanes)(faults != 0) | no_digits) & ~empty;
+        Lanes value = (value_of(digits) ^ negative) - negative;
+        lanes_store(mantissas + i, lanes_select(empty, lanes_of((uint64_t)MISSING_INT), value));
+        lanes_store(scales + i, scale);
+        if (i == 0) first_scale = lanes_of(scale[0]);
+        differences |= (scale ^ first_scale) & ~empty & lanes_live(count - i);
+    }
+    return lanes_or(differences) ? NOT_DECODED : (int)(int64_t)first_scale[0];
+}
+
+static bool dates(const Cell *text, size_t count, int64_t *values) {
+    const uint64_t dash_bytes = 0xff0000ff00000000u, four_bytes = UINT32_MAX;
+    /* Two bits for each month, from bit 2: its days beyond 28. */
+    const uint64_t extra_days = 0x3bbeecc;
+    Lanes refused = {0};
+    for (size_t i = 0; i < count; i += LANES) {
+        CellLanes cells = lanes_load_cells(text + i);
+        Lanes dashed = (Lanes)(size_of(cells) == 10) &
+                       (Lanes)((cells.low & dash_bytes) == (EACH_BYTE('-') & dash_bytes));
+        Lanes squeezed = (cells.low & four_bytes) | (cells.low >> 8 & 0xffff00000000u) | cells.high << 48;
+        Lanes digits = lanes_select(dashed, squeezed, cells.low) ^ EACH_BYTE('0');
+        Lanes month = (digits >> 32 & 15) * 10 + (digits >> 40 & 15);
+        Lanes day = (digits >> 48 & 15) * 10 + (digits >> 56 & 15);
+        Lanes length = 28 + (lanes_of(extra_days) >> (month << 1 & 63) & 3);
+        Lanes valid = (dashed | (Lanes)(size_of(cells) == 8)) & (Lanes)(non_digits(digits) == 0) &
+                      (Lanes)(month - 1 < 12) & (Lanes)(day - 1 < length);
+        lanes_store(values + i,
+                    lanes_select(valid, eight_digit_value(digits), lanes_of((uint64_t)MISSING_INT)));
+        refused |= ~valid & lanes_live(count - i);
+    }
+    return lanes_or(refused) != 0;
+}
+
+/* Adding this leaves a small value's nearest integer in the low bits. */
+#define ROUNDER 0x1.8p52
+
+/* A decimal of at most DBL_DIG digits that rounds to the value is the only one that short. The division is
+ * correctly rounded, so it tells whether it does. */
+ALWAYS_INLINE bool scale_one(double value, double factor, bool single, int64_t *mantissa) {
+    double shifted = value * factor + ROUNDER, whole = shifted - ROUNDER, rounder = ROUNDER;
+    uint64_t bits, rounder_bits;
+    memcpy(&bits, &shifted, sizeof bits);
+    memcpy(&rounder_bits, &rounder, sizeof rounder_bits);
+    bool missing = value != value;
+    *mantissa = missing ? MISSING_INT : (int64_t)(bits - rounder_bits);
+    double back = single ? (double)(float)(whole / factor) : whole / factor;
+    return missing | ((back == value) & (fabs(whole) < (single ? 1e6 : 1e15)));
+}
+
+static bool scale_doubles(const double *values, size_t count, unsigned scale, int64_t *mantissas) {
+    double factor = (double)powers_of_ten[scale];
+    uint64_t fitting = 0;
+    for (size_t i = 0; i < count; i++)
+        fitting += scale_one(values[i], factor, false, &mantissas[i]);
+    return fitting == count;
+}
+
+static bool scale_floats(const float *values, size_t count, unsigned scale, int64_t *mantissas) {
+    double factor = (double)powers_of_ten[scale];
+    uint64_t fitting = 0;
+    for (size_t i = 0; i < count; i++)
+        fitting += scale_one(values[i], factor, true, &mantissas[i]);
+    return fitting == count;
+}
+
+static void measure(Column *column, size_t count, unsigned scale) {
+    column_measure(column, count, scale);
+}
+
+const DecodeKernels KERNEL_TABLE(decode_kernels) = {
+    small_wholes, decimals, whole_keys, dates, scale_doubles, scale_floats, measure,
+};

@@ -1,0 +1,105 @@
+/* Vectors of 64-bit lanes, one row a lane, for the files in kernels/. The compiler's vector extensions map
+ * them to each instruction set; only what those cannot say well has a form of its own here. */
+#pragma once
+
+#include "base/column.h"
+#include "simd/isa.h"
+
+#if defined(KERNEL_AVX512)
+#include <immintrin.h>
+#define LANES 8
+#define EVERY_LANE(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
+#elif defined(KERNEL_AVX2)
+#include <immintrin.h>
+#define LANES 4
+#define EVERY_LANE(f) f(0), f(1), f(2), f(3)
+#else
+#define LANES 2
+#define EVERY_LANE(f) f(0), f(1)
+#endif
+
+_Static_assert(LANES <= BATCH_PADDING, "a column must hold its last vector");
+
+/* Comparisons give masks: lanes of all ones or all zeros. */
+typedef uint64_t Lanes __attribute__((vector_size(8 * LANES)));
+typedef int64_t SignedLanes __attribute__((vector_size(8 * LANES)));
+typedef uint8_t LaneBytes __attribute__((vector_size(8 * LANES)));
+
+#define LANE_NUMBER(i) (i)
+#define LOW_WORD(i) (2 * (i))
+#define HIGH_WORD(i) (2 * (i) + 1)
+
+#if defined(__clang__)
+#define lanes_pick(a, b, index) __builtin_shufflevector(a, b, EVERY_LANE(index))
+#else
+#define lanes_pick(a, b, index) __builtin_shuffle(a, b, (Lanes){EVERY_LANE(index)})
+#endif
+
+ALWAYS_INLINE Lanes lanes_of(uint64_t value) {
+    return (Lanes){0} + value;
+}
+
+ALWAYS_INLINE Lanes lanes_load(const void *from) {
+    Lanes lanes;
+    memcpy(&lanes, from, sizeof lanes);
+    return lanes;
+}
+
+ALWAYS_INLINE void lanes_store(void *to, Lanes lanes) {
+    memcpy(to, &lanes, sizeof lanes);
+}
+
+typedef struct {
+    Lanes low, high;
+} CellLanes;
+
+ALWAYS_INLINE CellLanes lanes_load_cells(const Cell *cells) {
+    Lanes first = lanes_load(cells), second = lanes_load(cells + LANES / 2);
+    return (CellLanes){lanes_pick(first, second, LOW_WORD), lanes_pick(first, second, HIGH_WORD)};
+}
+
+/* For values below 2^63, which spares AVX2 an unsigned comparison. */
+ALWAYS_INLINE Lanes lanes_less(Lanes a, Lanes b) {
+    return (Lanes)((SignedLanes)a < (SignedLanes)b);
+}
+
+ALWAYS_INLINE Lanes lanes_select(Lanes mask, Lanes if_set, Lanes otherwise) {
+    return (mask & if_set) | (~mask & otherwise);
+}
+
+/* The mask of the lanes that hold rows, when so many are left. */
+ALWAYS_INLINE Lanes lanes_live(size_t remaining) {
+    return lanes_less((Lanes){EVERY_LANE(LANE_NUMBER)}, lanes_of(remaining));
+}
+
+ALWAYS_INLINE uint64_t lanes_or(Lanes lanes) {
+    uint64_t all = 0;
+    for (int i = 0; i < LANES; i++)
+        all |= lanes[i];
+    return all;
+}
+
+/* The product of the lanes' low halves. */
+ALWAYS_INLINE Lanes lanes_multiply_32(Lanes a, Lanes b) {
+#if defined(KERNEL_AVX512)
+    return (Lanes)_mm512_mul_epu32((__m512i)a, (__m512i)b);
+#elif defined(KERNEL_AVX2)
+    return (Lanes)_mm256_mul_epu32((__m256i)a, (__m256i)b);
+#else
+    return (a & UINT32_MAX) * (b & UINT32_MAX);
+#endif
+}
+
+/* Eight bytes of 0 to 9, the first in the lowest, as two numbers of four digits. */
+ALWAYS_INLINE Lanes lanes_join_fours(Lanes digits) {
+#if defined(KERNEL_AVX512)
+    __m512i pairs = _mm512_maddubs_epi16((__m512i)digits, _mm512_set1_epi16(1 << 8 | 10));
+    return (Lanes)_mm512_madd_epi16(pairs, _mm512_set1_epi32(1 << 16 | 100));
+#elif defined(KERNEL_AVX2)
+    __m256i pairs = _mm256_maddubs_epi16((__m256i)digits, _mm256_set1_epi16(1 << 8 | 10));
+    return (Lanes)_mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100));
+#else
+    Lanes pairs = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ffu;
+    return (pairs * 100 + (pairs >> 16)) & 0x0000ffff0000ffffu;
+#endif
+}

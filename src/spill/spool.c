@@ -1,0 +1,221 @@
+#include "spill/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SMALLEST_PAGE (4 * KIB)
+#define LARGEST_PAGE (256 * KIB)
+#define LARGEST_SLAB (16 * MIB)
+
+enum { PAGES_PER_SHARE = 256, DISK_BLOCK = 4096 };
+
+typedef struct FreePage {
+    struct FreePage *next;
+} FreePage;
+
+/* In memory if `memory.data` is set, else in the store's file. */
+typedef struct {
+    Buffer memory;
+    uint64_t offset, tag;
+} StoredPage;
+
+static void close_store(void *resource) {
+    Store *store = resource;
+    if (store->file >= 0) close(store->file);
+}
+
+bool store_open(Store *store, Env *env, const char *directory) {
+    *store = (Store){.env = env, .directory = directory, .file = -1, .page_size = SMALLEST_PAGE};
+    while (store->page_size < LARGEST_PAGE && store->page_size * PAGES_PER_SHARE < env_share(env))
+        store->page_size *= 2;
+    return env_defer(env, close_store, store);
+}
+
+static size_t pooled_capacity(const Store *store) {
+    return store->page_size - SLACK;
+}
+
+static void release_page(Store *store, Buffer *page) {
+    if (page->capacity == pooled_capacity(store)) {
+        FreePage *freed = (FreePage *)page->data;
+        freed->next = store->free_pages;
+        store->free_pages = freed;
+    } else {
+        env_free(store->env, page->data);
+    }
+    *page = (Buffer){0};
+}
+
+/* Pages come in slabs that grow to huge pages, and are reused: fresh memory costs more than filling it. */
+static bool add_slab(Store *store) {
+    size_t largest = max_size(min_size(LARGEST_SLAB, env_share(store->env) / 4), 2 * store->page_size);
+    store->slab_size = min_size(max_size(2 * store->slab_size, 2 * store->page_size), largest);
+    size_t pages =
+        store->slab_size / store->page_size - 1; /* so that its header needs no further huge page */
+    char *slab = env_alloc(store->env, pages * store->page_size);
+    TRY(slab);
+    while (pages--)
+        release_page(store, &(Buffer){slab + pages * store->page_size, 0, pooled_capacity(store)});
+    return true;
+}
+
+static bool acquire_exactly(Store *store, size_t size, Buffer *page) {
+    char *data = env_alloc(store->env, size);
+    TRY(data);
+    *page = (Buffer){data, 0, size};
+    return true;
+}
+
+static bool acquire_page(Store *store, size_t size, Buffer *page) {
+    if (size > pooled_capacity(store)) return acquire_exactly(store, size, page);
+    TRY(store->free_pages || add_slab(store));
+    *page = (Buffer){(char *)store->free_pages, 0, pooled_capacity(store)};
+    store->free_pages = store->free_pages->next;
+    return true;
+}
+
+static bool spill_failed(Store *store, const char *action, int error) {
+    env_record(store->env, MPJOIN_FAILED, "%s: cannot %s a spill file: %s", store->directory, action,
+               strerror(error));
+    env_hint(store->env, "Choose another directory with --tmp, or allow more --memory.");
+    return false;
+}
+
+static bool open_file(Store *store) {
+    char *path = env_print(store->env, "%s/mpjoin-spill-XXXXXX", store->directory);
+    TRY(path);
+    store->file = mkostemp(path, O_CLOEXEC);
+    if (store->file < 0) return spill_failed(store, "create", errno);
+    unlink(path);
+    return true;
+}
+
+static uint64_t whole_blocks(size_t size) {
+    return (size + DISK_BLOCK - 1) / DISK_BLOCK * DISK_BLOCK;
+}
+
+static bool write_page(Store *store, const Buffer *bytes, StoredPage *page) {
+    TRY(store->file >= 0 || open_file(store));
+    page->offset = store->file_size;
+    page->memory = (Buffer){.size = bytes->size};
+    for (size_t done = 0; done < bytes->size;) {
+        ssize_t step =
+            pwrite(store->file, bytes->data + done, bytes->size - done, (off_t)(page->offset + done));
+        if (step < 0 && errno != EINTR) return spill_failed(store, "write", errno);
+        if (step > 0) done += (size_t)step;
+    }
+    store->file_size += whole_blocks(bytes->size);
+    store->bytes_spilled += bytes->size;
+    return true;
+}
+
+static bool read_page(Store *store, const StoredPage *page, Buffer *bytes) {
+    TRY(acquire_page(store, page->memory.size, bytes));
+    while (bytes->size < page->memory.size) {
+        ssize_t step = pread(store->file, bytes->data + bytes->size, page->memory.size - bytes->size,
+                             (off_t)(page->offset + bytes->size));
+        if (step == 0 || (step < 0 && errno != EINTR)) return spill_failed(store, "read", step ? errno : EIO);
+        if (step > 0) bytes->size += (size_t)step;
+    }
+    return true;
+}
+
+/* A file system that cannot punch holes just keeps the blocks until the job ends. */
+static void forget_on_disk(Store *store, const StoredPage *page) {
+    fallocate(store->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)page->offset,
+              (off_t)whole_blocks(page->memory.size));
+}
+
+static bool keep_page(Store *store, Buffer *open, StoredPage *page) {
+    if (open->size < open->capacity / 4) {
+        TRY(acquire_exactly(store, open->size, &page->memory));
+        memcpy(page->memory.data, open->data, open->size);
+        page->memory.size = open->size;
+    } else {
+        page->memory = *open;
+        *open = (Buffer){0};
+    }
+    store->resident += page->memory.capacity;
+    return true;
+}
+
+bool spool_close_page(Spool *spool) {
+    Store *store = spool->store;
+    if (spool->open.size) {
+        StoredPage page = {.tag = spool->tag};
+        bool fits = !spool->on_disk && store->resident + spool->open.capacity <= env_share(store->env);
+        TRY(fits ? keep_page(store, &spool->open, &page) : write_page(store, &spool->open, &page));
+        TRY(buffer_append(store->env, &spool->pages, &page, sizeof page));
+    }
+    release_page(store, &spool->open);
+    return true;
+}
+
+bool spool_open_page(Spool *spool, size_t size) {
+    return spool_close_page(spool) && acquire_page(spool->store, size + 1, &spool->open);
+}
+
+bool spool_append(Spool *spool, const void *bytes, size_t size) {
+    char *room = spool_reserve(spool, size);
+    TRY(room);
+    if (size) memcpy(room, bytes, size);
+    spool_commit(spool, size);
+    return true;
+}
+
+static StoredPage *page_at(const Spool *spool, size_t index) {
+    return (StoredPage *)spool->pages.data + spool->taken + index;
+}
+
+size_t spool_page_count(const Spool *spool) {
+    return spool->pages.size / sizeof(StoredPage) - spool->taken;
+}
+
+uint64_t spool_page_tag(const Spool *spool, size_t index) {
+    return page_at(spool, index)->tag;
+}
+
+bool spool_peek(Spool *spool, size_t index, Page *page) {
+    release_page(spool->store, &spool->current);
+    *page = (Page){0};
+    if (index >= spool_page_count(spool)) return true;
+    const StoredPage *stored = page_at(spool, index);
+    TRY(stored->memory.data || read_page(spool->store, stored, &spool->current));
+    *page = (Page){stored->memory.data ? stored->memory.data : spool->current.data, stored->memory.size,
+                   stored->tag};
+    return true;
+}
+
+/* A page in memory becomes the current one. */
+static void drop_oldest(Spool *spool) {
+    StoredPage *stored = page_at(spool, 0);
+    if (stored->memory.data) {
+        spool->current = stored->memory;
+        spool->store->resident -= stored->memory.capacity;
+    } else {
+        forget_on_disk(spool->store, stored);
+    }
+    spool->taken++;
+    if (!spool_page_count(spool)) spool->pages.size = spool->taken = 0;
+}
+
+bool spool_take(Spool *spool, Page *page) {
+    TRY(spool_peek(spool, 0, page));
+    if (page->size) drop_oldest(spool);
+    return true;
+}
+
+void spool_clear(Spool *spool) {
+    Store *store = spool->store;
+    release_page(store, &spool->open);
+    release_page(store, &spool->current);
+    while (spool_page_count(spool)) {
+        drop_oldest(spool);
+        release_page(store, &spool->current);
+    }
+    buffer_free(store->env, &spool->pages);
+    spool->bytes = 0;
+}
