@@ -1,6 +1,8 @@
 /* Recognizing the launcher, and starting MPI quickly when all ranks share a node. */
 #include "cli/launch.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -51,10 +53,25 @@ static void skip_probing(const Launch *launch) {
     if (launch->is_alone) set_default("OMPI_MCA_ess_singleton_isolated", "1");
 }
 
+/* MPI_Finalize sends the launcher a burst of small messages over a local TCP connection, where Nagle's
+ * algorithm holds them back until a delayed acknowledgement arrives, 40 ms later. PMIx has no setting for it.
+ */
+static void hasten_launcher_connection(void) {
+    enum { EARLY_DESCRIPTORS = 64 };
+    for (int descriptor = 3; descriptor < EARLY_DESCRIPTORS; descriptor++) {
+        struct sockaddr_in peer = {0};
+        socklen_t size = sizeof peer;
+        if (getpeername(descriptor, (struct sockaddr *)&peer, &size) == 0 && peer.sin_family == AF_INET &&
+            peer.sin_addr.s_addr == htonl(INADDR_LOOPBACK))
+            (void)setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    }
+}
+
 bool launch_start(Env *env, Launch *launch) {
     if (launch->on_one_node) skip_probing(launch);
     int rank, size;
     MPI_Init(NULL, NULL);
+    hasten_launcher_connection();
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     if (size == 1 && launch->size > 1) {

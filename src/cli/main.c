@@ -68,7 +68,7 @@ static mpjoin_status run_with_mpi(Env *env, Command *command, Launch *launch, co
     if (!launch_start(env, launch) || env_failed(env)) {
         status = conclude(env, launch);
     } else if (command->job == &report_job) {
-        report_write(&command->request, &signals->cancel);
+        env->error = report_write(&command->request, &signals->cancel);
         status = conclude(env, launch);
     } else {
         status = run_plan(command, launch, signals);

@@ -1,14 +1,87 @@
+/* The report job: rank 0 draws the page, which is published as any other output is. */
 #include "cli/report.h"
 
-const Job report_job = {.name = "report",
-                        .operands = "",
-                        .summary = "",
-                        .description = "",
-                        .options = (const JobOption[]){{0}},
-                        .examples = (const Example[]){{0}},
-                        .build = job_read_operands};
+#include <sys/stat.h>
 
-void report_write(const Request *request, const volatile sig_atomic_t *cancel) {
-    (void)cancel;
-    env_record(request->env, MPJOIN_BAD_USAGE, "report is not written yet");
+#include "cli/report_page.h"
+#include "io/output.h"
+
+static bool check(Request *request) {
+    if (!request->path_count) return job_refuse(request, "report needs at least one file that --stats wrote");
+    return request->plan.output.path ||
+           job_refuse(request, "report needs a name for its page: -o report.html");
+}
+
+const Job report_job = {
+    .name = "report",
+    .operands = "STATS.json... -o PAGE.html",
+    .summary = "plot phases, balance and scaling from --stats files",
+    .description = "Writes one HTML page that needs no other file. Runs of one job with equal rows form a "
+                   "strong scaling series, and runs with equal rows per rank a weak one.",
+    .options =
+        (const JobOption[]){
+            {"output", "the page"},
+            {"overwrite", "replace the page if it exists"},
+            {"quiet", "accepted as by the other jobs; report prints only errors"},
+            {0},
+        },
+    .examples =
+        (const Example[]){
+            {"Two runs side by side", "mpjoin report one-rank.json two-ranks.json -o report.html"},
+            {0},
+        },
+    .build = check,
+};
+
+/* So that the page never replaces one of them. One that cannot be found is reported when it is loaded. */
+static bool describe_inputs(const Request *request, Table *table) {
+    TRY(table->files = env_alloc(request->env, request->path_count * sizeof *table->files));
+    for (size_t i = 0; i < request->path_count; i++) {
+        struct stat facts = {0};
+        (void)stat(request->paths[i], &facts);
+        table->files[table->file_count++] =
+            (TableFile){.path = request->paths[i], .device = facts.st_dev, .inode = facts.st_ino};
+    }
+    return true;
+}
+
+static bool draw(const Request *request, Buffer *page) {
+    Run *runs;
+    return runs_load(request->env, request->paths, request->path_count, &runs) &&
+           report_page(request->env, runs, request->path_count, page);
+}
+
+/* What the Env's clean-ups refer to, so it lives until the Env closes. */
+typedef struct {
+    Comm comm;
+    Store store;
+    Table inputs;
+    OutputSite site;
+} Workplace;
+
+static bool publish(const Request *request, Workplace *place) {
+    place->site = (OutputSite){.comm = &place->comm,
+                               .store = &place->store,
+                               .overwrite = request->plan.overwrite,
+                               .inputs = &place->inputs,
+                               .input_count = 1};
+    Output *output;
+    Buffer page = {0};
+    TRY(store_open(&place->store, request->env, "/tmp") && describe_inputs(request, &place->inputs));
+    TRY(output_open(&place->site, &request->plan.output, &output));
+    if (place->comm.rank == 0) TRY(draw(request, &page));
+    return output_document(output, page.data, page.size) && output_publish(&place->site, &output, 1);
+}
+
+Error report_write(const Request *command_line, const volatile sig_atomic_t *cancel) {
+    Env env = {.memory_limit = (size_t)1 << 30, .cancel = cancel};
+    Request request = *command_line;
+    request.env = &env;
+    Workplace place = {0};
+    if (comm_open(&place.comm, &env, MPI_COMM_WORLD)) (void)publish(&request, &place);
+    comm_conclude(&place.comm);
+    Error error = env.error;
+    comm_close(&place.comm);
+    env_close(&env);
+    return error;
 }

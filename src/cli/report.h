@@ -3,5 +3,5 @@
 
 #include "cli/options.h"
 
-/* Collective. A failure is recorded in the request's Env, alike on all ranks. */
-void report_write(const Request *request, const volatile sig_atomic_t *cancel);
+/* Collective. The result is the same on all ranks. */
+Error report_write(const Request *request, const volatile sig_atomic_t *cancel);

@@ -1,0 +1,7 @@
+/* The report as a page: its sections and tables. */
+#pragma once
+
+#include "base/buffer.h"
+#include "cli/report_runs.h"
+
+bool report_page(Env *env, const Run *runs, size_t count, Buffer *page);
