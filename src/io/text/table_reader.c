@@ -153,7 +153,7 @@ static void scan_rows(Reader *reader, RowBatch *batch) {
     reader->fields =
         (Fields){scan->syntax, window->text, scan->starts, rows, reader->width, reader->width, scan->seen};
     batch->count = rows;
-    batch->lines = scan->break_count ? reader->lines : NULL;
+    batch->lines = rows && scan->break_count ? reader->lines : NULL;
     cursor->line = scan->break_count ? number_lines(reader, rows) : cursor->line + rows;
     window_skip(window, scan->starts[rows * reader->width]);
 }
