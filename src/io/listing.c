@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "io/hdf5/reader.h"
 #include "io/source.h"
 
 typedef struct {
@@ -123,12 +124,8 @@ static bool add_glob(Listing *listing, const char *pattern) {
 }
 
 static const char *find_member(const char *path) {
-    static const char *const marks[] = {".h5:", ".hdf5:"};
-    for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        const char *mark = strcasestr(path, marks[i]);
-        if (mark) return strchr(mark, ':');
-    }
-    return path + strlen(path);
+    size_t length = hdf5_file_length(path);
+    return path + (length ? length : strlen(path));
 }
 
 static bool add_path(Listing *listing, const char *given) {

@@ -1,16 +1,19 @@
 /* Opening a table: rank 0 finds its format and describes it, and the other ranks get a copy. */
 #include "io/table.h"
 
+#include "io/hdf5/reader.h"
 #include "io/listing.h"
 #include "io/text/text.h"
 
 /* A format travels as its index here. */
-static const Format *const formats[] = {&text_table_format, &text_words_format};
+static const Format *const formats[] = {&text_table_format, &text_words_format, &hdf5_format};
 
 /* Sets all that table_open() promises, except for the names in dialect.columns. */
 static bool describe_files(Env *env, Table *table, const Mentions *mentions) {
     if (!table->spec->paths) return env_refuse(env, "the table %s has no paths", table->name);
     TRY(list_files(env, table));
+    for (size_t i = 0; i < table->file_count; i++)
+        if (hdf5_file_length(table->files[i].path)) return hdf5_describe(env, table);
     return text_describe(env, table, mentions);
 }
 

@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "io/hdf5/writer.h"
 #include "io/output/aligned.h"
 #include "io/output/delimited.h"
 #include "io/relay.h"
@@ -15,6 +16,7 @@ typedef enum {
     AS_LINES,   /* text, csv, tsv */
     AS_TABLE,   /* records until all are measured, then lines from rank 0 */
     AS_RECORDS, /* for the caller's function */
+    AS_HDF5,
     AS_DOCUMENT,
 } Writing;
 
@@ -37,6 +39,7 @@ struct Output {
     Arena arena;
 
     Delimited lines;
+    Hdf5Writer *hdf5;
     Aligned table;
     Spool records;
     Cell *row;
@@ -136,7 +139,10 @@ bool output_open(OutputSite *site, const mpjoin_output *spec, Output **opened) {
     else if (output->spec.format == MPJOIN_FORMAT_TABLE)
         output->writing = AS_TABLE;
     else if (output->spec.format == MPJOIN_FORMAT_HDF5)
-        return env_refuse(env, "%s: HDF5 output is not implemented", name);
+        output->writing = AS_HDF5;
+    if (output->writing == AS_HDF5 && (output->target.kind != TARGET_FILE || packing != PACK_NONE))
+        return env_refuse(
+            env, "%s: HDF5 goes only to a regular file that is not compressed, as in -o result.h5", name);
     return comm_agree(site->comm);
 }
 
@@ -146,6 +152,8 @@ bool output_begin(Output *output, const OutputColumn *columns, size_t column_cou
     Env *env = output->env;
     output->columns = columns;
     output->width = column_count;
+    if (output->writing == AS_HDF5)
+        return (output->hdf5 = hdf5_writer_open(&output->draft, output->store, columns, column_count));
     TRY(output->text = env_alloc(env, column_count * sizeof(Cell *)));
     TRY(output->spelled = env_alloc(env, column_count * sizeof(Cell *)));
     if (output->writing == AS_LINES) {
@@ -173,6 +181,7 @@ static bool spell_batch(Output *output, Column *const *columns, size_t count) {
 
 bool output_write(Output *output, Column *const *columns, size_t count) {
     if (!count) return true;
+    if (output->writing == AS_HDF5) return hdf5_writer_add(output->hdf5, columns, count);
     TRY(spell_batch(output, columns, count));
     if (output->writing == AS_LINES) return delimited_write(&output->lines, output->text, count);
     if (output->writing == AS_TABLE) TRY(aligned_measure(&output->table, output->text, count));
@@ -181,6 +190,7 @@ bool output_write(Output *output, Column *const *columns, size_t count) {
 
 bool output_seal(Output *output, uint64_t *size) {
     if (output->writing == AS_LINES) return sink_seal(&output->sink, size);
+    if (output->writing == AS_HDF5) return hdf5_writer_seal(output->hdf5, size);
     *size = 0;
     TRY(spool_close_page(&output->records));
     output->records.tag++;
@@ -188,6 +198,7 @@ bool output_seal(Output *output, uint64_t *size) {
 }
 
 bool output_place(Output *output, const uint64_t *sizes) {
+    if (output->writing == AS_HDF5) return hdf5_writer_place(output->hdf5, sizes);
     return output->writing != AS_LINES || sink_place(&output->sink, sizes);
 }
 
@@ -226,6 +237,7 @@ static bool print_table(Output *output) {
 }
 
 bool output_finish(Output *output) {
+    if (output->writing == AS_HDF5) return hdf5_writer_finish(output->hdf5, output->command);
     if (output->writing == AS_TABLE) TRY(print_table(output));
     return sink_finish(&output->sink);
 }

@@ -1,0 +1,71 @@
+/* Maps HDF5's types to the few forms in which values are read. */
+#include "io/hdf5/catalog.h"
+#include "io/table.h"
+
+enum { HALF_MANTISSA_BITS = 10 };
+
+static const char *classify_whole(Field *field, bool is_signed) {
+    if (field->size > sizeof(int64_t)) return "an integer of more than 64 bits";
+    while (field->size & (field->size - 1))
+        field->size++;
+    field->storage = is_signed ? STORED_SIGNED : STORED_UNSIGNED;
+    return NULL;
+}
+
+static const char *classify_float(Field *field, hid_t type) {
+    if (field->size > sizeof(double)) return "a float of more than 64 bits";
+    size_t mantissa_bits = 0;
+    H5Tget_fields(type, NULL, NULL, NULL, NULL, &mantissa_bits);
+    field->storage = field->size == 2 && mantissa_bits == HALF_MANTISSA_BITS ? STORED_HALF : STORED_FLOAT;
+    field->size = field->size <= sizeof(float) ? sizeof(float) : sizeof(double);
+    return NULL;
+}
+
+static const char *classify_string(Field *field, hid_t type) {
+    if (field->size > MAX_ROW_BYTES) return "text that is wider than the limit of 8 MiB for a row";
+    field->storage = H5Tis_variable_str(type) > 0 ? STORED_VARIABLE : STORED_FIXED;
+    field->padding = H5Tget_strpad(type);
+    return NULL;
+}
+
+static const char *classify(Field *field, hid_t type) {
+    if (!field->size) return "damaged";
+    switch (H5Tget_class(type)) {
+    case H5T_INTEGER:
+    case H5T_ENUM: return classify_whole(field, H5Tget_sign(type) == H5T_SGN_2); /* h5py's booleans */
+    case H5T_BITFIELD: return classify_whole(field, false);                      /* PyTables' booleans */
+    case H5T_FLOAT: return classify_float(field, type);
+    case H5T_STRING: return classify_string(field, type);
+    case H5T_ARRAY:
+    case H5T_VLEN: return "an array";
+    case H5T_COMPOUND: return "a compound";
+    default: return "of a type that is neither a number nor text";
+    }
+}
+
+void field_classify(Field *field, hid_t type) {
+    field->storage = STORED_UNUSABLE;
+    field->size = H5Tget_size(type);
+    field->obstacle = classify(field, type);
+}
+
+static hid_t whole_type(const Field *field, hid_t type) {
+    const hid_t types[][4] = {
+        {H5T_NATIVE_INT8, H5T_NATIVE_INT16, H5T_NATIVE_INT32, H5T_NATIVE_INT64},
+        {H5T_NATIVE_UINT8, H5T_NATIVE_UINT16, H5T_NATIVE_UINT32, H5T_NATIVE_UINT64},
+        {H5T_NATIVE_B8, H5T_NATIVE_B16, H5T_NATIVE_B32, H5T_NATIVE_B64},
+    };
+    size_t family = H5Tget_class(type) == H5T_BITFIELD ? 2 : field->storage == STORED_UNSIGNED;
+    return types[family][bit_length(field->size) - 1];
+}
+
+hid_t field_memory_type(const Field *field, hid_t type) {
+    if (field->storage == STORED_SIGNED || field->storage == STORED_UNSIGNED) {
+        /* HDF5 turns an enumeration into an integer without minding its byte order. */
+        if (H5Tget_class(type) == H5T_ENUM) return H5Tget_native_type(type, H5T_DIR_ASCEND);
+        return H5Tcopy(whole_type(field, type));
+    }
+    if (field->storage == STORED_HALF || field->storage == STORED_FLOAT)
+        return H5Tcopy(field->size == sizeof(float) ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE);
+    return H5Tcopy(type);
+}

@@ -1,0 +1,20 @@
+/* The names in a file that mpjoin writes. docs/hdf5.md describes the layout. */
+#pragma once
+
+#include "base/buffer.h"
+
+enum { LAYOUT_VERSION = 1 };
+
+#define VERSION_ATTRIBUTE "mpjoin_format"
+#define COMMAND_ATTRIBUTE "mpjoin_command"
+#define EXACT_GROUP "exact"
+
+/* Text of very uneven lengths is a group: row i is bytes[offsets[i]:offsets[i + 1]]. */
+#define RAGGED_BYTES "bytes"
+#define RAGGED_OFFSETS "offsets"
+
+/* A column's name as a link's. If an earlier column has the same, `position` (from 1) sets it apart; else
+ * pass 0. */
+char *layout_escape(Env *env, const char *name, size_t position);
+/* In place. */
+void layout_unescape(char *link);

@@ -1,0 +1,284 @@
+/* Profiles and spools a result's columns, and reads them back as integers, floats or text. */
+#include "io/hdf5/pieces.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "simd/decode.h"
+#include "spill/record.h"
+
+#define TEXT_PIECE_BYTES (16 * KIB)
+
+enum {
+    DOUBLE_BITS = 53,
+    FIFTEEN_DIGIT_BITS = 49, /* a float64 gives back any decimal of 15 digits */
+};
+
+/* ---- Numbers in other forms ---- */
+
+/* `text` is a number's shortest plain form. */
+static bool parse_integer(Cell text, int64_t *value) {
+    char digits[sizeof "-9223372036854775808"] = "", *end;
+    if (cell_is_empty(text) || cell_size(text) >= sizeof digits) return false;
+    memcpy(digits, cell_data(&text), cell_size(text));
+    errno = 0;
+    *value = strtoll(digits, &end, 10);
+    return !*end && !errno;
+}
+
+/* The point becomes an exponent, so that the caller's locale does not matter. */
+static bool round_slowly(Pieces *pieces, Cell number, double *value) {
+    enum { EXPONENT_ROOM = 24 };
+    Cell text;
+    TRY(decimal_to_text(pieces->env, &pieces->arena, number, DECIMAL_SHORTEST, &text));
+    const char *bytes = cell_data(&text), *point = memchr(bytes, '.', cell_size(text));
+    size_t whole = point ? (size_t)(point - bytes) : cell_size(text);
+    size_t places = point ? cell_size(text) - whole - 1 : 0;
+    char *digits = arena_alloc(pieces->env, &pieces->arena, whole + places + EXPONENT_ROOM);
+    TRY(digits);
+    char *end = mempcpy(mempcpy(digits, bytes, whole), bytes + cell_size(text) - places, places);
+    snprintf(end, EXPONENT_ROOM, "e-%zu", places);
+    *value = strtod(digits, NULL);
+    return true;
+}
+
+/* A division of two exact doubles rounds correctly. */
+static const double *to_doubles(Pieces *pieces, const Column *numbers, size_t count) {
+    double *doubles = pieces->doubles;
+    if (numbers->narrow && numbers->bits <= DOUBLE_BITS) {
+        double power = (double)powers_of_ten[numbers->scale];
+        for (size_t row = 0; row < count; row++)
+            doubles[row] = numbers->ints[row] == MISSING_INT ? NAN : (double)numbers->ints[row] / power;
+        return doubles;
+    }
+    for (size_t row = 0; row < count; row++) {
+        Cell number = column_number(numbers, row);
+        if (cell_is_empty(number))
+            doubles[row] = NAN;
+        else if (decimal_is_small(number) && decimal_small_scale(number) <= DECIMAL_INT_DIGITS &&
+                 !(llabs((int64_t)number.low) >> DOUBLE_BITS))
+            doubles[row] = (double)(int64_t)number.low / (double)powers_of_ten[decimal_small_scale(number)];
+        else if (!round_slowly(pieces, number, &doubles[row]))
+            return NULL;
+    }
+    return doubles;
+}
+
+/* ---- Profiling ---- */
+
+static bool has_fraction(const Column *numbers, size_t count) {
+    for (size_t row = 0; numbers->scale && row < count; row++)
+        if (numbers->ints[row] % powers_of_ten[numbers->scale]) return true;
+    return false;
+}
+
+static bool note_rounding(Pieces *pieces, Profile *profile, const Column *numbers, size_t count) {
+    if (profile->flags & (FLOAT_ROUNDS | OTHER_SPELLING)) return true;
+    if (numbers->narrow && numbers->bits <= FIFTEEN_DIGIT_BITS) return true;
+    const double *doubles = to_doubles(pieces, numbers, count);
+    Undecoded infinite;
+    TRY(doubles && decode_doubles(pieces->env, &pieces->arena, doubles, count, &pieces->check, &infinite));
+    bool rounds = infinite.count > 0;
+    for (size_t row = 0; row < count && !rounds; row++) {
+        Cell number = column_number(numbers, row);
+        rounds = !cell_is_empty(number) && decimal_compare(number, column_number(&pieces->check, row)) != 0;
+    }
+    if (rounds) profile->flags |= FLOAT_ROUNDS;
+    return true;
+}
+
+static bool note_narrow(Pieces *pieces, Profile *profile, const Column *numbers, size_t count) {
+    size_t missing = 0;
+    for (size_t row = 0; numbers->has_missing && row < count; row++)
+        missing += numbers->ints[row] == MISSING_INT;
+    if (missing < count) profile->flags |= HAS_NUMBER;
+    if (missing || (!(profile->flags & NEEDS_FLOAT) && has_fraction(numbers, count)))
+        profile->flags |= NEEDS_FLOAT;
+    return note_rounding(pieces, profile, numbers, count);
+}
+
+static bool note_wide(Pieces *pieces, Profile *profile, const Cell *spelled, size_t count) {
+    for (size_t row = 0; row < count; row++) {
+        int64_t value;
+        if (!cell_is_empty(spelled[row])) profile->flags |= HAS_NUMBER;
+        if (!(profile->flags & NEEDS_FLOAT) && !parse_integer(spelled[row], &value))
+            profile->flags |= NEEDS_FLOAT;
+    }
+    return note_rounding(pieces, profile, &pieces->numbers, count);
+}
+
+/* Such as 007, which is an id rather than a number. */
+static bool has_leading_zero(const Cell *text, size_t count) {
+    bool found = false;
+    for (size_t row = 0; row < count; row++) {
+        const char *bytes = cell_data(&text[row]); /* has room for three bytes, padded with zeros */
+        bytes += bytes[0] == '-' || bytes[0] == '+';
+        found |= (bytes[0] == '0') & ((uint8_t)(bytes[1] - '0') <= 9);
+    }
+    return found;
+}
+
+static bool all_equal(const Cell *a, const Cell *b, size_t count) {
+    for (size_t row = 0; row < count; row++)
+        if (!cell_equal(a[row], b[row])) return false;
+    return true;
+}
+
+/* `is_kept` says that pieces->numbers is narrow and stands for the text. */
+static bool note_text(Pieces *pieces, Profile *profile, const Cell *text, size_t count, bool *is_kept) {
+    Column *numbers = &pieces->numbers;
+    if (!(profile->flags & NEEDS_FLOAT)) {
+        decode_whole_keys(pieces->env, text, count, numbers->ints);
+        int64_t all = 0;
+        for (size_t row = 0; row < count; row++)
+            all |= numbers->ints[row];
+        column_set_ints(numbers, 0, bit_length((uint64_t)all), false);
+        *is_kept = all >= 0;
+        if (*is_kept) return note_narrow(pieces, profile, numbers, count);
+    }
+    Undecoded bad;
+    TRY(decode_numbers(pieces->env, &pieces->arena, text, count, MARK_POINT, numbers, &bad));
+    if (bad.count || has_leading_zero(text, count)) {
+        profile->flags |= HAS_TEXT;
+        return true;
+    }
+    if (numbers->narrow && profile->flags & OTHER_SPELLING)
+        return note_narrow(pieces, profile, numbers, count);
+    const Cell *spelled =
+        column_text(pieces->env, &pieces->arena, numbers, count, DECIMAL_SHORTEST, pieces->spelled);
+    TRY(spelled);
+    if (!all_equal(text, spelled, count)) profile->flags |= OTHER_SPELLING;
+    *is_kept = numbers->narrow && !(profile->flags & OTHER_SPELLING);
+    return numbers->narrow ? note_narrow(pieces, profile, numbers, count)
+                           : note_wide(pieces, profile, spelled, count);
+}
+
+void text_size_add(TextSize *size, const Cell *text, size_t count) {
+    TextSize sum = *size;
+    for (size_t row = 0; row < count; row++) {
+        sum.longest = max_size(sum.longest, cell_size(text[row]));
+        sum.total += cell_size(text[row]);
+    }
+    *size = sum;
+}
+
+/* ---- Spooling ---- */
+
+static void commit_piece(Pieces *pieces, char *room, Piece piece) {
+    memcpy(room, &piece, sizeof piece);
+    spool_commit(&pieces->spool, sizeof piece + piece.size);
+}
+
+static bool spool_numbers(Pieces *pieces, uint32_t index, Profile *profile, const Column *numbers,
+                          size_t count) {
+    uint8_t value_size = numbers->has_missing || numbers->bits >= 32 ? sizeof(int64_t) : sizeof(int32_t);
+    Piece piece = {index, (uint16_t)count, value_size, (uint8_t)numbers->scale, (uint32_t)count * value_size};
+    char *room = spool_reserve(&pieces->spool, sizeof piece + piece.size);
+    TRY(room);
+    char *restrict values = room + sizeof piece;
+    if (value_size == sizeof(int64_t))
+        memcpy(values, numbers->ints, piece.size);
+    else
+        for (size_t row = 0; row < count; row++)
+            memcpy(values + row * sizeof(int32_t), &(int32_t){(int32_t)numbers->ints[row]}, sizeof(int32_t));
+    commit_piece(pieces, room, piece);
+    profile->has_unspelled = true;
+    return true;
+}
+
+static bool spool_text(Pieces *pieces, uint32_t index, Profile *profile, const Cell *text, size_t count) {
+    text_size_add(&profile->text, text, count);
+    bool ends_in_zero = false;
+    for (size_t row = 0; row < count;) {
+        size_t first = row, bound = max_size(TEXT_PIECE_BYTES, LONG_FIELD_HEADER + cell_size(text[row]));
+        char *room = spool_reserve(&pieces->spool, sizeof(Piece) + bound);
+        TRY(room);
+        char *values = room + sizeof(Piece), *at = values;
+        for (; row < count && (size_t)(at - values) + LONG_FIELD_HEADER + cell_size(text[row]) <= bound;
+             row++) {
+            at = field_write(at, &text[row]);
+            ends_in_zero |= !at[-1] & !cell_is_empty(text[row]);
+        }
+        commit_piece(pieces, room, (Piece){index, (uint16_t)(row - first), 0, 0, (uint32_t)(at - values)});
+    }
+    if (ends_in_zero) profile->flags |= ENDS_IN_ZERO;
+    return true;
+}
+
+bool pieces_add(Pieces *pieces, uint32_t index, Profile *profile, Column *column, size_t count, int places) {
+    arena_reset(pieces->env, &pieces->arena);
+    if (column->narrow && (!column->is_number || places == DECIMAL_SHORTEST))
+        return note_narrow(pieces, profile, column, count) &&
+               spool_numbers(pieces, index, profile, column, count);
+    const Cell *text = column_text(pieces->env, &pieces->arena, column, count, places, pieces->text.cells);
+    TRY(text);
+    bool is_kept = false;
+    if (!(profile->flags & HAS_TEXT)) TRY(note_text(pieces, profile, text, count, &is_kept));
+    return is_kept ? spool_numbers(pieces, index, profile, &pieces->numbers, count)
+                   : spool_text(pieces, index, profile, text, count);
+}
+
+/* ---- Reading back ---- */
+
+const char *piece_open(const char *at, Piece *piece) {
+    memcpy(piece, at, sizeof *piece);
+    return at + sizeof *piece;
+}
+
+/* Fills pieces->text or pieces->numbers, whichever the piece holds. */
+static void unpack(Pieces *pieces, Piece piece, const char *restrict values) {
+    arena_reset(pieces->env, &pieces->arena);
+    int64_t *restrict ints = pieces->numbers.ints;
+    if (!piece.value_size) {
+        for (size_t row = 0; row < piece.count; row++)
+            values = field_read(values, &pieces->text.cells[row]);
+    } else if (piece.value_size == sizeof(int64_t)) {
+        memcpy(ints, values, piece.size);
+        column_measure(&pieces->numbers, piece.count, piece.scale);
+    } else {
+        for (size_t row = 0; row < piece.count; row++) {
+            int32_t value;
+            memcpy(&value, values + row * sizeof value, sizeof value);
+            ints[row] = value;
+        }
+        column_set_ints(&pieces->numbers, piece.scale, 31, false);
+    }
+}
+
+static bool unpack_numbers(Pieces *pieces, Piece piece, const char *values) {
+    unpack(pieces, piece, values);
+    Undecoded bad;
+    return piece.value_size || decode_numbers(pieces->env, &pieces->arena, pieces->text.cells, piece.count,
+                                              MARK_POINT, &pieces->numbers, &bad);
+}
+
+static const Cell *spell_numbers(Pieces *pieces, size_t count) {
+    return column_text(pieces->env, &pieces->arena, &pieces->numbers, count, DECIMAL_SHORTEST,
+                       pieces->spelled);
+}
+
+const Cell *piece_text(Pieces *pieces, Piece piece, const char *values) {
+    unpack(pieces, piece, values);
+    return piece.value_size ? spell_numbers(pieces, piece.count) : pieces->text.cells;
+}
+
+const int64_t *piece_integers(Pieces *pieces, Piece piece, const char *values) {
+    if (!unpack_numbers(pieces, piece, values)) return NULL;
+    Column *numbers = &pieces->numbers;
+    if (numbers->narrow) {
+        for (size_t row = 0; numbers->scale && row < piece.count; row++)
+            numbers->ints[row] /= powers_of_ten[numbers->scale];
+        return numbers->ints;
+    }
+    const Cell *spelled = spell_numbers(pieces, piece.count);
+    if (!spelled) return NULL;
+    for (size_t row = 0; row < piece.count; row++)
+        parse_integer(spelled[row], &numbers->ints[row]);
+    return numbers->ints;
+}
+
+const double *piece_doubles(Pieces *pieces, Piece piece, const char *values) {
+    return unpack_numbers(pieces, piece, values) ? to_doubles(pieces, &pieces->numbers, piece.count) : NULL;
+}

@@ -1,0 +1,191 @@
+/* Turns rows of integers, floats and strings into columns. */
+#include "io/hdf5/values.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "simd/decode.h"
+
+/* Copies the values into an array of a wider type. */
+#define WIDEN(Stored, values, to)                                                                            \
+    for (size_t row = 0; row < (values).count; row++) {                                                      \
+        Stored value;                                                                                        \
+        memcpy(&value, (values).first + row * (values).stride, sizeof value);                                \
+        (to)[row] = value;                                                                                   \
+    }
+
+/* ---- Integers ---- */
+
+static void widen_integers(Values values, int64_t *restrict to) {
+    bool is_signed = values.field->storage == STORED_SIGNED;
+    size_t size = values.field->size;
+    if (size == 8 && values.stride == 8) {
+        memcpy(to, values.first, values.count * 8);
+    } else if (size == 8) {
+        WIDEN(int64_t, values, to)
+    } else if (size == 4) {
+        WIDEN(uint32_t, values, to)
+    } else if (size == 2) {
+        WIDEN(uint16_t, values, to)
+    } else {
+        WIDEN(uint8_t, values, to)
+    }
+    if (!is_signed || size == 8) return;
+    int64_t sign = INT64_C(1) << (8 * size - 1);
+    for (size_t row = 0; row < values.count; row++)
+        to[row] = (to[row] ^ sign) - sign;
+}
+
+static bool has_top_bit(const int64_t *ints, size_t count) {
+    int64_t all = 0;
+    for (size_t row = 0; row < count; row++)
+        all |= ints[row];
+    return all < 0;
+}
+
+/* For the values that a narrow column cannot hold. */
+static bool spell_integers(Env *env, Arena *arena, Values values, Column *out) {
+    enum { ROOM = sizeof "-9223372036854775808" };
+    char *text = arena_alloc(env, arena, values.count * ROOM);
+    TRY(text);
+    for (size_t row = 0; row < values.count; row++, text += ROOM) {
+        int size = values.field->storage == STORED_SIGNED
+                       ? snprintf(text, ROOM, "%" PRId64, out->ints[row])
+                       : snprintf(text, ROOM, "%" PRIu64, (uint64_t)out->ints[row]);
+        cell_store(&out->cells[row], text, (size_t)size);
+    }
+    column_set_cells(out, false);
+    return true;
+}
+
+static bool load_integers(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
+    widen_integers(values, out->ints);
+    column_measure(out, values.count, 0);
+    out->is_number = as_numbers;
+    bool may_overflow = values.field->storage == STORED_UNSIGNED && values.field->size == 8;
+    if (!out->has_missing && !(may_overflow && has_top_bit(out->ints, values.count))) return true;
+    return spell_integers(env, arena, values, out);
+}
+
+/* ---- Floats ---- */
+
+static double round_to_half(double value) {
+    enum { MANTISSA_BITS = 10, LEAST_EXPONENT = -14 };
+    int exponent = ilogb(value) < LEAST_EXPONENT ? LEAST_EXPONENT : ilogb(value);
+    return ldexp(nearbyint(ldexp(value, MANTISSA_BITS - exponent)), exponent - MANTISSA_BITS);
+}
+
+/* The double nearest to the shortest decimal that gives a 16-bit float back. */
+static double shorten_half(double half) {
+    if (!isfinite(half) || half == 0) return half;
+    for (int places = -4; places <= 12; places++) {
+        double power = (double)powers_of_ten[places < 0 ? -places : places];
+        double decimal = places < 0 ? nearbyint(half / power) * power : nearbyint(half * power) / power;
+        if (decimal != 0 && round_to_half(decimal) == half) return decimal;
+    }
+    return half;
+}
+
+/* Leaves the values in `doubles` too, at least if some are undecoded. */
+static bool decode(Env *env, Arena *arena, Values values, double *doubles, Column *out, Undecoded *bad) {
+    if (values.field->size == sizeof(double)) {
+        WIDEN(double, values, doubles)
+        return decode_doubles(env, arena, doubles, values.count, out, bad);
+    }
+    if (values.field->storage == STORED_HALF) {
+        WIDEN(float, values, doubles)
+        for (size_t row = 0; row < values.count; row++)
+            doubles[row] = shorten_half(doubles[row]);
+        return decode_doubles(env, arena, doubles, values.count, out, bad);
+    }
+    float floats[BATCH_ROWS + 2 * BATCH_PADDING] = {0};
+    WIDEN(float, values, floats)
+    TRY(decode_floats(env, arena, floats, values.count, out, bad));
+    for (size_t i = 0; i < bad->count; i++)
+        doubles[bad->rows[i]] = floats[bad->rows[i]];
+    return true;
+}
+
+static bool load_floats(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
+    double doubles[BATCH_ROWS + BATCH_PADDING] = {0};
+    Undecoded infinite;
+    infinite.count = 0;
+    TRY(decode(env, arena, values, doubles, out, &infinite));
+    if (as_numbers && !infinite.count) return true;
+    if (out->narrow && !out->scale && !out->has_missing && !infinite.count) {
+        out->is_number = false;
+        return true;
+    }
+    Cell spelled[BATCH_ROWS + BATCH_PADDING];
+    const Cell *text = column_text(env, arena, out, values.count, DECIMAL_SHORTEST, spelled);
+    TRY(text);
+    memmove(out->cells, text, values.count * sizeof(Cell));
+    for (size_t i = 0; i < infinite.count; i++)
+        out->cells[infinite.rows[i]] = doubles[infinite.rows[i]] < 0 ? cell_of("-inf", 4) : cell_of("inf", 3);
+    column_set_cells(out, false);
+    return true;
+}
+
+/* ---- Strings ---- */
+
+static size_t size_before_zeros(const char *bytes, size_t size) {
+    for (; size >= 8; size -= 8) {
+        uint64_t word;
+        memcpy(&word, bytes + size - 8, sizeof word);
+        if (word) return size - (size_t)__builtin_clzll(word) / 8;
+    }
+    while (size && !bytes[size - 1])
+        size--;
+    return size;
+}
+
+/* Short strings that are padded with zeros are cells but for their size. */
+static void load_short_strings(Values values, Cell *cells) {
+    Cell keep;
+    memcpy(&keep, &cell_shapes[values.field->size].keep, sizeof keep);
+    for (size_t row = 0; row < values.count; row++) {
+        Cell cell;
+        memcpy(&cell, values.first + row * values.stride, sizeof cell);
+        cell = (Cell){cell.low & keep.low, cell.high & keep.high};
+        uint64_t bits = cell.high ? 64 + bit_length(cell.high) : bit_length(cell.low);
+        cells[row] = (Cell){cell.low, cell.high | (bits + 7) / 8 << CELL_TAG_SHIFT};
+    }
+}
+
+static void load_fixed_strings(Values values, Cell *cells) {
+    H5T_str_t padding = values.field->padding;
+    if (padding == H5T_STR_NULLPAD && values.field->size <= CELL_INLINE) {
+        load_short_strings(values, cells);
+        return;
+    }
+    for (size_t row = 0; row < values.count; row++) {
+        const char *bytes = values.first + row * values.stride;
+        size_t size = (padding == H5T_STR_NULLTERM ? strnlen : size_before_zeros)(bytes, values.field->size);
+        while (padding == H5T_STR_SPACEPAD && size && bytes[size - 1] == ' ')
+            size--;
+        cell_store(&cells[row], bytes, size);
+    }
+}
+
+static void load_variable_strings(Values values, Cell *cells) {
+    for (size_t row = 0; row < values.count; row++) {
+        const char *string;
+        memcpy((void *)&string, values.first + row * values.stride, sizeof string);
+        cells[row] = (Cell){0};
+        if (string) cell_store(&cells[row], string, strlen(string));
+    }
+}
+
+bool values_load(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
+    switch (values.field->storage) {
+    case STORED_SIGNED:
+    case STORED_UNSIGNED: return load_integers(env, arena, values, as_numbers, out);
+    case STORED_HALF:
+    case STORED_FLOAT: return load_floats(env, arena, values, as_numbers, out);
+    case STORED_FIXED: load_fixed_strings(values, out->cells); break;
+    default: load_variable_strings(values, out->cells);
+    }
+    column_set_cells(out, false);
+    return true;
+}

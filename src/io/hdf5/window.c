@@ -1,0 +1,229 @@
+/* Reads ranges of a dataset: with pread() where nothing needs converting, and through HDF5 otherwise. */
+#include "io/hdf5/window.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "io/table.h"
+
+/* ---- Opening ---- */
+
+static hid_t stored_type(Handles *handles, hid_t type, const Field *field) {
+    return field->member < 0 ? type : hold(handles, H5Tget_member_type(type, (unsigned)field->member));
+}
+
+static bool is_native(Handles *handles, hid_t type, const Field *field) {
+    size_t mark = handles_mark(handles);
+    hid_t stored = stored_type(handles, type, field);
+    bool is_same = H5Tequal(stored, hold(handles, field_memory_type(field, stored))) > 0;
+    handles_release(handles, mark);
+    return is_same;
+}
+
+/* Values of variable length lie elsewhere, and take other room in the file than in memory. */
+static bool is_flat(Handles *handles, hid_t type) {
+    if (H5Tis_variable_str(type) > 0 || H5Tdetect_class(type, H5T_VLEN) ||
+        H5Tdetect_class(type, H5T_REFERENCE))
+        return false;
+    size_t mark = handles_mark(handles);
+    bool flat = true;
+    if (H5Tget_class(type) == H5T_ARRAY) flat = is_flat(handles, hold(handles, H5Tget_super(type)));
+    int members = H5Tget_class(type) == H5T_COMPOUND ? H5Tget_nmembers(type) : 0;
+    for (int i = 0; flat && i < members; i++)
+        flat = is_flat(handles, hold(handles, H5Tget_member_type(type, (unsigned)i)));
+    handles_release(handles, mark);
+    return flat;
+}
+
+static bool insert_member(Handles *handles, hid_t packed, hid_t type, const Field *field, size_t offset) {
+    hid_t member = hold(handles, field_memory_type(field, stored_type(handles, type, field)));
+    return H5Tinsert(packed, field->name, offset, member) >= 0;
+}
+
+/* A type of only the wanted fields, into which HDF5 converts. */
+static hid_t pack_fields(Handles *handles, hid_t type, const Field *const *fields, size_t count,
+                         size_t *offsets) {
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++) {
+        offsets[i] = size;
+        size += fields[i]->size;
+    }
+    if (fields[0]->member < 0) return hold(handles, field_memory_type(fields[0], type));
+    hid_t packed = hold(handles, H5Tcreate(H5T_COMPOUND, size));
+    for (size_t i = 0; i < count; i++)
+        if (!insert_member(handles, packed, type, fields[i], offsets[i])) return H5I_INVALID_HID;
+    return packed;
+}
+
+/* A compressed chunk must stay in HDF5's cache until its last row is read. Any other need not enter it. */
+static hid_t open_dataset(Catalog *catalog, const char *path) {
+    Handles *handles = catalog->handles;
+    size_t mark = handles_mark(handles);
+    hid_t creation = hold(handles, H5Dget_create_plist(catalog_inspect(catalog, path).id));
+    bool is_filtered = H5Pget_nfilters(creation) > 0;
+    handles_release(handles, mark);
+    hid_t access = hold(handles, H5Pcreate(H5P_DATASET_ACCESS));
+    /* With one slot it holds one chunk, of whatever size. */
+    if (H5Pset_chunk_cache(access, 1, is_filtered ? UINT32_MAX : 0, 1) < 0) return H5I_INVALID_HID;
+    return hold(handles, H5Dopen2(catalog->file, path, access));
+}
+
+/* The dataset may lie in another file than the table's, behind a link. */
+static void find_bytes(Window *window) {
+    Handles *handles = window->catalog->handles;
+    haddr_t address = H5Dget_offset(window->dataset);
+    if (address == HADDR_UNDEF || H5Dget_storage_size(window->dataset) / window->stride != window->length)
+        return;
+    hid_t file = hold(handles, H5Iget_file_id(window->dataset));
+    void *descriptor;
+    if (H5Pget_driver(hold(handles, H5Fget_access_plist(file))) != H5FD_SEC2 ||
+        H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) < 0)
+        return;
+    window->descriptor = *(const int *)descriptor;
+    window->address = address;
+}
+
+static void *allocate_string(size_t size, void *context) {
+    Window *window = context;
+    window->string_bytes += size;
+    if (window->string_bytes > MAX_ROW_BYTES + 1) return NULL;
+    return arena_alloc(window->catalog->env, &window->strings, size);
+}
+
+static void keep_string(void *string, void *context) {
+    (void)string;
+    (void)context;
+}
+
+static bool prepare_transfer(Window *window) {
+    window->transfer = hold(window->catalog->handles, H5Pcreate(H5P_DATASET_XFER));
+    /* HDF5 clears a buffer for conversions in every call, so it should be no larger than is needed. */
+    size_t widest =
+        max_size(window->stride, H5Tget_size(hold(window->catalog->handles, H5Dget_type(window->dataset))));
+    return H5Pset_buffer(window->transfer, max_size(128 * KIB, 2 * widest), NULL, NULL) >= 0 &&
+           H5Pset_vlen_mem_manager(window->transfer, allocate_string, window, keep_string, NULL) >= 0;
+}
+
+bool window_open(Window *window, Catalog *catalog, const char *path, const Field *const *fields, size_t count,
+                 size_t *offsets, size_t bytes) {
+    Handles *handles = catalog->handles;
+    *window = (Window){catalog, path, .descriptor = -1, .rows = window->rows, .strings = window->strings};
+    window->dataset = open_dataset(catalog, path);
+    window->space = hold(handles, H5Dget_space(window->dataset));
+    hid_t type = hold(handles, H5Dget_type(window->dataset));
+    if (type < 0 || H5Sget_simple_extent_ndims(window->space) != 1) return catalog_damaged(catalog);
+    window->length = (uint64_t)H5Sget_simple_extent_npoints(window->space);
+
+    bool as_stored = H5Tget_size(type) <= MAX_ROW_BYTES && is_flat(handles, type);
+    for (size_t i = 0; i < count; i++) {
+        as_stored = as_stored && is_native(handles, type, fields[i]);
+        offsets[i] = fields[i]->member < 0 ? 0 : H5Tget_member_offset(type, (unsigned)fields[i]->member);
+        as_stored = as_stored && offsets[i] + fields[i]->size <= H5Tget_size(type);
+        window->has_strings |= fields[i]->storage == STORED_VARIABLE;
+    }
+    window->type = as_stored ? type : pack_fields(handles, type, fields, count, offsets);
+    window->stride = H5Tget_size(window->type);
+    if (!window->stride || !prepare_transfer(window)) return catalog_damaged(catalog);
+    if (as_stored) find_bytes(window);
+    window->capacity = max_size(1, bytes / (window->has_strings ? 4 * window->stride : window->stride));
+    if (window->capacity > BATCH_ROWS) window->capacity -= window->capacity % BATCH_ROWS;
+    return !env_failed(catalog->env);
+}
+
+/* ---- Reading ---- */
+
+typedef struct {
+    H5Z_filter_t id; /* H5Z_FILTER_NONE if HDF5 has them all */
+    char name[64];
+} Filter;
+
+static Filter find_missing_filter(Catalog *catalog, const char *path) {
+    size_t mark = handles_mark(catalog->handles);
+    hid_t creation = hold(catalog->handles, H5Dget_create_plist(catalog_inspect(catalog, path).id));
+    Filter filter = {H5Z_FILTER_NONE, ""};
+    for (int i = H5Pget_nfilters(creation) - 1; i >= 0 && filter.id == H5Z_FILTER_NONE; i--) {
+        filter.id =
+            H5Pget_filter2(creation, (unsigned)i, NULL, NULL, NULL, sizeof filter.name, filter.name, NULL);
+        if (filter.id < 0 || H5Zfilter_avail(filter.id) > 0) filter.id = H5Z_FILTER_NONE;
+    }
+    handles_release(catalog->handles, mark);
+    return filter;
+}
+
+bool dataset_lacks_filter(Catalog *catalog, const char *path) {
+    return find_missing_filter(catalog, path).id != H5Z_FILTER_NONE;
+}
+
+static bool explain_failure(const Window *window) {
+    Catalog *catalog = window->catalog;
+    Filter filter = find_missing_filter(catalog, window->path);
+    if (filter.id == H5Z_FILTER_NONE)
+        return env_fail(catalog->env, "%s: the data of %s is damaged or cannot be read", catalog->file_name,
+                        window->path);
+    env_record(catalog->env, MPJOIN_FAILED, "%s: %s needs the filter \"%s\" (%d), which this HDF5 lacks",
+               catalog->file_name, window->path, filter.name, filter.id);
+    env_hint(catalog->env,
+             "Set HDF5_PLUGIN_PATH to a directory with that filter, or write the file with gzip.");
+    return false;
+}
+
+static bool read_directly(Window *window, size_t count) {
+    const Catalog *catalog = window->catalog;
+    uint64_t address = window->address + window->first * window->stride;
+    for (size_t done = 0, size = count * window->stride; done < size;) {
+        ssize_t got =
+            pread(window->descriptor, window->rows.data + done, size - done, (off_t)(address + done));
+        if (got == 0) return catalog_damaged(catalog);
+        if (got < 0 && errno != EINTR)
+            return env_fail(catalog->env, "cannot read %s: %s", catalog->file_name, strerror(errno));
+        if (got > 0) done += (size_t)got;
+    }
+    window->count = count;
+    return true;
+}
+
+static bool try_library(Window *window, hsize_t count) {
+    arena_reset(window->catalog->env, &window->strings);
+    window->string_bytes = 0;
+    /* HDF5 leaves rows alone that were never written and have no fill value. */
+    memset(window->rows.data, 0, count * window->stride);
+    hsize_t first = window->first;
+    hid_t memory = H5Screate_simple(1, &count, NULL);
+    bool is_read = H5Sselect_hyperslab(window->space, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
+                   H5Dread(window->dataset, window->type, memory, window->space, window->transfer,
+                           window->rows.data) >= 0;
+    H5Sclose(memory);
+    return is_read;
+}
+
+/* Strings show their size only as they are read, so the number of rows adapts to it. */
+static bool read_with_library(Window *window, size_t count) {
+    while (!try_library(window, count)) {
+        TRY(!env_failed(window->catalog->env));
+        if (window->string_bytes <= MAX_ROW_BYTES) return explain_failure(window);
+        window->is_oversized = count == 1;
+        if (window->is_oversized) return false;
+        count = window->capacity = (count + 3) / 4;
+    }
+    window->count = count;
+    if (window->string_bytes > MIB) window->capacity = (count + 1) / 2;
+    if (window->has_strings && window->string_bytes < MIB / 4 && window->capacity < BATCH_ROWS)
+        window->capacity *= 2;
+    return true;
+}
+
+bool window_cover(Window *window, uint64_t first, size_t least, uint64_t limit) {
+    if (first >= window->first && first + least <= window->first + window->count) return true;
+    if (first + least > window->length) return catalog_damaged(window->catalog);
+    size_t count = max_size(least, min_size(window->capacity, min_size(limit, window->length) - first));
+    window->first = first;
+    window->count = 0;
+    TRY(buffer_reserve(window->catalog->env, &window->rows, count * window->stride));
+    if (!count) return true;
+    return window->descriptor >= 0 ? read_directly(window, count) : read_with_library(window, count);
+}
+
+void window_free(Window *window, Env *env) {
+    buffer_free(env, &window->rows);
+    arena_free(env, &window->strings);
+}

@@ -1,0 +1,40 @@
+/* A moving range of one dataset's rows, in memory and in this machine's byte order. */
+#pragma once
+
+#include "io/hdf5/catalog.h"
+
+/* Valid when zeroed, and may be opened again. */
+typedef struct {
+    Catalog *catalog;
+    const char *path;
+    hid_t dataset, space, type, transfer;
+    size_t stride;   /* bytes per row */
+    size_t capacity; /* rows to read at a time */
+    uint64_t length;
+    int descriptor;   /* of the file if the rows lie there just as they are wanted, else -1 */
+    uint64_t address; /* and where */
+
+    uint64_t first;
+    size_t count;
+    Buffer rows;
+    bool has_strings; /* of variable length */
+    Arena strings;
+    size_t string_bytes;
+    bool is_oversized; /* the last read failed only because its first row exceeds MAX_ROW_BYTES */
+} Window;
+
+/* `fields` are members of the dataset at `path`, or its one plain field. Sets each one's offset in a row. */
+bool window_open(Window *window, Catalog *catalog, const char *path, const Field *const *fields, size_t count,
+                 size_t *offsets, size_t bytes);
+
+/* Makes rows [first, first + least) present, and perhaps more of those below `limit`. */
+bool window_cover(Window *window, uint64_t first, size_t least, uint64_t limit);
+
+static inline const char *window_row(const Window *window, uint64_t row) {
+    return window->rows.data + (row - window->first) * window->stride;
+}
+
+/* Whether HDF5 lacks a filter that the dataset at `path` went through. */
+bool dataset_lacks_filter(Catalog *catalog, const char *path);
+
+void window_free(Window *window, Env *env);
