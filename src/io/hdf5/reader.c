@@ -1,23 +1,23 @@
-/* Reads blocks of an HDF5 table. Each used dataset has a window, and a batch is what all windows hold. */
+/* Reads blocks of an HDF5 table. Each used dataset has a slice, and a batch is what all slices hold. */
 #include "io/hdf5/reader.h"
 
 #include <strings.h>
 
 #include "io/hdf5/layout.h"
+#include "io/hdf5/slice.h"
 #include "io/hdf5/values.h"
-#include "io/hdf5/window.h"
 #include "simd/decode.h"
 
-#define WINDOW_BYTES (256 * KIB)
-#define ALL_WINDOWS_BYTES (4 * MIB)
+#define SLICE_BYTES (256 * KIB)
+#define ALL_SLICES_BYTES (4 * MIB)
 
 /* A column, in the open file. */
 typedef struct {
     const Field *field; /* NULL if it is not read */
-    Window *window;     /* a compound table has one for all columns */
+    Slice *slice;       /* a compound table has one for all columns */
     size_t offset;
-    Window own;
-    Window bytes; /* of a ragged column, whose `window` has the offsets */
+    Slice own;
+    Slice bytes; /* of a ragged column, whose `slice` has the offsets */
 } Source;
 
 typedef struct Reader {
@@ -27,7 +27,7 @@ typedef struct Reader {
     Catalog catalog;
     size_t file; /* that is open, or SIZE_MAX */
     Source *sources;
-    size_t *active; /* the columns that own a window */
+    size_t *active; /* the columns that own a slice */
     size_t active_count;
     Block block;
     uint64_t row; /* the current batch's first */
@@ -95,24 +95,24 @@ static bool open_compound(Reader *reader) {
     TRY(fields && offsets);
     for (size_t i = 0; i < count; i++)
         fields[i] = reader->sources[reader->active[i]].field;
-    Window *window = &reader->sources[reader->active[0]].own;
-    TRY(window_open(window, &reader->catalog, fields[0]->path, fields, count, offsets, WINDOW_BYTES));
+    Slice *slice = &reader->sources[reader->active[0]].own;
+    TRY(slice_open(slice, &reader->catalog, fields[0]->path, fields, count, offsets, SLICE_BYTES));
     for (size_t i = 0; i < count; i++) {
-        reader->sources[reader->active[i]].window = window;
+        reader->sources[reader->active[i]].slice = slice;
         reader->sources[reader->active[i]].offset = offsets[i];
     }
     reader->active_count = 1;
     return true;
 }
 
-static bool open_part(Catalog *catalog, Window *window, const char *path, Field part, size_t bytes) {
+static bool open_part(Catalog *catalog, Slice *slice, const char *path, Field part, size_t bytes) {
     size_t offset;
-    return path && window_open(window, catalog, path, &(const Field *){&part}, 1, &offset, bytes);
+    return path && slice_open(slice, catalog, path, &(const Field *){&part}, 1, &offset, bytes);
 }
 
 static bool open_source(Catalog *catalog, Source *source, size_t bytes) {
     const Field *field = source->field;
-    source->window = &source->own;
+    source->slice = &source->own;
     source->offset = 0;
     if (field->storage != STORED_RAGGED) return open_part(catalog, &source->own, field->path, *field, bytes);
     return open_part(catalog, &source->own, catalog_join(catalog, field->path, RAGGED_OFFSETS),
@@ -132,7 +132,7 @@ static bool open_file(Reader *reader, size_t file) {
     if (catalog->is_compound && reader->active_count) {
         TRY(open_compound(reader));
     } else {
-        size_t bytes = min_size(WINDOW_BYTES, ALL_WINDOWS_BYTES / max_size(1, reader->active_count));
+        size_t bytes = min_size(SLICE_BYTES, ALL_SLICES_BYTES / max_size(1, reader->active_count));
         for (size_t i = 0; i < reader->active_count; i++)
             TRY(open_source(catalog, &reader->sources[reader->active[i]], bytes));
     }
@@ -154,8 +154,8 @@ static bool seek(void *state, Block block) {
 static void close_reader(void *state) {
     for (Reader *reader = state; reader; reader = reader->whole) {
         for (size_t i = 0; i < reader->table->columns.count; i++) {
-            window_free(&reader->sources[i].own, reader->env);
-            window_free(&reader->sources[i].bytes, reader->env);
+            slice_free(&reader->sources[i].own, reader->env);
+            slice_free(&reader->sources[i].bytes, reader->env);
         }
         catalog_close(&reader->catalog);
         arena_free(reader->env, &reader->arena);
@@ -167,12 +167,12 @@ static void close_reader(void *state) {
 /* ---- Batches ---- */
 
 static const uint64_t *ragged_offsets(const Reader *reader, const Source *source) {
-    return (const uint64_t *)window_row(source->window, reader->row);
+    return (const uint64_t *)slice_row(source->slice, reader->row);
 }
 
 /* These two shorten the batch to what the source can hold. */
 static bool cover_ragged(Reader *reader, Source *source, bool *is_oversized) {
-    TRY(window_cover(source->window, reader->row, reader->count + 1, reader->block.end + 1));
+    TRY(slice_cover(source->slice, reader->row, reader->count + 1, reader->block.end + 1));
     const uint64_t *offsets = ragged_offsets(reader, source);
     for (size_t row = 0; row < reader->count; row++) {
         if (offsets[row + 1] < offsets[row] || offsets[row + 1] > source->bytes.length)
@@ -182,17 +182,17 @@ static bool cover_ragged(Reader *reader, Source *source, bool *is_oversized) {
     size_t size = offsets[reader->count] - offsets[0];
     *is_oversized = size > MAX_ROW_BYTES;
     reader->bytes_read += size;
-    return !*is_oversized && window_cover(&source->bytes, offsets[0], size, UINT64_MAX);
+    return !*is_oversized && slice_cover(&source->bytes, offsets[0], size, UINT64_MAX);
 }
 
 static bool cover(Reader *reader, Source *source, bool *is_oversized) {
-    Window *window = source->window;
+    Slice *slice = source->slice;
     if (source->field->storage == STORED_RAGGED) return cover_ragged(reader, source, is_oversized);
-    if (!window_cover(window, reader->row, 1, reader->block.end)) {
-        *is_oversized = window->is_oversized;
+    if (!slice_cover(slice, reader->row, 1, reader->block.end)) {
+        *is_oversized = slice->is_oversized;
         return false;
     }
-    reader->count = min_size(reader->count, window->first + window->count - reader->row);
+    reader->count = min_size(reader->count, slice->first + slice->count - reader->row);
     return true;
 }
 
@@ -206,7 +206,7 @@ static bool next(void *state, RowBatch *batch) {
     size_t row_bytes = 0;
     for (size_t i = 0; reader->count && i < reader->active_count; i++) {
         Source *source = &reader->sources[reader->active[i]];
-        row_bytes += source->window->stride;
+        row_bytes += source->slice->stride;
         if (cover(reader, source, &batch->fatal)) continue;
         TRY(batch->fatal);
         batch->complaint = "the row is longer than the limit of 8 MiB";
@@ -221,15 +221,15 @@ static bool next(void *state, RowBatch *batch) {
 
 static bool load_stored(Reader *reader, const Source *source, bool as_numbers, Column *out) {
     if (source->field->storage != STORED_RAGGED) {
-        const char *first = window_row(source->window, reader->row) + source->offset;
-        Values values = {source->field, first, source->window->stride, reader->count};
+        const char *first = slice_row(source->slice, reader->row) + source->offset;
+        Values values = {source->field, first, source->slice->stride, reader->count};
         return values_load(reader->env, &reader->arena, values, as_numbers, out);
     }
     const uint64_t *offsets = ragged_offsets(reader, source);
     for (size_t row = 0; row < reader->count; row++) {
         size_t size = offsets[row + 1] - offsets[row];
         out->cells[row] = (Cell){0};
-        if (size) cell_store(&out->cells[row], window_row(&source->bytes, offsets[row]), size);
+        if (size) cell_store(&out->cells[row], slice_row(&source->bytes, offsets[row]), size);
     }
     column_set_cells(out, false);
     return true;

@@ -1,5 +1,5 @@
 /* Reads ranges of a dataset: with pread() where nothing needs converting, and through HDF5 otherwise. */
-#include "io/hdf5/window.h"
+#include "io/hdf5/slice.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -69,25 +69,25 @@ static hid_t open_dataset(Catalog *catalog, const char *path) {
 }
 
 /* The dataset may lie in another file than the table's, behind a link. */
-static void find_bytes(Window *window) {
-    Handles *handles = window->catalog->handles;
-    haddr_t address = H5Dget_offset(window->dataset);
-    if (address == HADDR_UNDEF || H5Dget_storage_size(window->dataset) / window->stride != window->length)
+static void find_bytes(Slice *slice) {
+    Handles *handles = slice->catalog->handles;
+    haddr_t address = H5Dget_offset(slice->dataset);
+    if (address == HADDR_UNDEF || H5Dget_storage_size(slice->dataset) / slice->stride != slice->length)
         return;
-    hid_t file = hold(handles, H5Iget_file_id(window->dataset));
+    hid_t file = hold(handles, H5Iget_file_id(slice->dataset));
     void *descriptor;
     if (H5Pget_driver(hold(handles, H5Fget_access_plist(file))) != H5FD_SEC2 ||
         H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) < 0)
         return;
-    window->descriptor = *(const int *)descriptor;
-    window->address = address;
+    slice->descriptor = *(const int *)descriptor;
+    slice->address = address;
 }
 
 static void *allocate_string(size_t size, void *context) {
-    Window *window = context;
-    window->string_bytes += size;
-    if (window->string_bytes > MAX_ROW_BYTES + 1) return NULL;
-    return arena_alloc(window->catalog->env, &window->strings, size);
+    Slice *slice = context;
+    slice->string_bytes += size;
+    if (slice->string_bytes > MAX_ROW_BYTES + 1) return NULL;
+    return arena_alloc(slice->catalog->env, &slice->strings, size);
 }
 
 static void keep_string(void *string, void *context) {
@@ -95,38 +95,38 @@ static void keep_string(void *string, void *context) {
     (void)context;
 }
 
-static bool prepare_transfer(Window *window) {
-    window->transfer = hold(window->catalog->handles, H5Pcreate(H5P_DATASET_XFER));
+static bool prepare_transfer(Slice *slice) {
+    slice->transfer = hold(slice->catalog->handles, H5Pcreate(H5P_DATASET_XFER));
     /* HDF5 clears a buffer for conversions in every call, so it should be no larger than is needed. */
     size_t widest =
-        max_size(window->stride, H5Tget_size(hold(window->catalog->handles, H5Dget_type(window->dataset))));
-    return H5Pset_buffer(window->transfer, max_size(128 * KIB, 2 * widest), NULL, NULL) >= 0 &&
-           H5Pset_vlen_mem_manager(window->transfer, allocate_string, window, keep_string, NULL) >= 0;
+        max_size(slice->stride, H5Tget_size(hold(slice->catalog->handles, H5Dget_type(slice->dataset))));
+    return H5Pset_buffer(slice->transfer, max_size(128 * KIB, 2 * widest), NULL, NULL) >= 0 &&
+           H5Pset_vlen_mem_manager(slice->transfer, allocate_string, slice, keep_string, NULL) >= 0;
 }
 
-bool window_open(Window *window, Catalog *catalog, const char *path, const Field *const *fields, size_t count,
-                 size_t *offsets, size_t bytes) {
+bool slice_open(Slice *slice, Catalog *catalog, const char *path, const Field *const *fields, size_t count,
+                size_t *offsets, size_t bytes) {
     Handles *handles = catalog->handles;
-    *window = (Window){catalog, path, .descriptor = -1, .rows = window->rows, .strings = window->strings};
-    window->dataset = open_dataset(catalog, path);
-    window->space = hold(handles, H5Dget_space(window->dataset));
-    hid_t type = hold(handles, H5Dget_type(window->dataset));
-    if (type < 0 || H5Sget_simple_extent_ndims(window->space) != 1) return catalog_damaged(catalog);
-    window->length = (uint64_t)H5Sget_simple_extent_npoints(window->space);
+    *slice = (Slice){catalog, path, .descriptor = -1, .rows = slice->rows, .strings = slice->strings};
+    slice->dataset = open_dataset(catalog, path);
+    slice->space = hold(handles, H5Dget_space(slice->dataset));
+    hid_t type = hold(handles, H5Dget_type(slice->dataset));
+    if (type < 0 || H5Sget_simple_extent_ndims(slice->space) != 1) return catalog_damaged(catalog);
+    slice->length = (uint64_t)H5Sget_simple_extent_npoints(slice->space);
 
     bool as_stored = H5Tget_size(type) <= MAX_ROW_BYTES && is_flat(handles, type);
     for (size_t i = 0; i < count; i++) {
         as_stored = as_stored && is_native(handles, type, fields[i]);
         offsets[i] = fields[i]->member < 0 ? 0 : H5Tget_member_offset(type, (unsigned)fields[i]->member);
         as_stored = as_stored && offsets[i] + fields[i]->size <= H5Tget_size(type);
-        window->has_strings |= fields[i]->storage == STORED_VARIABLE;
+        slice->has_strings |= fields[i]->storage == STORED_VARIABLE;
     }
-    window->type = as_stored ? type : pack_fields(handles, type, fields, count, offsets);
-    window->stride = H5Tget_size(window->type);
-    if (!window->stride || !prepare_transfer(window)) return catalog_damaged(catalog);
-    if (as_stored) find_bytes(window);
-    window->capacity = max_size(1, bytes / (window->has_strings ? 4 * window->stride : window->stride));
-    if (window->capacity > BATCH_ROWS) window->capacity -= window->capacity % BATCH_ROWS;
+    slice->type = as_stored ? type : pack_fields(handles, type, fields, count, offsets);
+    slice->stride = H5Tget_size(slice->type);
+    if (!slice->stride || !prepare_transfer(slice)) return catalog_damaged(catalog);
+    if (as_stored) find_bytes(slice);
+    slice->capacity = max_size(1, bytes / (slice->has_strings ? 4 * slice->stride : slice->stride));
+    if (slice->capacity > BATCH_ROWS) slice->capacity -= slice->capacity % BATCH_ROWS;
     return !env_failed(catalog->env);
 }
 
@@ -154,76 +154,75 @@ bool dataset_lacks_filter(Catalog *catalog, const char *path) {
     return find_missing_filter(catalog, path).id != H5Z_FILTER_NONE;
 }
 
-static bool explain_failure(const Window *window) {
-    Catalog *catalog = window->catalog;
-    Filter filter = find_missing_filter(catalog, window->path);
+static bool explain_failure(const Slice *slice) {
+    Catalog *catalog = slice->catalog;
+    Filter filter = find_missing_filter(catalog, slice->path);
     if (filter.id == H5Z_FILTER_NONE)
         return env_fail(catalog->env, "%s: the data of %s is damaged or cannot be read", catalog->file_name,
-                        window->path);
+                        slice->path);
     env_record(catalog->env, MPJOIN_FAILED, "%s: %s needs the filter \"%s\" (%d), which this HDF5 lacks",
-               catalog->file_name, window->path, filter.name, filter.id);
+               catalog->file_name, slice->path, filter.name, filter.id);
     env_hint(catalog->env,
              "Set HDF5_PLUGIN_PATH to a directory with that filter, or write the file with gzip.");
     return false;
 }
 
-static bool read_directly(Window *window, size_t count) {
-    const Catalog *catalog = window->catalog;
-    uint64_t address = window->address + window->first * window->stride;
-    for (size_t done = 0, size = count * window->stride; done < size;) {
-        ssize_t got =
-            pread(window->descriptor, window->rows.data + done, size - done, (off_t)(address + done));
+static bool read_directly(Slice *slice, size_t count) {
+    const Catalog *catalog = slice->catalog;
+    uint64_t address = slice->address + slice->first * slice->stride;
+    for (size_t done = 0, size = count * slice->stride; done < size;) {
+        ssize_t got = pread(slice->descriptor, slice->rows.data + done, size - done, (off_t)(address + done));
         if (got == 0) return catalog_damaged(catalog);
         if (got < 0 && errno != EINTR)
             return env_fail(catalog->env, "cannot read %s: %s", catalog->file_name, strerror(errno));
         if (got > 0) done += (size_t)got;
     }
-    window->count = count;
+    slice->count = count;
     return true;
 }
 
-static bool try_library(Window *window, hsize_t count) {
-    arena_reset(window->catalog->env, &window->strings);
-    window->string_bytes = 0;
+static bool try_library(Slice *slice, hsize_t count) {
+    arena_reset(slice->catalog->env, &slice->strings);
+    slice->string_bytes = 0;
     /* HDF5 leaves rows alone that were never written and have no fill value. */
-    memset(window->rows.data, 0, count * window->stride);
-    hsize_t first = window->first;
+    memset(slice->rows.data, 0, count * slice->stride);
+    hsize_t first = slice->first;
     hid_t memory = H5Screate_simple(1, &count, NULL);
-    bool is_read = H5Sselect_hyperslab(window->space, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
-                   H5Dread(window->dataset, window->type, memory, window->space, window->transfer,
-                           window->rows.data) >= 0;
+    bool is_read =
+        H5Sselect_hyperslab(slice->space, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
+        H5Dread(slice->dataset, slice->type, memory, slice->space, slice->transfer, slice->rows.data) >= 0;
     H5Sclose(memory);
     return is_read;
 }
 
 /* Strings show their size only as they are read, so the number of rows adapts to it. */
-static bool read_with_library(Window *window, size_t count) {
-    while (!try_library(window, count)) {
-        TRY(!env_failed(window->catalog->env));
-        if (window->string_bytes <= MAX_ROW_BYTES) return explain_failure(window);
-        window->is_oversized = count == 1;
-        if (window->is_oversized) return false;
-        count = window->capacity = (count + 3) / 4;
+static bool read_with_library(Slice *slice, size_t count) {
+    while (!try_library(slice, count)) {
+        TRY(!env_failed(slice->catalog->env));
+        if (slice->string_bytes <= MAX_ROW_BYTES) return explain_failure(slice);
+        slice->is_oversized = count == 1;
+        if (slice->is_oversized) return false;
+        count = slice->capacity = (count + 3) / 4;
     }
-    window->count = count;
-    if (window->string_bytes > MIB) window->capacity = (count + 1) / 2;
-    if (window->has_strings && window->string_bytes < MIB / 4 && window->capacity < BATCH_ROWS)
-        window->capacity *= 2;
+    slice->count = count;
+    if (slice->string_bytes > MIB) slice->capacity = (count + 1) / 2;
+    if (slice->has_strings && slice->string_bytes < MIB / 4 && slice->capacity < BATCH_ROWS)
+        slice->capacity *= 2;
     return true;
 }
 
-bool window_cover(Window *window, uint64_t first, size_t least, uint64_t limit) {
-    if (first >= window->first && first + least <= window->first + window->count) return true;
-    if (first + least > window->length) return catalog_damaged(window->catalog);
-    size_t count = max_size(least, min_size(window->capacity, min_size(limit, window->length) - first));
-    window->first = first;
-    window->count = 0;
-    TRY(buffer_reserve(window->catalog->env, &window->rows, count * window->stride));
+bool slice_cover(Slice *slice, uint64_t first, size_t least, uint64_t limit) {
+    if (first >= slice->first && first + least <= slice->first + slice->count) return true;
+    if (first + least > slice->length) return catalog_damaged(slice->catalog);
+    size_t count = max_size(least, min_size(slice->capacity, min_size(limit, slice->length) - first));
+    slice->first = first;
+    slice->count = 0;
+    TRY(buffer_reserve(slice->catalog->env, &slice->rows, count * slice->stride));
     if (!count) return true;
-    return window->descriptor >= 0 ? read_directly(window, count) : read_with_library(window, count);
+    return slice->descriptor >= 0 ? read_directly(slice, count) : read_with_library(slice, count);
 }
 
-void window_free(Window *window, Env *env) {
-    buffer_free(env, &window->rows);
-    arena_free(env, &window->strings);
+void slice_free(Slice *slice, Env *env) {
+    buffer_free(env, &slice->rows);
+    arena_free(env, &slice->strings);
 }

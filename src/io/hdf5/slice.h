@@ -21,20 +21,20 @@ typedef struct {
     Arena strings;
     size_t string_bytes;
     bool is_oversized; /* the last read failed only because its first row exceeds MAX_ROW_BYTES */
-} Window;
+} Slice;
 
 /* `fields` are members of the dataset at `path`, or its one plain field. Sets each one's offset in a row. */
-bool window_open(Window *window, Catalog *catalog, const char *path, const Field *const *fields, size_t count,
-                 size_t *offsets, size_t bytes);
+bool slice_open(Slice *slice, Catalog *catalog, const char *path, const Field *const *fields, size_t count,
+                size_t *offsets, size_t bytes);
 
 /* Makes rows [first, first + least) present, and perhaps more of those below `limit`. */
-bool window_cover(Window *window, uint64_t first, size_t least, uint64_t limit);
+bool slice_cover(Slice *slice, uint64_t first, size_t least, uint64_t limit);
 
-static inline const char *window_row(const Window *window, uint64_t row) {
-    return window->rows.data + (row - window->first) * window->stride;
+static inline const char *slice_row(const Slice *slice, uint64_t row) {
+    return slice->rows.data + (row - slice->first) * slice->stride;
 }
 
 /* Whether HDF5 lacks a filter that the dataset at `path` went through. */
 bool dataset_lacks_filter(Catalog *catalog, const char *path);
 
-void window_free(Window *window, Env *env);
+void slice_free(Slice *slice, Env *env);
