@@ -25,9 +25,9 @@ enum { SCAN_OVERRUN = 2 * 64, SCAN_MAX_BREAKS = 4096 };
 
 typedef struct {
     Syntax syntax;
-    size_t limit;     /* stop soon after so many fields */
-    uint32_t *starts; /* has room for limit + SCAN_OVERRUN */
-    unsigned pause;   /* scans to go before the kernel for plain text is tried again */
+    size_t limit;               /* stop soon after so many fields */
+    uint32_t *starts;           /* has room for limit + SCAN_OVERRUN */
+    unsigned pause, last_pause; /* scans to go before the kernel for plain text is tried again */
 
     /* Field i is the bytes from starts[i] up to the separator at starts[i + 1] - 1. */
     size_t fields;
@@ -45,7 +45,8 @@ typedef struct {
     size_t (*words)(const char *text, size_t size, uint32_t *bounds);
     /* Counts LFs, and CRs that no LF follows; text[size] is looked at for that. */
     size_t (*line_ends)(const char *text, size_t size);
-    /* Cell i is the bytes from bounds[i * stride] to `gap` before the next bound. Writes cells[count] too. */
+    /* Cell i is the bytes from bounds[i * stride] to `gap` before the next bound. May write cells[count], and
+     * read 8 bytes past the last bound. */
     void (*cells)(const char *text, const uint32_t *bounds, size_t stride, uint32_t gap, size_t count,
                   Cell *cells);
 } ScanKernels;

@@ -65,19 +65,20 @@ static Syntax any_syntax(void) {
 static Buffer random_table(Syntax syntax, size_t width, size_t rows) {
     static const char *const plain[] = {"a",        "12",      "fifteen-letters", "sixteen--letters",
                                         "\xc3\xa9", "20170710"};
-    static const char *const quoted[] = {"\"\"",   "\"a, b\"", "\"\"\"\"", "\"x\r\n\"\"y\"\",\n\"",
-                                         "\"\r\"", "\" \t,\""};
+    static const char *const quoted[] = {
+        "\"\"", "\"a, b\"", "\"\"\"\"", "\" \t,\"", "\"x\r\n\"\"y\"\",\n\"", "\"\r\"", "\"\n\""};
     static const char *const pads[] = {" ", "  ", "           ", " \t"};
     static const char *const noise[] = {"\"", "\"\"", ",", "\t", " ", "\n", "\r", "\r\n", "\n,,\n"};
     static const char *const line_ends[] = {"\n", "\n", "\r\n", "\r"};
     static const size_t odds[] = {SIZE_MAX, SIZE_MAX, 300, 3};
     size_t quoting = ANY_OF(odds), padding = ANY_OF(odds), empty = ANY_OF(odds), noisy = ANY_OF(odds);
+    size_t quoted_kinds = below(2) ? COUNT_OF(quoted) : 4; /* the first four hold no line end */
     const char *line_end = ANY_OF(line_ends);
     Buffer text = {0};
     add(&text, "");
     for (size_t field = 1; field <= rows * width; field++) {
         if (!below(padding)) add(&text, ANY_OF(pads));
-        if (below(empty)) add(&text, below(quoting) ? ANY_OF(plain) : ANY_OF(quoted));
+        if (below(empty)) add(&text, below(quoting) ? ANY_OF(plain) : quoted[below(quoted_kinds)]);
         if (!below(padding)) add(&text, ANY_OF(pads));
         if (!below(noisy)) add(&text, ANY_OF(noise));
         add(&text, field % width ? (char[]){syntax.delimiter, '\0'} : line_end);
@@ -110,9 +111,9 @@ static Buffer random_prose(size_t pieces, bool spaced) {
 
 static FieldScan *scan_with(Isa isa, Syntax syntax, Buffer text, size_t limit) {
     FieldScan *scan = env_alloc(&env, sizeof *scan);
-    *scan = (FieldScan){.syntax = syntax, .limit = limit};
+    *scan =
+        (FieldScan){.syntax = syntax, .limit = limit, .seen = syntax.quotes && limit % 2 ? SEEN_QUOTE : 0};
     scan->starts = env_alloc(&env, (limit + SCAN_OVERRUN) * sizeof(uint32_t));
-    assert_true(buffer_reserve(&env, &text, 0));
     scan_kernels(&(Env){.isa = isa})->fields(text.data, text.size, scan);
     return scan;
 }

@@ -62,11 +62,22 @@ static bool unescape(Env *env, Arena *arena, const char *text, size_t size, Cell
     return true;
 }
 
+/* Often the quotes are all in one column of free text. */
+static bool column_has_quotes(const Fields *fields, size_t column) {
+    const uint32_t *start = fields->starts + column;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < fields->rows; i++, start += fields->stride)
+        if (fields->text[*start] == '"') return true;
+    return false;
+}
+
 static unsigned work_for(const Fields *fields, size_t column) {
     unsigned work = fields->seen & ~(unsigned)SEEN_HOLLOW;
     if (column + 1 < fields->width) work &= ~(unsigned)SEEN_CR;
     if (column && fields->syntax.delimiter == MPJOIN_BLANKS) work &= ~(unsigned)SEEN_LEADING;
-    if (!fields->syntax.quotes) work &= ~(unsigned)(SEEN_QUOTE | SEEN_ESCAPE);
+    bool may_be_quoted = fields->syntax.quotes && work & SEEN_QUOTE;
+    if (!may_be_quoted || !(work & SEEN_LEADING || column_has_quotes(fields, column)))
+        work &= ~(unsigned)(SEEN_QUOTE | SEEN_ESCAPE);
     return fields->syntax.delimiter == '\n' ? work & SEEN_CR : work;
 }
 
@@ -79,7 +90,7 @@ bool fields_load(Env *env, Arena *arena, const Fields *fields, size_t column, Ce
         return true;
     }
 
-    Span spans[BATCH_ROWS];
+    Span spans[BATCH_ROWS + 1];
     uint16_t quoted[BATCH_ROWS];
     for (size_t i = 0; i < fields->rows; i++, starts += fields->stride)
         spans[i] = (Span){starts[0], starts[1] - 1};

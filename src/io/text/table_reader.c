@@ -120,7 +120,9 @@ static size_t count_fitting_rows(const FieldScan *scan, const char *text, size_t
 
 static size_t count_regular_rows(const Reader *reader, const char *text) {
     size_t rows = min_size(count_fitting_rows(&reader->scan, text, reader->width), reader->batch_rows);
-    for (size_t row = 0; reader->scan.seen & SEEN_HOLLOW && row < rows; row++)
+    bool blank_rows_fit = reader->width == 1 || reader->scan.syntax.delimiter != MPJOIN_BLANKS;
+    if (!blank_rows_fit || !(reader->scan.seen & SEEN_HOLLOW)) return rows;
+    for (size_t row = 0; row < rows; row++)
         if (row_is_blank(reader, text, row)) return row;
     return rows;
 }

@@ -90,19 +90,45 @@ void window_close(Window *window) {
     *window = (Window){.source = window->source};
 }
 
-bool is_boundary(Boundary boundary, const char *text) {
+static bool is_boundary(Boundary boundary, const char *text) {
     if (boundary == AFTER_WHITE_SPACE) return is_white_space(*text);
     return text[0] == '\n' || (text[0] == '\r' && text[1] != '\n');
+}
+
+/* Whether one of eight bytes is low enough to make a boundary. Some texts have none for megabytes. */
+static bool may_hold_boundary(Boundary boundary, const char *text) {
+    const uint64_t each_byte = 0x0101010101010101U, highest = boundary == AFTER_WHITE_SPACE ? ' ' : '\r';
+    uint64_t word;
+    memcpy(&word, text, sizeof word);
+    return (word - (highest + 1) * each_byte) & ~word & 0x80 * each_byte;
+}
+
+size_t first_boundary(Boundary boundary, const char *text, size_t from, size_t to) {
+    for (; from < to; from++) {
+        while (from + 8 < to && !may_hold_boundary(boundary, text + from))
+            from += 8;
+        if (is_boundary(boundary, text + from)) return from + 1;
+    }
+    return 0;
+}
+
+size_t last_boundary(Boundary boundary, const char *text, size_t from, size_t to) {
+    for (; to > from; to--) {
+        while (to > from + 8 && !may_hold_boundary(boundary, text + to - 8))
+            to -= 8;
+        if (is_boundary(boundary, text + to - 1)) return to;
+    }
+    return 0;
 }
 
 bool window_pass(Window *window, Boundary boundary, uint64_t limit, bool *found) {
     for (*found = false; !*found && window->offset < limit;) {
         TRY(window_need(window, 1));
-        size_t size = min_size(window->size, limit - window->offset), passed = 0;
+        size_t size = min_size(window->size, limit - window->offset);
         if (!size) break;
-        while (passed < size && !*found)
-            *found = is_boundary(boundary, window->text + passed++);
-        window_skip(window, passed);
+        size_t passed = first_boundary(boundary, window->text, 0, size);
+        *found = passed != 0;
+        window_skip(window, *found ? passed : size);
     }
     return true;
 }

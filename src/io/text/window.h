@@ -39,8 +39,10 @@ static inline void window_skip(Window *window, size_t size) {
 
 typedef enum { AFTER_LINE_END, AFTER_WHITE_SPACE } Boundary;
 
-/* Whether the text may be cut after text[0]. */
-bool is_boundary(Boundary boundary, const char *text);
+/* The least and the greatest size above `from`, up to `to`, at which the text may be cut; 0 if there is none.
+ */
+size_t first_boundary(Boundary boundary, const char *text, size_t from, size_t to);
+size_t last_boundary(Boundary boundary, const char *text, size_t from, size_t to);
 
 /* Moves just past the next boundary, but not past the offset `limit`. */
 bool window_pass(Window *window, Boundary boundary, uint64_t limit, bool *found);

@@ -54,13 +54,10 @@ static size_t measure_piece(Reader *reader) {
     const Window *window = &reader->cursor.window;
     size_t most = min_size(PIECE_BYTES, window->ended ? window->size : window->size - PIECE_LOOKAHEAD);
     uint64_t to_end = reader->cursor.end > window->offset ? reader->cursor.end - window->offset : 1;
-    reader->at_boundary = true;
-    for (uint64_t size = to_end; size <= most; size++)
-        if (is_boundary(reader->boundary, window->text + size - 1)) return size;
-    for (size_t size = min_size(most, to_end); size; size--)
-        if (is_boundary(reader->boundary, window->text + size - 1)) return size;
-    reader->at_boundary = false;
-    return most;
+    size_t size = first_boundary(reader->boundary, window->text, to_end - 1, most);
+    if (!size) size = last_boundary(reader->boundary, window->text, 0, min_size(most, to_end));
+    reader->at_boundary = size != 0;
+    return size ? size : most;
 }
 
 /* A long group borrows from the piece, which is about to go. */

@@ -6,9 +6,10 @@
  */
 #include "simd/scan.h"
 
+#include "simd/kernels/cells.h"
 #include "simd/kernels/masks.h"
 
-enum { CHUNK = 64, PLAIN_PAUSE = 32 };
+enum { CHUNK = 64, LONGEST_PAUSE = 63 };
 
 ALWAYS_INLINE size_t count_bits(uint64_t mask) {
     return (size_t)__builtin_popcountll(mask);
@@ -32,19 +33,37 @@ ALWAYS_INLINE uint64_t past_blanks(uint64_t from, uint64_t blanks, uint64_t *car
     return sum & ~blanks;
 }
 
-/* Plain text has LFs, one separator between two values, and nothing else to care about. Says whether the
- * text was so. `alien` is a byte that plain text lacks, besides CR. */
-static bool scan_plain(const char *text, size_t size, char alien, FieldScan *scan) {
+/* The bytes from each opening quote up to the closing one. */
+ALWAYS_INLINE uint64_t inside_quotes(uint64_t quotes, uint64_t *carry) {
+    uint64_t inside = mask_prefix_xor(quotes) ^ *carry;
+    *carry = 0 - (inside >> 63);
+    return inside;
+}
+
+/* Most text is plain, and takes a third of the work: it has LFs, values that are neither empty nor padded, no
+ * `alien` byte and, if the constant `quotes` is set, quotes that hug their separators and hold no line end.
+ * Says whether the text was so. */
+ALWAYS_INLINE bool scan_plain(const char *text, size_t size, char alien, bool quotes, FieldScan *scan) {
     const char delimiter = scan->syntax.delimiter;
     uint32_t *out = scan->starts + 1;
     const uint32_t *full = out + scan->limit;
-    uint64_t gap_carry = 1, odd = 0;
+    uint64_t gap_carry = 1, inside_carry = 0, quote_carry = 0, bare_carry = 0;
+    uint64_t odd = 0, any_quote = 0, any_escape = 0;
     size_t rows = 0;
     for (size_t at = 0; at < size && out < full; at += CHUNK) {
         Chunk chunk = chunk_load(text + at);
         uint64_t lf = chunk_equal(chunk, '\n');
         uint64_t separators = lf | chunk_equal(chunk, delimiter);
         uint64_t gaps = separators | chunk_below(chunk, ' ' + 1);
+        if (quotes) {
+            uint64_t quote = chunk_equal(chunk, '"'), inside = inside_quotes(quote, &inside_carry);
+            uint64_t bare = ~(inside | quote | separators), after_quote = following(quote, &quote_carry);
+            odd |= (lf & inside) | (bare & after_quote) | (quote & following(bare, &bare_carry));
+            any_quote |= quote;
+            any_escape |= quote & after_quote;
+            separators &= ~inside;
+            gaps &= ~inside;
+        }
         odd |= (gaps & following(gaps, &gap_carry)) | chunk_equal(chunk, '\r') | chunk_equal(chunk, alien);
         mask_positions(separators, (uint32_t)at + 1, 16, out);
         out += count_bits(separators);
@@ -53,7 +72,7 @@ static bool scan_plain(const char *text, size_t size, char alien, FieldScan *sca
     scan->starts[0] = 0;
     scan->fields = (size_t)(out - scan->starts) - 1;
     scan->rows = rows;
-    scan->seen = 0;
+    scan->seen = (any_quote ? SEEN_QUOTE : 0U) | (any_escape ? SEEN_ESCAPE : 0U);
     return !odd;
 }
 
@@ -78,9 +97,8 @@ static void note_breaks(const char *text, size_t at, uint64_t breaks, FieldScan 
 
 /* Returns the line ends inside the quotes. */
 ALWAYS_INLINE uint64_t hide_quoted(Marks *marks, uint64_t quotes, Grammar *grammar) {
-    uint64_t inside = mask_prefix_xor(quotes) ^ grammar->inside;
+    uint64_t inside = inside_quotes(quotes, &grammar->inside);
     uint64_t breaks = (marks->lf | marks->cr) & inside;
-    grammar->inside = 0 - (inside >> 63);
     grammar->any_quote |= quotes;
     marks->opening = quotes & inside;
     marks->closing = quotes & ~inside;
@@ -161,6 +179,7 @@ ALWAYS_INLINE void scan_any(const char *text, size_t size, bool blanks, bool quo
     scan->seen = grammar_flags(&grammar);
 }
 
+/* Expects what the last scan saw, and waits the longer the more often the text was not plain. */
 static bool try_plain(const char *text, size_t size, FieldScan *scan) {
     bool blanks = scan->syntax.delimiter == MPJOIN_BLANKS, quotes = scan->syntax.quotes;
     if (blanks && quotes) return false;
@@ -168,9 +187,11 @@ static bool try_plain(const char *text, size_t size, FieldScan *scan) {
         scan->pause--;
         return false;
     }
-    if (scan_plain(text, size, blanks ? '\t' : quotes ? '"' : '\r', scan)) return true;
-    scan->pause = PLAIN_PAUSE;
-    return false;
+    char alien = blanks ? '\t' : quotes ? '"' : '\r';
+    bool plain = scan->seen & SEEN_QUOTE ? scan_plain(text, size, '\r', true, scan)
+                                         : scan_plain(text, size, alien, false, scan);
+    scan->pause = scan->last_pause = plain ? 0 : (scan->last_pause * 2 + 1) & LONGEST_PAUSE;
+    return plain;
 }
 
 static void scan_fields(const char *text, size_t size, FieldScan *scan) {
@@ -220,25 +241,6 @@ static size_t count_line_ends(const char *text, size_t size) {
     for (; at + CHUNK < size; at += CHUNK)
         count += count_bits(line_end_bytes(text + at));
     return size ? count + count_bits(line_end_bytes(text + at) & first_bits(size - at)) : 0;
-}
-
-/* Stores every value as if it were short, and then mends the long ones, with no branch on a size. */
-static void make_cells(const char *text, const uint32_t *bounds, size_t stride, uint32_t gap, size_t count,
-                       Cell *cells) {
-    uint32_t all_sizes = 0;
-    const uint32_t *bound = bounds;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++, bound += stride) {
-        uint32_t size = bound[1] - bound[0] - gap;
-        all_sizes |= size;
-        cell_store_short(&cells[i], text + bound[0], size & CELL_INLINE);
-    }
-    if (all_sizes <= CELL_INLINE) return;
-    for (size_t i = 0; i < count; i++, bounds += stride) {
-        uint32_t size = bounds[1] - bounds[0] - gap;
-        size_t is_long = 0 - (size_t)(size > CELL_INLINE);
-        cells[count ^ ((count ^ i) & is_long)] = cell_long(text + bounds[0], size);
-    }
 }
 
 const ScanKernels KERNEL_TABLE(scan_kernels) = {scan_fields, scan_words, count_line_ends, make_cells};
