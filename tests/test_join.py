@@ -1,0 +1,81 @@
+"""join: the six kinds, the order of the rows, and the result's columns."""
+
+import pytest
+from conftest import read_json, write
+
+MATCHES = "ann,7,sales\nann,7,support\ndan,7,sales\ndan,7,support\n"
+ALL_LEFT = "ann,7,sales\nann,7,support\nbob,07,\ncat,,\ndan,7,sales\ndan,7,support\n"
+RIGHT_ONLY = ",9,legal\n,,nowhere\n"
+
+
+@pytest.fixture(params=["broadcast", "repartition"])
+def join(request, mpjoin):
+    write("staff.csv", "who,room\nann,7\nbob,07\ncat,\ndan,7\n")
+    write("rooms.csv", "room,team\n9,legal\n7,sales\n,nowhere\n7,support\n")
+    return lambda job, **options: mpjoin(f"join {job} --strategy {request.param} --format csv", **options)
+
+
+@pytest.mark.parametrize(
+    "how, result",
+    {
+        "inner": "who,room,team\n" + MATCHES,
+        "left": "who,room,team\n" + ALL_LEFT,
+        "right": "who,room,team\n" + MATCHES + RIGHT_ONLY,
+        "full": "who,room,team\n" + ALL_LEFT + RIGHT_ONLY,
+        "semi": "who,room\nann,7\ndan,7\n",
+        "anti": "who,room\nbob,07\ncat,\n",
+    }.items(),
+    ids=lambda value: value if "," not in value else "",
+)
+def test_kinds(join, how, result):
+    assert join(f"staff.csv rooms.csv --on room --how {how}").out == result
+
+
+def test_where_applies_after_the_join(join):
+    assert (
+        join("staff.csv rooms.csv --on room --how left --where 'team is null' --select who").out
+        == "who\nbob\ncat\n"
+    )
+
+
+def test_parts_of_a_key_do_not_run_together(join):
+    write("l.csv", "a,b,n\n1,23,x\n12,3,y\n,123,z\n")
+    write("r.csv", "c,d,m\n12,3,p\n,123,q\n")
+    assert join("l.csv r.csv --on a=c,b=d").out == "a,b,n,m\n12,3,y,p\n"
+
+
+def test_clashing_names(join):
+    write("l.csv", "id,note\n1,a\n")
+    write("r.csv", "ID,note\n1,b\n")
+    assert join("l.csv r.csv --on id").out == "id,note,note_right\n1,a,b\n"
+    assert join("l.csv r.csv --on id --select 'id, right.note as theirs'").out == "id,theirs\n1,b\n"
+    assert "left.note" in join("l.csv r.csv --on id --select note", status=2).err
+
+
+def test_empty_tables(join):
+    write("none.csv", "room,team\n")
+    assert join("staff.csv none.csv --on room").out == "who,room,team\n"
+    assert join("staff.csv none.csv --on room --how anti --select who").out == "who\nann\nbob\ncat\ndan\n"
+    assert join("none.csv staff.csv --on room --how right --select who").out == "who\nann\nbob\ncat\ndan\n"
+
+
+def test_one_key_with_more_matches_than_fit_in_memory(join):
+    write("l.csv", "n,k\n1,hot\n2,cold\n3,hot\n")
+    write("r.csv", "k,m\n" + "".join(f"hot,{m}\n" for m in range(30000)))
+    result = join("l.csv r.csv --on k", ranks=2, env={"MPJOIN_TEST_BUDGET": 65536})
+    assert result.out.split() == ["n,k,m", *(f"{n},hot,{m}" for n in (1, 3) for m in range(30000))]
+
+
+def test_the_right_tables_bad_row_comes_first(join):
+    write("l.csv", "k,a\n1\n2,2\n3,3\n")
+    write("r.csv", "k,b\n1,1\n2,2\n3\n")
+    assert join("l.csv r.csv --on k", status=1, ranks=2).error.startswith("mpjoin: r.csv:4: ")
+
+
+@pytest.mark.parametrize("budget, strategy", [(1 << 28, "broadcast"), (65536, "repartition")])
+def test_auto_chooses_by_size(mpjoin, budget, strategy):
+    write("l.csv", "k,a\n" + "".join(f"{n},x\n" for n in range(0, 90000, 3)))
+    write("r.csv", "k,b\n" + "".join(f"{n},y\n" for n in range(20000)))
+    result = mpjoin("join l.csv r.csv --on k --stats s.json", ranks=2, env={"MPJOIN_TEST_BUDGET": budget})
+    assert result.rows == [[str(n), "x", "y"] for n in range(0, 20000, 3)]
+    assert read_json("s.json")["strategy"] == strategy
