@@ -1,0 +1,108 @@
+/* Writing output: each kernel set's search for marks, and the one writer to a page on several nodes. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "base/column.h"
+#include "io/output/draft.h"
+#include "simd/plain.h"
+
+enum { PAGE = 4096, FILE_BYTES = 100 * PAGE + 17 };
+
+static size_t below(size_t bound) {
+    static uint64_t seed = 1;
+    seed = seed * 6364136223846793005U + 1442695040888963407U;
+    return (seed >> 33) % bound;
+}
+
+static Plainness survey_with(Isa isa, size_t count, size_t row, Cell odd) {
+    static Column column;
+    for (size_t i = 0; i < COUNT_OF(column.cells); i++) /* past the last row, anything may stand */
+        column.cells[i] = i < count ? cell_of("abcdefghijklmno", 1 + i % CELL_INLINE) : cell_of(",", i % 2);
+    column.cells[row] = odd;
+    return plain_kernels(&(Env){.isa = isa})->survey(column.cells, count, (Marks){{'"', ',', ';', '|'}, ' '});
+}
+
+static void check_marks(Isa isa, size_t count, size_t row) {
+    for (size_t size = 1; size <= CELL_INLINE; size++) {
+        for (size_t at = 0; at < size; at++) {
+            for (const char *mark = "\t\n\r\",;| x\xff"; *mark; mark++) {
+                char text[] = "xxxxxxxxxxxxxxx";
+                text[at] = *mark;
+                bool is_plain = *mark == ' ' ? at > 0 && at + 1 < size : strchr("x\xff", *mark) != NULL;
+                Plainness found = survey_with(isa, count, row, cell_of(text, size));
+                assert_true(found.plain == is_plain && !found.has_empty);
+            }
+        }
+    }
+    assert_false(survey_with(isa, count, row, cell_of("sixteen or more bytes", 16)).plain);
+    assert_true(survey_with(isa, count, row, (Cell){0}).has_empty);
+}
+
+static void marks_are_found_in_any_place(void **state) {
+    (void)state;
+    for (Isa isa = 0; isa < ISA_COUNT; isa++)
+        for (size_t count = 1; count <= 9 && isa_is_available(isa); count++)
+            for (size_t row = 0; row < count; row++)
+                check_marks(isa, count, row);
+}
+
+/* Writes [begin, end) in steps of any size, and notes the pages that it fills. */
+static void write_segment(Draft *draft, const char *bytes, size_t begin, size_t end, bool *is_filled) {
+    Run run = {0};
+    assert_true(draft_move_run(draft, &run, 0, begin));
+    for (size_t at = begin, step; at < end; at += step) {
+        step = min_size(end - at, below(below(2) ? 100 : 3 * PAGE));
+        assert_true(draft_write(draft, &run, bytes + at, step));
+    }
+    assert_true(draft_end_run(draft, &run));
+    for (size_t page = (begin + PAGE - 1) / PAGE; page < end / PAGE; page++)
+        is_filled[page] = true;
+}
+
+static void shared_pages_are_written_last(void **state) {
+    (void)state;
+    static char bytes[FILE_BYTES], found[FILE_BYTES + 1];
+    bool is_filled[FILE_BYTES / PAGE + 1] = {0};
+    for (size_t i = 0; i < FILE_BYTES; i++)
+        bytes[i] = (char)(1 + below(100));
+    char path[] = "draft-XXXXXX";
+    int file = mkstemp(path);
+    Env env = {.memory_limit = 64 * MIB};
+    Comm comm;
+    Store store;
+    Draft draft;
+    assert_true(file >= 0 && comm_open(&comm, &env, MPI_COMM_SELF) && store_open(&store, &env, "."));
+    assert_true(draft_open(&draft, &comm, &store, "out", path, false));
+    draft.shares_pages = true;
+
+    for (size_t end = FILE_BYTES, begin; end; end = begin) {
+        begin = end - min_size(end, below(below(2) ? 500 : 6 * PAGE));
+        write_segment(&draft, bytes, begin, end, is_filled);
+    }
+    assert_true(pread(file, found, sizeof found, 0) > 0);
+    for (size_t i = 0; i < FILE_BYTES; i++)
+        assert_int_equal(found[i], is_filled[i / PAGE] ? bytes[i] : 0);
+
+    assert_true(draft_finish(&draft));
+    assert_int_equal(pread(file, found, sizeof found, 0), FILE_BYTES);
+    assert_memory_equal(found, bytes, FILE_BYTES);
+    close(file);
+    unlink(path);
+    env_close(&env);
+    comm_close(&comm);
+}
+
+int main(void) {
+    MPI_Init(NULL, NULL);
+    const struct CMUnitTest tests[] = {cmocka_unit_test(marks_are_found_in_any_place),
+                                       cmocka_unit_test(shared_pages_are_written_last)};
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    MPI_Finalize();
+    return failures;
+}
