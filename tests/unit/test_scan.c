@@ -111,8 +111,9 @@ static Buffer random_prose(size_t pieces, bool spaced) {
 
 static FieldScan *scan_with(Isa isa, Syntax syntax, Buffer text, size_t limit) {
     FieldScan *scan = env_alloc(&env, sizeof *scan);
-    *scan =
-        (FieldScan){.syntax = syntax, .limit = limit, .seen = syntax.quotes && limit % 2 ? SEEN_QUOTE : 0};
+    *scan = (FieldScan){.syntax = syntax,
+                        .limit = limit,
+                        .seen = (unsigned)limit & (syntax.quotes ? SEEN_CR | SEEN_QUOTE : SEEN_CR)};
     scan->starts = env_alloc(&env, (limit + SCAN_OVERRUN) * sizeof(uint32_t));
     scan_kernels(&(Env){.isa = isa})->fields(text.data, text.size, scan);
     return scan;

@@ -40,31 +40,39 @@ ALWAYS_INLINE uint64_t inside_quotes(uint64_t quotes, uint64_t *carry) {
     return inside;
 }
 
-/* Most text is plain, and takes a third of the work: it has LFs, values that are neither empty nor padded, no
- * `alien` byte and, if the constant `quotes` is set, quotes that hug their separators and hold no line end.
- * Says whether the text was so. */
-ALWAYS_INLINE bool scan_plain(const char *text, size_t size, char alien, bool quotes, FieldScan *scan) {
+/* Most text is plain, and takes a fraction of the work: it has LFs, values that are neither empty nor padded,
+ * and no `alien` byte. The constant `allowed` may add CRLFs, and quotes that hug their separators and hold no
+ * line end. Says whether the text was so. */
+ALWAYS_INLINE bool scan_plain(const char *text, size_t size, char alien, unsigned allowed, FieldScan *scan) {
     const char delimiter = scan->syntax.delimiter;
     uint32_t *out = scan->starts + 1;
     const uint32_t *full = out + scan->limit;
-    uint64_t gap_carry = 1, inside_carry = 0, quote_carry = 0, bare_carry = 0;
-    uint64_t odd = 0, any_quote = 0, any_escape = 0;
+    uint64_t gap_carry = 1, inside_carry = 0, quote_carry = 0, bare_carry = 0, cr_carry = 0;
+    uint64_t odd = 0, any_quote = 0, any_escape = 0, any_cr = 0;
     size_t rows = 0;
     for (size_t at = 0; at < size && out < full; at += CHUNK) {
         Chunk chunk = chunk_load(text + at);
-        uint64_t lf = chunk_equal(chunk, '\n');
+        uint64_t lf = chunk_equal(chunk, '\n'), cr = chunk_equal(chunk, '\r');
         uint64_t separators = lf | chunk_equal(chunk, delimiter);
         uint64_t gaps = separators | chunk_below(chunk, ' ' + 1);
-        if (quotes) {
+        if (allowed & SEEN_QUOTE) {
             uint64_t quote = chunk_equal(chunk, '"'), inside = inside_quotes(quote, &inside_carry);
-            uint64_t bare = ~(inside | quote | separators), after_quote = following(quote, &quote_carry);
+            uint64_t bare = ~(inside | quote | separators | cr), after_quote = following(quote, &quote_carry);
             odd |= (lf & inside) | (bare & after_quote) | (quote & following(bare, &bare_carry));
             any_quote |= quote;
             any_escape |= quote & after_quote;
             separators &= ~inside;
             gaps &= ~inside;
         }
-        odd |= (gaps & following(gaps, &gap_carry)) | chunk_equal(chunk, '\r') | chunk_equal(chunk, alien);
+        uint64_t crowded = gaps & following(gaps, &gap_carry);
+        if (allowed & SEEN_CR) {
+            uint64_t after_cr = following(cr, &cr_carry);
+            odd |= (crowded & ~after_cr) | (after_cr & ~lf);
+            any_cr |= cr;
+        } else {
+            odd |= crowded | cr;
+        }
+        if (alien) odd |= chunk_equal(chunk, alien);
         mask_positions(separators, (uint32_t)at + 1, 16, out);
         out += count_bits(separators);
         rows += count_bits(lf);
@@ -72,7 +80,7 @@ ALWAYS_INLINE bool scan_plain(const char *text, size_t size, char alien, bool qu
     scan->starts[0] = 0;
     scan->fields = (size_t)(out - scan->starts) - 1;
     scan->rows = rows;
-    scan->seen = (any_quote ? SEEN_QUOTE : 0U) | (any_escape ? SEEN_ESCAPE : 0U);
+    scan->seen = (any_quote ? SEEN_QUOTE : 0U) | (any_escape ? SEEN_ESCAPE : 0U) | (any_cr ? SEEN_CR : 0U);
     return !odd;
 }
 
@@ -168,28 +176,41 @@ ALWAYS_INLINE void scan_any(const char *text, size_t size, bool blanks, bool quo
         grammar.any_cr |= marks.cr;
         grammar.any_hollow |= rows & (marks.blank | marks.delimiter | marks.lf | marks.cr);
         uint64_t strays = quotes ? find_strays(marks, values, blanks, &grammar) : 0;
-        starts &= strays ^ (strays - 1); /* up to the first, or all */
         mask_positions(starts, (uint32_t)at, 16, out);
         out += count_bits(starts);
         row_count += count_bits(rows & starts);
-        if (UNLIKELY(strays)) break;
+        if (LIKELY(!strays)) continue;
+        starts &= ~(strays ^ (strays - 1)); /* take back those after the first */
+        out -= count_bits(starts);
+        row_count -= count_bits(rows & starts);
+        break;
     }
     scan->fields = (size_t)(out - scan->starts) - 1;
     scan->rows = row_count - 1;
     scan->seen = grammar_flags(&grammar);
 }
 
-/* Expects what the last scan saw, and waits the longer the more often the text was not plain. */
+/* Allows what the last scan saw. */
+static bool scan_as_before(const char *text, size_t size, FieldScan *scan) {
+    bool crlf = scan->seen & SEEN_CR;
+    if (scan->seen & SEEN_QUOTE)
+        return crlf ? scan_plain(text, size, 0, SEEN_QUOTE | SEEN_CR, scan)
+                    : scan_plain(text, size, 0, SEEN_QUOTE, scan);
+    if (scan->syntax.quotes)
+        return crlf ? scan_plain(text, size, '"', SEEN_CR, scan) : scan_plain(text, size, '"', 0, scan);
+    if (scan->syntax.delimiter == MPJOIN_BLANKS)
+        return crlf ? scan_plain(text, size, '\t', SEEN_CR, scan) : scan_plain(text, size, '\t', 0, scan);
+    return crlf ? scan_plain(text, size, 0, SEEN_CR, scan) : scan_plain(text, size, 0, 0, scan);
+}
+
+/* Waits the longer the more often the text was not plain. */
 static bool try_plain(const char *text, size_t size, FieldScan *scan) {
-    bool blanks = scan->syntax.delimiter == MPJOIN_BLANKS, quotes = scan->syntax.quotes;
-    if (blanks && quotes) return false;
+    if (scan->syntax.delimiter == MPJOIN_BLANKS && scan->syntax.quotes) return false;
     if (scan->pause) {
         scan->pause--;
         return false;
     }
-    char alien = blanks ? '\t' : quotes ? '"' : '\r';
-    bool plain = scan->seen & SEEN_QUOTE ? scan_plain(text, size, '\r', true, scan)
-                                         : scan_plain(text, size, alien, false, scan);
+    bool plain = scan_as_before(text, size, scan);
     scan->pause = scan->last_pause = plain ? 0 : (scan->last_pause * 2 + 1) & LONGEST_PAUSE;
     return plain;
 }
