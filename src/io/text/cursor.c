@@ -47,7 +47,10 @@ bool cursor_open(Cursor *cursor, size_t file, uint64_t goal) {
     TableFile *entry = &cursor->table->files[file];
     if (entry->opened) {
         window_close(&cursor->window);
-        *cursor = *(Cursor *)entry->opened;
+        const Cursor *parked = entry->opened;
+        cursor->window = parked->window;
+        cursor->data_start = parked->data_start;
+        cursor->lines_above = parked->lines_above;
         entry->opened = NULL;
         return true;
     }

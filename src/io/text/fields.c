@@ -91,14 +91,15 @@ bool fields_load(Env *env, Arena *arena, const Fields *fields, size_t column, Ce
     }
 
     Span spans[BATCH_ROWS + 1];
-    uint16_t quoted[BATCH_ROWS];
+    uint16_t quoted[BATCH_ROWS] = {0};
     for (size_t i = 0; i < fields->rows; i++, starts += fields->stride)
         spans[i] = (Span){starts[0], starts[1] - 1};
     for (size_t i = 0; work & SEEN_CR && i < fields->rows; i++)
         spans[i].end -= text[spans[i].end - 1] == '\r';
     if (work & SEEN_LEADING) trim_leading(fields, spans);
     if (work & SEEN_TRAILING) trim_trailing(fields, spans);
-    size_t quoted_count = work & SEEN_QUOTE ? strip_quotes(fields, spans, quoted) : 0;
+    size_t quoted_count = 0;
+    if (work & SEEN_QUOTE) quoted_count = strip_quotes(fields, spans, quoted);
     scan_kernels(env)->cells(text, (const uint32_t *)spans, 2, 0, fields->rows, cells);
     for (size_t i = 0; work & SEEN_ESCAPE && i < quoted_count; i++) {
         Span span = spans[quoted[i]];

@@ -8,7 +8,8 @@ static size_t skip_blanks(const RowText *text, size_t at) {
 }
 
 static size_t skip_unquoted(const RowText *text, size_t at) {
-    char delimiter = text->syntax.delimiter, twin = delimiter == MPJOIN_BLANKS ? '\t' : delimiter;
+    char delimiter = text->syntax.delimiter, twin = delimiter;
+    if (delimiter == MPJOIN_BLANKS) twin = '\t';
     for (; at < text->size; at++) {
         char c = text->text[at];
         if (c == delimiter || c == twin || is_line_end(c)) break;

@@ -60,6 +60,8 @@ static double take_sample(const Cursor *cursor, char delimiter, Sample *sample) 
 }
 
 static char choose_delimiter(const Cursor *cursor, Sample *scratch) {
+    char given = cursor->table->spec->dialect.delimiter;
+    if (given) return given;
     char best = '\0', named = named_delimiter(cursor);
     double best_share = 0.5;
     for (const char *candidate = "\t;,|"; *candidate; candidate++) {
@@ -68,7 +70,8 @@ static char choose_delimiter(const Cursor *cursor, Sample *scratch) {
         best = *candidate;
         best_share = share;
     }
-    if (named) return best ? best : named;
+    if (!best) best = named;
+    if (named) return best;
     if (!best || (best == '\t' && take_sample(cursor, MPJOIN_BLANKS, scratch) > best_share))
         return MPJOIN_BLANKS;
     return best;
@@ -77,9 +80,8 @@ static char choose_delimiter(const Cursor *cursor, Sample *scratch) {
 /* Reads until the sample is full, or a row's worth is in memory. The window moves only past blank lines. */
 static bool sample_file(Cursor *cursor, Sample *sample) {
     Window *window = &cursor->window;
-    char given = cursor->table->spec->dialect.delimiter;
     for (;;) {
-        take_sample(cursor, given ? given : choose_delimiter(cursor, sample), sample);
+        take_sample(cursor, choose_delimiter(cursor, sample), sample);
         if (sample->count == SAMPLE_ROWS || window->ended) return true;
         if (!sample->count) {
             cursor->lines_above += scan_kernels(cursor->env)->line_ends(window->text, sample->end);
