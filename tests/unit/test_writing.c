@@ -1,8 +1,9 @@
-/* Writing output: each kernel set's search for marks, and the one writer to a page on several nodes. */
+/* Writing output: each kernel set's marks and digits, and the one writer to a page on several nodes. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include "base/column.h"
 #include "io/output/draft.h"
 #include "simd/plain.h"
+#include "simd/spell.h"
 
 enum { PAGE = 4096, FILE_BYTES = 100 * PAGE + 17 };
 
@@ -50,6 +52,33 @@ static void marks_are_found_in_any_place(void **state) {
         for (size_t count = 1; count <= 9 && isa_is_available(isa); count++)
             for (size_t row = 0; row < count; row++)
                 check_marks(isa, count, row);
+}
+
+static void check_spelling(Isa isa, int64_t largest) {
+    static Column column;
+    size_t count = 1 + below(BATCH_ROWS);
+    for (size_t row = 0; row < count; row++)
+        column.ints[row] =
+            row ? (int64_t)(below(1U << 31) * 2 + below(2)) % (largest + 1) >> below(2) * below(32) : largest;
+    bool is_spelled = spell_kernels(&(Env){.isa = isa})->wholes(column.ints, count, column.cells);
+    assert_true(is_spelled == (largest <= UINT32_MAX && (isa == ISA_AVX2 || isa == ISA_AVX512)));
+    for (size_t row = 0; is_spelled && row < count; row++) {
+        char text[24];
+        size_t size = (size_t)snprintf(text, sizeof text, "%lld", (long long)column.ints[row]);
+        assert_true(cell_equal(column.cells[row], cell_of(text, size)));
+    }
+}
+
+static void whole_numbers_are_spelled_as_printf_does(void **state) {
+    (void)state;
+    for (Isa isa = 0; isa < ISA_COUNT; isa++) {
+        for (int64_t step = -1; step <= 0 && isa_is_available(isa); step++) {
+            for (int digits = 0; digits <= 10; digits++)
+                check_spelling(isa, powers_of_ten[digits] + step);
+            for (int bits = 0; bits <= 32; bits++)
+                check_spelling(isa, (INT64_C(1) << bits) + step);
+        }
+    }
 }
 
 /* Writes [begin, end) in steps of any size, and notes the pages that it fills. */
@@ -101,6 +130,7 @@ static void shared_pages_are_written_last(void **state) {
 int main(void) {
     MPI_Init(NULL, NULL);
     const struct CMUnitTest tests[] = {cmocka_unit_test(marks_are_found_in_any_place),
+                                       cmocka_unit_test(whole_numbers_are_spelled_as_printf_does),
                                        cmocka_unit_test(shared_pages_are_written_last)};
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     MPI_Finalize();

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "simd/decode.h"
+#include "simd/decode_kernels.h"
 
 /* Copies the values into an array of a wider type. */
 #define WIDEN(Stored, values, to)                                                                            \
@@ -61,7 +62,7 @@ static bool spell_integers(Env *env, Arena *arena, Values values, Column *out) {
 
 static bool load_integers(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
     widen_integers(values, out->ints);
-    column_measure(out, values.count, 0);
+    decode_kernels(env)->measure(out, values.count, 0);
     out->is_number = as_numbers;
     bool may_overflow = values.field->storage == STORED_UNSIGNED && values.field->size == 8;
     if (!out->has_missing && !(may_overflow && has_top_bit(out->ints, values.count))) return true;

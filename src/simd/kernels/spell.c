@@ -1,0 +1,70 @@
+/* Spells one number per lane. Divisions are multiplications, on several parts of a lane at once. */
+#include "simd/spell.h"
+
+#include "base/digits.h"
+#include "simd/lanes.h"
+
+#define FIRST_CELLS(i) ((i) / 2 + (i) % 2 * LANES)
+#define LAST_CELLS(i) (FIRST_CELLS(i) + LANES / 2)
+
+ALWAYS_INLINE Lanes times(Lanes values, uint32_t factor) {
+    return lanes_multiply_32(values, lanes_of(factor));
+}
+
+/* Each 16 bits hold a value below 100, and become its two digits. */
+ALWAYS_INLINE Lanes spread_pairs(Lanes lanes) {
+    typedef uint16_t Pairs __attribute__((vector_size(sizeof(Lanes))));
+    Pairs pairs = (Pairs)lanes, tens = pairs * 103 >> 10;
+    return (Lanes)(tens | (pairs - tens * 10) << 8) | EACH_BYTE('0');
+}
+
+/* For values below 10^8. */
+ALWAYS_INLINE Lanes eight_digits(Lanes values) {
+    typedef uint32_t Fours __attribute__((vector_size(sizeof(Lanes))));
+    Lanes upper = times(values, 109951163) >> 40;
+    Fours fours = (Fours)(upper | (values - times(upper, 10000)) << 32), hundreds = fours * 10486 >> 20;
+    return spread_pairs((Lanes)(hundreds | (fours - hundreds * 100) << 16));
+}
+
+ALWAYS_INLINE Lanes digit_count(Lanes values, uint64_t most) {
+    Lanes count = lanes_of(1);
+#pragma GCC unroll 9
+    for (uint64_t power = 10; power <= most; power *= 10)
+        count -= lanes_less(lanes_of(power - 1), values);
+    return count;
+}
+
+ALWAYS_INLINE CellLanes spell_small(Lanes values) {
+    Lanes size = digit_count(values, EIGHT_DIGITS - 1);
+    return (CellLanes){eight_digits(values) >> (64 - 8 * size), size << CELL_TAG_SHIFT};
+}
+
+ALWAYS_INLINE CellLanes spell_large(Lanes values) {
+    Lanes upper = times(values, 1441151881) >> 57, last = eight_digits(values - times(upper, EIGHT_DIGITS));
+    Lanes size = digit_count(values, UINT32_MAX), is_short = lanes_less(size, lanes_of(9));
+    /* The masks keep the shifts defined in the lanes that are not selected. */
+    Lanes extra = (8 * size - 64) & 63, rest = (64 - extra) & 63;
+    Lanes first = (spread_pairs(upper) & 0xffff) >> ((16 - extra) & 63);
+    return (CellLanes){lanes_select(is_short, last >> rest, first | last << extra),
+                       (~is_short & last >> rest) | size << CELL_TAG_SHIFT};
+}
+
+ALWAYS_INLINE void store_cells(Cell *text, CellLanes cells) {
+    lanes_store(text, lanes_pick(cells.low, cells.high, FIRST_CELLS));
+    lanes_store(text + LANES / 2, lanes_pick(cells.low, cells.high, LAST_CELLS));
+}
+
+static bool wholes(const int64_t *values, size_t count, Cell *text) {
+    if (LANES < 4) return false; /* two lanes are slower than one value at a time */
+    uint64_t all = 0;
+    for (size_t row = 0; row < count; row++)
+        all |= (uint64_t)values[row];
+    if (all > UINT32_MAX) return false;
+    for (size_t row = 0; row < count; row += LANES) {
+        Lanes lanes = lanes_load(values + row);
+        store_cells(text + row, all < EIGHT_DIGITS ? spell_small(lanes) : spell_large(lanes));
+    }
+    return true;
+}
+
+const SpellKernels KERNEL_TABLE(spell_kernels) = {wholes};
