@@ -56,7 +56,7 @@ static hid_t whole_type(const Field *field, hid_t type) {
         {H5T_NATIVE_B8, H5T_NATIVE_B16, H5T_NATIVE_B32, H5T_NATIVE_B64},
     };
     size_t family = H5Tget_class(type) == H5T_BITFIELD ? 2 : field->storage == STORED_UNSIGNED;
-    return types[family][bit_length(field->size) - 1];
+    return types[family][(field->size > 1) + (field->size > 2) + (field->size > 4)];
 }
 
 hid_t field_memory_type(const Field *field, hid_t type) {
