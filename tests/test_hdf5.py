@@ -10,7 +10,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import SOURCE, read, run, write
+from conftest import SANITIZED, SOURCE, read, run, write
 
 
 def store(path="t.h5", **columns):
@@ -187,6 +187,22 @@ def test_damaged_files(mpjoin):
     assert "cut short" in failure(mpjoin, "convert cut.h5")
     assert "text.h5 is not an HDF5 file" in failure(mpjoin, "convert text.h5")
     assert "/a is damaged" in failure(mpjoin, "convert chunk.h5")
+
+
+@pytest.mark.skipif(SANITIZED, reason="HDF5 leaks what it read of a damaged object")
+def test_damaged_object_gets_only_our_message(mpjoin):
+    whole = (SOURCE / "tests/data/format-1.h5").read_bytes()
+    at = whole.rindex(b"OHDR") + 20
+    write("t.h5", whole[:at] + b"?" + whole[at:][1:])
+    result = mpjoin("convert t.h5", status=1)
+    assert "damaged" in result.error and "infinite loop" not in result.err
+
+
+def test_length_beyond_the_stored_rows(mpjoin):
+    store(a=np.full(777, 5, ">i4"))
+    length, longer = (777).to_bytes(8, "little"), (778).to_bytes(8, "little")
+    write("t.h5", Path("t.h5").read_bytes().replace(length, longer) + bytes(99))
+    assert "damaged" in failure(mpjoin, "convert t.h5")
 
 
 def test_format_version_1_still_opens(mpjoin):

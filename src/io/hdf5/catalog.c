@@ -24,11 +24,13 @@ char *catalog_join(Catalog *catalog, const char *group, const char *name) {
 }
 
 bool catalog_damaged(const Catalog *catalog) {
+    catalog->handles->saw_damage = true;
     return env_fail(catalog->env, "%s: the HDF5 file is damaged or cut short", catalog->file_name);
 }
 
 Object catalog_inspect(Catalog *catalog, const char *path) {
     Object object = {.id = hold(catalog->handles, H5Oopen(catalog->file, path, H5P_DEFAULT))};
+    catalog->handles->saw_damage |= object.id < 0 && H5Lexists(catalog->file, path, H5P_DEFAULT) != 0;
     if (object.id < 0) return object;
     object.is_group = H5Iget_type(object.id) == H5I_GROUP;
     object.is_dataset = H5Iget_type(object.id) == H5I_DATASET;
@@ -68,8 +70,10 @@ static bool list_member(Catalog *catalog, hid_t compound, unsigned member) {
     H5free_memory(name);
     TRY(field);
     field->member = (int)member;
-    field_classify(field, hold(catalog->handles, H5Tget_member_type(compound, member)));
-    return true;
+    hid_t type = hold(catalog->handles, H5Tget_member_type(compound, member));
+    field_classify(field, type);
+    return H5Tget_member_offset(compound, member) + H5Tget_size(type) <= H5Tget_size(compound) ||
+           catalog_damaged(catalog);
 }
 
 static bool list_dataset(Catalog *catalog, Object dataset) {
@@ -243,6 +247,7 @@ static bool open_file(Catalog *catalog) {
         return env_fail(catalog->env, "cannot read %s: %s", catalog->file_name, strerror(errno));
     if (H5Fis_hdf5(catalog->file_name) == 0)
         return env_fail(catalog->env, "%s is not an HDF5 file", catalog->file_name);
+    catalog->handles->saw_damage = true;
     return env_fail(catalog->env, "%s: the HDF5 file is damaged, cut short or still being written",
                     catalog->file_name);
 }

@@ -16,6 +16,9 @@ static void close_handles(void *resource) {
     Handles *handles = resource;
     handles_release(handles, 0);
     H5Eclear2(H5E_DEFAULT);
+    /* HDF5 1.10 leaks what it read of a damaged object, and at exit its default printer reports that as an
+     * "infinite loop". */
+    if (handles->saw_damage && handles->printer == (H5E_auto2_t)H5Eprint2) return;
     H5Eset_auto2(H5E_DEFAULT, handles->printer, handles->printer_data);
 }
 

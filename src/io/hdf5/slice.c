@@ -68,12 +68,17 @@ static hid_t open_dataset(Catalog *catalog, const char *path) {
     return hold(handles, H5Dopen2(catalog->file, path, access));
 }
 
+/* HDF5 itself would read on past the end of a contiguous dataset. */
+static bool fits_storage(const Slice *slice, size_t row_size) {
+    hsize_t stored = H5Dget_offset(slice->dataset) == HADDR_UNDEF ? 0 : H5Dget_storage_size(slice->dataset);
+    return !stored || (row_size && stored / row_size == slice->length);
+}
+
 /* The dataset may lie in another file than the table's, behind a link. */
 static void find_bytes(Slice *slice) {
     Handles *handles = slice->catalog->handles;
     haddr_t address = H5Dget_offset(slice->dataset);
-    if (address == HADDR_UNDEF || H5Dget_storage_size(slice->dataset) / slice->stride != slice->length)
-        return;
+    if (address == HADDR_UNDEF || !H5Dget_storage_size(slice->dataset)) return;
     hid_t file = hold(handles, H5Iget_file_id(slice->dataset));
     void *descriptor;
     if (H5Pget_driver(hold(handles, H5Fget_access_plist(file))) != H5FD_SEC2 ||
@@ -114,7 +119,8 @@ bool slice_open(Slice *slice, Catalog *catalog, const char *path, const Field *c
     if (type < 0 || H5Sget_simple_extent_ndims(slice->space) != 1) return catalog_damaged(catalog);
     slice->length = (uint64_t)H5Sget_simple_extent_npoints(slice->space);
 
-    bool as_stored = H5Tget_size(type) <= MAX_ROW_BYTES && is_flat(handles, type);
+    bool flat = is_flat(handles, type), as_stored = flat && H5Tget_size(type) <= MAX_ROW_BYTES;
+    if (flat && !fits_storage(slice, H5Tget_size(type))) return catalog_damaged(catalog);
     for (size_t i = 0; i < count; i++) {
         as_stored = as_stored && is_native(handles, type, fields[i]);
         offsets[i] = fields[i]->member < 0 ? 0 : H5Tget_member_offset(type, (unsigned)fields[i]->member);
@@ -157,6 +163,7 @@ bool dataset_lacks_filter(Catalog *catalog, const char *path) {
 static bool explain_failure(const Slice *slice) {
     Catalog *catalog = slice->catalog;
     Filter filter = find_missing_filter(catalog, slice->path);
+    catalog->handles->saw_damage |= filter.id == H5Z_FILTER_NONE;
     if (filter.id == H5Z_FILTER_NONE)
         return env_fail(catalog->env, "%s: the data of %s is damaged or cannot be read", catalog->file_name,
                         slice->path);
