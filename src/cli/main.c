@@ -9,6 +9,7 @@
 #include "cli/report.h"
 #include "cli/signals.h"
 #include "cli/summary.h"
+#include "io/hdf5/quiet.h"
 
 static mpjoin_status conclude(Env *env, const Launch *launch) {
     if (fflush(stdout) != 0 || ferror(stdout))
@@ -80,6 +81,7 @@ static mpjoin_status run_with_mpi(Env *env, Command *command, Launch *launch, co
 int main(int argc, char **argv) {
     const Signals *signals = signals_catch();
     (void)setvbuf(stderr, NULL, _IOLBF, BUFSIZ); /* launchers forward, and label, each write */
+    hdf5_stay_quiet();
     Launch launch = launch_detect();
     Env env = {.memory_limit = SIZE_MAX};
     Command command;

@@ -24,13 +24,11 @@ char *catalog_join(Catalog *catalog, const char *group, const char *name) {
 }
 
 bool catalog_damaged(const Catalog *catalog) {
-    catalog->handles->saw_damage = true;
     return env_fail(catalog->env, "%s: the HDF5 file is damaged or cut short", catalog->file_name);
 }
 
 Object catalog_inspect(Catalog *catalog, const char *path) {
     Object object = {.id = hold(catalog->handles, H5Oopen(catalog->file, path, H5P_DEFAULT))};
-    catalog->handles->saw_damage |= object.id < 0 && H5Lexists(catalog->file, path, H5P_DEFAULT) != 0;
     if (object.id < 0) return object;
     object.is_group = H5Iget_type(object.id) == H5I_GROUP;
     object.is_dataset = H5Iget_type(object.id) == H5I_DATASET;
@@ -128,8 +126,10 @@ static bool open_ragged(Listing *listing, Field *field) {
     return check_length(listing, field, offsets.length - 1);
 }
 
+/* The group above `path` exists. If it cannot be searched, the Env fails. */
 static bool has_link(const Catalog *catalog, const char *path) {
-    return path && H5Lexists(catalog->file, path, H5P_DEFAULT) > 0;
+    htri_t exists = path ? H5Lexists(catalog->file, path, H5P_DEFAULT) : 0;
+    return exists > 0 || (exists < 0 && catalog_damaged(catalog));
 }
 
 /* Where a column has its text under exact/, that is read in its place. */
@@ -217,7 +217,7 @@ static bool check_version(Catalog *catalog, hid_t group) {
 }
 
 static bool is_ours(hid_t group) {
-    return H5Aexists(group, VERSION_ATTRIBUTE) > 0;
+    return H5Aexists(group, VERSION_ATTRIBUTE) != 0; /* check_version() reports a failure */
 }
 
 static bool list_group(Catalog *catalog, hid_t group) {
@@ -247,7 +247,6 @@ static bool open_file(Catalog *catalog) {
         return env_fail(catalog->env, "cannot read %s: %s", catalog->file_name, strerror(errno));
     if (H5Fis_hdf5(catalog->file_name) == 0)
         return env_fail(catalog->env, "%s is not an HDF5 file", catalog->file_name);
-    catalog->handles->saw_damage = true;
     return env_fail(catalog->env, "%s: the HDF5 file is damaged, cut short or still being written",
                     catalog->file_name);
 }
@@ -283,7 +282,7 @@ bool catalog_open(Catalog *catalog, const char *path) {
     bool is_named = path[length] != '\0';
     TRY(set_table(catalog, path + length + is_named));
     Object table = catalog_inspect(catalog, catalog->table);
-    if (table.id < 0 && is_named && !has_link(catalog, catalog->table))
+    if (table.id < 0 && is_named && H5Lexists(catalog->file, catalog->table, H5P_DEFAULT) <= 0)
         return env_refuse(catalog->env, "%s holds nothing named %s", catalog->file_name, catalog->table);
     if (is_named || table.id < 0 || is_ours(table.id)) {
         TRY(list_table(catalog, table));

@@ -3,6 +3,14 @@
 
 #include <string.h>
 
+#include "io/hdf5/quiet.h"
+
+static bool stays_quiet;
+
+void hdf5_stay_quiet(void) {
+    stays_quiet = true;
+}
+
 void handles_release(Handles *handles, size_t mark) {
     while (handles->stack.size > mark) {
         hid_t id;
@@ -16,10 +24,7 @@ static void close_handles(void *resource) {
     Handles *handles = resource;
     handles_release(handles, 0);
     H5Eclear2(H5E_DEFAULT);
-    /* HDF5 1.10 leaks what it read of a damaged object, and at exit its default printer reports that as an
-     * "infinite loop". */
-    if (handles->saw_damage && handles->printer == (H5E_auto2_t)H5Eprint2) return;
-    H5Eset_auto2(H5E_DEFAULT, handles->printer, handles->printer_data);
+    if (!stays_quiet) H5Eset_auto2(H5E_DEFAULT, handles->printer, handles->printer_data);
 }
 
 Handles *handles_open(Env *env) {

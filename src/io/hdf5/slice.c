@@ -163,7 +163,6 @@ bool dataset_lacks_filter(Catalog *catalog, const char *path) {
 static bool explain_failure(const Slice *slice) {
     Catalog *catalog = slice->catalog;
     Filter filter = find_missing_filter(catalog, slice->path);
-    catalog->handles->saw_damage |= filter.id == H5Z_FILTER_NONE;
     if (filter.id == H5Z_FILTER_NONE)
         return env_fail(catalog->env, "%s: the data of %s is damaged or cannot be read", catalog->file_name,
                         slice->path);
