@@ -37,7 +37,7 @@ static void restart(void) {
 }
 
 static void add(Buffer *text, const char *bytes) {
-    assert_true(buffer_append(&env, text, bytes, strlen(bytes)));
+    assert_true(buffer_print(&env, text, "%s", bytes));
 }
 
 static void add_cell(Buffer *text, Cell cell) {
@@ -282,6 +282,8 @@ static void rows_mean_what_the_manual_says(void **state) {
            "3[ \"a\"\"\r\n\" , 1][a\"\r\n][1]6[5\" ,2][5\"][2]7[\"x\"y,3]8[b,4][b][4]9 lines");
     expect((mpjoin_table){.dialect.skip = 1}, NULL, "a b c d\n 1 \t\"x \n2\n3 y\n",
            "1[ 1 \t\"x ][1][\"x]2[2]3[3 y][3][y]4 lines");
+    expect((mpjoin_table){.dialect = {.delimiter = ',', .columns = "a,b"}}, NULL, "T\nU\nV\na,b\n1,2\n",
+           "4[1,2][1][2]5 lines");
     expect((mpjoin_table){.lines = true}, NULL, "\xef\xbb\xbf a,\"\t\r\n \n,\n",
            "0[ a,\"\t][ a,\"\t]2[,][,]3 lines");
 }

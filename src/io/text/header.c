@@ -131,11 +131,29 @@ static bool count_sparse_rows(Detective *detective, size_t *count) {
     return true;
 }
 
+/* In a short file the titles may outnumber the rows, and make it look like a single column. */
+static bool find_below_many_titles(Detective *detective, size_t *index, Verdict *verdict) {
+    const Sample *sample = detective->sample;
+    size_t wide = 0;
+    while (wide < sample->count && sample->widths[wide] == 1)
+        wide++;
+    if (!wide || wide == sample->count) return true;
+    Fingerprint print;
+    bool named;
+    TRY(load_row(detective, wide, &print) && is_named(detective, &named));
+    if (!named || !is_title(1, print.filled)) return true;
+    *index = wide;
+    *verdict = IS_NAMED_HEADER;
+    return true;
+}
+
 /* A sparse row of the full width may be a title from a spreadsheet, or a header with unnamed columns. */
 static bool find_candidate(Detective *detective, bool expects_header, size_t *index, Verdict *verdict) {
     const Sample *sample = detective->sample;
     TRY(count_sparse_rows(detective, index) && judge(detective, *index, verdict));
-    if (!*index || *verdict == IS_NAMED_HEADER) return true;
+    if (*verdict == IS_NAMED_HEADER) return true;
+    if (!*index)
+        return sample->width > 1 || *verdict == IS_DATA || find_below_many_titles(detective, index, verdict);
     size_t above = *index - 1;
     if (sample->widths[above] != sample->width) return true;
 
