@@ -2,7 +2,7 @@
 
 #include "base/digits.h"
 
-static bool narrow_mixed(Column *column, size_t count, unsigned *common_scale) {
+bool column_align_scales(Column *column, size_t count, unsigned *common_scale) {
     unsigned scale = 0;
     for (size_t i = 0; i < count; i++) {
         Cell number = column->cells[i];
@@ -18,21 +18,6 @@ static bool narrow_mixed(Column *column, size_t count, unsigned *common_scale) {
     }
     *common_scale = scale;
     return true;
-}
-
-void column_narrow(Column *column, size_t count) {
-    Cell first = count ? column->cells[0] : decimal_small(0, 0);
-    uint64_t differences = 0;
-    for (size_t i = 0; i < count; i++) {
-        column->ints[i] = (int64_t)column->cells[i].low;
-        differences |= column->cells[i].high ^ first.high;
-    }
-    unsigned scale = decimal_small_scale(first);
-    bool uniform = !differences && decimal_is_small(first) && scale <= DECIMAL_INT_DIGITS;
-    if (uniform || narrow_mixed(column, count, &scale))
-        column_measure(column, count, scale);
-    else
-        column_set_cells(column, true);
 }
 
 static const Cell *print_numbers(Env *env, Arena *arena, const Column *column, size_t count, int places,

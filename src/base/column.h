@@ -58,8 +58,24 @@ static inline void column_measure(Column *column, size_t count, unsigned scale) 
     column_set_ints(column, scale, bit_length(magnitudes & INT64_MAX), magnitudes >> 63);
 }
 
+/* Fills `ints` from number cells of any scales; false if they do not fit one. */
+bool column_align_scales(Column *column, size_t count, unsigned *common_scale);
+
 /* Makes a column of number cells narrow, if all fit one scale. */
-void column_narrow(Column *column, size_t count);
+static inline void column_narrow(Column *column, size_t count) {
+    Cell first = count ? column->cells[0] : decimal_small(0, 0);
+    uint64_t differences = 0;
+    for (size_t i = 0; i < count; i++) {
+        column->ints[i] = (int64_t)column->cells[i].low;
+        differences |= column->cells[i].high ^ first.high;
+    }
+    unsigned scale = decimal_small_scale(first);
+    bool uniform = !differences && decimal_is_small(first) && scale <= DECIMAL_INT_DIGITS;
+    if (uniform || column_align_scales(column, count, &scale))
+        column_measure(column, count, scale);
+    else
+        column_set_cells(column, true);
+}
 
 /* Fills `cells` if the column is narrow, and returns them. The column stays narrow. */
 const Cell *column_cells(Env *env, Arena *arena, Column *column, size_t count);

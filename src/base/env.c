@@ -67,7 +67,11 @@ void env_hint(Env *env, const char *format, ...) {
 
 bool env_proceed(Env *env) {
     if (env->cancel && *env->cancel) return env_fail(env, "stopped by a signal");
-    if (!env->pause || !*env->pause) return true;
+    if (env->abandoned && env->abandoned(env->abandoned_context)) return false;
+    return !env->pause || !*env->pause || env_pause(env);
+}
+
+bool env_pause(Env *env) {
     env_record(env, MPJOIN_PAUSED, "stopped at a checkpoint; run the same command to resume");
     return false;
 }
@@ -140,6 +144,11 @@ void env_free(Env *env, void *memory) {
         free(allocation);
     else
         munmap(allocation, allocation->length);
+}
+
+void *env_grow_list(Env *env, void *items, size_t count, size_t item_size) {
+    bool full = (count & (count - 1)) == 0; /* the capacity doubles at powers of two */
+    return full ? env_resize(env, items, max_size(2 * count, 1) * item_size) : items;
 }
 
 char *env_print(Env *env, const char *format, ...) {

@@ -43,6 +43,8 @@ typedef struct Env {
     size_t memory_used;
     const volatile sig_atomic_t *cancel;
     const volatile sig_atomic_t *pause; /* set only while stopping would lose no progress */
+    bool (*abandoned)(void *context);   /* whether another rank has failed, and waits */
+    void *abandoned_context;
     struct Allocation *allocations;
     struct Cleanup *cleanups;
 } Env;
@@ -73,14 +75,18 @@ static inline bool env_failed(const Env *env) {
     return env->error.status != MPJOIN_OK;
 }
 
-/* Fails if the caller has asked the job to stop. Long loops call it. */
+/* Fails if the caller has asked the job to stop, or it has failed elsewhere. Long loops call it. */
 bool env_proceed(Env *env);
+/* Fails with MPJOIN_PAUSED. */
+bool env_pause(Env *env);
 
 /* Zeroed. Large allocations are mapped, on huge pages, and cost only what is touched. */
 void *env_alloc(Env *env, size_t size);
 /* As realloc(); the new part is undefined. On failure `memory` stays valid. */
 void *env_resize(Env *env, void *memory, size_t size);
 void env_free(Env *env, void *memory);
+/* Makes room for one more item in a list of `count`, which only ever grew by this function. */
+void *env_grow_list(Env *env, void *items, size_t count, size_t item_size);
 char *env_print(Env *env, const char *format, ...) PRINTF_LIKE(2);
 
 /* Runs `cleanup(resource)` in env_close(), latest first, while all memory is still valid. If it cannot be

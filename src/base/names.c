@@ -30,12 +30,9 @@ bool names_match(const char *a, const char *b) {
 }
 
 bool names_add(Env *env, Names *names, const char *name) {
-    bool full = (names->count & (names->count - 1)) == 0; /* the capacity doubles at powers of two */
-    if (full) {
-        const char **items = env_resize(env, names->items, max_size(2 * names->count, 1) * sizeof *items);
-        TRY(items);
-        names->items = items;
-    }
+    const char **items = env_grow_list(env, names->items, names->count, sizeof *items);
+    TRY(items);
+    names->items = items;
     names->items[names->count++] = name;
     return true;
 }

@@ -78,8 +78,8 @@ Error report_write(const Request *command_line, const volatile sig_atomic_t *can
     Request request = *command_line;
     request.env = &env;
     Workplace place = {0};
-    if (comm_open(&place.comm, &env, MPI_COMM_WORLD)) (void)publish(&request, &place);
-    comm_conclude(&place.comm);
+    bool published = comm_open(&place.comm, &env, MPI_COMM_WORLD) && publish(&request, &place);
+    comm_conclude(&place.comm, published);
     Error error = env.error;
     comm_close(&place.comm);
     env_close(&env);

@@ -1,5 +1,7 @@
-/* Votes, failure, and the small collectives. */
+/* Votes, and the small collectives. */
+#include <sched.h>
 #include <string.h>
+#include <time.h>
 
 #include "comm/state.h"
 
@@ -11,12 +13,26 @@ static bool allocate_state(Comm *comm) {
     TRY(state->incoming = env_alloc(env, ranks * sizeof(Vote)));
     TRY((state->offered = env_alloc(env, 2 * ranks * sizeof(uint64_t))) &&
         (state->accepted = env_alloc(env, 2 * ranks)));
+    TRY(state->alarms = env_alloc(env, ranks * sizeof(MPI_Request)));
     state->offers = state->offered + ranks;
     state->answers = state->accepted + ranks;
     state->leaders = MPI_COMM_NULL;
     state->request = MPI_REQUEST_NULL;
     comm->state = state;
     return true;
+}
+
+static int count_node_cores(const Comm *comm) {
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores)) CPU_ZERO(&cores);
+    MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, comm->node);
+    return comm->node_rank ? 0 : CPU_COUNT(&cores);
+}
+
+double comm_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
 bool comm_open(Comm *comm, Env *env, MPI_Comm world) {
@@ -30,13 +46,16 @@ bool comm_open(Comm *comm, Env *env, MPI_Comm world) {
     MPI_Comm_rank(comm->node, &comm->node_rank);
     MPI_Comm_size(comm->node, &comm->node_size);
 
-    int counts[] = {!allocate_state(comm), comm->node_rank == 0};
-    MPI_Allreduce(MPI_IN_PLACE, counts, 2, MPI_INT, MPI_SUM, comm->world);
+    int counts[] = {!allocate_state(comm), comm->node_rank == 0, count_node_cores(comm)};
+    MPI_Allreduce(MPI_IN_PLACE, counts, COUNT_OF(counts), MPI_INT, MPI_SUM, comm->world);
     comm->nodes = counts[1];
+    comm->cores = counts[2];
     if (counts[0]) {
         comm->state = NULL;
         return false;
     }
+    env->abandoned = comm_hears_alarm;
+    env->abandoned_context = comm;
     if (comm->nodes > 1)
         MPI_Comm_split(comm->world, comm->node_rank ? MPI_UNDEFINED : 0, comm->rank, &comm->state->leaders);
     return true;
@@ -60,7 +79,9 @@ void comm_advance(Comm *comm) {
 bool comm_settle(Comm *comm) {
     CommState *state = comm->state;
     if (state->request == MPI_REQUEST_NULL) return !state->failure_known;
+    double began = comm_clock();
     MPI_Wait(&state->request, MPI_STATUS_IGNORE);
+    comm->seconds_waited += comm_clock() - began;
     Vote *settled = state->incoming;
     state->incoming = comm->votes;
     comm->votes = settled;
@@ -76,19 +97,6 @@ bool comm_vote(Comm *comm, Vote vote) {
 
 bool comm_agree(Comm *comm) {
     return comm_vote(comm, (Vote){0});
-}
-
-void comm_conclude(Comm *comm) {
-    Env *env = comm->env;
-    env->cancel = env->pause = NULL; /* too late: the output may be published */
-    if (comm->state && comm_settle(comm) && comm_agree(comm)) return;
-    /* A real error outranks a pause. */
-    int claim = env_failed(env) ? comm->rank + (env->error.status == MPJOIN_PAUSED) * comm->size : INT32_MAX;
-    MPI_Allreduce(MPI_IN_PLACE, &claim, 1, MPI_INT, MPI_MIN, comm->world);
-    if (claim == INT32_MAX)
-        env_record(env, MPJOIN_FAILED, "internal error: a rank failed without a cause");
-    else
-        MPI_Bcast(&env->error, sizeof env->error, MPI_BYTE, claim % comm->size, comm->world);
 }
 
 void comm_close(Comm *comm) {
@@ -130,9 +138,9 @@ static void broadcast_bytes(MPI_Comm group, int root, Buffer *buffer) {
 static void send_to_root(Comm *comm, int sender, const char *bytes, size_t size, Buffer *inbox) {
     for (size_t done = 0; done < size; done += LARGEST_MESSAGE) {
         int step = (int)min_size(size - done, LARGEST_MESSAGE);
-        if (comm->rank == sender) MPI_Send(bytes + done, step, MPI_BYTE, 0, 0, comm->world);
+        if (comm->rank == sender) MPI_Send(bytes + done, step, MPI_BYTE, 0, PASS_TAG, comm->world);
         if (comm->rank == 0)
-            MPI_Recv(inbox->data + done, step, MPI_BYTE, sender, 0, comm->world, MPI_STATUS_IGNORE);
+            MPI_Recv(inbox->data + done, step, MPI_BYTE, sender, PASS_TAG, comm->world, MPI_STATUS_IGNORE);
     }
 }
 

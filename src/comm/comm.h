@@ -25,6 +25,8 @@ typedef struct {
     MPI_Comm node;
     int rank, size;
     int node_rank, node_size, nodes;
+    int cores;                                          /* that the ranks may run on, in all */
+    double seconds_waited;                              /* for votes */
     Vote *votes;                                        /* by rank: the last vote that was settled */
     uint64_t bytes_sent, bytes_received, messages_sent; /* by comm_exchange() */
     struct CommState *state;
@@ -35,8 +37,10 @@ typedef struct {
 /* If it fails, it does on all ranks. Call comm_conclude() and comm_close() either way. */
 bool comm_open(Comm *comm, Env *env, MPI_Comm world);
 /* Ends a run, failed or not: leaves the error of the lowest rank that has one in every Env. */
-void comm_conclude(Comm *comm);
+void comm_conclude(Comm *comm, bool succeeded);
 void comm_close(Comm *comm);
+
+double comm_clock(void); /* local: seconds */
 
 /* A vote in two halves, with work in between. Nothing else may communicate until it is settled. */
 void comm_post(Comm *comm, Vote vote);

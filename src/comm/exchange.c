@@ -4,7 +4,7 @@
 
 #include "comm/state.h"
 
-enum { PEERS_IN_FLIGHT = 32, EXCHANGE_TAG = 1 };
+enum { PEERS_IN_FLIGHT = 32 };
 
 /* Takes offers in turn from a start that moves each round, so that no sender starves. If there is no memory
  * it takes none: the round must still be played. */

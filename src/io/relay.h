@@ -4,8 +4,6 @@
 #include "comm/comm.h"
 #include "spill/spool.h"
 
-typedef bool PageFn(void *context, Page page);
-
 /* Collective. Calls `deliver` on the audience for every rank's closed pages: by tag, then by rank, then in
  * their own order. Tags must not descend within a spool. The spools keep their pages. */
 bool relay_pages(Comm *comm, Spool *spool, Audience audience, PageFn *deliver, void *context);

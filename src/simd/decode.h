@@ -10,7 +10,7 @@ typedef struct {
     uint32_t rows[BATCH_ROWS];
 } Undecoded;
 
-/* The result is narrow whenever the numbers fit one scale. `text` is not numbers->cells. */
+/* The result is narrow whenever the numbers fit one scale. `text` may be numbers->cells. */
 bool decode_numbers(Env *env, Arena *arena, const Cell *text, size_t count, DecimalMark mark, Column *numbers,
                     Undecoded *bad);
 

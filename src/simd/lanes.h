@@ -28,6 +28,8 @@ typedef uint8_t LaneBytes __attribute__((vector_size(8 * LANES)));
 #define LANE_NUMBER(i) (i)
 #define LOW_WORD(i) (2 * (i))
 #define HIGH_WORD(i) (2 * (i) + 1)
+#define FIRST_CELLS(i) ((i) / 2 + (i) % 2 * LANES)
+#define LAST_CELLS(i) (FIRST_CELLS(i) + LANES / 2)
 
 #if defined(__clang__)
 #define lanes_pick(a, b, index) __builtin_shufflevector(a, b, EVERY_LANE(index))
@@ -58,7 +60,12 @@ ALWAYS_INLINE CellLanes lanes_load_cells(const Cell *cells) {
     return (CellLanes){lanes_pick(first, second, LOW_WORD), lanes_pick(first, second, HIGH_WORD)};
 }
 
-/* For values below 2^63, which spares AVX2 an unsigned comparison. */
+ALWAYS_INLINE void lanes_store_cells(Cell *to, CellLanes cells) {
+    lanes_store(to, lanes_pick(cells.low, cells.high, FIRST_CELLS));
+    lanes_store(to + LANES / 2, lanes_pick(cells.low, cells.high, LAST_CELLS));
+}
+
+/* As signed values. */
 ALWAYS_INLINE Lanes lanes_less(Lanes a, Lanes b) {
     return (Lanes)((SignedLanes)a < (SignedLanes)b);
 }

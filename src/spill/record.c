@@ -19,14 +19,10 @@ bool records_append(Spool *spool, const Cell *const *columns, size_t width, size
     return true;
 }
 
-size_t records_read(Page *page, Cell *const *columns, size_t width, size_t limit) {
-    if (!page->size) return 0;
-    const char *at = page->data, *end = at + page->size;
-    size_t count = 0;
-    for (; count < limit && at < end; count++)
-        for (size_t field = 0; field < width; field++)
-            at = field_read(at, &columns[field][count]);
-    page->data = at;
-    page->size = (size_t)(end - at);
-    return count;
+bool records_spool(Spool *spool, const Records *records, size_t width) {
+    for (size_t i = 0; i < records->count; i++) {
+        const char *record = records->items[i];
+        TRY(record_spool(spool, record, (size_t)(fields_skip(record, width) - record)));
+    }
+    return true;
 }

@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include "base/cell.h"
+#include "base/column.h"
+#include "base/hash.h"
 #include "spill/spool.h"
 
 enum { LONG_FIELD_HEADER = 5 };
@@ -50,16 +51,62 @@ static inline const char *fields_skip(const char *at, size_t count) {
     return at;
 }
 
+static inline bool record_has_empty_key(const char *record, size_t keys) {
+    for (; keys; keys--, record = fields_skip(record, 1))
+        if (!*record) return true;
+    return false;
+}
+
+/* The hash of the first `keys` fields, as hash_cell() gives it. Leaves `at` after them. */
+static inline uint64_t fields_hash(const char **at, size_t keys) {
+    uint64_t hash = 0;
+    for (Cell cell; keys; keys--) {
+        *at = field_read(*at, &cell);
+        hash = hash_cell(hash, cell);
+    }
+    return hash;
+}
+
+/* The first 8 of `size` bytes as a number that sorts as they do, padded with zeros. */
+static inline uint64_t bytes_prefix(const char *bytes, size_t size) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return __builtin_bswap64(word & cell_shapes[min_size(size, sizeof word)].keep[0]);
+}
+
+static inline uint64_t record_prefix(const char *record) {
+    size_t size;
+    const char *bytes = field_open(record, &size);
+    return bytes_prefix(bytes, size);
+}
+
+/* May read and write SLACK bytes past the record. */
+static inline void record_copy(char *to, const char *record, size_t size) {
+    if (LIKELY(size <= SLACK))
+        memcpy(to, record, SLACK);
+    else
+        memcpy(to, record, size);
+}
+
+static inline bool record_spool(Spool *spool, const char *record, size_t size) {
+    char *room = spool_reserve(spool, size);
+    TRY(room);
+    record_copy(room, record, size);
+    spool_commit(spool, size);
+    return true;
+}
+
 /* Compares the first `keys` fields, each as bytes. */
 int records_compare(const char *a, const char *b, size_t keys);
 
 /* Appends one row of `width` arrays of cells. */
 static inline bool record_append(Spool *spool, const Cell *const *columns, size_t width, size_t row) {
-    size_t most = width * sizeof(Cell);
+    size_t long_bytes = 0;
     for (size_t field = 0; field < width; field++)
-        if (UNLIKELY(cell_is_long(columns[field][row]))) most += cell_size(columns[field][row]);
-    char *begin = spool_reserve(spool, most), *at = begin;
+        if (UNLIKELY(cell_is_long(columns[field][row]))) long_bytes += cell_size(columns[field][row]);
+    char *begin = spool_reserve(spool, width * sizeof(Cell) + long_bytes), *at = begin;
     TRY(begin);
+    spool->long_bytes += long_bytes;
     for (size_t field = 0; field < width; field++)
         at = field_write(at, &columns[field][row]);
     spool_commit(spool, (size_t)(at - begin));
@@ -69,5 +116,10 @@ static inline bool record_append(Spool *spool, const Cell *const *columns, size_
 /* Appends `count` rows, given as `width` arrays of cells. */
 bool records_append(Spool *spool, const Cell *const *columns, size_t width, size_t count);
 
-/* Reads up to `limit` records from the front of `page` into `width` arrays; returns how many. */
-size_t records_read(Page *page, Cell *const *columns, size_t width, size_t limit);
+/* Records wherever they lie. */
+typedef struct {
+    const char *items[BATCH_ROWS];
+    size_t count;
+} Records;
+
+bool records_spool(Spool *spool, const Records *records, size_t width);

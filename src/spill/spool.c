@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
 #define SMALLEST_PAGE (4 * KIB)
 #define LARGEST_PAGE (256 * KIB)
 #define LARGEST_SLAB (16 * MIB)
@@ -84,7 +86,7 @@ static bool spill_failed(Store *store, const char *action, int error) {
     return false;
 }
 
-static bool open_file(Store *store) {
+bool store_open_file(Store *store) {
     char *path = env_print(store->env, "%s/mpjoin-spill-XXXXXX", store->directory);
     TRY(path);
     store->file = mkostemp(path, O_CLOEXEC);
@@ -98,15 +100,11 @@ static uint64_t whole_blocks(size_t size) {
 }
 
 static bool write_page(Store *store, const Buffer *bytes, StoredPage *page) {
-    TRY(store->file >= 0 || open_file(store));
+    TRY(store->file >= 0 || store_open_file(store));
     page->offset = store->file_size;
     page->memory = (Buffer){.size = bytes->size};
-    for (size_t done = 0; done < bytes->size;) {
-        ssize_t step =
-            pwrite(store->file, bytes->data + done, bytes->size - done, (off_t)(page->offset + done));
-        if (step < 0 && errno != EINTR) return spill_failed(store, "write", errno);
-        if (step > 0) done += (size_t)step;
-    }
+    int error = file_write(store->file, bytes->data, bytes->size, page->offset);
+    if (error) return spill_failed(store, "write", error);
     store->file_size += whole_blocks(bytes->size);
     store->bytes_spilled += bytes->size;
     return true;
@@ -114,13 +112,8 @@ static bool write_page(Store *store, const Buffer *bytes, StoredPage *page) {
 
 static bool read_page(Store *store, const StoredPage *page, Buffer *bytes) {
     TRY(acquire_page(store, page->memory.size, bytes));
-    while (bytes->size < page->memory.size) {
-        ssize_t step = pread(store->file, bytes->data + bytes->size, page->memory.size - bytes->size,
-                             (off_t)(page->offset + bytes->size));
-        if (step == 0 || (step < 0 && errno != EINTR)) return spill_failed(store, "read", step ? errno : EIO);
-        if (step > 0) bytes->size += (size_t)step;
-    }
-    return true;
+    int error = file_read(store->file, bytes->data, page->memory.size, page->offset);
+    return !error || spill_failed(store, "read", error);
 }
 
 /* A file system that cannot punch holes just keeps the blocks until the job ends. */
@@ -146,7 +139,7 @@ bool spool_close_page(Spool *spool) {
     Store *store = spool->store;
     if (spool->open.size) {
         StoredPage page = {.tag = spool->tag};
-        bool fits = !spool->on_disk && store->resident + spool->open.capacity <= env_share(store->env);
+        bool fits = store->resident + spool->open.capacity <= env_share(store->env);
         TRY(fits ? keep_page(store, &spool->open, &page) : write_page(store, &spool->open, &page));
         TRY(buffer_append(store->env, &spool->pages, &page, sizeof page));
     }
@@ -176,6 +169,10 @@ size_t spool_page_count(const Spool *spool) {
 
 uint64_t spool_page_tag(const Spool *spool, size_t index) {
     return page_at(spool, index)->tag;
+}
+
+size_t spool_page_size(const Spool *spool, size_t index) {
+    return page_at(spool, index)->memory.size;
 }
 
 bool spool_peek(Spool *spool, size_t index, Page *page) {
@@ -208,6 +205,18 @@ bool spool_take(Spool *spool, Page *page) {
     return true;
 }
 
+bool spool_visit(Spool *spool, Retention retention, PageFn *visit, void *context) {
+    TRY(spool_close_page(spool));
+    for (size_t index = 0;; index++) {
+        Page page;
+        TRY(retention == SPOOL_KEEP ? spool_peek(spool, index, &page) : spool_take(spool, &page));
+        if (!page.size) break;
+        TRY(env_proceed(spool->store->env) && visit(context, page));
+    }
+    if (retention == SPOOL_CONSUME) spool_clear(spool);
+    return true;
+}
+
 void spool_clear(Spool *spool) {
     Store *store = spool->store;
     release_page(store, &spool->open);
@@ -217,5 +226,5 @@ void spool_clear(Spool *spool) {
         release_page(store, &spool->current);
     }
     buffer_free(store->env, &spool->pages);
-    spool->bytes = 0;
+    spool->bytes = spool->pieces = spool->long_bytes = 0;
 }

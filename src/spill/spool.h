@@ -21,6 +21,8 @@ typedef struct {
 
 /* Opens no file yet. The store must live until its Env closes. */
 bool store_open(Store *store, Env *env, const char *directory);
+/* Otherwise the first page that spills does it. */
+bool store_open_file(Store *store);
 
 /* Followed by SLACK readable bytes. */
 typedef struct {
@@ -32,9 +34,9 @@ typedef struct {
 /* Valid when zeroed but for `store`. */
 typedef struct {
     Store *store;
-    bool on_disk; /* keep no full page in memory */
     uint64_t tag; /* given to pages as they are closed; call spool_close_page() before changing it */
-    uint64_t bytes;
+    uint64_t bytes, pieces; /* committed since it was last cleared */
+    uint64_t long_bytes;    /* in long fields, of the records that record_append() added */
     Buffer pages;
     size_t taken;
     Buffer open;    /* the page being filled */
@@ -53,6 +55,7 @@ static inline char *spool_reserve(Spool *spool, size_t size) {
 static inline void spool_commit(Spool *spool, size_t size) {
     spool->open.size += size;
     spool->bytes += size;
+    spool->pieces++;
 }
 
 bool spool_append(Spool *spool, const void *bytes, size_t size);
@@ -62,10 +65,17 @@ bool spool_close_page(Spool *spool);
 /* Closed pages that are not yet taken. */
 size_t spool_page_count(const Spool *spool);
 uint64_t spool_page_tag(const Spool *spool, size_t index);
+size_t spool_page_size(const Spool *spool, size_t index);
 
 /* A page stays valid until the next read of its spool. spool_take() removes the oldest. */
 bool spool_take(Spool *spool, Page *page);
 bool spool_peek(Spool *spool, size_t index, Page *page);
+
+typedef bool PageFn(void *context, Page page);
+typedef enum { SPOOL_KEEP, SPOOL_CONSUME } Retention;
+
+/* Closes the open page, and passes every page to `visit`. */
+bool spool_visit(Spool *spool, Retention retention, PageFn *visit, void *context);
 
 /* Empties the spool, which may be used again. */
 void spool_clear(Spool *spool);

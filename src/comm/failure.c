@@ -1,0 +1,62 @@
+/* The end of a run. A failed rank's vote normally finds the others within moments. If they are deep in local
+ * work it sounds an alarm, which they hear in env_proceed(). The delay lets an earlier error of theirs win.
+ */
+#include "comm/state.h"
+
+#define ALARM_AFTER_SECONDS 2.0
+#define LOOK_EVERY_SECONDS 0.1
+
+bool comm_hears_alarm(void *context) {
+    Comm *comm = context;
+    double now = comm_clock();
+    if (now < comm->state->next_look) return false;
+    int heard;
+    /* A probe reports what had arrived before it, so the first one only lets messages in. */
+    for (int attempt = 0; attempt < 2; attempt++)
+        MPI_Iprobe(MPI_ANY_SOURCE, ALARM_TAG, comm->world, &heard, MPI_STATUS_IGNORE);
+    if (!heard) comm->state->next_look = now + LOOK_EVERY_SECONDS;
+    return heard;
+}
+
+static bool alarm_if_late(Comm *comm) {
+    int done = 0;
+    for (double deadline = comm_clock() + ALARM_AFTER_SECONDS; !done && comm_clock() < deadline;)
+        MPI_Request_get_status(comm->state->request, &done, MPI_STATUS_IGNORE);
+    for (int rank = 0; !done && rank < comm->size; rank++)
+        MPI_Isend(NULL, 0, MPI_BYTE, rank, ALARM_TAG, comm->world, &comm->state->alarms[rank]);
+    return !done;
+}
+
+static void clear_alarms(Comm *comm, bool sounded) {
+    int senders = sounded;
+    MPI_Allreduce(MPI_IN_PLACE, &senders, 1, MPI_INT, MPI_SUM, comm->world);
+    for (; senders; senders--)
+        MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, ALARM_TAG, comm->world, MPI_STATUS_IGNORE);
+    for (int rank = 0; sounded && rank < comm->size; rank++)
+        MPI_Wait(&comm->state->alarms[rank], MPI_STATUS_IGNORE);
+}
+
+static void share_error(Comm *comm) {
+    Env *env = comm->env;
+    /* A real error outranks a pause. */
+    int claim = env_failed(env) ? comm->rank + (env->error.status == MPJOIN_PAUSED) * comm->size : INT32_MAX;
+    MPI_Allreduce(MPI_IN_PLACE, &claim, 1, MPI_INT, MPI_MIN, comm->world);
+    if (claim == INT32_MAX)
+        env_record(env, MPJOIN_FAILED, "internal error: a rank failed without a cause");
+    else
+        MPI_Bcast(&env->error, sizeof env->error, MPI_BYTE, claim % comm->size, comm->world);
+}
+
+void comm_conclude(Comm *comm, bool succeeded) {
+    Env *env = comm->env;
+    env->cancel = env->pause = NULL; /* too late: the output may be published */
+    env->abandoned = NULL;
+    bool sounded = false;
+    if (comm->state && comm_settle(comm)) {
+        comm_post(comm, (Vote){.failed = !succeeded});
+        sounded = env_failed(env) && alarm_if_late(comm);
+        if (comm_settle(comm)) return;
+    }
+    clear_alarms(comm, sounded);
+    share_error(comm);
+}

@@ -1,0 +1,83 @@
+#include "engine/budget.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define LEFT_FOR_MPI (64 * MIB)
+#define LEAST_BUDGET (64 * MIB)
+
+/* 0 if it is not set. */
+static uint64_t number_in_environment(const char *name) {
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : 0;
+}
+
+static uint64_t lesser_limit(uint64_t limit, uint64_t other) {
+    return other && other < limit ? other : limit;
+}
+
+/* 0 if there is no such file, or it says "max". */
+static uint64_t number_in_file(const char *directory, const char *name) {
+    char path[2 * PATH_MAX], text[32] = "";
+    snprintf(path, sizeof path, "%s/%s", directory, name);
+    FILE *file = fopen(path, "re");
+    if (!file) return 0;
+    uint64_t number = fgets(text, sizeof text, file) ? strtoull(text, NULL, 10) : 0;
+    fclose(file);
+    return number;
+}
+
+/* A limit may stand on any group above ours. */
+static uint64_t limit_of_group(const char *mount, const char *group, const char *name) {
+    char directory[PATH_MAX + 64];
+    snprintf(directory, sizeof directory, "%s%s", mount, group);
+    uint64_t limit = UINT64_MAX;
+    while (strlen(directory) >= strlen(mount)) {
+        limit = lesser_limit(limit, number_in_file(directory, name));
+        *strrchr(directory, '/') = '\0';
+    }
+    return limit;
+}
+
+static uint64_t cgroup_limit(void) {
+    uint64_t limit = UINT64_MAX;
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    for (char line[PATH_MAX]; groups && fgets(line, sizeof line, groups);) {
+        line[strcspn(line, "\n")] = '\0';
+        const char *version_1 = strstr(line, ":memory:");
+        if (!strncmp(line, "0::", 3))
+            limit = lesser_limit(limit, limit_of_group("/sys/fs/cgroup", line + 3, "memory.max"));
+        else if (version_1)
+            limit =
+                lesser_limit(limit, limit_of_group("/sys/fs/cgroup/memory", version_1 + strlen(":memory:"),
+                                                   "memory.limit_in_bytes"));
+    }
+    if (groups) fclose(groups);
+    return limit;
+}
+
+static uint64_t default_budget(const Comm *comm) {
+    uint64_t node = lesser_limit(cgroup_limit(), (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize());
+    node = lesser_limit(node, number_in_environment("SLURM_MEM_PER_NODE") * MIB);
+    node = lesser_limit(node, number_in_environment("SLURM_MEM_PER_CPU") *
+                                  number_in_environment("SLURM_CPUS_ON_NODE") * MIB);
+    uint64_t share = node / 5 * 4 / (uint64_t)comm->node_size; /* the rest is for the page cache and others */
+    return max_size(share, LEAST_BUDGET + LEFT_FOR_MPI) - LEFT_FOR_MPI;
+}
+
+bool budget_settle(Run *run) {
+    uint64_t budget = number_in_environment("MPJOIN_TEST_BUDGET"), node_size = (uint64_t)run->comm.node_size;
+    if (!budget) budget = run->plan->memory ? run->plan->memory : default_budget(&run->comm);
+    uint64_t least[] = {budget, node_size, INT_MAX - node_size, number_in_environment("MPJOIN_TEST_BLOCK")};
+    TRY(comm_reduce(&run->comm, REDUCE_MIN, least, COUNT_OF(least)));
+    run->env.memory_limit = least[0];
+    run->fewest_on_node = (int)least[1];
+    run->most_on_node = INT_MAX - (int)least[2];
+    run->block_limit = least[3];
+    const char *directory = run->plan->tmp ? run->plan->tmp : getenv("TMPDIR");
+    TRY(store_open(&run->store, &run->env, directory && *directory ? directory : "/tmp"));
+    /* Better now than after an hour's work. */
+    return !run->plan->tmp || run->plan->explain || store_open_file(&run->store);
+}

@@ -1,0 +1,7 @@
+/* How much memory a rank may use. */
+#pragma once
+
+#include "engine/run.h"
+
+/* Sets the same limit on all ranks, so that they come to the same decisions, and opens the store. */
+bool budget_settle(Run *run);

@@ -1,0 +1,159 @@
+#include "engine/checkpoint.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "engine/ledger.h"
+#include "engine/manifest.h"
+#include "engine/reduce.h"
+#include "ops/group.h"
+
+/* Stored: never renumber. */
+enum { SECTION_COUNTS = 16, SECTION_MISSES = 17, SECTION_STATE = 18, SECTION_REJECTS = 19 };
+
+struct Checkpoint {
+    Run *run;
+    Manifest manifest;
+    Sections file;
+    uint64_t kind;     /* of the pages being written */
+    Spooler *partials; /* of totals */
+};
+
+static bool refuse_pipes(Run *run) {
+    for (const Table *table = run->tables; table < run->tables + run->program.table_count; table++)
+        for (size_t i = 0; i < table->file_count; i++)
+            if (table->files[i].is_pipe || !table->spec->paths)
+                return env_refuse(&run->env, "--checkpoint needs input that can be read again, and %s cannot",
+                                  table->files[i].path);
+    return true;
+}
+
+static bool share_bytes(Comm *comm, void *bytes, size_t size) {
+    return comm_broadcast(comm, 0, &(Buffer){bytes, size, size});
+}
+
+bool checkpoint_open(Run *run, Checkpoint **opened) {
+    Checkpoint *checkpoint = *opened = env_alloc(&run->env, sizeof *checkpoint);
+    TRY(checkpoint && refuse_pipes(run));
+    *checkpoint = (Checkpoint){.run = run, .file.env = &run->env};
+    TRY(!run->program.totals || (checkpoint->partials = partials_new(run, &run->program.grouping)));
+    Ledger *ledger = &run->ledgers[0];
+    return (run->comm.rank || manifest_read(run, &checkpoint->file, &checkpoint->manifest)) &&
+           share_bytes(&run->comm, &checkpoint->manifest, sizeof(Manifest)) &&
+           share_bytes(&run->comm, ledger->files, ledger->table->file_count * sizeof(FileProgress)) &&
+           comm_broadcast(&run->comm, 0, &ledger->marks);
+}
+
+static char *part_path(Run *run, uint64_t generation, uint64_t part) {
+    return env_print(&run->env, "%s/" PART_PREFIX "%llu-%llu", run->plan->checkpoint.directory,
+                     (unsigned long long)generation, (unsigned long long)part);
+}
+
+/* ---- Restoring ---- */
+
+static void add_counts(RowCounts *counts, const RowCounts *saved) {
+    counts->read += saved->read;
+    counts->filtered += saved->filtered;
+    counts->rejected += saved->rejected;
+    counts->unranked += saved->unranked;
+    counts->values_missing += saved->values_missing;
+}
+
+static bool restore_part(Checkpoint *checkpoint, Pipeline *pipeline) {
+    Run *run = checkpoint->run;
+    for (size_t join = 0;;) {
+        Page page;
+        TRY(sections_read(&checkpoint->file, &page) && env_proceed(&run->env));
+        if (!page.tag) return true;
+        if (page.tag == SECTION_COUNTS && page.size == sizeof(RowCounts))
+            add_counts(&run->rows, (const RowCounts *)page.data);
+        else if (page.tag == SECTION_MISSES && page.size == sizeof(Misses) && join < run->program.join_count)
+            misses_merge(&pipeline->joiners[join++].join->misses, (const Misses *)page.data);
+        else if (page.tag == SECTION_STATE)
+            TRY(pipeline->top ? top_absorb(pipeline->top, page) : group_absorb(pipeline->sink, page));
+        else if (page.tag == SECTION_REJECTS)
+            TRY(spool_append(&run->ledgers[0].rejects, page.data, page.size));
+        else
+            return sections_damaged(&checkpoint->file);
+    }
+}
+
+bool checkpoint_restore(Checkpoint *checkpoint, Pipeline *pipeline) {
+    Run *run = checkpoint->run;
+    for (uint64_t part = (uint64_t)run->comm.rank; part < checkpoint->manifest.parts;
+         part += (uint64_t)run->comm.size) {
+        const char *path = part_path(run, checkpoint->manifest.generation, part);
+        TRY(path && sections_open(&checkpoint->file, path) && restore_part(checkpoint, pipeline));
+    }
+    return comm_agree(&run->comm);
+}
+
+/* ---- Saving ---- */
+
+static bool write_page(void *context, Page page) {
+    Checkpoint *checkpoint = context;
+    return sections_write(&checkpoint->file, checkpoint->kind, page.data, page.size);
+}
+
+static bool write_spool(Checkpoint *checkpoint, uint64_t kind, Spool *spool) {
+    checkpoint->kind = kind;
+    return spool_visit(spool, SPOOL_KEEP, write_page, checkpoint);
+}
+
+/* Totals are drained and taken back, which also merges what had spilled. */
+static bool write_state(Checkpoint *checkpoint, Pipeline *pipeline) {
+    if (pipeline->top)
+        return top_prune(pipeline->top) && write_spool(checkpoint, SECTION_STATE, &pipeline->top->candidates);
+    Spool *rows = &checkpoint->partials->rows;
+    return group_drain(pipeline->sink, &checkpoint->partials->base) &&
+           write_spool(checkpoint, SECTION_STATE, rows) &&
+           spool_visit(rows, SPOOL_CONSUME, group_absorb, pipeline->sink);
+}
+
+static bool write_part(Checkpoint *checkpoint, Pipeline *pipeline, const char *path) {
+    Run *run = checkpoint->run;
+    Sections *file = &checkpoint->file;
+    TRY(sections_create(file, path) && sections_write(file, SECTION_COUNTS, &run->rows, sizeof run->rows));
+    for (size_t i = 0; i < run->program.join_count; i++)
+        TRY(sections_write(file, SECTION_MISSES, &pipeline->joiners[i].join->misses, sizeof(Misses)));
+    return write_state(checkpoint, pipeline) &&
+           write_spool(checkpoint, SECTION_REJECTS, &run->ledgers[0].rejects) && sections_finish(file);
+}
+
+static bool begins_with(const char *text, const char *prefix) {
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
+/* Also those of a save that was cut short. */
+static void remove_parts_except(const char *path, uint64_t generation) {
+    char kept[64];
+    snprintf(kept, sizeof kept, PART_PREFIX "%llu-", (unsigned long long)generation);
+    DIR *directory = opendir(path);
+    if (!directory) return;
+    if (!generation) unlinkat(dirfd(directory), MANIFEST_NAME, 0);
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (begins_with(entry->d_name, PART_PREFIX) && !begins_with(entry->d_name, kept))
+            unlinkat(dirfd(directory), entry->d_name, 0);
+    closedir(directory);
+}
+
+bool checkpoint_save(Checkpoint *checkpoint, Pipeline *pipeline) {
+    Run *run = checkpoint->run;
+    Manifest next = {checkpoint->manifest.generation + 1, (uint64_t)run->comm.size};
+    char *path = part_path(run, next.generation, (uint64_t)run->comm.rank);
+    run_enter(run, PHASE_WRITE);
+    TRY(path && write_part(checkpoint, pipeline, path) && comm_agree(&run->comm));
+    if (run->comm.rank == 0) {
+        TRY(manifest_write(run, &checkpoint->file, next));
+        remove_parts_except(run->plan->checkpoint.directory, next.generation);
+    }
+    checkpoint->manifest = next;
+    env_free(&run->env, path);
+    return comm_agree(&run->comm);
+}
+
+void checkpoint_remove(const char *directory) {
+    remove_parts_except(directory, 0);
+    rmdir(directory);
+}

@@ -1,0 +1,20 @@
+/* Saving a job's progress, and taking it up again on any number of ranks.
+ *
+ * A checkpoint is the input's ledger and what has reached the sink: partial totals or top candidates. Neither
+ * depends on the ranks, the strategy or the memory. Each rank writes a part; renaming the manifest into place
+ * then makes the new generation count. docs/checkpoints.md gives the format.
+ */
+#pragma once
+
+#include "engine/pipeline.h"
+
+typedef struct Checkpoint Checkpoint;
+
+/* Refuses a checkpoint of another job or of changed input, and otherwise restores the input's ledger. */
+bool checkpoint_open(Run *run, Checkpoint **checkpoint);
+bool checkpoint_restore(Checkpoint *checkpoint, Pipeline *pipeline);
+/* The pipeline must be drained. */
+bool checkpoint_save(Checkpoint *checkpoint, Pipeline *pipeline);
+
+/* Local, for rank 0 once the result is published. Other files in the directory stay. */
+void checkpoint_remove(const char *directory);

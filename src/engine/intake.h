@@ -1,0 +1,46 @@
+/* From a table's reader to frames of good rows. Numbers and dates are decoded, and so checked, in every row;
+ * text is loaded only when an operator asks for it. All local. */
+#pragma once
+
+#include "engine/ledger.h"
+#include "engine/run.h"
+#include "io/words.h"
+#include "simd/decode.h"
+
+/* Bad input. It is reported once all input before it is known to be good. */
+typedef struct {
+    bool found, has_position;
+    uint64_t position;
+    Error error;
+} Fault;
+
+typedef struct {
+    Run *run;
+    size_t table;
+    Ledger *ledger;
+    const Format *format;
+    void *reader;
+    Batch *batch;
+    WordSplitter *splitter; /* checks the column that will be split */
+    RowCounts *counts;
+
+    RowBatch rows;
+    uint64_t origin; /* the position of the block's first line */
+    Fault fault;
+
+    uint32_t culprits[BATCH_ROWS]; /* by row: 1 + the first slot that is bad, or 0 */
+    bool has_culprits;
+    uint32_t picks[BATCH_ROWS];
+    Column text;
+    Undecoded undecoded;
+    Selection selection;
+} Intake;
+
+Intake *intake_new(Run *run, size_t table, Operator *next);
+
+/* These two succeed on bad input, and set `fault`. */
+bool intake_seek(Intake *intake, Block block);
+/* Reads one batch into `rows`, and pushes it on. */
+bool intake_step(Intake *intake);
+
+void intake_close(Intake *intake);

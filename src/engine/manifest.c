@@ -1,0 +1,146 @@
+#include "engine/manifest.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "engine/ledger.h"
+
+/* Stored: never renumber. */
+enum { FORMAT_VERSION = 1 };
+enum {
+    SECTION_VERSION = 1,
+    SECTION_JOB = 2,
+    SECTION_INPUT = 3,
+    SECTION_PARTS = 4,
+    SECTION_FILES = 5,
+    SECTION_MARKS = 6
+};
+
+static const char *or_none(const char *text) {
+    return text ? text : "";
+}
+
+static bool describe_table(Env *env, const Table *table, Buffer *out) {
+    const mpjoin_dialect *dialect = &table->spec->dialect;
+    return buffer_print(env, out, "table %s: %zu files, %d %d %d %d %d %llu %s\n", table->name,
+                        table->file_count, table->spec->lines, dialect->delimiter, dialect->decimal,
+                        dialect->header, dialect->quote, (unsigned long long)dialect->skip,
+                        or_none(dialect->columns));
+}
+
+/* All that shapes the state. It is compared as it was stored, so it may only be added to for new options. */
+static bool describe_job(Run *run, Buffer *out) {
+    Env *env = &run->env;
+    const mpjoin_plan *plan = run->plan;
+    TRY(buffer_print(env, out, "where %s\nby %s\naggregates %s\nselect %s\nwords %d %d %d %s\n",
+                     or_none(plan->where), or_none(plan->by), or_none(plan->aggregates),
+                     or_none(plan->select), plan->words.split, plan->words.lowercase, plan->words.keyed,
+                     or_none(plan->words.column)));
+    TRY(buffer_print(env, out, "top %llu %d %s\nper %s\nunmatched %d\nrejects %d\n",
+                     (unsigned long long)plan->top.count, plan->top.ascending, or_none(plan->top.order),
+                     or_none(plan->top.per), plan->unmatched, plan->rejects != NULL));
+    for (size_t i = 0; i < run->program.table_count; i++)
+        TRY(describe_table(env, &run->tables[i], out) &&
+            (!i || buffer_print(env, out, "on %s\n", plan->joins[i - 1].on)));
+    return true;
+}
+
+static bool describe_input(Env *env, const TableFile *input, Buffer *out) {
+    out->size = 0;
+    return buffer_print(env, out, "%llu %lld %s", (unsigned long long)input->bytes,
+                        (long long)input->modified, input->path);
+}
+
+static bool write_inputs(Run *run, Sections *file) {
+    Buffer text = {0};
+    TRY(describe_job(run, &text) && sections_write(file, SECTION_JOB, text.data, text.size));
+    for (const Table *table = run->tables; table < run->tables + run->program.table_count; table++)
+        for (size_t i = 0; i < table->file_count; i++)
+            TRY(describe_input(&run->env, &table->files[i], &text) &&
+                sections_write(file, SECTION_INPUT, text.data, text.size));
+    buffer_free(&run->env, &text);
+    return true;
+}
+
+static int sync_directory(const char *path) {
+    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int error = directory < 0 || (fsync(directory) && errno != EINVAL) ? errno : 0;
+    if (directory >= 0) close(directory);
+    return error;
+}
+
+bool manifest_write(Run *run, Sections *file, Manifest manifest) {
+    const char *directory = run->plan->checkpoint.directory;
+    const Ledger *ledger = &run->ledgers[0];
+    char *path = env_print(&run->env, "%s/" MANIFEST_NAME, directory);
+    char *draft = env_print(&run->env, "%s/" PART_PREFIX "manifest", directory);
+    uint64_t version = FORMAT_VERSION;
+    TRY(path && draft && sections_create(file, draft) &&
+        sections_write(file, SECTION_VERSION, &version, sizeof version));
+    TRY(write_inputs(run, file) && sections_write(file, SECTION_PARTS, &manifest, sizeof manifest));
+    TRY(sections_write(file, SECTION_FILES, ledger->files, ledger->table->file_count * sizeof(FileProgress)));
+    TRY(sections_write(file, SECTION_MARKS, ledger->marks.data, ledger->marks.size) && sections_finish(file));
+    /* The parts' names must be on disk before the manifest's, and that before the old parts go. */
+    int error = sync_directory(directory);
+    if (!error) error = rename(draft, path) ? errno : sync_directory(directory);
+    return !error || env_fail(&run->env, "%s: cannot write the checkpoint: %s", directory, strerror(error));
+}
+
+static bool expect(Sections *file, uint64_t kind, Page *page) {
+    return sections_read(file, page) && (page->tag == kind || sections_damaged(file));
+}
+
+static bool read_exactly(Sections *file, uint64_t kind, void *bytes, size_t size) {
+    Page page;
+    TRY(expect(file, kind, &page) && (page.size == size || sections_damaged(file)));
+    memcpy(bytes, page.data, size);
+    return true;
+}
+
+static bool refuse(Run *run, const char *subject, const char *complaint) {
+    env_record(&run->env, MPJOIN_FAILED, "%s: %s%s", run->plan->checkpoint.directory, subject, complaint);
+    env_hint(&run->env, "To start again, remove that directory or give --checkpoint another one.");
+    return false;
+}
+
+static bool check_inputs(Run *run, Sections *file) {
+    Buffer text = {0};
+    Page saved;
+    TRY(describe_job(run, &text) && expect(file, SECTION_JOB, &saved));
+    if (bytes_compare(saved.data, saved.size, text.data, text.size))
+        return refuse(run, "the checkpoint", " is of another job, or of another list of input files");
+    for (const Table *table = run->tables; table < run->tables + run->program.table_count; table++)
+        for (size_t i = 0; i < table->file_count; i++) {
+            TRY(describe_input(&run->env, &table->files[i], &text) && expect(file, SECTION_INPUT, &saved));
+            if (bytes_compare(saved.data, saved.size, text.data, text.size))
+                return refuse(run, table->files[i].path,
+                              " has changed since the checkpoint, or was not its input");
+        }
+    return true;
+}
+
+bool manifest_read(Run *run, Sections *file, Manifest *manifest) {
+    const char *directory = run->plan->checkpoint.directory,
+               *path = env_print(&run->env, "%s/" MANIFEST_NAME, directory);
+    TRY(path);
+    if (access(path, F_OK)) {
+        if ((!mkdir(directory, 0777) || errno == EEXIST) && !access(directory, W_OK | X_OK) &&
+            !sync_directory(directory))
+            return true;
+        return env_fail(&run->env, "%s: cannot hold a checkpoint: %s", directory, strerror(errno));
+    }
+    uint64_t version;
+    TRY(sections_open(file, path) && read_exactly(file, SECTION_VERSION, &version, sizeof version));
+    if (version > FORMAT_VERSION)
+        return refuse(run, "the checkpoint", " was written by a later version of mpjoin");
+    Ledger *ledger = &run->ledgers[0];
+    Page marks;
+    return check_inputs(run, file) && read_exactly(file, SECTION_PARTS, manifest, sizeof *manifest) &&
+           read_exactly(file, SECTION_FILES, ledger->files,
+                        ledger->table->file_count * sizeof(FileProgress)) &&
+           expect(file, SECTION_MARKS, &marks) &&
+           buffer_append(&run->env, &ledger->marks, marks.data, marks.size) && expect(file, 0, &marks);
+}

@@ -1,0 +1,17 @@
+/* The file that makes a checkpoint count: whose it is, how far the input was read, and which parts hold the
+ * state. All local, for rank 0. */
+#pragma once
+
+#include "engine/run.h"
+#include "io/sections.h"
+
+typedef struct {
+    uint64_t generation, parts; /* both 0 before the first save */
+} Manifest;
+
+/* Leaves `manifest` zero if there is none. Otherwise checks it, and sets the input's ledger. */
+bool manifest_read(Run *run, Sections *file, Manifest *manifest);
+bool manifest_write(Run *run, Sections *file, Manifest manifest);
+
+#define MANIFEST_NAME "mpjoin-manifest"
+#define PART_PREFIX "mpjoin-part-"

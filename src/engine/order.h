@@ -1,0 +1,13 @@
+/* Sorting across ranks, by sampled ranges. It is also how totals are shuffled: equal keys meet on one rank,
+ * side by side. */
+#pragma once
+
+#include "engine/run.h"
+#include "spill/sorter.h"
+
+/* Empties `rows` into the ranks' sorters, which then give all records in order, rank after rank. Records
+ * that agree in their first `together` fields go to one rank. */
+bool order_records(Run *run, Spool *rows, size_t together, Sorter *sorter);
+
+/* Sorts a spooler's rows by its first `keys` values, and pushes the others. */
+bool order_and_push(Run *run, Spooler *spooler, size_t keys, Operator *next);

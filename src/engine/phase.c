@@ -1,0 +1,23 @@
+/* The clock of a run. */
+#include "engine/run.h"
+
+const char *phase_name(Phase phase) {
+    static const char *const names[PHASE_COUNT] = {"open", "lookups", "map",  "shuffle",
+                                                   "join", "reduce",  "write"};
+    return names[phase];
+}
+
+Phase run_enter(Run *run, Phase phase) {
+    Phase previous = run->phase;
+    double now = comm_clock();
+    run->phase_seconds[previous] += now - run->phase_began;
+    run->phase_began = now;
+    run->phase = phase;
+    return previous;
+}
+
+void run_report(const Run *run, uint64_t bytes_done, uint64_t bytes_total) {
+    if (run->comm.rank || !run->plan->progress) return;
+    mpjoin_progress progress = {phase_name(run->phase), bytes_done, bytes_total, comm_clock() - run->began};
+    run->plan->progress(run->plan->progress_context, &progress);
+}

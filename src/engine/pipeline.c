@@ -1,0 +1,62 @@
+#include "engine/pipeline.h"
+
+#include "engine/explode.h"
+#include "engine/steps.h"
+#include "ops/filter.h"
+#include "ops/group.h"
+
+const char *strategy_name(size_t repartitioned, size_t joins) {
+    return !joins ? "none" : !repartitioned ? "broadcast" : repartitioned == joins ? "repartition" : "mixed";
+}
+
+static Operator *open_sink(Pipeline *pipeline, Writer *writer, bool shuffled) {
+    Run *run = pipeline->run;
+    const Program *program = &run->program;
+    if (run->plan->steps.map) return mapper_new(run);
+    if (program->totals) return group_new(&run->evaluator, &run->store, &program->grouping);
+    if (program->top.count) {
+        TopRules rules = {&program->top, program->ties, writer->values, !shuffled, &run->rows.unranked};
+        pipeline->top = top_new(&run->evaluator, &run->store, rules);
+        return pipeline->top ? &pipeline->top->base : NULL;
+    }
+    if (!shuffled) return &(pipeline->streaming = writer)->base;
+    Values values = {0};
+    if (!values_add_all(&run->env, &values, &program->ties) ||
+        !values_add_all(&run->env, &values, &writer->values))
+        return NULL;
+    pipeline->unordered = spooler_new(&run->store, &values);
+    return pipeline->unordered ? &pipeline->unordered->base : NULL;
+}
+
+bool pipeline_open(Pipeline *pipeline, Run *run, Writer *writer) {
+    const Program *program = &run->program;
+    *pipeline = (Pipeline){.run = run};
+    TRY(joiners_open(run, &pipeline->joiners));
+    size_t repartitioned = 0;
+    for (size_t i = 0; i < program->join_count; i++)
+        repartitioned += pipeline->joiners[i].repartition;
+    run->outcome->strategy = strategy_name(repartitioned, program->join_count);
+
+    Operator *head = pipeline->sink = open_sink(pipeline, writer, repartitioned != 0);
+    TRY(head && (!program->text || (head = explode_new(run, head))));
+    TRY(!program->where || (head = filter_new(&run->env, program, &run->rows.filtered, head)));
+    for (size_t i = program->join_count; i-- > 0;)
+        TRY(head = joiner_connect(run, &pipeline->joiners[i], head));
+    pipeline->after_partial = head;
+    TRY(!program->combines_first ||
+        (head = pipeline->partial = group_new(&run->evaluator, &run->store, &program->partial)));
+    pipeline->head = head;
+    return true;
+}
+
+bool pipeline_drain(Pipeline *pipeline) {
+    Run *run = pipeline->run;
+    TRY(!pipeline->partial || group_drain(pipeline->partial, pipeline->after_partial));
+    for (Joiner *joiner = pipeline->joiners; joiner < pipeline->joiners + run->program.join_count; joiner++) {
+        if (joiner->repartition)
+            TRY(repartition_join(run, pipeline->joiners, joiner));
+        else if (join_keeps_right(joiner->plan))
+            TRY(broadcast_right_only(run, joiner));
+    }
+    return true;
+}

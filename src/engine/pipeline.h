@@ -1,0 +1,33 @@
+/* The chain of operators that a program's input goes through:
+ *
+ *     scan -> [partial totals] -> joins -> [filter] -> [words] -> sink
+ *
+ * Rows wait in the partial totals and before a repartitioned join, until the pipeline is drained.
+ */
+#pragma once
+
+#include "engine/joiner.h"
+#include "engine/writer.h"
+#include "ops/top.h"
+
+typedef struct {
+    Run *run;
+    Joiner *joiners;
+    Operator *head;
+    Operator *partial, *after_partial;
+
+    /* The sink is a group or a mapper, for totals, or else one of these: */
+    Operator *sink;
+    Top *top;
+    Spooler *unordered; /* rows that a shuffle took out of order */
+    Writer *streaming;  /* rows that go out as they are read */
+} Pipeline;
+
+/* Reads the right tables and connects the operators. Rows that are not totalled go to `writer`. */
+bool pipeline_open(Pipeline *pipeline, Run *run, Writer *writer);
+
+/* Brings all rows that have been read to the sink. */
+bool pipeline_drain(Pipeline *pipeline);
+
+/* Local. "broadcast", "repartition", "mixed" or "none". */
+const char *strategy_name(size_t repartitioned, size_t joins);

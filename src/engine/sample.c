@@ -1,0 +1,141 @@
+/* Every rank samples one record in so many of its bytes, and rank 0 sorts the sample and picks from it. */
+#include "engine/sample.h"
+
+#include "engine/shuffle.h"
+#include "spill/sorter.h"
+
+#define LONGEST_WALK (16 * KIB) /* into a page, when most pages are not sampled at all */
+#define LEAST_HOT_BYTES (16 * KIB)
+
+enum { SAMPLES_PER_RANK = 128, FEWEST_SAMPLES = 2048, LONGEST_FIELD = 1024, HOT_SHARE = 8 };
+
+typedef struct {
+    Run *run;
+    Spool *rows;
+    size_t keys, width;
+    bool whole_keys; /* a long key is left out, and not cut short */
+    uint64_t stride, count;
+    Spool taken;
+    Sorter sorted;
+} Sample;
+
+static bool take_key(Sample *sample, const char *record) {
+    char *begin = spool_reserve(&sample->taken, min_size((size_t)(fields_skip(record, sample->keys) - record),
+                                                         sample->keys * (LONGEST_FIELD + LONG_FIELD_HEADER)));
+    TRY(begin);
+    char *at = begin;
+    for (size_t k = 0; k < sample->keys; k++) {
+        Cell cell;
+        record = field_read(record, &cell);
+        if (cell_size(cell) > LONGEST_FIELD && sample->whole_keys) return true;
+        if (cell_size(cell) > LONGEST_FIELD) cell = cell_long(cell_data(&cell), LONGEST_FIELD);
+        at = field_write(at, &cell);
+    }
+    spool_commit(&sample->taken, (size_t)(at - begin));
+    return true;
+}
+
+/* The byte of the spool at which sample number `n` is taken. The jitter keeps it out of step with the data.
+ */
+static uint64_t sample_point(const Sample *sample, uint64_t n) {
+    return n * sample->stride + hash_part(n << 32 | (uint64_t)sample->run->comm.rank, 0, sample->stride);
+}
+
+static bool take_sample(Sample *sample) {
+    uint64_t n = 0, page_start = 0;
+    for (size_t index = 0; index < spool_page_count(sample->rows); index++) {
+        uint64_t page_end = page_start + spool_page_size(sample->rows, index);
+        Page page = {0};
+        if (sample_point(sample, n) < page_end) TRY(spool_peek(sample->rows, index, &page));
+        for (const char *record = page.data; sample_point(sample, n) < page_end; n++) {
+            size_t offset = sample_point(sample, n) - page_start;
+            if (sample->stride > page.size / 4)
+                offset = offset * min_size(LONGEST_WALK, page.size) / page.size;
+            for (const char *next; (next = fields_skip(record, sample->width)) <= page.data + offset;)
+                record = next;
+            TRY(take_key(sample, record));
+        }
+        page_start = page_end;
+    }
+    return true;
+}
+
+static bool gather_sample(Sample *sample) {
+    Run *run = sample->run;
+    uint64_t bytes = sample->rows->bytes;
+    TRY(spool_close_page(sample->rows) && comm_reduce(&run->comm, REDUCE_SUM, &bytes, 1));
+    sample->stride =
+        bytes / max_size(FEWEST_SAMPLES, SAMPLES_PER_RANK * (size_t)run->comm.size) + sizeof(Cell);
+    sample->taken.store = &run->store;
+    sample->sorted = (Sorter){.store = &run->store, .keys = sample->keys, .width = sample->keys};
+    TRY(take_sample(sample));
+    sample->count = sample->taken.pieces;
+    return comm_reduce(&run->comm, REDUCE_SUM, &sample->count, 1) &&
+           shuffle(run, (Shuffle){&sample->taken, SPOOL_CONSUME, sample->keys, .deliver = sorter_add,
+                                  .deliver_context = &sample->sorted}) &&
+           sorter_finish(&sample->sorted);
+}
+
+static bool append_key(const Sample *sample, Buffer *keys, const char *record) {
+    return buffer_append(&sample->run->env, keys, record,
+                         (size_t)(fields_skip(record, sample->keys) - record));
+}
+
+static bool share_list(const Sample *sample, KeyList *list) {
+    Env *env = &sample->run->env;
+    TRY(comm_broadcast(&sample->run->comm, 0, &list->bytes));
+    for (size_t at = 0; at < list->bytes.size; list->count++) {
+        const char **records = env_grow_list(env, list->records, list->count, sizeof *records);
+        TRY(records);
+        list->records = records;
+        records[list->count] = list->bytes.data + at;
+        at = (size_t)(fields_skip(records[list->count], sample->keys) - list->bytes.data);
+    }
+    return true;
+}
+
+bool sample_splitters(Run *run, Spool *rows, size_t keys, size_t width, KeyList *splitters) {
+    *splitters = (KeyList){0};
+    uint64_t ranks = (uint64_t)run->comm.size, seen = 0, rank = 1;
+    if (ranks == 1 || !keys) return true;
+    Sample sample = {.run = run, .rows = rows, .keys = keys, .width = width};
+    Records records;
+    TRY(gather_sample(&sample));
+    do {
+        TRY(sorter_read(&sample.sorted, &records));
+        for (size_t i = 0; i < records.count; i++, seen++)
+            for (; rank * sample.count / ranks <= seen; rank++)
+                TRY(append_key(&sample, &splitters->bytes, records.items[i]));
+    } while (records.count);
+    return share_list(&sample, splitters);
+}
+
+bool sample_hot_keys(Run *run, Spool *rows, size_t keys, size_t width, KeyList *hot) {
+    *hot = (KeyList){0};
+    if (run->comm.size == 1) return true;
+    Sample sample = {.run = run, .rows = rows, .keys = keys, .width = width, .whole_keys = true};
+    Records records;
+    TRY(gather_sample(&sample));
+    uint64_t least_bytes = min_size(LEAST_HOT_BYTES, env_share(&run->env) / 64);
+    uint64_t needed =
+                 1 + max_size(sample.count / HOT_SHARE / (size_t)run->comm.size, least_bytes / sample.stride),
+             times = 0;
+    Buffer last = {0};
+    do {
+        TRY(sorter_read(&sample.sorted, &records));
+        for (size_t i = 0; i < records.count; i++) {
+            times = times && !records_compare(last.data, records.items[i], keys) ? times + 1 : 1;
+            last.size = 0;
+            TRY(append_key(&sample, &last, records.items[i]));
+            TRY(times != needed || append_key(&sample, &hot->bytes, records.items[i]));
+        }
+    } while (records.count);
+    buffer_free(&run->env, &last);
+    return share_list(&sample, hot);
+}
+
+void key_list_free(Env *env, KeyList *list) {
+    buffer_free(env, &list->bytes);
+    env_free(env, list->records);
+    *list = (KeyList){0};
+}

@@ -1,0 +1,19 @@
+/* What a sample of a spool's keys says about all ranks' records. Both results are records of the keys alone,
+ * in order, and alike on all ranks. */
+#pragma once
+
+#include "engine/run.h"
+
+typedef struct {
+    Buffer bytes;
+    const char **records;
+    size_t count;
+} KeyList;
+
+/* Up to one key less than there are ranks, which cut the records into about equal bytes. */
+bool sample_splitters(Run *run, Spool *rows, size_t keys, size_t width, KeyList *splitters);
+
+/* Keys that surely occur, and have too many bytes for one rank to take them all. */
+bool sample_hot_keys(Run *run, Spool *rows, size_t keys, size_t width, KeyList *hot);
+
+void key_list_free(Env *env, KeyList *list);

@@ -1,0 +1,181 @@
+#include "engine/scan.h"
+
+#define LEAST_BLOCK (256 * KIB)
+#define ORDERED_BLOCK (4 * MIB)
+#define LARGEST_BLOCK (32 * MIB)
+
+enum { VOTE_FLAGS, VOTE_LINES, VOTE_RESUME_AT, VOTE_OUTPUT, VOTE_BYTES };
+enum { IS_READING = 1, HAS_FAULT = 2, WANTS_SAVE = 4, WANTS_PAUSE = 8 };
+enum { BATCHES_PER_LOOK = 64 };
+
+Scan *scan_new(Run *run, size_t table, Operator *next, bool in_order) {
+    Env *env = &run->env;
+    size_t ranks = (size_t)run->comm.size;
+    Scan *scan = env_alloc(env, sizeof *scan);
+    if (!scan || !(scan->intake = intake_new(run, table, next))) return NULL;
+    scan->run = run;
+    scan->block_bytes = run->block_limit ? run->block_limit : in_order ? ORDERED_BLOCK : LARGEST_BLOCK;
+    scan->schedule = schedule_plan(&run->ledgers[table], ranks, min_size(LEAST_BLOCK, scan->block_bytes),
+                                   scan->block_bytes);
+    for (size_t i = 0; i < run->tables[table].file_count; i++)
+        scan->bytes_total += run->tables[table].files[i].bytes;
+    for (Wave *wave = scan->waves; wave < scan->waves + COUNT_OF(scan->waves); wave++)
+        if (!(wave->blocks = env_alloc(env, ranks * sizeof(Block))) ||
+            !(wave->lines_before = env_alloc(env, ranks * sizeof(uint64_t))))
+            return NULL;
+    return (scan->sizes = env_alloc(env, ranks * sizeof *scan->sizes)) ? scan : NULL;
+}
+
+uint64_t scan_count_waves(const Scan *scan) {
+    uint64_t waves = 0;
+    for (Schedule schedule = scan->schedule; schedule_deal(&schedule, NULL);)
+        waves++;
+    return waves;
+}
+
+/* ---- This rank's work ---- */
+
+static bool finish_block(Scan *scan) {
+    scan->reading = false;
+    TRY(!scan->tagged || spool_close_page(scan->tagged));
+    return !scan->output || output_seal(scan->output, &scan->output_size);
+}
+
+/* Leaves `current` NULL after the last wave. */
+static bool begin_wave(Scan *scan) {
+    Wave *wave = scan->current = &scan->waves[scan->wave_number % COUNT_OF(scan->waves)];
+    if (!schedule_deal(&scan->schedule, wave->blocks)) {
+        scan->current = NULL;
+        return true;
+    }
+    wave->has_stream = wave->counted = false;
+    for (int rank = 0; rank < scan->run->comm.size; rank++)
+        wave->has_stream |= wave->blocks[rank].end == UINT64_MAX;
+    if (scan->tagged) scan->tagged->tag = scan->wave_number;
+    scan->wave_number++;
+    scan->bytes_before += scan->intake->rows.bytes_read;
+    scan->intake->rows = (RowBatch){0};
+    Block block = wave->blocks[scan->run->comm.rank];
+    scan->reading = true;
+    return block.file == NO_FILE ? finish_block(scan) : intake_seek(scan->intake, block);
+}
+
+/* Reads the whole block or, of a stream, about a block's worth. */
+static bool read_some(Scan *scan) {
+    Intake *intake = scan->intake;
+    Run *run = scan->run;
+    Block block = scan->current->blocks[run->comm.rank];
+    uint64_t rest_at = block.end == UINT64_MAX
+                           ? max_size(intake->rows.resume_at, block.begin) + scan->block_bytes
+                           : UINT64_MAX;
+    uint64_t counted = intake->rows.bytes_read;
+    for (unsigned batches = 1; !intake->fault.found && !intake->rows.done && intake->rows.resume_at < rest_at;
+         batches++) {
+        TRY(intake_step(intake));
+        if (batches % BATCHES_PER_LOOK) continue;
+        comm_advance(&run->comm);
+        TRY(env_proceed(&run->env));
+    }
+    run->bytes_read += intake->rows.bytes_read - counted;
+    if (intake->fault.found) scan->reading = false;
+    return intake->fault.found || !intake->rows.done || finish_block(scan);
+}
+
+static void post_vote(Scan *scan) {
+    const mpjoin_checkpoint *checkpoint = &scan->run->plan->checkpoint;
+    const RowBatch *rows = &scan->intake->rows;
+    uint64_t flags = (scan->reading ? IS_READING : 0) | (scan->intake->fault.found ? HAS_FAULT : 0);
+    if (scan->saves && checkpoint->pause && *checkpoint->pause) flags |= WANTS_PAUSE;
+    if (scan->saves && checkpoint->every > 0 && comm_clock() >= scan->next_save) flags |= WANTS_SAVE;
+    comm_post(&scan->run->comm, (Vote){.value = {flags, rows->lines_read, rows->resume_at, scan->output_size,
+                                                 scan->bytes_before + rows->bytes_read}});
+    scan->posted = scan->current;
+}
+
+/* ---- What the votes mean, alike on all ranks ---- */
+
+static bool count_block(Scan *scan, Wave *wave, int rank, const uint64_t *vote) {
+    Ledger *ledger = scan->intake->ledger;
+    Block block = wave->blocks[rank];
+    FileProgress *file = &ledger->files[block.file];
+    if (!wave->counted) {
+        wave->lines_before[rank] = file->lines;
+        TRY(ledger_mark(ledger, &scan->run->env, block));
+    }
+    file->lines = wave->lines_before[rank] + vote[VOTE_LINES];
+    file->done = vote[VOTE_FLAGS] & IS_READING ? vote[VOTE_RESUME_AT] : block.end;
+    return true;
+}
+
+static bool count_wave(Scan *scan, Wave *wave) {
+    const Comm *comm = &scan->run->comm;
+    uint64_t flags = 0, bytes = 0;
+    for (int rank = 0; rank < comm->size; rank++) {
+        const uint64_t *vote = comm->votes[rank].value;
+        TRY(wave->blocks[rank].file == NO_FILE || count_block(scan, wave, rank, vote));
+        if (vote[VOTE_FLAGS] & HAS_FAULT && !(flags & (HAS_FAULT | IS_READING))) {
+            scan->end = SCAN_FAULT;
+            scan->faulty_rank = rank;
+        }
+        flags |= vote[VOTE_FLAGS];
+        bytes += vote[VOTE_BYTES];
+        scan->sizes[rank] = vote[VOTE_OUTPUT];
+    }
+    wave->counted = true;
+    scan->unfinished = flags & IS_READING;
+    run_report(scan->run, bytes, scan->bytes_total);
+    if (flags & HAS_FAULT) { /* while an earlier stream is still read, its own faults come first */
+        scan->end = scan->end == SCAN_FAULT ? SCAN_FAULT : SCAN_DONE;
+        return true;
+    }
+    if (flags & WANTS_PAUSE)
+        scan->end = SCAN_PAUSE;
+    else if (flags & WANTS_SAVE && scan->end == SCAN_DONE)
+        scan->end = SCAN_SAVE;
+    return scan->unfinished || !scan->output || output_place(scan->output, scan->sizes);
+}
+
+static bool settle_vote(Scan *scan) {
+    Wave *wave = scan->posted;
+    scan->posted = NULL;
+    return !wave || (comm_settle(&scan->run->comm) && count_wave(scan, wave));
+}
+
+static bool take_turn(Scan *scan) {
+    TRY(scan->unfinished || begin_wave(scan));
+    TRY(!scan->current || !scan->reading || read_some(scan));
+    TRY(settle_vote(scan));
+    if (!scan->current || scan->end == SCAN_FAULT) return true;
+    post_vote(scan);
+    bool at_once = scan->current->has_stream || scan->intake->fault.found || scan->end != SCAN_DONE;
+    return !at_once || settle_vote(scan);
+}
+
+bool scan_run(Scan *scan, ScanEnd *end) {
+    scan->end = SCAN_DONE;
+    scan->next_save = comm_clock() + scan->run->plan->checkpoint.every;
+    do
+        TRY(take_turn(scan));
+    while (scan->current && scan->end == SCAN_DONE);
+    if (!scan->current && scan->end == SCAN_SAVE) scan->end = SCAN_DONE;
+    if (scan->end == SCAN_DONE) intake_close(scan->intake);
+    *end = scan->end;
+    return true;
+}
+
+bool scan_raise(Scan *scan) {
+    Env *env = &scan->run->env;
+    const Fault *fault = &scan->intake->fault;
+    if (scan->run->comm.rank != scan->faulty_rank) {
+        comm_agree(&scan->run->comm);
+    } else if (!fault->has_position) {
+        env->error = fault->error;
+    } else {
+        const char *place = ledger_place(scan->intake->ledger, env, fault->position);
+        TRY(place);
+        env_record(env, MPJOIN_FAILED, "%s: %s", place, fault->error.message);
+        if (!scan->intake->rows.fatal)
+            env_hint(env, "To go on past bad rows and list them, pass --rejects PATH.");
+    }
+    return false;
+}

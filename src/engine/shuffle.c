@@ -1,0 +1,95 @@
+#include "engine/shuffle.h"
+
+/* A round is small enough for the cache, until there are so many ranks that messages would be too small. */
+#define LEAST_ROUND (512 * KIB)
+#define BYTES_PER_PEER (32 * KIB)
+
+typedef struct {
+    Run *run;
+    Shuffle how;
+    Buffer *outboxes;
+    size_t ranks, round_bytes, queued;
+    size_t next_page;
+    Page rest; /* of the page being routed */
+    bool exhausted;
+} Sender;
+
+static inline bool enqueue(Sender *sender, size_t rank, const char *record, size_t size) {
+    Buffer *outbox = &sender->outboxes[rank];
+    TRY(buffer_reserve(&sender->run->env, outbox, size));
+    record_copy(outbox->data + outbox->size, record, size);
+    outbox->size += size;
+    sender->queued += size;
+    return true;
+}
+
+static bool route_some(Sender *sender) {
+    const Shuffle how = sender->how;
+    const char *at = sender->rest.data, *end = at + sender->rest.size;
+    while (at < end && sender->queued < sender->round_bytes) {
+        const char *record = at;
+        at = fields_skip(at, how.width);
+        size_t rank = how.route ? how.route(how.route_context, record) : 0;
+        if (LIKELY(rank != EVERY_RANK))
+            TRY(enqueue(sender, rank, record, (size_t)(at - record)));
+        else
+            for (rank = 0; rank < sender->ranks; rank++)
+                TRY(enqueue(sender, rank, record, (size_t)(at - record)));
+    }
+    sender->rest = (Page){.data = at, .size = (size_t)(end - at)};
+    return true;
+}
+
+/* Sorted input fills one outbox after another, and they must not all stay that large. */
+static void take_stock(Sender *sender) {
+    size_t fair = 4 * sender->round_bytes / sender->ranks;
+    sender->queued = 0;
+    for (Buffer *outbox = sender->outboxes; outbox < sender->outboxes + sender->ranks; outbox++) {
+        if (!outbox->size && outbox->capacity > fair) buffer_free(&sender->run->env, outbox);
+        sender->queued += outbox->size;
+    }
+}
+
+static bool fill_outboxes(Sender *sender) {
+    take_stock(sender);
+    while (!sender->exhausted && sender->queued < sender->round_bytes) {
+        if (!sender->rest.size)
+            TRY(sender->how.retention == SPOOL_KEEP
+                    ? spool_peek(sender->how.rows, sender->next_page++, &sender->rest)
+                    : spool_take(sender->how.rows, &sender->rest));
+        sender->exhausted = !sender->rest.size;
+        TRY(sender->exhausted || route_some(sender));
+    }
+    return true;
+}
+
+static bool play_rounds(Sender *sender) {
+    Run *run = sender->run;
+    Buffer inbox = {0};
+    TRY(spool_close_page(sender->how.rows));
+    TRY(sender->outboxes = env_alloc(&run->env, sender->ranks * sizeof(Buffer)));
+    for (bool done = false; !done; run_report(run, 0, 0)) {
+        TRY(fill_outboxes(sender));
+        TRY(comm_exchange(&run->comm, sender->outboxes, !sender->exhausted, 2 * sender->round_bytes, &inbox,
+                          &done));
+        TRY(!inbox.size ||
+            sender->how.deliver(sender->how.deliver_context, (Page){inbox.data, inbox.size, 0}));
+    }
+    buffer_free(&run->env, &inbox);
+    for (size_t rank = 0; rank < sender->ranks; rank++)
+        buffer_free(&run->env, &sender->outboxes[rank]);
+    env_free(&run->env, sender->outboxes);
+    if (sender->how.retention == SPOOL_CONSUME) spool_clear(sender->how.rows);
+    return true;
+}
+
+bool shuffle(Run *run, Shuffle how) {
+    Sender sender = {.run = run, .how = how, .ranks = (size_t)run->comm.size};
+    sender.round_bytes =
+        min_size(max_size(LEAST_ROUND, BYTES_PER_PEER * sender.ranks), env_share(&run->env) / 12 + 1);
+    Phase before = run_enter(run, PHASE_SHUFFLE);
+    TRY(sender.ranks > 1 ? play_rounds(&sender)
+                         : spool_visit(how.rows, how.retention, how.deliver, how.deliver_context));
+    run_enter(run, before);
+    return true;
+}

@@ -1,0 +1,166 @@
+#include "engine/stats.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+enum { STATS_FORMAT_VERSION = 1 };
+
+typedef enum {
+    ROWS_READ,
+    BYTES_READ,
+    BYTES_SENT,
+    BYTES_RECEIVED,
+    BYTES_SPILLED,
+    MESSAGES,
+    PEAK_MEMORY,
+    LISTED_BY_RANK,
+    ROWS_FILTERED = LISTED_BY_RANK,
+    ROWS_REJECTED,
+    ROWS_UNRANKED,
+    ROWS_WRITTEN,
+    VALUES_MISSING,
+    COUNTER_COUNT,
+} Counter;
+
+typedef struct {
+    uint64_t counters[COUNTER_COUNT];
+    double busy_seconds, phase_seconds[PHASE_COUNT];
+} Figures;
+
+static Figures own_figures(Run *run) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    run_enter(run, run->phase);
+    Figures figures = {.busy_seconds = comm_clock() - run->began - run->comm.seconds_waited,
+                       .counters = {
+                           [ROWS_READ] = run->rows.read,
+                           [BYTES_READ] = run->bytes_read,
+                           [BYTES_SENT] = run->comm.bytes_sent,
+                           [BYTES_RECEIVED] = run->comm.bytes_received,
+                           [BYTES_SPILLED] = run->store.bytes_spilled,
+                           [MESSAGES] = run->comm.messages_sent,
+                           [PEAK_MEMORY] = (uint64_t)usage.ru_maxrss * KIB,
+                           [ROWS_FILTERED] = run->rows.filtered,
+                           [ROWS_REJECTED] = run->rows.rejected + run->lookup_rows.rejected,
+                           [ROWS_UNRANKED] = run->rows.unranked,
+                           [ROWS_WRITTEN] = run->rows_written,
+                           [VALUES_MISSING] = run->rows.values_missing + run->lookup_rows.values_missing,
+                       }};
+    memcpy(figures.phase_seconds, run->phase_seconds, sizeof figures.phase_seconds);
+    return figures;
+}
+
+static uint64_t total_of(const Run *run, const Figures *all, Counter counter) {
+    uint64_t total = 0;
+    for (int rank = 0; rank < run->comm.size; rank++)
+        total = counter == PEAK_MEMORY ? max_size(total, all[rank].counters[counter])
+                                       : total + all[rank].counters[counter];
+    return total;
+}
+
+static void fill_outcome(const Run *run, const Figures *all) {
+    mpjoin_outcome *outcome = run->outcome;
+    outcome->rows_read = total_of(run, all, ROWS_READ);
+    outcome->rows_unmatched = run->rows_unmatched;
+    outcome->rows_filtered = total_of(run, all, ROWS_FILTERED);
+    outcome->rows_rejected = total_of(run, all, ROWS_REJECTED);
+    outcome->rows_written = total_of(run, all, ROWS_WRITTEN);
+    outcome->rows_unranked = total_of(run, all, ROWS_UNRANKED);
+    outcome->values_missing = total_of(run, all, VALUES_MISSING);
+    outcome->bytes_read = total_of(run, all, BYTES_READ);
+    outcome->bytes_shuffled = total_of(run, all, BYTES_SENT);
+    outcome->bytes_spilled = total_of(run, all, BYTES_SPILLED);
+    outcome->peak_memory = total_of(run, all, PEAK_MEMORY);
+    outcome->seconds = comm_clock() - run->began;
+}
+
+/* Jansson passes a failed allocation on as a NULL value, which the next call refuses. */
+static json_t *with(json_t *container, const char *key, json_t *value) {
+    if (!(key ? json_object_set_new(container, key, value) : json_array_append_new(container, value)))
+        return container;
+    json_decref(container);
+    return NULL;
+}
+
+static json_t *phases_json(const Run *run, const Figures *all) {
+    json_t *phases = json_object();
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
+        double least = INFINITY, most = 0, sum = 0;
+        for (int rank = 0; rank < run->comm.size; rank++) {
+            least = fmin(least, all[rank].phase_seconds[phase]);
+            most = fmax(most, all[rank].phase_seconds[phase]);
+            sum += all[rank].phase_seconds[phase];
+        }
+        phases = with(phases, phase_name(phase),
+                      json_pack("{sfsfsf}", "min", least, "mean",
+                                fmin(fmax(sum / run->comm.size, least), most), "max", most));
+    }
+    return phases;
+}
+
+static json_t *ranks_json(const Run *run, const Figures *all) {
+    static const char *const names[] = {"rows_read",     "bytes_read", "bytes_sent",  "bytes_received",
+                                        "bytes_spilled", "messages",   "peak_memory", "busy_seconds"};
+    json_t *lists = json_object();
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        json_t *list = json_array();
+        for (const Figures *rank = all; rank < all + run->comm.size; rank++)
+            list = with(list, NULL,
+                        i < LISTED_BY_RANK ? json_integer((json_int_t)rank->counters[i])
+                                           : json_real(rank->busy_seconds));
+        lists = with(lists, names[i], list);
+    }
+    return lists;
+}
+
+/* JSON holds only UTF-8, and a command line may hold any bytes. */
+static json_t *text_json(const char *text) {
+    char escaped[4096];
+    escape_for_terminal(escaped, sizeof escaped, text, text ? strlen(text) : 0);
+    return json_string(escaped);
+}
+
+static json_t *stats_json(const Run *run, const Figures *all) {
+    const mpjoin_outcome *outcome = run->outcome;
+    const struct {
+        const char *name;
+        uint64_t value;
+    } counts[] = {
+        {"rows_read", outcome->rows_read},           {"rows_unmatched", outcome->rows_unmatched},
+        {"rows_filtered", outcome->rows_filtered},   {"rows_rejected", outcome->rows_rejected},
+        {"rows_unranked", outcome->rows_unranked},   {"values_missing", outcome->values_missing},
+        {"rows_written", outcome->rows_written},     {"bytes_read", outcome->bytes_read},
+        {"bytes_shuffled", outcome->bytes_shuffled}, {"bytes_spilled", outcome->bytes_spilled},
+        {"messages", total_of(run, all, MESSAGES)},  {"peak_memory", outcome->peak_memory},
+        {"memory_limit", run->env.memory_limit},
+    };
+    json_t *stats = json_pack("{sisososisisissss}", "format_version", STATS_FORMAT_VERSION, "job",
+                              text_json(run->plan->label), "command", text_json(run->plan->command), "ranks",
+                              outcome->ranks, "nodes", outcome->nodes, "cores", run->comm.cores, "isa",
+                              outcome->isa, "strategy", outcome->strategy);
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        stats = with(stats, counts[i].name, json_integer((json_int_t)counts[i].value));
+    stats = with(stats, "seconds", json_real(outcome->seconds));
+    return with(with(stats, "phases", phases_json(run, all)), "per_rank", ranks_json(run, all));
+}
+
+static bool print_json(Run *run, const Figures *all, Buffer *text) {
+    json_t *stats = stats_json(run, all);
+    char *printed = json_dumps(stats, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    bool done =
+        printed ? buffer_print(&run->env, text, "%s\n", printed) : env_fail(&run->env, "out of memory");
+    free(printed);
+    json_decref(stats);
+    return done;
+}
+
+bool stats_gather(Run *run, Output *output) {
+    Figures mine = own_figures(run), *all = env_alloc(&run->env, (size_t)run->comm.size * sizeof *all);
+    TRY(all && comm_all_gather(&run->comm, &mine, sizeof mine, all));
+    fill_outcome(run, all);
+    Buffer text = {0};
+    return !output ||
+           ((run->comm.rank || print_json(run, all, &text)) && output_document(output, text.data, text.size));
+}

@@ -1,0 +1,159 @@
+#include "ops/accumulate.h"
+
+#include "simd/compute.h"
+
+/* Finer values are rare, and would leave the others too few whole digits. */
+enum { FINEST_SCALE = 9 };
+
+bool accumulation_merge(Env *env, Arena *arena, Accumulation kind, Cell *state, Cell other) {
+    if (cell_is_empty(other)) return true;
+    bool adds = kind <= ACCUMULATE_SUM;
+    int64_t sum;
+    if (adds && state->high == other.high && decimal_is_small(other) &&
+        !__builtin_add_overflow((int64_t)state->low, (int64_t)other.low, &sum) && sum != MISSING_INT) {
+        state->low = (uint64_t)sum;
+        return true;
+    }
+    if (adds && !cell_is_empty(*state)) return decimal_apply(env, arena, DECIMAL_ADD, *state, other, state);
+    if (cell_is_empty(*state) || (decimal_compare(other, *state) < 0) == (kind == ACCUMULATE_MIN))
+        *state = other;
+    return true;
+}
+
+/* Lets the loops below keep the layout in registers. */
+typedef struct {
+    char *first;
+    size_t stride;
+} States;
+
+static States states_of(const Tally *tally) {
+    return (States){(char *)((int64_t *)keytable_payload(tally->table, 0) + tally->slot),
+                    tally->table->index.stride};
+}
+
+static inline int64_t *state_at(States states, size_t id) {
+    return (int64_t *)(states.first + id * states.stride);
+}
+
+void tally_begin(Tally *tally, size_t first) {
+    States states = states_of(tally);
+    int64_t initial = tally->kind <= ACCUMULATE_COUNTS ? 0 : MISSING_INT;
+    for (size_t id = first, end = tally->table->index.count; id < end; id++)
+        *state_at(states, id) = initial;
+}
+
+static bool add_to_excess(Tally *tally, Arena *arena, size_t id, Cell number) {
+    Env *env = tally->table->env;
+    Buffer *all = &tally->excess;
+    size_t needed = (id + 1) * sizeof(Cell);
+    if (all->size < needed) {
+        TRY(buffer_reserve(env, all, needed - all->size));
+        memset(all->data + all->size, 0, needed - all->size);
+        all->size = needed;
+    }
+    Cell *kept = (Cell *)all->data + id, merged = *kept;
+    TRY(accumulation_merge(env, arena, tally->kind, &merged, number));
+    if (cell_is_long(merged) && merged.high == kept->high) {
+        memmove((char *)cell_data(kept), cell_data(&merged), cell_size(merged));
+        return true;
+    }
+    *kept = merged;
+    return cell_keep(env, &tally->limbs, kept);
+}
+
+static bool refine_scale(Tally *tally, Arena *arena, unsigned scale) {
+    States states = states_of(tally);
+    int64_t factor = powers_of_ten[scale - tally->scale];
+    for (size_t id = 0; id < tally->table->index.count; id++) {
+        int64_t *state = state_at(states, id), old = *state;
+        if (old == MISSING_INT || !__builtin_mul_overflow(old, factor, state)) continue;
+        *state = MISSING_INT;
+        TRY(add_to_excess(tally, arena, id, decimal_small(old, tally->scale)));
+    }
+    tally->scale = scale;
+    return true;
+}
+
+ALWAYS_INLINE bool add_up(Tally *tally, Arena *arena, const int64_t *values, bool has_missing,
+                          const uint32_t *ids, size_t count) {
+    States states = states_of(tally);
+    for (size_t i = 0; i < count; i++) {
+        int64_t *state = state_at(states, ids[i]), old = *state, sum;
+        /* Masks and not branches, since neither a missing value nor a new group can be predicted. */
+        int64_t absent = -(int64_t)(has_missing && values[i] == MISSING_INT),
+                fresh = -(int64_t)(old == MISSING_INT);
+        if (UNLIKELY(__builtin_add_overflow(old & ~fresh, values[i] & ~absent, &sum) || sum == MISSING_INT))
+            TRY(add_to_excess(tally, arena, ids[i], decimal_small(values[i], tally->scale)));
+        else
+            *state = sum | (absent & fresh & MISSING_INT);
+    }
+    return true;
+}
+
+/* MISSING_INT is the least value, and one less than it is the greatest. */
+static void keep_extremes(const Tally *tally, const int64_t *values, const uint32_t *ids, size_t count) {
+    States states = states_of(tally);
+    bool least = tally->kind == ACCUMULATE_MIN;
+    for (size_t i = 0; i < count; i++) {
+        int64_t *state = state_at(states, ids[i]);
+        bool better =
+            least ? (int64_t)((uint64_t)values[i] - 1) < (int64_t)((uint64_t)*state - 1) : values[i] > *state;
+        *state = better ? values[i] : *state;
+    }
+}
+
+static bool add_ints(Tally *tally, Arena *arena, const int64_t *values, bool has_missing, const uint32_t *ids,
+                     size_t count) {
+    if (tally->kind > ACCUMULATE_SUM) {
+        keep_extremes(tally, values, ids, count);
+        return true;
+    }
+    return has_missing ? add_up(tally, arena, values, true, ids, count)
+                       : add_up(tally, arena, values, false, ids, count);
+}
+
+bool tally_add(Tally *tally, Arena *arena, const Column *input, const uint32_t *ids, size_t count) {
+    if (!input) {
+        States states = states_of(tally);
+        for (size_t i = 0; i < count; i++)
+            ++*state_at(states, ids[i]);
+        return true;
+    }
+    if (input->narrow && input->scale <= FINEST_SCALE) {
+        if (input->scale > tally->scale) TRY(refine_scale(tally, arena, input->scale));
+        Scaled scaled = {input->ints, powers_of_ten[tally->scale - input->scale]};
+        if (scaled.factor == 1) return add_ints(tally, arena, input->ints, input->has_missing, ids, count);
+        if (input->bits + bit_length((uint64_t)scaled.factor) <= NARROW_BITS) {
+            int64_t values[BATCH_ROWS + BATCH_PADDING];
+            compute_kernels(tally->table->env)->rescale(scaled, count, values);
+            return add_ints(tally, arena, values, input->has_missing, ids, count);
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        TRY(add_to_excess(tally, arena, ids[i], column_number(input, i)));
+    return true;
+}
+
+bool tally_read(const Tally *tally, Arena *arena, size_t first, size_t count, Column *out) {
+    States states = states_of(tally);
+    for (size_t i = 0; i < count; i++)
+        out->ints[i] = *state_at(states, first + i);
+    column_measure(out, count, tally->scale);
+    size_t with_excess = tally->excess.size / sizeof(Cell);
+    if (first >= with_excess) return true;
+    TRY(column_cells(tally->table->env, arena, out, count));
+    for (size_t i = 0; i < count && first + i < with_excess; i++)
+        TRY(accumulation_merge(tally->table->env, arena, tally->kind, &out->cells[i],
+                               ((const Cell *)tally->excess.data)[first + i]));
+    column_narrow(out, count);
+    return true;
+}
+
+size_t tally_extra_bytes(const Tally *tally) {
+    return tally->excess.size + tally->limbs.size;
+}
+
+void tally_clear(Tally *tally) {
+    buffer_free(tally->table->env, &tally->excess);
+    arena_free(tally->table->env, &tally->limbs);
+}

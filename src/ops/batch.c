@@ -1,0 +1,91 @@
+#include "ops/batch.h"
+
+#include "simd/compute.h"
+
+Column *batch_column(Batch *batch, size_t slot) {
+    Column *column = &batch->columns[slot];
+    if (!batch->fill || batch->filled[slot] == batch->frame.stamp) return column;
+    batch->filled[slot] = batch->frame.stamp;
+    return batch->fill(batch->context, slot, column) ? column : NULL;
+}
+
+static Column *load(Origin *origin, size_t slot, const Frame *frame, const uint32_t *rows, Column *scratch) {
+    Column *whole = batch_column((Batch *)origin, slot);
+    if (!whole || !rows) return whole;
+    return column_gather(frame->evaluator->env, frame->arena, scratch, whole, rows, frame->count) ? scratch
+                                                                                                  : NULL;
+}
+
+Batch *batch_new(Evaluator *evaluator, const Values *values, Operator *next) {
+    Env *env = evaluator->env;
+    Batch *batch = env_alloc(env, sizeof *batch);
+    if (!batch || !origin_open(&batch->origin, evaluator, values)) return NULL;
+    batch->origin.load = load;
+    batch->values = *values;
+    batch->next = next;
+    batch->frame = (Frame){.evaluator = evaluator, .arena = &batch->arena};
+    frame_add_origin(&batch->frame, &batch->origin, NULL);
+    batch->columns = env_alloc(env, values->count * sizeof(Column));
+    batch->filled = env_alloc(env, values->count * sizeof *batch->filled);
+    return batch->columns && batch->filled ? batch : NULL;
+}
+
+void batch_free(Batch *batch) {
+    Env *env = batch->frame.evaluator->env;
+    arena_free(env, &batch->arena);
+    env_free(env, batch->origin.slots);
+    env_free(env, batch->columns);
+    env_free(env, batch->filled);
+    env_free(env, batch);
+}
+
+Frame *batch_begin(Batch *batch, size_t count) {
+    Frame *frame = &batch->frame;
+    arena_reset(frame->evaluator->env, frame->arena);
+    frame->count = count;
+    frame->stamp = ++frame->evaluator->stamps;
+    return frame;
+}
+
+void batch_adopt_cells(Batch *batch) {
+    for (size_t i = 0; i < batch->values.count; i++) {
+        if (batch->values.items[i]->type == TYPE_TEXT)
+            column_set_cells(&batch->columns[i], false);
+        else
+            compute_kernels(batch->frame.evaluator->env)->narrow(&batch->columns[i], batch->frame.count);
+    }
+}
+
+bool batch_push_records(Batch *batch, const Records *records, size_t skipped) {
+    batch_begin(batch, records->count);
+    for (size_t row = 0; row < records->count; row++)
+        batch_read_row(batch->columns, batch->values.count, row, fields_skip(records->items[row], skipped));
+    batch_adopt_cells(batch);
+    return operator_push(batch->next, &batch->frame);
+}
+
+bool batch_push_page(void *context, Page page) {
+    Batch *batch = context;
+    Column *columns = batch->columns;
+    for (const char *at = page.data, *end = at + page.size; at < end;) {
+        size_t count = 0;
+        for (size_t width = batch->values.count; count < BATCH_ROWS && at < end; count++)
+            at = batch_read_row(columns, width, count, at);
+        Frame *frame = batch_begin(batch, count);
+        batch_adopt_cells(batch);
+        TRY(operator_push(batch->next, frame));
+    }
+    return true;
+}
+
+static bool spooler_push(Operator *self, Frame *frame) {
+    Spooler *spooler = (Spooler *)self;
+    TRY(frame_get_cells(frame, &spooler->values, spooler->columns));
+    return records_append(&spooler->rows, spooler->columns, spooler->values.count, frame->count);
+}
+
+Spooler *spooler_new(Store *store, const Values *values) {
+    Spooler *spooler = env_alloc(store->env, sizeof *spooler + values->count * sizeof(Cell *));
+    if (spooler) *spooler = (Spooler){.base = {spooler_push}, .values = *values, .rows = {.store = store}};
+    return spooler;
+}

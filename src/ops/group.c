@@ -1,0 +1,142 @@
+#include "ops/group.h"
+
+#include "ops/accumulate.h"
+#include "spill/partitions.h"
+
+typedef struct {
+    Operator base;
+    Operator absorber; /* takes states, where `base` takes rows */
+    Operator evictor;  /* moves what it is pushed to the overflow */
+    const Grouping *grouping;
+    Store *store;
+    KeyTable table;
+    Tally *tallies;
+    Batch *contents, *absorbed;
+    Partitions overflow;
+    Operator *outlet; /* for a full table */
+    Column **keys;
+    const Cell **cells;
+    uint32_t ids[BATCH_ROWS];
+} Group;
+
+#define GROUP_OF(pointer, member) ((Group *)((char *)(pointer)-offsetof(Group, member)))
+
+bool grouping_values(Env *env, const Grouping *grouping, Values *values) {
+    TRY(values_add_all(env, values, &grouping->keys));
+    for (size_t i = 0; i < grouping->count; i++)
+        TRY(values_add(env, values, grouping->accumulators[i].state));
+    return true;
+}
+
+static bool empty_table(Group *group) {
+    size_t key_count = group->grouping->keys.count, total = group->table.index.count;
+    Column *columns = group->contents->columns;
+    for (size_t first = 0; first < total; first += BATCH_ROWS) {
+        Frame *frame = batch_begin(group->contents, min_size(total - first, BATCH_ROWS));
+        keytable_read(&group->table, first, frame->count, columns);
+        for (size_t i = 0; i < group->grouping->count; i++)
+            TRY(tally_read(&group->tallies[i], frame->arena, first, frame->count, &columns[key_count + i]));
+        TRY(operator_push(group->outlet, frame) && env_proceed(group->table.env));
+    }
+    keytable_clear(&group->table);
+    for (size_t i = 0; i < group->grouping->count; i++)
+        tally_clear(&group->tallies[i]);
+    return true;
+}
+
+static bool evict(Operator *self, Frame *frame) {
+    Group *group = GROUP_OF(self, evictor);
+    TRY(group->overflow.parts || partitions_open(&group->overflow, group->store));
+    return frame_get_cells(frame, &group->contents->values, group->cells) &&
+           partitions_add_rows(&group->overflow, group->cells, frame->count);
+}
+
+static bool find_groups(Group *group, Arena *arena, size_t count) {
+    size_t known = group->table.index.count;
+    TRY(keytable_insert(&group->table, arena, group->keys, count, group->ids));
+    for (size_t i = 0; i < group->grouping->count; i++)
+        tally_begin(&group->tallies[i], known);
+    return true;
+}
+
+static bool add_frame(Group *group, Frame *frame, bool of_states) {
+    TRY(frame_get_all(frame, &group->grouping->keys, group->keys) &&
+        find_groups(group, frame->arena, frame->count));
+    size_t extra = 0;
+    for (size_t i = 0; i < group->grouping->count; i++) {
+        const Accumulator *accumulator = &group->grouping->accumulators[i];
+        const Value *value = of_states ? accumulator->state : accumulator->input;
+        const Column *input = NULL;
+        TRY(!value || (input = frame_get(frame, value)));
+        TRY(tally_add(&group->tallies[i], frame->arena, input, group->ids, frame->count));
+        extra += tally_extra_bytes(&group->tallies[i]);
+    }
+    return !keytable_is_full(&group->table, extra) || empty_table(group);
+}
+
+static bool add_rows(Operator *self, Frame *frame) {
+    return add_frame((Group *)self, frame, false);
+}
+
+static bool add_states(Operator *self, Frame *frame) {
+    return add_frame(GROUP_OF(self, absorber), frame, true);
+}
+
+bool group_absorb(void *group, Page page) {
+    return batch_push_page(((Group *)group)->absorbed, page);
+}
+
+static bool drain_overflow(Group *group, Operator *next) {
+    TRY(empty_table(group) && partitions_seal(&group->overflow));
+    group->outlet = next;
+    keytable_shrink(&group->table);
+    for (size_t i = 0; i < group->overflow.count; i++)
+        TRY(spool_visit(&group->overflow.parts[i].rows, SPOOL_CONSUME, group_absorb, group) &&
+            empty_table(group));
+    partitions_free(&group->overflow);
+    return true;
+}
+
+bool group_drain(Operator *self, Operator *next) {
+    Group *group = (Group *)self;
+    /* Without keys there is one group, even of no rows. */
+    TRY(group->grouping->keys.count || find_groups(group, NULL, 0));
+    TRY(!group->overflow.parts || drain_overflow(group, next));
+    group->outlet = next;
+    TRY(empty_table(group));
+    group->outlet = &group->evictor;
+    keytable_shrink(&group->table);
+    return true;
+}
+
+static bool open_group(Group *group, Evaluator *evaluator) {
+    Env *env = evaluator->env;
+    const Grouping *grouping = group->grouping;
+    Values values = {0};
+    TRY(grouping_values(env, grouping, &values));
+    TRY(keytable_open(&group->table, env, grouping->keys.count, grouping->count * sizeof(int64_t)));
+    TRY(group->tallies = env_alloc(env, grouping->count * sizeof(Tally)));
+    for (size_t i = 0; i < grouping->count; i++)
+        group->tallies[i] =
+            (Tally){.table = &group->table, .slot = i, .kind = grouping->accumulators[i].kind};
+    group->overflow = (Partitions){.count = partitions_limit(group->store),
+                                   .keys = grouping->keys.count,
+                                   .width = values.count,
+                                   .level = GROUP_LEVEL};
+    group->outlet = &group->evictor;
+    return (group->contents = batch_new(evaluator, &values, NULL)) &&
+           (group->absorbed = batch_new(evaluator, &values, &group->absorber)) &&
+           (group->keys = env_alloc(env, grouping->keys.count * sizeof(Column *))) &&
+           (group->cells = env_alloc(env, values.count * sizeof(Cell *)));
+}
+
+Operator *group_new(Evaluator *evaluator, Store *store, const Grouping *grouping) {
+    Group *group = env_alloc(evaluator->env, sizeof *group);
+    if (!group) return NULL;
+    *group = (Group){.base = {add_rows},
+                     .absorber = {add_states},
+                     .evictor = {evict},
+                     .grouping = grouping,
+                     .store = store};
+    return open_group(group, evaluator) ? &group->base : NULL;
+}

@@ -1,0 +1,138 @@
+#include "ops/jointable.h"
+
+#include "simd/compute.h"
+
+enum { SHORTCUT_PER_ROW = 2, SHORTCUT_EXTRA = 1024 };
+
+/* Offsets in the table's memory, which begins with its facts. */
+typedef struct {
+    size_t entries, slots, next, shortcut, heap, end;
+} Layout;
+
+static size_t after(size_t offset, size_t size) {
+    return (offset + size + SLACK - 1) / SLACK * SLACK;
+}
+
+static size_t widest_window(TableSize size) {
+    return SHORTCUT_PER_ROW * size.rows + SHORTCUT_EXTRA;
+}
+
+static Layout lay_out(const JoinTable *table, TableSize size) {
+    Layout at;
+    at.entries = after(0, sizeof(TableFacts)) + keytable_lead(&table->keys);
+    at.slots = after(at.entries, size.rows * table->keys.index.stride);
+    at.next = after(at.slots, sizeof(uint32_t) << keytable_slot_bits(size.rows));
+    at.shortcut = after(at.next, size.rows * sizeof(uint32_t));
+    at.heap = after(at.shortcut, (widest_window(size) + 1) * sizeof(uint32_t));
+    at.end = at.heap + size.long_bytes;
+    return at;
+}
+
+uint64_t jointable_bytes(const JoinTable *table, TableSize size) {
+    return size.rows > KEYTABLE_MAX_ENTRIES * 4ull ? UINT64_MAX : lay_out(table, size).end;
+}
+
+static Column *load(Origin *origin, size_t slot, const Frame *frame, const uint32_t *rows, Column *out) {
+    const JoinTable *table = (JoinTable *)origin;
+    const KeyIndex index = table->keys.index;
+    size_t count = frame->count;
+    for (size_t i = 0; i < count; i++)
+        out->cells[i] = index_entry(&index, rows[i])[slot];
+    for (size_t i = 0; index.heap_size && i < count; i++)
+        out->cells[i] = index_load(&index, out->cells[i]);
+    if (table->values.items[slot]->type == TYPE_TEXT)
+        column_set_cells(out, false);
+    else
+        compute_kernels(table->keys.env)->narrow(out, count);
+    return out;
+}
+
+/* The entry before the first stands for NO_ROW, so its payload is missing values. Its keys must go on
+ * equalling nothing, so they are mended after loading. */
+static Column *load_with_gaps(Origin *origin, size_t slot, const Frame *frame, const uint32_t *rows,
+                              Column *out) {
+    load(origin, slot, frame, rows, out);
+    for (size_t i = 0; slot < ((JoinTable *)origin)->plan->right_keys.count && i < frame->count; i++)
+        if (rows[i] == NO_ROW) out->cells[i] = (Cell){0};
+    return out;
+}
+
+bool jointable_record_values(Env *env, const JoinPlan *plan, Values *values) {
+    return values_add_all(env, values, &plan->right_keys) && values_add_all(env, values, &plan->payload) &&
+           values_add(env, values, plan->position);
+}
+
+bool jointable_open(JoinTable *table, Evaluator *evaluator, const JoinPlan *plan, bool with_position) {
+    *table = (JoinTable){.origin.load = load_with_gaps, .plan = plan};
+    TRY(jointable_record_values(evaluator->env, plan, &table->values));
+    table->record_width = table->values.count;
+    table->values.count -= !with_position;
+    size_t key_count = plan->right_keys.count;
+    return origin_open(&table->origin, evaluator, &table->values) &&
+           keytable_open(&table->keys, evaluator->env, key_count,
+                         (table->values.count - key_count) * sizeof(Cell));
+}
+
+bool jointable_place(JoinTable *table, void *memory, TableSize size) {
+    Layout at = lay_out(table, size);
+    if (!memory && table->own_memory.capacity < at.end) {
+        buffer_free(table->keys.env, &table->own_memory);
+        TRY(buffer_reserve(table->keys.env, &table->own_memory, at.end + at.end / 16));
+    }
+    char *base = memory ? memory : table->own_memory.data;
+    KeyIndex *index = &table->keys.index;
+    table->size = size;
+    table->facts = (TableFacts *)base;
+    index->entries = base + at.entries;
+    index->slots = (uint32_t *)(base + at.slots);
+    index->heap = base + at.heap;
+    index->count = index->heap_size = 0;
+    table->next = (uint32_t *)(base + at.next);
+    table->keys.shortcut = (uint32_t *)(base + at.shortcut);
+    return true;
+}
+
+bool jointable_add(void *context, Page page) {
+    JoinTable *table = context;
+    KeyIndex index = table->keys.index;
+    size_t width = table->values.count, unused = table->record_width - width;
+    for (const char *at = page.data, *end = at + page.size; at < end; at = fields_skip(at, unused)) {
+        Cell *entry = index_entry(&index, (uint32_t)index.count++);
+        for (size_t i = 0; i < width; i++) {
+            Cell cell;
+            at = field_read(at, &cell);
+            index_store(&index, &entry[i], cell);
+        }
+    }
+    table->keys.index = index;
+    return true;
+}
+
+static bool lacks_required(const JoinTable *table) {
+    if (!table->plan->required) return false;
+    size_t slot = table->origin.slots[table->plan->required->index] - 1;
+    for (uint32_t id = 0; id < table->keys.index.count; id++)
+        if (cell_is_empty(index_entry(&table->keys.index, id)[slot])) return true;
+    return false;
+}
+
+void jointable_build(JoinTable *table) {
+    KeyTable *keys = &table->keys;
+    KeyIndex *index = &keys->index;
+    keytable_set_lead(keys);
+    index->slot_bits = keytable_slot_bits(index->count);
+    memset(index->slots, 0, sizeof *index->slots << index->slot_bits);
+    bool has_duplicates = probe_kernels(keys->env)->build(index, table->next);
+    keys->window = keytable_survey(keys, widest_window(table->size));
+    memset(keys->shortcut, 0, (keys->window.span + 1) * sizeof *keys->shortcut);
+    keytable_fill_shortcut(keys);
+    *table->facts = (TableFacts){index->count, index->slot_bits, index->heap_size,
+                                 keys->window, has_duplicates,   lacks_required(table)};
+}
+
+void jointable_adopt(JoinTable *table) {
+    table->keys.index.count = table->facts->rows;
+    table->keys.index.slot_bits = table->facts->slot_bits;
+    table->keys.index.heap_size = table->facts->heap_size;
+    table->keys.window = table->facts->window;
+}

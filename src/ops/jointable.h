@@ -1,0 +1,52 @@
+/* The right side of a join, in one block of memory with no pointers, which ranks may share.
+ *
+ * It is built from records of the join's keys, its payload and the row's position. A row's id is its place
+ * among them.
+ */
+#pragma once
+
+#include "ops/frame.h"
+#include "ops/keytable.h"
+#include "plan/program.h"
+#include "spill/record.h"
+
+typedef struct {
+    uint64_t rows, long_bytes;
+} TableSize;
+
+/* What is known once it is built. */
+typedef struct {
+    size_t rows;
+    unsigned slot_bits;
+    size_t heap_size;
+    Window window;
+    bool has_duplicates;
+    bool lacks_required; /* in some row */
+} TableFacts;
+
+typedef struct {
+    Origin origin;
+    const JoinPlan *plan;
+    Values values; /* of an entry */
+    size_t record_width;
+    KeyTable keys;
+    TableFacts *facts;
+    uint32_t *next; /* the next row with the same key, or NO_ROW */
+    TableSize size;
+    Buffer own_memory;
+} JoinTable;
+
+/* The fields of the right side's records. */
+bool jointable_record_values(Env *env, const JoinPlan *plan, Values *values);
+
+bool jointable_open(JoinTable *table, Evaluator *evaluator, const JoinPlan *plan, bool with_position);
+/* UINT64_MAX if no table can hold so many rows. */
+uint64_t jointable_bytes(const JoinTable *table, TableSize size);
+
+/* Empties the table, and lays it out for at most `size` in `memory`, or in memory of its own if NULL. */
+bool jointable_place(JoinTable *table, void *memory, TableSize size);
+/* A PageFn. */
+bool jointable_add(void *table, Page page);
+void jointable_build(JoinTable *table);
+/* In place of adding and building, once another process has done so in the same memory. */
+void jointable_adopt(JoinTable *table);

@@ -1,0 +1,56 @@
+#include "ops/merge.h"
+
+#include "ops/accumulate.h"
+
+bool merger_open(Merger *merger, Evaluator *evaluator, const Grouping *grouping, Operator *next) {
+    *merger = (Merger){.grouping = grouping};
+    Values values = {0};
+    return grouping_values(evaluator->env, grouping, &values) &&
+           (merger->batch = batch_new(evaluator, &values, next)) &&
+           (merger->last = env_alloc(evaluator->env, values.count * sizeof(Cell)));
+}
+
+static bool repeats_key(const Column *keys, size_t key_count, size_t row) {
+    for (size_t k = 0; k < key_count; k++)
+        if (!cell_equal(keys[k].cells[row], keys[k].cells[row - 1])) return false;
+    return true;
+}
+
+static bool merge_into_previous(const Merger *merger, Frame *frame, size_t row) {
+    Column *states = merger->batch->columns + merger->grouping->keys.count;
+    for (size_t i = 0; i < merger->grouping->count; i++)
+        TRY(accumulation_merge(frame->evaluator->env, frame->arena, merger->grouping->accumulators[i].kind,
+                               &states[i].cells[row - 1], states[i].cells[row]));
+    return true;
+}
+
+/* The arenas take turns, because the row that was held before may still be in use. */
+static bool hold_back(Merger *merger, Env *env, size_t row) {
+    Arena *arena = &merger->arenas[merger->turn ^= 1];
+    arena_reset(env, arena);
+    for (size_t i = 0; i < merger->batch->values.count; i++) {
+        merger->last[i] = merger->batch->columns[i].cells[row];
+        TRY(cell_keep(env, arena, &merger->last[i]));
+    }
+    return true;
+}
+
+bool merger_add(Merger *merger, const Records *records) {
+    Batch *batch = merger->batch;
+    Frame *frame = batch_begin(batch, 0);
+    size_t width = batch->values.count, key_count = merger->grouping->keys.count, count = merger->has_last;
+    for (size_t i = 0; i < width; i++)
+        batch->columns[i].cells[0] = merger->last[i];
+    for (size_t i = 0; i < records->count; i++) {
+        batch_read_row(batch->columns, width, count, records->items[i]); /* the last may go to the padding */
+        if (count && repeats_key(batch->columns, key_count, count))
+            TRY(merge_into_previous(merger, frame, count));
+        else
+            count++;
+    }
+    merger->has_last = records->count != 0;
+    TRY(!merger->has_last || hold_back(merger, frame->evaluator->env, --count));
+    frame->count = count;
+    batch_adopt_cells(batch);
+    return operator_push(batch->next, frame);
+}

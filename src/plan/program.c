@@ -1,0 +1,247 @@
+/* Builds a program from a request, part by part in the order that rows flow. */
+#include "plan/bind.h"
+#include "plan/flow.h"
+#include "plan/rules.h"
+
+const Value *grouping_accumulate(ValuePool *pool, Grouping *grouping, Accumulation kind, const Value *input) {
+    for (size_t i = 0; i < grouping->count; i++)
+        if (grouping->accumulators[i].kind == kind && grouping->accumulators[i].input == input)
+            return grouping->accumulators[i].state;
+    bool keeps_type = kind >= ACCUMULATE_MIN && input->type != TYPE_TRUTH;
+    const Value *state = value_supplied(pool, keeps_type ? input->type : TYPE_NUMBER);
+    Accumulator *all =
+        state ? env_grow_list(pool->env, grouping->accumulators, grouping->count, sizeof *all) : NULL;
+    if (!all) return NULL;
+    grouping->accumulators = all;
+    all[grouping->count++] = (Accumulator){kind, input, state};
+    return state;
+}
+
+bool results_values(Env *env, const Results *results, Values *values) {
+    for (size_t i = 0; i < results->count; i++)
+        TRY(values_add(env, values, results->items[i].value));
+    return true;
+}
+
+static bool has_result(const Results *results, const char *name) {
+    for (size_t i = 0; i < results->count; i++)
+        if (names_match(results->items[i].name, name)) return true;
+    return false;
+}
+
+/* A joined table's column whose name is taken gets the table's name behind it. */
+static bool add_result(Program *program, Results *results, const char *name, const Value *value) {
+    Env *env = program->pool.env;
+    TRY(value);
+    while (value->op == VALUE_FIELD && value->table && has_result(results, name))
+        TRY(name = env_print(env, "%s_%s", name, program->schemas[value->table].name));
+    TRY(value->type == TYPE_NUMBER || (value = value_as_text(&program->pool, value)));
+    Result *items = env_grow_list(env, results->items, results->count, sizeof *items);
+    TRY(items);
+    results->items = items;
+    int places = program->plan->fixed_decimals ? (int)program->plan->decimals : DECIMAL_SHORTEST;
+    items[results->count++] = (Result){name, value, places};
+    return true;
+}
+
+static bool bind_joins(Binder *binder, const Request *request) {
+    Program *program = binder->program;
+    Scope *scope = &binder->scope;
+    TRY(program->joins = env_alloc(scope->env, program->join_count * sizeof(JoinPlan)));
+    for (size_t j = 0; j < program->join_count; j++) {
+        JoinPlan *join = &program->joins[j];
+        *join = (JoinPlan){.how = program->plan->joins[j].how, .table = j + 1};
+        for (size_t i = 0; i < request->on[j].count; i++) {
+            TRY(scope_add_pair(scope, request->on[j].items[i].expression));
+            KeyPair pair = scope->pairs[scope->pair_count - 1];
+            TRY(values_add(scope->env, &join->left_keys,
+                           value_field(&program->pool, pair.left.table, pair.left.column, TYPE_TEXT)));
+            TRY(values_add(scope->env, &join->right_keys,
+                           value_field(&program->pool, pair.right.table, pair.right.column, TYPE_TEXT)));
+        }
+        scope->end += join->how != MPJOIN_SEMI && join->how != MPJOIN_ANTI;
+    }
+    return true;
+}
+
+static bool bind_filter_and_words(Binder *binder, const Request *request) {
+    Program *program = binder->program;
+    binder->option = request->where.option;
+    TRY(!request->where.count ||
+        (program->where = bind_condition(binder, request->where.items[0].expression)));
+    if (!request->text.count) return true;
+    const char *name;
+    binder->option = request->text.option;
+    TRY(program->text = bind_item(binder, &request->text.items[0], WANT_ANY, &name));
+    if (program->text->op != VALUE_FIELD || program->text->table)
+        return env_refuse(program->pool.env, "--text: %s is not a column of the input", name);
+    return (program->word = value_supplied(&program->pool, TYPE_TEXT)) != NULL;
+}
+
+static bool select_all(Binder *binder, Results *results) {
+    Program *program = binder->program;
+    ColumnRef *columns;
+    size_t count;
+    TRY(scope_columns(&binder->scope, &columns, &count));
+    for (size_t i = 0; i < count; i++)
+        TRY(add_result(program, results, program->schemas[columns[i].table].columns.items[columns[i].column],
+                       bind_column(binder, columns[i], TYPE_TEXT)));
+    return !program->word || add_result(program, results, "word", program->word);
+}
+
+static bool bind_selection(Binder *binder, const ItemList *select, Results *results) {
+    binder->option = select->option;
+    for (size_t i = 0; i < select->count; i++) {
+        const char *name = NULL;
+        const Value *value = bind_item(binder, &select->items[i], WANT_ANY, &name);
+        TRY(add_result(binder->program, results, name, value));
+    }
+    return select->count || select_all(binder, results);
+}
+
+static bool bind_keys(Binder *binder, const ItemList *by) {
+    Program *program = binder->program;
+    binder->option = by->option;
+    for (size_t i = 0; i < by->count; i++) {
+        const char *name;
+        const Value *value = bind_item(binder, &by->items[i], WANT_ANY, &name);
+        const Value *key = value_as_text(&program->pool, value);
+        TRY(values_add(program->pool.env, &program->grouping.keys, key));
+        TRY(add_result(program, &program->results, name,
+                       value->type == TYPE_NUMBER ? bind_text_as_number(binder, key, name) : key));
+    }
+    return true;
+}
+
+static bool bind_aggregates(Binder *binder, const ItemList *aggregates) {
+    Program *program = binder->program;
+    Binder on_totals = *binder;
+    on_totals.on_totals = true;
+    on_totals.option = aggregates->option;
+    for (const Item *item = aggregates->items; item < aggregates->items + aggregates->count; item++) {
+        if (!item->expression->has_aggregate)
+            return env_refuse(program->pool.env, "--agg: %s needs sum, count, avg, min or max", item->text);
+        const char *name = NULL;
+        const Value *value = bind_item(&on_totals, item, WANT_ANY, &name);
+        TRY(add_result(program, &program->results, name, value));
+        if (item->expression->kind == SYNTAX_COUNT)
+            program->results.items[program->results.count - 1].places = 0;
+    }
+    return true;
+}
+
+static bool bind_steps(Binder *binder, const Request *request) {
+    Program *program = binder->program;
+    const char *columns = program->plan->steps.columns;
+    Names names;
+    TRY(bind_selection(binder, &request->select, &program->fields));
+    TRY(names_split(program->pool.env, columns ? columns : "key,value", &names));
+    for (size_t i = 0; i < names.count; i++)
+        TRY(add_result(program, &program->results, names.items[i],
+                       value_supplied(&program->pool, TYPE_TEXT)));
+    return true;
+}
+
+/* ---- Top rows ---- */
+
+static bool find_result(const Program *program, const char *option, const Item *item, size_t *found) {
+    const Results *results = &program->results;
+    const Syntax *syntax = item->expression;
+    const char *name = syntax->kind == SYNTAX_COLUMN ? syntax->word : item->text;
+    Buffer list = {0};
+    for (*found = 0; *found < results->count; ++*found) {
+        if (names_match(results->items[*found].name, name)) return true;
+        TRY(buffer_print(program->pool.env, &list, "%s%s", *found ? ", " : "", results->items[*found].name));
+    }
+    *found = (syntax->kind == SYNTAX_COLUMN ? name_position(name) : syntax_position(syntax)) - 1;
+    return *found < results->count ||
+           env_refuse(program->pool.env, "%s: the result has no column %s; its columns are %s", option,
+                      item->text, list.data);
+}
+
+static bool rank_by_result(Binder *binder, size_t index, Ranking *ranking) {
+    const Result *result = &binder->program->results.items[index];
+    const Value *value = result->value;
+    bool total_as_text = value->op == VALUE_TO_TEXT && index >= binder->program->grouping.keys.count;
+    ranking->ranked = index;
+    ranking->order = value->type != TYPE_TEXT ? value
+                     : total_as_text          ? value->a
+                                              : bind_text_as_number(binder, value, result->name);
+    return ranking->order != NULL;
+}
+
+static bool rank_totals(Binder *binder, const Request *request) {
+    Program *program = binder->program;
+    size_t index = program->grouping.keys.count;
+    if (program->plan->preview && program->grouping.count) {
+        program->preview.count = program->plan->preview;
+        TRY(rank_by_result(binder, index, &program->preview));
+        if (program->results.items[index].value->type == TYPE_NUMBER)
+            TRY(grouping_accumulate(&program->pool, &program->grand_total, ACCUMULATE_SUM,
+                                    program->preview.order));
+    }
+    if (!program->top.count) return true;
+    TRY(!request->order.count || find_result(program, "--order", &request->order.items[0], &index));
+    TRY(rank_by_result(binder, index, &program->top));
+    for (size_t i = 0; i < request->per.count; i++) {
+        TRY(find_result(program, "--per", &request->per.items[i], &index));
+        TRY(values_add(program->pool.env, &program->top.groups,
+                       value_as_text(&program->pool, program->results.items[index].value)));
+    }
+    return true;
+}
+
+static bool rank_rows(Binder *binder, const Request *request) {
+    Program *program = binder->program;
+    const char *name;
+    binder->option = request->order.option;
+    TRY(program->top.order = bind_item(binder, &request->order.items[0], WANT_NUMBER, &name));
+    for (size_t i = 0; i < program->results.count; i++)
+        if (names_match(program->results.items[i].name, name)) program->top.ranked = i;
+    binder->option = request->per.option;
+    for (size_t i = 0; i < request->per.count; i++)
+        TRY(values_add(
+            program->pool.env, &program->top.groups,
+            value_as_text(&program->pool, bind_item(binder, &request->per.items[i], WANT_ANY, &name))));
+    return true;
+}
+
+static bool bind_result(Binder *binder, const Request *request) {
+    Program *program = binder->program;
+    const mpjoin_top *top = &program->plan->top;
+    program->top = (Ranking){.count = top->count, .ascending = top->ascending, .ranked = NO_COLUMN};
+    if (program->plan->steps.map) return bind_steps(binder, request) && rank_totals(binder, request);
+    if (program->totals)
+        return bind_keys(binder, &request->by) && bind_aggregates(binder, &request->aggregates) &&
+               rank_totals(binder, request);
+    return bind_selection(binder, &request->select, &program->results) &&
+           (!top->count || rank_rows(binder, request));
+}
+
+/* Leaves the engine only counts of rows. */
+static bool lower_counts(ValuePool *pool, Grouping *grouping) {
+    for (Accumulator *total = grouping->accumulators; total < grouping->accumulators + grouping->count;
+         total++) {
+        if (total->kind != ACCUMULATE_COUNT || !total->input) continue;
+        total->kind = ACCUMULATE_COUNTS;
+        TRY(total->input = value_is_present(pool, total->input));
+    }
+    return true;
+}
+
+bool program_build(Env *env, const Request *request, Schema *schemas, Capacity capacity, Program *program) {
+    *program = (Program){.plan = request->plan,
+                         .pool = {.env = env},
+                         .schemas = schemas,
+                         .table_count = request->table_count,
+                         .join_count = request->table_count - 1,
+                         .totals = request->totals};
+    for (size_t i = 0; i < program->table_count; i++)
+        TRY(schema_prepare(env, &schemas[i]));
+    Binder binder = {.program = program, .scope = {.env = env, .schemas = schemas, .end = 1}};
+    return bind_joins(&binder, request) && bind_filter_and_words(&binder, request) &&
+           bind_result(&binder, request) && flow_find_required(program) &&
+           choose_strategies(program, capacity) && combine_before_joins(program) &&
+           lower_counts(&program->pool, &program->partial) &&
+           lower_counts(&program->pool, &program->grouping) && flow_trace(program);
+}

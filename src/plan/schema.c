@@ -1,0 +1,98 @@
+#include "plan/schema.h"
+
+#include <string.h>
+
+#include "base/date.h"
+
+static size_t column_named(const Names *columns, const char *name) {
+    for (size_t i = 0; i < columns->count; i++)
+        if (names_match(columns->items[i], name)) return i;
+    return NO_COLUMN;
+}
+
+/* A number where the layout has a date means that the columns are some other ones. */
+static bool check_date(Env *env, Schema *schema, const Names *layout, const char *date_column) {
+    size_t column = date_column ? column_named(layout, date_column) : NO_COLUMN;
+    if (column >= schema->first_row.count) return true;
+    Cell field = cell_of(schema->first_row.items[column], strlen(schema->first_row.items[column])), number;
+    Arena arena = {0};
+    int64_t date;
+    TRY(decimal_parse(env, &arena, field, schema->mark, &number) != NUMBER_NO_MEMORY);
+    if (cell_is_empty(number) || date_parse(field, &date)) return true;
+    schema->misfit = env_print(env,
+                               "%s: has no header, and column %zu begins with %s, which is no date: name the "
+                               "columns with --columns %s=a,b,...",
+                               schema->path, column + 1, cell_quote(field).text, schema->name);
+    return schema->misfit != NULL;
+}
+
+static bool apply_layout(Env *env, Schema *schema, Names layout, const char *date_column) {
+    TRY(check_date(env, schema, &layout, date_column));
+    if (schema->misfit) return true;
+    if (layout.count < schema->columns.count)
+        TRY(names_add(env, &layout, schema->columns.items[layout.count]));
+    schema->columns = layout;
+    return true;
+}
+
+bool schema_prepare(Env *env, Schema *schema) {
+    size_t width = schema->columns.count;
+    schema->is_void = !width;
+    if (schema->is_void || schema->has_names || !schema->spec->layouts) return true;
+    bool ends_empty = schema->first_row.count == width && !schema->first_row.items[width - 1][0];
+    /* With an empty last field, 1|a|2| is more likely three columns than four. */
+    for (size_t tried = width - ends_empty; tried <= width; tried++)
+        for (const mpjoin_layout *layout = schema->spec->layouts; layout->columns; layout++) {
+            Names names;
+            TRY(names_split(env, layout->columns, &names));
+            if (names.count == tried) return apply_layout(env, schema, names, layout->date);
+        }
+    schema->misfit =
+        env_print(env,
+                  "%s: has no header and %zu column%s, not those of %s: name them with --columns "
+                  "%s=a,b,...",
+                  schema->path, width, width == 1 ? "" : "s", schema->spec->layouts->columns, schema->name);
+    return schema->misfit != NULL;
+}
+
+const mpjoin_role *role_named(const Schema *schema, const char *name) {
+    for (const mpjoin_role *role = schema->spec->roles; role && role->name; role++)
+        if (names_match(role->name, name)) return role;
+    return NULL;
+}
+
+bool role_find(Env *env, const Schema *schema, const mpjoin_role *role, size_t *column) {
+    Names headers;
+    TRY(names_split(env, role->headers, &headers));
+    *column = NO_COLUMN;
+    for (size_t i = 0; i < headers.count && *column == NO_COLUMN; i++)
+        *column = column_named(&schema->columns, headers.items[i]);
+    return true;
+}
+
+bool schema_requires(Env *env, const Schema *schema, size_t column, bool *required) {
+    *required = false;
+    for (const mpjoin_role *role = schema->spec->roles; role && role->name; role++) {
+        size_t found;
+        TRY(role_find(env, schema, role, &found));
+        *required |= role->required && found == column;
+    }
+    return true;
+}
+
+bool roles_prefer_shared(Env *env, const Schema *schemas, const char *name, KeyPair *pair) {
+    const Schema *left = &schemas[pair->left.table], *right = &schemas[pair->right.table];
+    const mpjoin_role *role = role_named(left, name);
+    if (!role || !role_named(right, name)) return true;
+    Names headers;
+    TRY(names_split(env, role->headers, &headers));
+    for (size_t i = 0; i < headers.count; i++) {
+        size_t in_left = column_named(&left->columns, headers.items[i]);
+        size_t in_right = column_named(&right->columns, headers.items[i]);
+        if (in_left == NO_COLUMN || in_right == NO_COLUMN) continue;
+        pair->left.column = in_left;
+        pair->right.column = in_right;
+        break;
+    }
+    return true;
+}

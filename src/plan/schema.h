@@ -1,0 +1,44 @@
+/* A table's columns, and what its layouts and roles make of them. */
+#pragma once
+
+#include "base/decimal.h"
+#include "base/names.h"
+
+#define NO_COLUMN SIZE_MAX
+
+/* What the planner is told of a table. */
+typedef struct {
+    const char *name;
+    const mpjoin_table *spec;
+    Names columns; /* a layout renames them; a table with no content gets whichever are asked for */
+    bool has_names;
+    Names first_row;
+    DecimalMark mark;
+    const char *path; /* of its first file, for messages */
+    uint64_t estimated_rows, estimated_bytes;
+
+    bool is_void;       /* it has no content */
+    const char *misfit; /* why no layout applies */
+} Schema;
+
+typedef struct {
+    size_t table, column;
+} ColumnRef;
+
+typedef struct {
+    ColumnRef left, right;
+} KeyPair;
+
+/* Names the columns by the layout that fits, if the table needs one. */
+bool schema_prepare(Env *env, Schema *schema);
+
+/* Whether a role demands a value in this column. */
+bool schema_requires(Env *env, const Schema *schema, size_t column, bool *required);
+
+const mpjoin_role *role_named(const Schema *schema, const char *name);
+
+/* Sets `column` to NO_COLUMN if the table has none for the role. */
+bool role_find(Env *env, const Schema *schema, const mpjoin_role *role, size_t *column);
+
+/* If `name` is a role on both sides, moves the pair to a header of that role that both tables have. */
+bool roles_prefer_shared(Env *env, const Schema *schemas, const char *name, KeyPair *pair);

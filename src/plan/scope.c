@@ -1,0 +1,221 @@
+#include "plan/scope.h"
+
+#include <string.h>
+
+enum { MAX_COLUMNS_ASKED = 4096, MAX_CANDIDATES = 64 };
+
+typedef struct {
+    ColumnRef items[MAX_CANDIDATES];
+    size_t count;
+} Candidates;
+
+static void add_candidate(Candidates *found, size_t table, size_t column) {
+    if (found->count < MAX_CANDIDATES) found->items[found->count++] = (ColumnRef){table, column};
+}
+
+static bool same_column(ColumnRef a, ColumnRef b) {
+    return a.table == b.table && a.column == b.column;
+}
+
+static const char *name_of(const Scope *scope, ColumnRef column) {
+    return scope->schemas[column.table].columns.items[column.column];
+}
+
+static const KeyPair *pair_with_right(const Scope *scope, ColumnRef column) {
+    for (size_t i = 0; i < scope->pair_count; i++)
+        if (same_column(scope->pairs[i].right, column)) return &scope->pairs[i];
+    return NULL;
+}
+
+bool scope_columns(const Scope *scope, ColumnRef **columns, size_t *count) {
+    Buffer list = {0};
+    for (size_t table = scope->first; table < scope->end; table++)
+        for (ColumnRef column = {table, 0}; column.column < scope->schemas[table].columns.count;
+             column.column++)
+            TRY(pair_with_right(scope, column) || buffer_append(scope->env, &list, &column, sizeof column));
+    *columns = (ColumnRef *)list.data;
+    *count = list.size / sizeof(ColumnRef);
+    return true;
+}
+
+static bool print_column(const Scope *scope, ColumnRef column, bool qualified, Buffer *list) {
+    return buffer_print(scope->env, list, "%s%s%s%s", list->size ? ", " : "",
+                        qualified ? scope->schemas[column.table].name : "", qualified ? "." : "",
+                        name_of(scope, column));
+}
+
+/* Ends a message with the columns in view. */
+static bool refuse_listing(const Scope *scope, const char *problem) {
+    TRY(problem);
+    Buffer list = {0};
+    for (size_t table = scope->first; table < scope->end; table++)
+        for (size_t column = 0; column < scope->schemas[table].columns.count; column++)
+            TRY(print_column(scope, (ColumnRef){table, column}, scope->end > 1, &list));
+    return env_refuse(scope->env, "%s; the columns are %.1500s%s", problem, list.size ? list.data : "none",
+                      list.size > 1500 ? "..." : "");
+}
+
+static bool in_view(const Scope *scope, const Syntax *name, size_t table) {
+    return !name->table || names_match(name->table, scope->schemas[table].name);
+}
+
+static bool find_by_role(const Scope *scope, const Syntax *name, Candidates *found,
+                         const mpjoin_role **role) {
+    for (size_t table = scope->first; table < scope->end; table++) {
+        const mpjoin_role *own =
+            in_view(scope, name, table) ? role_named(&scope->schemas[table], name->word) : NULL;
+        size_t column = NO_COLUMN;
+        TRY(!own || role_find(scope->env, &scope->schemas[table], own, &column));
+        if (column != NO_COLUMN) add_candidate(found, table, column);
+        if (own && (!*role || own->advice)) *role = own;
+    }
+    return true;
+}
+
+/* An exact spelling outranks a loose one, and a header outranks a position. */
+static void find_in_table(const Schema *schema, size_t table, const char *name, Candidates *found) {
+    size_t before = found->count;
+    for (int loosely = 0; loosely < 2 && found->count == before; loosely++)
+        for (size_t i = 0; i < schema->columns.count; i++)
+            if (loosely ? names_match(schema->columns.items[i], name)
+                        : !strcmp(schema->columns.items[i], name))
+                add_candidate(found, table, i);
+    size_t position = name_position(name);
+    if (found->count == before && position && position <= schema->columns.count)
+        add_candidate(found, table, position - 1);
+}
+
+bool scope_has(const Scope *scope, const char *name) {
+    for (size_t table = scope->first; table < scope->end; table++)
+        if (names_contain(&scope->schemas[table].columns, name)) return true;
+    return false;
+}
+
+static void drop_joined_twins(const Scope *scope, Candidates *found) {
+    Candidates all = *found;
+    found->count = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        bool twin = false;
+        for (const KeyPair *pair = pair_with_right(scope, all.items[i]); pair;
+             pair = pair_with_right(scope, pair->left))
+            for (size_t j = 0; j < all.count; j++)
+                twin |= same_column(pair->left, all.items[j]);
+        if (!twin) found->items[found->count++] = all.items[i];
+    }
+}
+
+/* A table without content has no rows to contradict any name. */
+static bool invent_column(Env *env, Schema *schema, const char *name, size_t position, size_t *column) {
+    while (schema->columns.count < position) {
+        const char *numbered = env_print(env, "c%zu", schema->columns.count + 1);
+        TRY(numbered && names_add(env, &schema->columns, numbered));
+    }
+    *column = position ? position - 1 : schema->columns.count;
+    return position || names_add(env, &schema->columns, name);
+}
+
+static bool find_in_void(const Scope *scope, const Syntax *name, size_t position, Candidates *found) {
+    for (size_t table = scope->first; table < scope->end && !found->count; table++) {
+        if (!scope->schemas[table].is_void || !in_view(scope, name, table) || position > MAX_COLUMNS_ASKED)
+            continue;
+        size_t column;
+        TRY(invent_column(scope->env, &scope->schemas[table], name->word, position, &column));
+        add_candidate(found, table, column);
+    }
+    return true;
+}
+
+static bool refuse_unknown(const Scope *scope, const Syntax *name, const mpjoin_role *role) {
+    Env *env = scope->env;
+    for (size_t table = scope->first; table < scope->end; table++)
+        if (scope->schemas[table].misfit && in_view(scope, name, table))
+            return env_refuse(env, "%s", scope->schemas[table].misfit);
+    if (!role)
+        return refuse_listing(scope, env_print(env, "there is no column %.*s", name->length, name->text));
+    refuse_listing(scope, env_print(env, "there is no column for %s (one of %s)", role->name, role->headers));
+    env_hint(
+        env,
+        "Name the columns with --columns TABLE=a,b,c, or say which to use with --on, --by and --revenue.");
+    return false;
+}
+
+static bool refuse_ambiguous(const Scope *scope, const Syntax *name, const Candidates *found,
+                             const mpjoin_role *role) {
+    Buffer list = {0};
+    for (size_t i = 0; i < found->count; i++)
+        TRY(print_column(scope, found->items[i], true, &list));
+    bool one_table = found->items[0].table == found->items[found->count - 1].table;
+    const char *advice = one_table ? "use its position, as c1, c2, ..." : "put the table's name in front";
+    return env_refuse(scope->env, "%s may be any of %s: %s", name->word, list.data,
+                      role && role->advice && !one_table ? role->advice : advice);
+}
+
+static bool find_by_position(const Scope *scope, const Syntax *syntax, ColumnRef *found) {
+    size_t position = syntax_position(syntax), count;
+    Candidates invented = {0};
+    if (scope->schemas[scope->first].is_void) TRY(find_in_void(scope, syntax, position, &invented));
+    ColumnRef *columns;
+    Scope view = *scope;
+    if (scope->first) view.pair_count = 0; /* the right side of a join counts all of its columns */
+    TRY(scope_columns(&view, &columns, &count));
+    if (position > count) return refuse_unknown(scope, syntax, NULL);
+    *found = columns[position - 1];
+    env_free(scope->env, columns);
+    return true;
+}
+
+bool scope_find(const Scope *scope, const Syntax *syntax, ColumnRef *found, const char **label) {
+    if (syntax_position(syntax)) {
+        TRY(find_by_position(scope, syntax, found));
+        *label = name_of(scope, *found);
+        return true;
+    }
+    Candidates candidates = {0};
+    const mpjoin_role *role = NULL;
+    TRY(find_by_role(scope, syntax, &candidates, &role));
+    bool by_role = candidates.count != 0;
+    for (size_t table = scope->first; !by_role && table < scope->end; table++)
+        if (in_view(scope, syntax, table) &&
+            (!role || syntax->table || role_named(&scope->schemas[table], role->name)))
+            find_in_table(&scope->schemas[table], table, syntax->word, &candidates);
+    drop_joined_twins(scope, &candidates);
+    TRY(find_in_void(scope, syntax, name_position(syntax->word), &candidates));
+    if (!candidates.count) return refuse_unknown(scope, syntax, role);
+    if (candidates.count > 1) return refuse_ambiguous(scope, syntax, &candidates, role);
+    *found = candidates.items[0];
+    *label = by_role ? role->name : name_of(scope, *found);
+    return true;
+}
+
+static bool find_key(const Scope *scope, const Syntax *key, ColumnRef *found) {
+    Syntax dashed = *key;
+    if (key->kind == SYNTAX_SUBTRACT) {
+        dashed.kind = SYNTAX_COLUMN;
+        TRY(dashed.word = env_print(scope->env, "%.*s", key->length, key->text));
+    }
+    if (dashed.kind != SYNTAX_COLUMN && !syntax_position(key))
+        return env_refuse(scope->env, "--on: %.*s is not a column, or two with = between them", key->length,
+                          key->text);
+    const char *label;
+    return scope_find(scope, &dashed, found, &label);
+}
+
+bool scope_add_pair(Scope *scope, const Syntax *key) {
+    Scope right = *scope;
+    right.first = scope->end;
+    right.end = scope->end + 1;
+    bool two_sides = key->kind == SYNTAX_COMPARE && key->outcomes == IF_EQUAL;
+    const Syntax *left_key = two_sides ? key->a : key, *right_key = two_sides ? key->b : key;
+    if (two_sides && left_key->table && in_view(scope, left_key, right.first)) {
+        left_key = key->b;
+        right_key = key->a;
+    }
+    KeyPair pair;
+    TRY(find_key(scope, left_key, &pair.left) && find_key(&right, right_key, &pair.right));
+    if (key->kind == SYNTAX_COLUMN) TRY(roles_prefer_shared(scope->env, scope->schemas, key->word, &pair));
+    KeyPair *pairs = env_grow_list(scope->env, scope->pairs, scope->pair_count, sizeof pair);
+    TRY(pairs);
+    scope->pairs = pairs;
+    pairs[scope->pair_count++] = pair;
+    return true;
+}

@@ -1,0 +1,25 @@
+/* Which column a name or a position means. */
+#pragma once
+
+#include "plan/schema.h"
+#include "plan/syntax.h"
+
+typedef struct {
+    Env *env;
+    Schema *schemas;
+    size_t first, end; /* the tables in view */
+    KeyPair *pairs;    /* the columns that joins have made equal */
+    size_t pair_count;
+} Scope;
+
+/* The columns in view, less each join's right keys. */
+bool scope_columns(const Scope *scope, ColumnRef **columns, size_t *count);
+
+/* `syntax` is a column's name or a position. `label` is set to what a result would call it. */
+bool scope_find(const Scope *scope, const Syntax *syntax, ColumnRef *found, const char **label);
+
+/* Whether a column in view has this name, roles aside. */
+bool scope_has(const Scope *scope, const char *name);
+
+/* Resolves one item of --on, for the join of table `scope->end` to those in view, and records the pair. */
+bool scope_add_pair(Scope *scope, const Syntax *key);

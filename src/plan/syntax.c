@@ -1,0 +1,244 @@
+/* A precedence-climbing parser. Each function returns NULL after an error. */
+#include "plan/syntax.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "plan/lexer.h"
+
+/* Everything that walks an expression recurses, also down a long chain such as a + b + c + ... */
+enum { MAX_HEIGHT = 1000, QUOTED_LENGTH = 200 };
+
+typedef enum { LOWEST, OF_OR, OF_AND, OF_NOT, OF_COMPARISON, OF_SUM, OF_PRODUCT, OF_SIGN } Precedence;
+
+typedef struct {
+    const char *spelling;
+    SyntaxKind kind;
+    Precedence precedence;
+    unsigned outcomes;
+} Operator;
+
+static const Operator operators[] = {
+    {"or", SYNTAX_OR, OF_OR, 0},
+    {"and", SYNTAX_AND, OF_AND, 0},
+    {"is", SYNTAX_IS_NULL, OF_COMPARISON, 0},
+    {"=", SYNTAX_COMPARE, OF_COMPARISON, IF_EQUAL},
+    {"==", SYNTAX_COMPARE, OF_COMPARISON, IF_EQUAL},
+    {"!=", SYNTAX_COMPARE, OF_COMPARISON, IF_LESS | IF_GREATER},
+    {"<>", SYNTAX_COMPARE, OF_COMPARISON, IF_LESS | IF_GREATER},
+    {"<", SYNTAX_COMPARE, OF_COMPARISON, IF_LESS},
+    {"<=", SYNTAX_COMPARE, OF_COMPARISON, IF_LESS | IF_EQUAL},
+    {">", SYNTAX_COMPARE, OF_COMPARISON, IF_GREATER},
+    {">=", SYNTAX_COMPARE, OF_COMPARISON, IF_GREATER | IF_EQUAL},
+    {"+", SYNTAX_ADD, OF_SUM, 0},
+    {"-", SYNTAX_SUBTRACT, OF_SUM, 0},
+    {"*", SYNTAX_MULTIPLY, OF_PRODUCT, 0},
+    {"/", SYNTAX_DIVIDE, OF_PRODUCT, 0},
+};
+
+static const char *const function_names[] = {
+    [SYNTAX_COALESCE] = "coalesce", [SYNTAX_YEAR] = "year", [SYNTAX_YEAR_MONTH] = "year_month",
+    [SYNTAX_DATE] = "date",         [SYNTAX_SUM] = "sum",   [SYNTAX_COUNT] = "count",
+    [SYNTAX_AVG] = "avg",           [SYNTAX_MIN] = "min",   [SYNTAX_MAX] = "max",
+};
+
+typedef struct {
+    Env *env;
+    const char *option, *text;
+    Token token;
+    const char *consumed; /* the end of the token before */
+    unsigned nesting;
+} Parser;
+
+static void advance(Parser *parser) {
+    parser->consumed = parser->token.end;
+    parser->token = token_at(parser->token.end);
+}
+
+static bool take(Parser *parser, const char *spelling) {
+    if (!token_is(parser->token, spelling)) return false;
+    advance(parser);
+    return true;
+}
+
+static Syntax *complain(Parser *parser, const char *complaint) {
+    if (complaint)
+        env_record(parser->env, MPJOIN_BAD_USAGE, "%s \"%.*s%s\": %s", parser->option, QUOTED_LENGTH,
+                   parser->text, strlen(parser->text) > QUOTED_LENGTH ? "..." : "", complaint);
+    return NULL;
+}
+
+static Syntax *expected(Parser *parser, const char *what) {
+    Env *env = parser->env;
+    Token token = parser->token;
+    int size = (int)min_size((size_t)(token.end - token.begin), QUOTED_LENGTH);
+    if (token.kind == TOKEN_OPEN_QUOTE) return complain(parser, "a quote is not closed");
+    if (token.kind == TOKEN_END) return complain(parser, env_print(env, "expected %s at the end", what));
+    if (token.kind == TOKEN_BARE_DATE)
+        return complain(parser, env_print(env, "put the date in single quotes: '%.*s'", size, token.begin));
+    complain(parser, env_print(env, "expected %s, not %.*s", what, size, token.begin));
+    env_hint(env, "Put text in single quotes, and a column name that has signs in it in double quotes.");
+    return NULL;
+}
+
+/* It spans from `begin` to the last token taken. */
+static Syntax *make(Parser *parser, SyntaxKind kind, const char *begin, const Syntax *a, const Syntax *b) {
+    unsigned height = 1 + (unsigned)max_size(a ? a->height : 0, b ? b->height : 0);
+    if (height > MAX_HEIGHT)
+        return complain(parser, "too long: the limit is 64 deep, and 1000 terms in a row");
+    Syntax *syntax = env_alloc(parser->env, sizeof *syntax);
+    if (!syntax) return NULL;
+    bool has_aggregate = kind >= SYNTAX_SUM || (a && a->has_aggregate) || (b && b->has_aggregate);
+    *syntax = (Syntax){.kind = kind,
+                       .a = a,
+                       .b = b,
+                       .height = height,
+                       .has_aggregate = has_aggregate,
+                       .text = begin,
+                       .length = (int)(parser->consumed - begin)};
+    return syntax;
+}
+
+static bool is_plain_word(Token token) {
+    static const char *const keywords[] = {"and", "or", "not", "is", "as"};
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        if (token_is(token, keywords[i])) return false;
+    return token.kind == TOKEN_WORD;
+}
+
+/* Words in a row are one name, since the shell takes the quotes off --by "Product Name". */
+static const char *parse_name(Parser *parser) {
+    Token name = parser->token;
+    if (name.kind != TOKEN_QUOTED_NAME && !is_plain_word(name)) return (char *)expected(parser, "a name");
+    for (advance(parser); name.kind == TOKEN_WORD && is_plain_word(parser->token); advance(parser))
+        name.end = parser->token.end;
+    return token_content(parser->env, name);
+}
+
+static Syntax *parse_column(Parser *parser) {
+    const char *begin = parser->token.begin, *table = NULL, *name = parse_name(parser);
+    if (name && take(parser, ".")) {
+        table = name;
+        name = parse_name(parser);
+    }
+    Syntax *column = name ? make(parser, SYNTAX_COLUMN, begin, NULL, NULL) : NULL;
+    if (!column) return NULL;
+    column->table = table;
+    column->word = name;
+    return column;
+}
+
+static Syntax *parse_from(Parser *parser, Precedence least);
+
+static Syntax *parse_nested(Parser *parser, Precedence least) {
+    if (++parser->nesting > MAX_NESTING) return complain(parser, "an expression may be at most 64 deep");
+    Syntax *inner = parse_from(parser, least);
+    parser->nesting--;
+    return inner;
+}
+
+static Syntax *parse_arguments(Parser *parser, SyntaxKind kind, const char *begin) {
+    Syntax *a = NULL, *b = NULL;
+    if (!(kind == SYNTAX_COUNT && take(parser, "*")) && !(a = parse_nested(parser, LOWEST))) return NULL;
+    if (kind == SYNTAX_COALESCE && !token_is(parser->token, ","))
+        return expected(parser, "a second argument");
+    while (kind == SYNTAX_COALESCE && take(parser, ",")) {
+        if (b && !(a = make(parser, kind, begin, a, b))) return NULL;
+        if (!(b = parse_nested(parser, LOWEST))) return NULL;
+    }
+    return take(parser, ")") ? make(parser, kind, begin, a, b) : expected(parser, "\")\"");
+}
+
+static Syntax *parse_call(Parser *parser) {
+    Token name = parser->token;
+    advance(parser);
+    advance(parser);
+    for (SyntaxKind kind = SYNTAX_COALESCE; kind <= SYNTAX_MAX; kind++)
+        if (token_is(name, function_names[kind])) return parse_arguments(parser, kind, name.begin);
+    complain(parser,
+             env_print(parser->env, "there is no function %.*s", (int)(name.end - name.begin), name.begin));
+    env_hint(parser->env,
+             "The functions are sum, count, avg, min, max, coalesce, year, year_month and date.");
+    return NULL;
+}
+
+static Syntax *parse_literal(Parser *parser) {
+    Token token = parser->token;
+    advance(parser);
+    SyntaxKind kind = token.kind == TOKEN_NUMBER ? SYNTAX_NUMBER : SYNTAX_STRING;
+    Syntax *literal = make(parser, kind, token.begin, NULL, NULL);
+    return literal && (literal->word = token_content(parser->env, token)) ? literal : NULL;
+}
+
+static Syntax *parse_operand(Parser *parser) {
+    Token token = parser->token;
+    if (token.kind == TOKEN_NUMBER || token.kind == TOKEN_STRING) return parse_literal(parser);
+    if (is_plain_word(token) && token_is(token_at(token.end), "(")) return parse_call(parser);
+    if (is_plain_word(token) || token.kind == TOKEN_QUOTED_NAME) return parse_column(parser);
+    if (take(parser, "(")) {
+        Syntax *inner = parse_nested(parser, LOWEST);
+        return !inner || take(parser, ")") ? inner : expected(parser, "\")\"");
+    }
+    if (take(parser, "+")) return parse_nested(parser, OF_SIGN);
+    bool negation = take(parser, "not");
+    if (!negation && !take(parser, "-")) return expected(parser, "a value");
+    Syntax *operand = parse_nested(parser, negation ? OF_NOT : OF_SIGN);
+    return operand ? make(parser, negation ? SYNTAX_NOT : SYNTAX_NEGATE, token.begin, operand, NULL) : NULL;
+}
+
+static Syntax *parse_is_null(Parser *parser, const char *begin, const Syntax *operand) {
+    bool negated = take(parser, "not");
+    if (!take(parser, "null")) return expected(parser, "\"null\"");
+    Syntax *test = make(parser, SYNTAX_IS_NULL, begin, operand, NULL);
+    return test && negated ? make(parser, SYNTAX_NOT, begin, test, NULL) : test;
+}
+
+static const Operator *take_operator(Parser *parser, Precedence least) {
+    for (size_t i = 0; i < COUNT_OF(operators); i++)
+        if (operators[i].precedence > least && take(parser, operators[i].spelling)) return &operators[i];
+    return NULL;
+}
+
+static Syntax *parse_from(Parser *parser, Precedence least) {
+    const char *begin = parser->token.begin;
+    Syntax *left = parse_operand(parser);
+    for (const Operator *infix; left && (infix = take_operator(parser, least));) {
+        if (infix->kind == SYNTAX_IS_NULL) {
+            left = parse_is_null(parser, begin, left);
+            continue;
+        }
+        Syntax *right = parse_from(parser, infix->precedence);
+        left = right ? make(parser, infix->kind, begin, left, right) : NULL;
+        if (left) left->outcomes = infix->outcomes;
+    }
+    return left;
+}
+
+static bool parse_item(Parser *parser, Item *item) {
+    const char *begin = parser->token.begin;
+    *item = (Item){.expression = parse_from(parser, LOWEST)};
+    TRY(item->expression &&
+        (item->text = env_print(parser->env, "%.*s", (int)(parser->consumed - begin), begin)));
+    return !take(parser, "as") || (item->alias = parse_name(parser));
+}
+
+bool syntax_parse(Env *env, const char *option, const char *text, ItemList *list) {
+    *list = (ItemList){.option = option};
+    if (!text) return true;
+    Parser parser = {.env = env, .option = option, .text = text, .token = token_at(text)};
+    Buffer items = {0};
+    do {
+        Item item;
+        TRY(parse_item(&parser, &item) && buffer_append(env, &items, &item, sizeof item));
+    } while (take(&parser, ","));
+    list->items = (Item *)items.data;
+    list->count = items.size / sizeof(Item);
+    return parser.token.kind == TOKEN_END || expected(&parser, "an operator or a comma");
+}
+
+size_t syntax_position(const Syntax *syntax) {
+    if (syntax->kind != SYNTAX_NUMBER || syntax->word[strspn(syntax->word, "0123456789")]) return 0;
+    size_t position = strtoul(syntax->word, NULL, 10);
+    return position ? position : SIZE_MAX; /* 0 is a position too, though of no column */
+}

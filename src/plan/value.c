@@ -1,0 +1,82 @@
+#include "plan/value.h"
+
+bool values_add(Env *env, Values *values, const Value *value) {
+    TRY(value);
+    const Value **items = env_grow_list(env, values->items, values->count, sizeof(Value *));
+    TRY(items);
+    values->items = items;
+    items[values->count++] = value;
+    return true;
+}
+
+bool values_add_all(Env *env, Values *values, const Values *more) {
+    for (size_t i = 0; i < more->count; i++)
+        TRY(values_add(env, values, more->items[i]));
+    return true;
+}
+
+bool values_contain(const Values *values, const Value *value) {
+    for (size_t i = 0; i < values->count; i++)
+        if (values->items[i] == value) return true;
+    return false;
+}
+
+bool values_collect(Env *env, const Value *root, const Values *given, uint32_t mask, Values *found) {
+    if (!root || !(root->tables & mask)) return true;
+    if (!root->a || values_contain(given, root))
+        return values_contain(found, root) || values_add(env, found, root);
+    return values_collect(env, root->a, given, mask, found) &&
+           values_collect(env, root->b, given, mask, found);
+}
+
+static bool same_value(const Value *x, const Value *y) {
+    return x->detail == y->detail && x->op == y->op && x->type == y->type && x->a == y->a && x->b == y->b &&
+           x->table == y->table && x->marks[0] == y->marks[0] && x->marks[1] == y->marks[1] &&
+           cell_equal(x->constant, y->constant);
+}
+
+const Value *value_intern(ValuePool *pool, Value value) {
+    for (size_t i = 0; i < pool->all.count; i++)
+        if (same_value(pool->all.items[i], &value)) return pool->all.items[i];
+    value.index = pool->all.count;
+    value.tables = (value.a ? value.a->tables : 0) | (value.b ? value.b->tables : 0);
+    if (value.op < VALUE_CONSTANT) value.tables = 1u << value.table;
+    Value *kept = env_alloc(pool->env, sizeof *kept);
+    if (!kept || !values_add(pool->env, &pool->all, kept)) return NULL;
+    *kept = value;
+    return kept;
+}
+
+const Value *value_unary(ValuePool *pool, ValueOp op, ValueType type, const Value *a) {
+    return a ? value_intern(pool, (Value){.op = op, .type = type, .a = a}) : NULL;
+}
+
+const Value *value_binary(ValuePool *pool, ValueOp op, ValueType type, size_t detail, const Value *a,
+                          const Value *b) {
+    return a && b ? value_intern(pool, (Value){.op = op, .type = type, .detail = detail, .a = a, .b = b})
+                  : NULL;
+}
+
+const Value *value_field(ValuePool *pool, size_t table, size_t column, ValueType type) {
+    return value_intern(pool, (Value){.op = VALUE_FIELD, .type = type, .table = table, .detail = column});
+}
+
+const Value *value_supplied(ValuePool *pool, ValueType type) {
+    return value_intern(pool, (Value){.op = VALUE_SUPPLIED, .type = type, .detail = pool->supplied++});
+}
+
+const Value *value_constant(ValuePool *pool, ValueType type, Cell constant) {
+    return value_intern(pool, (Value){.op = VALUE_CONSTANT, .type = type, .constant = constant});
+}
+
+const Value *value_arithmetic(ValuePool *pool, DecimalOp op, const Value *a, const Value *b) {
+    return value_binary(pool, VALUE_ARITHMETIC, TYPE_NUMBER, op, a, b);
+}
+
+const Value *value_as_text(ValuePool *pool, const Value *value) {
+    return value && value->type == TYPE_TEXT ? value : value_unary(pool, VALUE_TO_TEXT, TYPE_TEXT, value);
+}
+
+const Value *value_is_present(ValuePool *pool, const Value *value) {
+    return value_unary(pool, VALUE_NOT, TYPE_TRUTH, value_unary(pool, VALUE_IS_MISSING, TYPE_TRUTH, value));
+}

@@ -1,0 +1,38 @@
+/* Loops over narrow columns, compiled for each instruction set. The caller has ruled out overflow.
+ * A missing operand gives a missing result. Arrays are padded like a Column's. */
+#pragma once
+
+#include "base/column.h"
+#include "simd/isa.h"
+
+/* A narrow column's values, times a factor that brings them to a common scale. */
+typedef struct {
+    const int64_t *values;
+    int64_t factor;
+} Scaled;
+
+typedef struct {
+    void (*add)(Scaled a, Scaled b, size_t count, int64_t *out);
+    void (*multiply)(const int64_t *a, const int64_t *b, size_t count, int64_t *out);
+    void (*rescale)(Scaled a, size_t count, int64_t *out);
+    /* 1 where bit 0, 1 or 2 of `outcomes` is set for less, equal or greater. */
+    void (*compare)(Scaled a, Scaled b, unsigned outcomes, size_t count, int64_t *out);
+    /* SQL's `and` with a `decisive` of 0, and `or` with 1. */
+    void (*connect)(const int64_t *a, const int64_t *b, int64_t decisive, size_t count, int64_t *out);
+    void (*negate)(const int64_t *a, size_t count, int64_t *out);
+    void (*is_missing)(const int64_t *a, size_t count, int64_t *out);
+    void (*only_if)(const int64_t *a, const int64_t *condition, size_t count, int64_t *out);
+    void (*coalesce)(Scaled a, Scaled b, size_t count, int64_t *out);
+    /* Drops the last `pairs` pairs of digits, 1 or 2, of yyyymmdd. */
+    void (*date_part)(const int64_t *days, unsigned pairs, size_t count, int64_t *out);
+    /* The text of yyyymmdd less its last `pairs` pairs of digits, 0 to 2. */
+    void (*date_text)(const int64_t *parts, unsigned pairs, size_t count, Cell *out);
+    /* The rows whose value is 1; returns how many. */
+    size_t (*pick_true)(const int64_t *truths, size_t count, uint32_t *rows);
+    /* Each value over `divisor`, and minus infinity for a missing one. */
+    void (*approximate)(const int64_t *values, double divisor, size_t count, double *out);
+    bool (*any_at_least)(const double *values, double least, size_t count);
+    void (*narrow)(Column *column, size_t count);
+} ComputeKernels;
+
+DECLARE_KERNELS(ComputeKernels, compute_kernels)

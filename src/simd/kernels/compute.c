@@ -1,0 +1,159 @@
+#include "simd/compute.h"
+
+#include <math.h>
+
+#include "base/digits.h"
+#include "simd/lanes.h"
+
+#define MISSING_LANES lanes_of((uint64_t)MISSING_INT)
+#define FOR_VECTORS(i, count) for (size_t i = 0; i < (count); i += LANES)
+
+ALWAYS_INLINE Lanes missing_at(const int64_t *values, size_t i) {
+    return (Lanes)(lanes_load(values + i) == MISSING_LANES);
+}
+
+ALWAYS_INLINE Lanes scaled_at(Scaled a, size_t i) {
+    Lanes values = lanes_load(a.values + i);
+    return a.factor == 1 ? values : values * (uint64_t)a.factor;
+}
+
+ALWAYS_INLINE void store_unless(Lanes missing, int64_t *out, Lanes values) {
+    lanes_store(out, lanes_select(missing, MISSING_LANES, values));
+}
+
+static void add(Scaled a, Scaled b, size_t count, int64_t *out) {
+    FOR_VECTORS (i, count)
+        store_unless(missing_at(a.values, i) | missing_at(b.values, i), out + i,
+                     scaled_at(a, i) + scaled_at(b, i));
+}
+
+static void multiply(const int64_t *a, const int64_t *b, size_t count, int64_t *out) {
+    FOR_VECTORS (i, count)
+        store_unless(missing_at(a, i) | missing_at(b, i), out + i, lanes_load(a + i) * lanes_load(b + i));
+}
+
+static void rescale(Scaled a, size_t count, int64_t *out) {
+    FOR_VECTORS (i, count)
+        store_unless(missing_at(a.values, i), out + i, scaled_at(a, i));
+}
+
+static void compare(Scaled a, Scaled b, unsigned outcomes, size_t count, int64_t *out) {
+    Lanes if_less = lanes_of(outcomes & 1), if_equal = lanes_of(outcomes >> 1 & 1),
+          if_greater = lanes_of(outcomes >> 2);
+    FOR_VECTORS (i, count) {
+        Lanes x = scaled_at(a, i), y = scaled_at(b, i);
+        Lanes truth =
+            lanes_select(lanes_less(x, y), if_less, lanes_select((Lanes)(x == y), if_equal, if_greater));
+        store_unless(missing_at(a.values, i) | missing_at(b.values, i), out + i, truth);
+    }
+}
+
+static void connect(const int64_t *a, const int64_t *b, int64_t decisive, size_t count, int64_t *out) {
+    Lanes decided = lanes_of((uint64_t)decisive);
+    FOR_VECTORS (i, count) {
+        Lanes settles = (Lanes)(lanes_load(a + i) == decided) | (Lanes)(lanes_load(b + i) == decided);
+        store_unless(~settles & (missing_at(a, i) | missing_at(b, i)), out + i, decided ^ (~settles & 1));
+    }
+}
+
+static void negate(const int64_t *a, size_t count, int64_t *out) {
+    FOR_VECTORS (i, count)
+        store_unless(missing_at(a, i), out + i, lanes_load(a + i) ^ 1);
+}
+
+static void is_missing(const int64_t *a, size_t count, int64_t *out) {
+    FOR_VECTORS (i, count)
+        lanes_store(out + i, missing_at(a, i) & 1);
+}
+
+static void only_if(const int64_t *a, const int64_t *condition, size_t count, int64_t *out) {
+    FOR_VECTORS (i, count)
+        store_unless((Lanes)(lanes_load(condition + i) != 1), out + i, lanes_load(a + i));
+}
+
+static void coalesce(Scaled a, Scaled b, size_t count, int64_t *out) {
+    FOR_VECTORS (i, count) {
+        Lanes second = missing_at(a.values, i);
+        store_unless(second & missing_at(b.values, i), out + i,
+                     lanes_select(second, scaled_at(b, i), scaled_at(a, i)));
+    }
+}
+
+/* For values below 2^32. */
+ALWAYS_INLINE Lanes over_100(Lanes values) {
+    return lanes_multiply_32(values, lanes_of(1374389535)) >> 37;
+}
+
+static void date_part(const int64_t *days, unsigned pairs, size_t count, int64_t *out) {
+    FOR_VECTORS (i, count) {
+        Lanes months = over_100(lanes_load(days + i));
+        store_unless(missing_at(days, i), out + i, pairs == 1 ? months : over_100(months));
+    }
+}
+
+/* The two characters of the last two digits, which it drops from `values`. */
+ALWAYS_INLINE Lanes take_pair(Lanes *values) {
+    Lanes rest = over_100(*values), pair = *values - lanes_multiply_32(rest, lanes_of(100));
+    Lanes tens = lanes_multiply_32(pair, lanes_of(103)) >> 10;
+    *values = rest;
+    return (tens | (pair - lanes_multiply_32(tens, lanes_of(10))) << 8) + ('0' << 8 | '0');
+}
+
+static void date_text(const int64_t *parts, unsigned pairs, size_t count, Cell *out) {
+    FOR_VECTORS (i, count) {
+        Lanes rest = lanes_load(parts + i), present = ~missing_at(parts, i);
+        CellLanes text = {lanes_of(0), lanes_of((uint64_t)(10 - 3 * pairs) << CELL_TAG_SHIFT)};
+        if (pairs == 0) {
+            text.high |= take_pair(&rest);
+            text.low |= (uint64_t)'-' << 56;
+        }
+        if (pairs <= 1) text.low |= take_pair(&rest) << 40 | (uint64_t)'-' << 32;
+        text.low |= take_pair(&rest) << 16;
+        text.low |= take_pair(&rest);
+        lanes_store_cells(out + i, (CellLanes){text.low & present, text.high & present});
+    }
+}
+
+static size_t pick_true(const int64_t *truths, size_t count, uint32_t *rows) {
+    size_t picked = 0, i = 0;
+#if defined(KERNEL_AVX512)
+    for (__m256i numbers = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7); i + LANES <= count; i += LANES) {
+        __mmask8 mask = _mm512_cmpeq_epi64_mask(_mm512_loadu_si512(truths + i), _mm512_set1_epi64(1));
+        _mm256_storeu_si256((__m256i *)(rows + picked), _mm256_maskz_compress_epi32(mask, numbers));
+        picked += (size_t)__builtin_popcount(mask);
+        numbers = _mm256_add_epi32(numbers, _mm256_set1_epi32(LANES));
+    }
+#endif
+    for (; i < count; i++) {
+        rows[picked] = (uint32_t)i;
+        picked += truths[i] == 1;
+    }
+    return picked;
+}
+
+typedef double RealLanes __attribute__((vector_size(8 * LANES)));
+
+static void approximate(const int64_t *values, double divisor, size_t count, double *out) {
+    Lanes last = (Lanes)((RealLanes){0} - (double)INFINITY);
+    FOR_VECTORS (i, count) {
+        RealLanes reals = __builtin_convertvector((SignedLanes)lanes_load(values + i), RealLanes);
+        reals = fabs(divisor) == 1 ? reals * divisor : reals / divisor;
+        lanes_store(out + i, lanes_select(missing_at(values, i), last, (Lanes)reals));
+    }
+}
+
+static bool any_at_least(const double *values, double least, size_t count) {
+    Lanes any = {0};
+    FOR_VECTORS (i, count)
+        any |= (Lanes)((RealLanes)lanes_load(values + i) >= least) & lanes_live(count - i);
+    return lanes_or(any) != 0;
+}
+
+static void narrow(Column *column, size_t count) {
+    column_narrow(column, count);
+}
+
+const ComputeKernels KERNEL_TABLE(compute_kernels) = {
+    add,      multiply,  rescale,   compare,   connect,     negate,       is_missing, only_if,
+    coalesce, date_part, date_text, pick_true, approximate, any_at_least, narrow,
+};

@@ -1,0 +1,65 @@
+/* The mechanics of the hash table; ops/keytable.h owns its memory.
+ *
+ * Entries lie in the order of their arrival, so frequent keys lie together, and an entry's number is its id.
+ * The index is buckets of eight 32-bit slots, each an id under a tag of hash bits. One vector comparison
+ * searches a bucket, so a probe has no branch to mispredict however full the table is.
+ */
+#pragma once
+
+#include "base/column.h"
+#include "simd/isa.h"
+
+enum { BUCKET_SLOTS = 8 };
+
+/* In place of a pointer, a long cell in an entry holds this and an offset into the heap, so that a table
+ * can move, and processes can share it. */
+#define IN_HEAP ((uint64_t)1 << 63)
+
+typedef struct {
+    uint32_t *slots;
+    unsigned slot_bits; /* log2 of their number, which is also the width of an id */
+    char *entries;      /* key cells, then payload. Entry -1 exists, and equals no key. */
+    size_t stride, key_count, count;
+    char *heap;
+    size_t heap_size;
+} KeyIndex;
+
+typedef struct {
+    const Cell *const *keys; /* a column for each */
+    uint64_t hashes[BATCH_ROWS];
+    uint32_t open_rows[BATCH_ROWS]; /* those for which a glance was not enough */
+    size_t open_count;
+} Probe;
+
+typedef struct {
+    /* Finds the short keys that lie in their first bucket. */
+    void (*glance)(const KeyIndex *index, Probe *probe, size_t count, uint32_t *ids);
+    /* Finds the open rows. Absent keys are added, with no payload, if `add`; there must be room. */
+    void (*search)(KeyIndex *index, const Probe *probe, bool add, uint32_t *ids);
+    /* Fills empty slots from the entries, whose keys are distinct unless `next` is given. Then equal keys
+     * are chained in it, in order, and empty keys are left out. Returns whether any were chained. */
+    bool (*build)(KeyIndex *index, uint32_t *next);
+    /* ids[i] = table[values[i] - low] - 1, within `span`, else NO_ROW. Returns whether any is NO_ROW. */
+    bool (*shortcut)(const uint32_t *table, int64_t low, uint64_t span, const int64_t *values, size_t count,
+                     uint32_t *ids);
+} ProbeKernels;
+
+DECLARE_KERNELS(ProbeKernels, probe_kernels)
+
+static inline Cell *index_entry(const KeyIndex *index, uint32_t id) {
+    return (Cell *)(index->entries + (ptrdiff_t)(int32_t)id * (ptrdiff_t)index->stride);
+}
+
+static inline Cell index_load(const KeyIndex *index, Cell stored) {
+    stored.low += cell_is_long(stored) ? (uintptr_t)index->heap - IN_HEAP : 0;
+    return stored;
+}
+
+/* The heap must have room. */
+static inline void index_store(KeyIndex *index, Cell *stored, Cell cell) {
+    *stored = cell;
+    if (LIKELY(!cell_is_long(cell))) return;
+    stored->low = IN_HEAP | index->heap_size;
+    memcpy(index->heap + index->heap_size, cell_data(&cell), cell_size(cell));
+    index->heap_size += cell_size(cell);
+}

@@ -1,0 +1,59 @@
+#include "spill/partitions.h"
+
+enum { FEWEST_PARTS = 4, MOST_PARTS = 128 };
+
+size_t partitions_limit(const Store *store) {
+    return min_size(max_size(env_share(store->env) / 3 / store->page_size, FEWEST_PARTS), MOST_PARTS);
+}
+
+bool partitions_open(Partitions *partitions, Store *store) {
+    TRY(partitions->parts = env_alloc(store->env, partitions->count * sizeof(Partition)));
+    for (size_t i = 0; i < partitions->count; i++)
+        partitions->parts[i].rows.store = store;
+    return true;
+}
+
+static inline Spool *spool_for(const Partitions *all, uint64_t hash) {
+    Partition *part = &all->parts[hash_part(hash, all->level, all->count)];
+    if (UNLIKELY(!part->divisible)) {
+        if (!part->rows.pieces) part->first_hash = hash;
+        part->divisible = hash != part->first_hash;
+    }
+    return &part->rows;
+}
+
+bool partitions_add_rows(Partitions *partitions, const Cell *const *columns, size_t count) {
+    const Partitions all = *partitions;
+    for (size_t row = 0; row < count; row++) {
+        uint64_t hash = 0;
+        for (size_t k = 0; k < all.keys; k++)
+            hash = hash_cell(hash, columns[k][row]);
+        TRY(record_append(spool_for(&all, hash), columns, all.width, row));
+    }
+    return true;
+}
+
+bool partitions_add(void *context, Page page) {
+    const Partitions all = *(Partitions *)context;
+    for (const char *at = page.data, *end = at + page.size; at < end;) {
+        const char *record = at;
+        uint64_t hash = fields_hash(&at, all.keys);
+        at = fields_skip(at, all.width - all.keys);
+        TRY(record_spool(spool_for(&all, hash), record, (size_t)(at - record)));
+    }
+    return true;
+}
+
+bool partitions_seal(Partitions *partitions) {
+    for (size_t i = 0; i < partitions->count; i++)
+        TRY(spool_close_page(&partitions->parts[i].rows));
+    return true;
+}
+
+void partitions_free(Partitions *partitions) {
+    Env *env = partitions->parts[0].rows.store->env;
+    for (size_t i = 0; i < partitions->count; i++)
+        spool_clear(&partitions->parts[i].rows);
+    env_free(env, partitions->parts);
+    partitions->parts = NULL;
+}

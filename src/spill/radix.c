@@ -1,0 +1,159 @@
+/* A most-significant-digit radix sort on eight key bytes at a time, which touches the records again only
+ * to break ties. */
+#include "spill/radix.h"
+
+enum { INSERTION_UP_TO = 20, FEW_TIES = 4, MOST_DIGIT_BITS = 12, DIGIT_RUNS = 3, LOOK_AHEAD = 24 };
+
+/* Text differs only in the low bits of each byte, so a digit is put together from runs of bits that differ.
+ */
+typedef struct {
+    unsigned shifts[DIGIT_RUNS], bits;
+    uint32_t masks[DIGIT_RUNS];
+} Digit;
+
+static Digit choose_digit(uint64_t differing, unsigned most_bits) {
+    Digit digit = {0};
+    unsigned lows[DIGIT_RUNS] = {0}, widths[DIGIT_RUNS] = {0};
+    for (size_t run = 0; run < DIGIT_RUNS && differing && digit.bits < most_bits; run++) {
+        unsigned top = bit_length(differing);
+        unsigned length = (unsigned)__builtin_clzll(~(differing << (64 - top)) | 1);
+        widths[run] = (unsigned)min_size(length, most_bits - digit.bits);
+        lows[run] = top - widths[run];
+        digit.bits += widths[run];
+        differing &= ((uint64_t)1 << lows[run]) - 1;
+    }
+    for (unsigned run = 0, below = digit.bits; run < DIGIT_RUNS && widths[run]; run++) {
+        below -= widths[run];
+        digit.shifts[run] = lows[run] - below;
+        digit.masks[run] = ((1u << widths[run]) - 1) << below;
+    }
+    return digit;
+}
+
+static inline size_t digit_of(const Digit *digit, uint64_t prefix) {
+    return (prefix >> digit->shifts[0] & digit->masks[0]) | (prefix >> digit->shifts[1] & digit->masks[1]) |
+           (prefix >> digit->shifts[2] & digit->masks[2]);
+}
+
+/* `to` may be `from`. */
+static void insert_by_prefix(SortEntry *to, const SortEntry *from, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        SortEntry entry = from[i];
+        size_t at = i;
+        for (; at && to[at - 1].prefix > entry.prefix; at--)
+            to[at] = to[at - 1];
+        to[at] = entry;
+    }
+}
+
+static uint64_t differing_bits(const SortEntry *entries, size_t count) {
+    uint64_t differing = 0;
+    for (size_t i = 1; i < count; i++)
+        differing |= entries[i].prefix ^ entries[0].prefix;
+    return differing;
+}
+
+/* The entries are in `here`, and end in `home`, which is `here` or `there`. */
+static void sort_by_prefix(SortEntry *here, SortEntry *there, SortEntry *home, size_t count) {
+    uint64_t differing = count > INSERTION_UP_TO ? differing_bits(here, count) : 0;
+    if (!differing) {
+        insert_by_prefix(home, here, count);
+        return;
+    }
+    const Digit digit = choose_digit(differing, (unsigned)min_size(bit_length(count) + 1, MOST_DIGIT_BITS));
+    size_t values = (size_t)1 << digit.bits;
+    uint32_t ends[1 << MOST_DIGIT_BITS];
+    memset(ends, 0, values * sizeof *ends);
+    for (size_t i = 0; i < count; i++)
+        ends[digit_of(&digit, here[i].prefix)]++;
+    uint32_t largest = 0;
+    for (uint32_t value = 0, begin = 0; value < values; value++) {
+        uint32_t size = ends[value];
+        largest = size > largest ? size : largest;
+        ends[value] = begin;
+        begin += size;
+    }
+    for (size_t i = 0; i < count; i++)
+        there[ends[digit_of(&digit, here[i].prefix)]++] = here[i];
+
+    /* Small buckets that follow one another are finished in one go. */
+    size_t finished = 0;
+    for (size_t value = 0, begin = 0; largest > INSERTION_UP_TO && value < values; begin = ends[value++]) {
+        if (ends[value] - begin <= INSERTION_UP_TO) continue;
+        insert_by_prefix(home + finished, there + finished, begin - finished);
+        sort_by_prefix(there + begin, here + begin, home + begin, ends[value] - begin);
+        finished = ends[value];
+    }
+    insert_by_prefix(home + finished, there + finished, count - finished);
+}
+
+/* The bytes that the prefixes were taken from. Past a field's bytes comes its size, since the padding hides
+ * the difference between "a" and "a\0". */
+typedef struct {
+    const char *records;
+    size_t keys, field, depth;
+    bool by_size;
+} Place;
+
+/* Returns whether any field has bytes at this place. */
+static bool load_prefixes(Place place, SortEntry *entries, size_t count) {
+    bool any = false;
+    for (size_t i = 0; i < count; i++) {
+        if (i + LOOK_AHEAD < count) __builtin_prefetch(place.records + entries[i + LOOK_AHEAD].offset);
+        size_t size;
+        const char *bytes = field_open(fields_skip(place.records + entries[i].offset, place.field), &size);
+        size_t skipped = min_size(place.depth, size);
+        any |= size > skipped;
+        entries[i].prefix = place.by_size ? size : bytes_prefix(bytes + skipped, size - skipped);
+    }
+    return any;
+}
+
+/* Moves on to the next place at which these entries differ; false if there is none. */
+static bool find_difference(Place *place, SortEntry *entries, size_t count) {
+    do {
+        if (place->by_size)
+            *place = (Place){place->records, place->keys, place->field + 1, 0, false};
+        else
+            place->depth += sizeof entries->prefix;
+        if (place->field == place->keys) return false;
+        if (load_prefixes(*place, entries, count)) continue;
+        place->by_size = true;
+        load_prefixes(*place, entries, count);
+    } while (!differing_bits(entries, count));
+    return true;
+}
+
+static void insert_by_record(Place place, SortEntry *entries, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        SortEntry entry = entries[i];
+        const char *record = place.records + entry.offset;
+        size_t at = i;
+        for (; at && records_compare(place.records + entries[at - 1].offset, record, place.keys) > 0; at--)
+            entries[at] = entries[at - 1];
+        entries[at] = entry;
+    }
+}
+
+static void sort_at(Place place, SortEntry *entries, SortEntry *spare, size_t count) {
+    sort_by_prefix(entries, spare, entries, count);
+    for (size_t begin = 0, end, fetched = 1; begin < count; begin = end) {
+        for (; fetched < min_size(begin + LOOK_AHEAD, count); fetched++) {
+            bool tied = entries[fetched].prefix == entries[fetched - 1].prefix;
+            __builtin_prefetch(place.records + (tied ? entries[fetched - 1].offset : 0));
+            __builtin_prefetch(place.records + (tied ? entries[fetched].offset : 0));
+        }
+        for (end = begin + 1; end < count && entries[end].prefix == entries[begin].prefix;)
+            end++;
+        Place deeper = place;
+        if (end - begin <= FEW_TIES)
+            insert_by_record(place, entries + begin, end - begin);
+        else if (find_difference(&deeper, entries + begin, end - begin))
+            sort_at(deeper, entries + begin, spare + begin, end - begin);
+        fetched = max_size(fetched, end);
+    }
+}
+
+void radix_sort(const char *records, size_t keys, SortEntry *entries, SortEntry *spare, size_t count) {
+    if (keys) sort_at((Place){.records = records, .keys = keys}, entries, spare, count);
+}

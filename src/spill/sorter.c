@@ -1,0 +1,199 @@
+#include "spill/sorter.h"
+
+#include "spill/radix.h"
+
+enum { FEWEST_MERGED = 4, MOST_ENTRIES = 1 << 30 };
+
+typedef struct Cursor {
+    uint64_t prefix;
+    const char *at, *end; /* equal when the next page is due */
+    Spool *run;
+} Cursor;
+
+static Env *env_of(const Sorter *sorter) {
+    return sorter->store->env;
+}
+
+static size_t entry_count(const Sorter *sorter) {
+    return sorter->entries.size / sizeof(SortEntry);
+}
+
+static size_t run_count(const Sorter *sorter) {
+    return sorter->runs.size / sizeof(Spool);
+}
+
+static bool sort_in_memory(Sorter *sorter) {
+    size_t count = entry_count(sorter);
+    TRY(buffer_reserve(env_of(sorter), &sorter->entries, sorter->entries.size));
+    SortEntry *entries = (SortEntry *)sorter->entries.data;
+    radix_sort(sorter->records.data, sorter->keys, entries, entries + count, count);
+    sorter->next = 0;
+    return true;
+}
+
+static void read_from_memory(Sorter *sorter, Records *out) {
+    const SortEntry *entries = (const SortEntry *)sorter->entries.data;
+    size_t total = entry_count(sorter), first = sorter->next;
+    out->count = min_size(total - first, BATCH_ROWS);
+    for (size_t i = 0; i < out->count; i++) {
+        out->items[i] = sorter->records.data + entries[first + i].offset;
+        __builtin_prefetch(out->items[i]);
+        __builtin_prefetch(out->items[i] + 31);
+    }
+    sorter->next += out->count;
+}
+
+static bool write_records(const Sorter *sorter, const Records *records, Spool *run) {
+    return records_spool(run, records, sorter->width) && env_proceed(env_of(sorter));
+}
+
+static bool keep_run(Sorter *sorter, Spool *run) {
+    return spool_close_page(run) && buffer_append(env_of(sorter), &sorter->runs, run, sizeof *run);
+}
+
+static bool write_run(Sorter *sorter) {
+    Spool run = {.store = sorter->store};
+    Records records;
+    TRY(sort_in_memory(sorter));
+    do {
+        read_from_memory(sorter, &records);
+        TRY(write_records(sorter, &records, &run));
+    } while (records.count);
+    sorter->records.size = sorter->entries.size = 0;
+    return keep_run(sorter, &run);
+}
+
+static bool add_slice(Sorter *sorter, Page *page) {
+    Env *env = env_of(sorter);
+    TRY(buffer_reserve(env, &sorter->entries, BATCH_ROWS * sizeof(SortEntry)));
+    SortEntry *entry = (SortEntry *)(sorter->entries.data + sorter->entries.size);
+    const char *at = page->data, *end = at + page->size;
+    size_t count = 0;
+    for (; count < BATCH_ROWS && at < end; at = fields_skip(at, sorter->width))
+        entry[count++] = (SortEntry){record_prefix(at), sorter->records.size + (size_t)(at - page->data)};
+    sorter->entries.size += count * sizeof *entry;
+    TRY(buffer_append(env, &sorter->records, page->data, (size_t)(at - page->data)));
+    *page = (Page){.data = at, .size = (size_t)(end - at)};
+    return true;
+}
+
+bool sorter_add(void *context, Page page) {
+    Sorter *sorter = context;
+    while (page.size) {
+        bool full = sorter->records.size + 2 * sorter->entries.size > env_share(env_of(sorter));
+        if (full || entry_count(sorter) > MOST_ENTRIES) TRY(write_run(sorter));
+        TRY(add_slice(sorter, &page));
+    }
+    return true;
+}
+
+static inline bool precedes(const Sorter *sorter, const Cursor *a, const Cursor *b) {
+    if (LIKELY(a->prefix != b->prefix)) return a->prefix < b->prefix;
+    return records_compare(a->at, b->at, sorter->keys) < 0;
+}
+
+static void sift_down(Sorter *sorter, size_t at) {
+    Cursor *heap = sorter->heap, moving = heap[at];
+    for (size_t child; (child = 2 * at + 1) < sorter->cursors; at = child) {
+        child += child + 1 < sorter->cursors && precedes(sorter, &heap[child + 1], &heap[child]);
+        if (!precedes(sorter, &heap[child], &moving)) break;
+        heap[at] = heap[child];
+    }
+    heap[at] = moving;
+}
+
+static uint64_t prefix_of(const Sorter *sorter, const char *record) {
+    return sorter->keys ? record_prefix(record) : 0;
+}
+
+/* Leaves `at` NULL at the run's end. */
+static bool turn_page(const Sorter *sorter, Cursor *cursor) {
+    Page page;
+    TRY(spool_take(cursor->run, &page));
+    cursor->at = page.data;
+    if (!page.size) {
+        spool_clear(cursor->run);
+        return true;
+    }
+    cursor->end = page.data + page.size;
+    cursor->prefix = prefix_of(sorter, page.data);
+    return true;
+}
+
+static bool begin_merge(Sorter *sorter, size_t count) {
+    for (sorter->cursors = 0; sorter->cursors < count; sorter->cursors++) {
+        Cursor *cursor = &sorter->heap[sorter->cursors];
+        cursor->run = (Spool *)sorter->runs.data + sorter->merged++;
+        TRY(turn_page(sorter, cursor));
+    }
+    for (size_t at = count; at-- > 0;)
+        sift_down(sorter, at);
+    return true;
+}
+
+/* Stops at the end of a page, since turning it would take the records away. */
+static bool read_merged(Sorter *sorter, Records *out) {
+    Cursor *least = sorter->heap;
+    if (sorter->cursors && least->at == least->end) {
+        TRY(turn_page(sorter, least));
+        if (!least->at) *least = sorter->heap[--sorter->cursors];
+        sift_down(sorter, 0);
+    }
+    for (out->count = 0; sorter->cursors && out->count < BATCH_ROWS; sift_down(sorter, 0)) {
+        out->items[out->count++] = least->at;
+        least->at = fields_skip(least->at, sorter->width);
+        if (least->at == least->end) break;
+        least->prefix = prefix_of(sorter, least->at);
+    }
+    return true;
+}
+
+static bool merge_some(Sorter *sorter, size_t count) {
+    Spool run = {.store = sorter->store};
+    Records records;
+    TRY(begin_merge(sorter, count));
+    do
+        TRY(read_merged(sorter, &records) && write_records(sorter, &records, &run));
+    while (records.count);
+    return keep_run(sorter, &run);
+}
+
+static void free_memory(Sorter *sorter) {
+    buffer_free(env_of(sorter), &sorter->records);
+    buffer_free(env_of(sorter), &sorter->entries);
+    sorter->next = 0;
+}
+
+/* Each run holds one page while it is merged, and a huge record makes a huge page. */
+static size_t most_merged(const Sorter *sorter) {
+    size_t largest = sorter->store->page_size;
+    for (const Spool *run = (Spool *)sorter->runs.data; run < (Spool *)sorter->runs.data + run_count(sorter);
+         run++)
+        for (size_t page = 0; page < spool_page_count(run); page++)
+            largest = max_size(largest, spool_page_size(run, page));
+    return max_size(env_share(env_of(sorter)) / largest, FEWEST_MERGED);
+}
+
+bool sorter_finish(Sorter *sorter) {
+    if (!run_count(sorter)) return sort_in_memory(sorter);
+    TRY(write_run(sorter));
+    free_memory(sorter);
+    size_t most = most_merged(sorter);
+    TRY(sorter->heap = env_alloc(env_of(sorter), min_size(most, run_count(sorter)) * sizeof(Cursor)));
+    for (size_t left; (left = run_count(sorter) - sorter->merged) > most;)
+        TRY(merge_some(sorter, min_size(most, left - most + 1)));
+    return begin_merge(sorter, run_count(sorter) - sorter->merged);
+}
+
+bool sorter_read(Sorter *sorter, Records *out) {
+    if (sorter->heap)
+        TRY(read_merged(sorter, out));
+    else
+        read_from_memory(sorter, out);
+    if (out->count) return env_proceed(env_of(sorter));
+    free_memory(sorter);
+    buffer_free(env_of(sorter), &sorter->runs);
+    env_free(env_of(sorter), sorter->heap);
+    sorter->heap = NULL;
+    return true;
+}

@@ -1,0 +1,24 @@
+/* The one external sort: records by their first fields, as bytes. Runs that outgrow a share of the budget
+ * wait in spools, and are merged as they are read. */
+#pragma once
+
+#include "spill/record.h"
+
+/* Valid when zeroed but for the first three fields. Add all records, finish, then read. */
+typedef struct {
+    Store *store;
+    size_t keys, width;
+
+    Buffer records, entries;
+    size_t next;   /* entry to read */
+    Buffer runs;   /* of Spool */
+    size_t merged; /* runs that have gone into others */
+    struct Cursor *heap;
+    size_t cursors;
+} Sorter;
+
+/* A PageFn. */
+bool sorter_add(void *sorter, Page page);
+bool sorter_finish(Sorter *sorter);
+/* The next records, valid until the next call; none after the last, when all memory has been given back. */
+bool sorter_read(Sorter *sorter, Records *out);
