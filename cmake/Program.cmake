@@ -10,6 +10,15 @@ target_link_libraries(mpjoin_cli PUBLIC mpjoin_internal)
 
 add_executable(mpjoin src/cli/main.c)
 target_link_libraries(mpjoin PRIVATE mpjoin_cli)
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/engine/run.c)
-  set_target_properties(mpjoin PROPERTIES EXCLUDE_FROM_ALL ON)
+
+# The man page and the completion are written by a tool, which a cross build can run only with an emulator.
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+  set(man_page ${PROJECT_BINARY_DIR}/mpjoin.1)
+  set(completion ${PROJECT_BINARY_DIR}/mpjoin.bash)
+  add_executable(mpjoin_manual src/cli/manual.c)
+  target_compile_definitions(mpjoin_manual PRIVATE MPJOIN_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(mpjoin_manual PRIVATE mpjoin_cli)
+  add_custom_command(OUTPUT ${man_page} ${completion} COMMAND mpjoin_manual ${man_page} ${completion}
+                     DEPENDS mpjoin_manual VERBATIM)
+  add_custom_target(manual ALL DEPENDS ${man_page} ${completion})
 endif()

@@ -4,4 +4,4 @@
 #include "cli/options.h"
 
 /* Collective. The result is the same on all ranks. */
-Error report_write(const Request *request, const volatile sig_atomic_t *cancel);
+Error report_write(const Request *command_line, const volatile sig_atomic_t *cancel);

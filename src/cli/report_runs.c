@@ -108,8 +108,8 @@ static int compare_runs(const void *left, const void *right) {
     const Run *a = left, *b = right;
     int by_job = strcmp(a->job, b->job);
     if (by_job) return by_job;
-    if (a->ranks != b->ranks) return a->ranks < b->ranks ? -1 : 1;
     if (a->rows_read != b->rows_read) return a->rows_read < b->rows_read ? -1 : 1;
+    if (a->ranks != b->ranks) return a->ranks < b->ranks ? -1 : 1;
     if (a->seconds != b->seconds) return a->seconds < b->seconds ? -1 : 1;
     return strcmp(a->path, b->path);
 }
@@ -139,7 +139,7 @@ double run_imbalance(const Run *run, Share share) {
 static bool same_workload(const Run *a, const Run *b, bool weak) {
     if (strcmp(a->job, b->job) != 0 || a->rows_read == 0) return false;
     if (!weak) return a->rows_read == b->rows_read;
-    return a->rows_read / a->ranks == b->rows_read / b->ranks && a->rows_read >= a->ranks;
+    return (unsigned __int128)a->rows_read * b->ranks == (unsigned __int128)b->rows_read * a->ranks;
 }
 
 /* Gathers the series that begins with runs[first], unless an earlier run began it. */

@@ -21,7 +21,7 @@ typedef struct {
     double *shares[SHARE_COUNT]; /* by rank */
 } Run;
 
-/* Sorts them by job, ranks, rows and time. */
+/* Sorts them by job, rows, ranks and time. */
 bool runs_load(Env *env, const char *const *paths, size_t count, Run **runs);
 
 static inline bool run_is_oversubscribed(const Run *run) {

@@ -1,0 +1,12 @@
+# Builds against an installed mpjoin: cmake -S . -B build -DCMAKE_PREFIX_PATH=PREFIX
+cmake_minimum_required(VERSION 3.20)
+project(mpjoin_examples LANGUAGES C)
+
+if(NOT TARGET mpjoin::mpjoin)
+  find_package(mpjoin 0.1 REQUIRED)
+endif()
+
+foreach(example IN ITEMS array_totals inverted_index)
+  add_executable(${example} ${example}.c)
+  target_link_libraries(${example} PRIVATE mpjoin::mpjoin)
+endforeach()
