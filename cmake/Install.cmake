@@ -10,7 +10,7 @@ set_target_properties(mpjoin mpjoin_shared PROPERTIES INSTALL_RPATH_USE_LINK_PAT
 install(TARGETS mpjoin)
 install(TARGETS mpjoin_shared EXPORT mpjoin INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/mpjoin TYPE INCLUDE)
-install(DIRECTORY jobs/sample jobs/examples slurm DESTINATION ${data_dir} USE_SOURCE_PERMISSIONS)
+install(DIRECTORY jobs/sample jobs/examples slurm DESTINATION ${data_dir} USE_SOURCE_PERMISSIONS OPTIONAL)
 install(FILES README.md CHANGELOG.md TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC)
 if(TARGET manual)

@@ -150,10 +150,10 @@ def test_path_that_looks_like_an_option(mpjoin):
 
 
 def test_first_steps_get_advice(mpjoin):
-    result = mpjoin("", status=2)
+    result = mpjoin("", status=1)
     assert "./order.txt and ./product.txt" in result.error and "sample/order.txt" in result.err
     write("book.txt", "a\n")
-    assert '"wordcont" is neither a job nor a file' in mpjoin("wordcont book.txt", status=2).error
+    assert '"wordcont" is neither a job nor a file' in mpjoin("wordcont book.txt", status=1).error
 
 
 @pytest.mark.parametrize("overrides", ["--header no --header right=yes", "--header Right=yes --header no"])
@@ -270,6 +270,12 @@ def test_separate_worlds_are_refused(mpjoin, sample):
     result = mpjoin("-o out.txt", env={"PMI_SIZE": 4}, status=2)
     assert "4 tasks" in result.error and "--mpi=pmix" in result.err
     assert not Path("out.txt").exists()
+
+
+def test_runs_side_by_side_do_not_disturb_each_other(sample):
+    loop = 'for n in {1..10}; do "$0" --quiet || exit; done'
+    for job in [start(["bash", "-c", loop, PROGRAM]) for _ in range(8)]:
+        assert finish(job).out == TOTALS * 10
 
 
 def test_unused_slurm_tasks_are_noted(mpjoin, sample):

@@ -52,11 +52,14 @@ def test_installed_files(prefix):
     check_sample(prefix)
     for name in ["man/man1/mpjoin.1", "bash-completion/completions/mpjoin", "doc/mpjoin/docs/library.md"]:
         assert (prefix / "share" / name).stat().st_size > 0
-    assert sorted(os.listdir(prefix / "share/mpjoin/slurm")) == sorted(os.listdir(SOURCE / "slurm"))
+    for folder in ["slurm", "jobs/sample", "jobs/examples"]:
+        for path in SOURCE.glob(f"{folder}/*"):
+            installed = prefix / "share/mpjoin" / path.parent.name / path.name
+            assert os.access(installed, os.X_OK) == os.access(path, os.X_OK) and installed.exists()
 
 
 def test_hint_leads_to_the_installed_sample(prefix):
-    advice = re.search(r"sample: mpjoin (.*) \(", run([prefix / "bin/mpjoin"], status=2).err)[1]
+    advice = re.search(r"sample: mpjoin (.*) \(", run([prefix / "bin/mpjoin"], status=1).err)[1]
     assert run([prefix / "bin/mpjoin", *shlex.split(advice)]).out == TOTALS
 
 

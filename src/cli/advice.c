@@ -26,9 +26,9 @@ static void explain_default_files(const Request *request) {
     if (!is_absent(orders) && !is_absent(products)) return;
     char found[PATH_MAX];
     const char *sample = sample_directory(request->env, found);
-    const char *missing = is_absent(products) ? products : orders;
-    env_record(request->env, MPJOIN_BAD_USAGE, "with no paths, sales reads ./%s and ./%s, but %s is missing",
-               orders, products, is_absent(orders) && is_absent(products) ? "each" : missing);
+    const char *missing = !is_absent(orders) ? products : is_absent(products) ? "either" : orders;
+    env_record(request->env, MPJOIN_FAILED, "with no paths, sales reads ./%s and ./%s, but cannot find %s",
+               orders, products, missing);
     env_hint(request->env, "to run the sample: mpjoin sales %s/%s %s/%s (for other jobs: mpjoin --help)",
              sample, orders, sample, products);
 }
@@ -40,8 +40,7 @@ void advise_newcomer(const Command *command) {
         explain_default_files(request);
     } else if (!command->job_is_named && !strpbrk(request->paths[0], "./*?[-") &&
                is_absent(request->paths[0])) {
-        env_record(request->env, MPJOIN_BAD_USAGE, "\"%.200s\" is neither a job nor a file",
-                   request->paths[0]);
+        env_record(request->env, MPJOIN_FAILED, "\"%.200s\" is neither a job nor a file", request->paths[0]);
         env_hint(request->env, "see: mpjoin --help");
     }
 }

@@ -50,7 +50,11 @@ static void skip_probing(const Launch *launch) {
     }
     set_default("HWLOC_COMPONENTS", "-linuxio,-pci,-opencl,-gl");
     set_default("HWLOC_PLUGINS_PATH", "");
-    if (launch->is_alone) set_default("OMPI_MCA_ess_singleton_isolated", "1");
+    if (launch->is_alone && !getenv("OMPI_MCA_ess_singleton_isolated")) {
+        set_default("OMPI_MCA_ess_singleton_isolated", "1"); /* starts no daemon */
+        /* All such processes would share one session directory, and remove it under each other. */
+        set_default("OMPI_MCA_orte_create_session_dirs", "0");
+    }
 }
 
 /* MPI_Finalize sends the launcher a burst of small messages over a local TCP connection, where Nagle's
