@@ -3,6 +3,7 @@
 
 #include "io/hdf5/reader.h"
 #include "io/listing.h"
+#include "io/memory.h"
 #include "io/text/text.h"
 
 /* A format travels as its index here. */
@@ -10,7 +11,6 @@ static const Format *const formats[] = {&text_table_format, &text_words_format, 
 
 /* Sets all that table_open() promises, except for the names in dialect.columns. */
 static bool describe_files(Env *env, Table *table, const Mentions *mentions) {
-    if (!table->spec->paths) return env_refuse(env, "the table %s has no paths", table->name);
     TRY(list_files(env, table));
     for (size_t i = 0; i < table->file_count; i++)
         if (hdf5_file_length(table->files[i].path)) return hdf5_describe(env, table);
@@ -113,6 +113,7 @@ bool table_open(Comm *comm, Table *table, const Mentions *mentions) {
     Env *env = comm->env;
     Parcel parcel = {.env = env, .unpacking = comm->rank != 0};
     table->columns = table->first_row = (Names){0};
+    if (table->spec->arrays || table->spec->generate) return memory_table_open(comm, table);
     if (comm->rank == 0)
         TRY(describe_files(env, table, mentions) && apply_given_names(env, table) &&
             carry_table(&parcel, table));

@@ -126,3 +126,20 @@ bool decode_floats(Env *env, Arena *arena, const float *values, size_t count, Co
                    Undecoded *bad) {
     return decode_reals(env, arena, values, true, count, numbers, bad);
 }
+
+bool spell_reals(Env *env, Arena *arena, const double *values, size_t count, const Undecoded *infinite,
+                 Column *out) {
+    if (out->narrow && !out->scale && !out->has_missing && !infinite->count) {
+        out->is_number = false;
+        return true;
+    }
+    Cell spelled[BATCH_ROWS + BATCH_PADDING];
+    const Cell *text = column_text(env, arena, out, count, DECIMAL_SHORTEST, spelled);
+    TRY(text);
+    memmove(out->cells, text, count * sizeof(Cell));
+    for (size_t i = 0; i < infinite->count; i++)
+        out->cells[infinite->rows[i]] =
+            values[infinite->rows[i]] < 0 ? cell_of("-inf", 4) : cell_of("inf", 3);
+    column_set_cells(out, false);
+    return true;
+}

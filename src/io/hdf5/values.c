@@ -113,19 +113,7 @@ static bool load_floats(Env *env, Arena *arena, Values values, bool as_numbers, 
     Undecoded infinite;
     infinite.count = 0;
     TRY(decode(env, arena, values, doubles, out, &infinite));
-    if (as_numbers && !infinite.count) return true;
-    if (out->narrow && !out->scale && !out->has_missing && !infinite.count) {
-        out->is_number = false;
-        return true;
-    }
-    Cell spelled[BATCH_ROWS + BATCH_PADDING];
-    const Cell *text = column_text(env, arena, out, values.count, DECIMAL_SHORTEST, spelled);
-    TRY(text);
-    memmove(out->cells, text, values.count * sizeof(Cell));
-    for (size_t i = 0; i < infinite.count; i++)
-        out->cells[infinite.rows[i]] = doubles[infinite.rows[i]] < 0 ? cell_of("-inf", 4) : cell_of("inf", 3);
-    column_set_cells(out, false);
-    return true;
+    return (as_numbers && !infinite.count) || spell_reals(env, arena, doubles, values.count, &infinite, out);
 }
 
 /* ---- Strings ---- */
