@@ -51,6 +51,10 @@ typedef struct Table {
     const char *description;  /* for the summary: "commas, quotes, a header below 2 title rows" */
 } Table;
 
+/* Local. Refuses a table, before it is opened, that names a pipe of an open one: it would find nothing there.
+ */
+bool table_check_pipes(Env *env, const Table *table, const Table *opened);
+
 /* Collective. Rank 0 lists and inspects the files, and tells the others. */
 bool table_open(Comm *comm, Table *table, const Mentions *mentions);
 
