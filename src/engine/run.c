@@ -21,7 +21,7 @@ static bool open_table(Run *run, const Request *request, size_t index, Schema *s
     *table = (Table){.spec = request_table(request, index),
                      .name = request->table_names[index],
                      .words = !index && words->split && !words->column ? words : NULL};
-    for (size_t i = 0; i < index; i++)
+    for (size_t i = 1; i <= run->plan->join_count; i++) /* those not yet open have no files */
         TRY(table_check_pipes(&run->env, table, &run->tables[i]));
     Mentions mentions = {0};
     TRY(request_mentions(&run->env, request, index, &mentions.names, &mentions.by_position));
