@@ -74,6 +74,8 @@ static bool read_some(Scan *scan) {
         TRY(intake_step(intake));
         if (batches % BATCHES_PER_LOOK) continue;
         comm_advance(&run->comm);
+        if (block.end == UINT64_MAX && !intake->rows.resume_at) /* a pipe takes one turn, however long */
+            run_report(run, scan->bytes_before + intake->rows.bytes_read, 0);
         TRY(env_proceed(&run->env));
     }
     run->bytes_read += intake->rows.bytes_read - counted;
