@@ -1,13 +1,15 @@
-/* Whole numbers as text, a column at a time. */
+/* Numbers as text, a column at a time. */
 #pragma once
 
 #include "base/column.h"
 #include "simd/isa.h"
 
+/* As column_text(), with vectors for the usual numbers. `text` is padded like a Column's cells. */
+const Cell *spell_column(Env *env, Arena *arena, Column *column, size_t count, int places, Cell *text);
+
 typedef struct {
-    /* Returns false, with `text` undefined, unless all values are from 0 to 2^32 - 1 and the vectors are
-     * wide. Both arrays are padded like a Column's. */
-    bool (*wholes)(const int64_t *values, size_t count, Cell *text);
+    /* In their shortest form. Returns false, with `text` undefined, if it leaves them to other code. */
+    bool (*numbers)(const int64_t *mantissas, size_t count, unsigned scale, Cell *text);
 } SpellKernels;
 
 DECLARE_KERNELS(SpellKernels, spell_kernels)

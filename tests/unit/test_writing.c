@@ -60,7 +60,7 @@ static void check_spelling(Isa isa, int64_t largest) {
     for (size_t row = 0; row < count; row++)
         column.ints[row] =
             row ? (int64_t)(below(1U << 31) * 2 + below(2)) % (largest + 1) >> below(2) * below(32) : largest;
-    bool is_spelled = spell_kernels(&(Env){.isa = isa})->wholes(column.ints, count, column.cells);
+    bool is_spelled = spell_kernels(&(Env){.isa = isa})->numbers(column.ints, count, 0, column.cells);
     assert_true(is_spelled == (largest <= UINT32_MAX && (isa == ISA_AVX2 || isa == ISA_AVX512)));
     for (size_t row = 0; is_spelled && row < count; row++) {
         char text[24];
@@ -78,6 +78,29 @@ static void whole_numbers_are_spelled_as_printf_does(void **state) {
             for (int bits = 0; bits <= 32; bits++)
                 check_spelling(isa, (INT64_C(1) << bits) + step);
         }
+    }
+}
+
+static void decimals_are_spelled_as_one_at_a_time(void **state) {
+    (void)state;
+    static Column column;
+    for (int round = 0; round < 4000; round++) {
+        Env env = {.isa = (Isa)below(ISA_COUNT)};
+        Arena arena = {0};
+        if (!isa_is_available(env.isa)) continue;
+        size_t count = 1 + below(40), bits = below(29);
+        for (size_t row = 0; row < count; row++) {
+            int64_t value = (int64_t)below((size_t)1 << bits);
+            column.ints[row] = value - value % powers_of_ten[below(2) * below(8)];
+        }
+        column_measure(&column, count, (unsigned)below(10));
+        const Cell *text = spell_column(&env, &arena, &column, count, DECIMAL_SHORTEST, column.cells);
+        for (size_t row = 0; row < count; row++) {
+            Cell want;
+            assert_true(decimal_to_text(&env, &arena, column_number(&column, row), DECIMAL_SHORTEST, &want));
+            assert_true(cell_equal(text[row], want));
+        }
+        env_close(&env);
     }
 }
 
@@ -131,6 +154,7 @@ int main(void) {
     MPI_Init(NULL, NULL);
     const struct CMUnitTest tests[] = {cmocka_unit_test(marks_are_found_in_any_place),
                                        cmocka_unit_test(whole_numbers_are_spelled_as_printf_does),
+                                       cmocka_unit_test(decimals_are_spelled_as_one_at_a_time),
                                        cmocka_unit_test(shared_pages_are_written_last)};
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     MPI_Finalize();

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "simd/decode.h"
+#include "simd/spell.h"
 #include "spill/record.h"
 
 #define TEXT_PIECE_BYTES (16 * KIB)
@@ -147,7 +148,7 @@ static bool note_text(Pieces *pieces, Profile *profile, const Cell *text, size_t
     if (numbers->narrow && profile->flags & OTHER_SPELLING)
         return note_narrow(pieces, profile, numbers, count);
     const Cell *spelled =
-        column_text(pieces->env, &pieces->arena, numbers, count, DECIMAL_SHORTEST, pieces->spelled);
+        spell_column(pieces->env, &pieces->arena, numbers, count, DECIMAL_SHORTEST, pieces->spelled);
     TRY(spelled);
     if (!all_equal(text, spelled, count)) profile->flags |= OTHER_SPELLING;
     *is_kept = numbers->narrow && !(profile->flags & OTHER_SPELLING);
@@ -212,7 +213,7 @@ bool pieces_add(Pieces *pieces, uint32_t index, Profile *profile, Column *column
     if (column->narrow && (!column->is_number || places == DECIMAL_SHORTEST))
         return note_narrow(pieces, profile, column, count) &&
                spool_numbers(pieces, index, profile, column, count);
-    const Cell *text = column_text(pieces->env, &pieces->arena, column, count, places, pieces->text.cells);
+    const Cell *text = spell_column(pieces->env, &pieces->arena, column, count, places, pieces->text.cells);
     TRY(text);
     bool is_kept = false;
     if (!(profile->flags & HAS_TEXT)) TRY(note_text(pieces, profile, text, count, &is_kept));
@@ -255,8 +256,8 @@ static bool unpack_numbers(Pieces *pieces, Piece piece, const char *values) {
 }
 
 static const Cell *spell_numbers(Pieces *pieces, size_t count) {
-    return column_text(pieces->env, &pieces->arena, &pieces->numbers, count, DECIMAL_SHORTEST,
-                       pieces->spelled);
+    return spell_column(pieces->env, &pieces->arena, &pieces->numbers, count, DECIMAL_SHORTEST,
+                        pieces->spelled);
 }
 
 const Cell *piece_text(Pieces *pieces, Piece piece, const char *values) {

@@ -167,12 +167,6 @@ bool output_begin(Output *output, const OutputColumn *columns, size_t column_cou
     return output->writing != AS_TABLE || aligned_open(&output->table, env, columns, column_count);
 }
 
-static const Cell *spell_column(Output *output, Column *column, size_t count, int places, Cell *text) {
-    bool is_whole = column->narrow && !column->scale && (places <= 0 || !column->is_number);
-    if (is_whole && spell_kernels(output->env)->wholes(column->ints, count, text)) return text;
-    return column_text(output->env, &output->arena, column, count, places, text);
-}
-
 static bool spell_batch(Output *output, Column *const *columns, size_t count) {
     arena_reset(output->env, &output->arena);
     for (size_t i = 0; i < output->width; i++) {
@@ -180,8 +174,8 @@ static bool spell_batch(Output *output, Column *const *columns, size_t count) {
         output->text[i] = column->cells;
         if (!column->is_number && !column->narrow) continue;
         if (!output->spelled[i]) TRY(output->spelled[i] = env_alloc(output->env, sizeof column->cells));
-        TRY(output->text[i] =
-                spell_column(output, column, count, output->columns[i].places, output->spelled[i]));
+        TRY(output->text[i] = spell_column(output->env, &output->arena, column, count,
+                                           output->columns[i].places, output->spelled[i]));
     }
     return true;
 }

@@ -49,22 +49,40 @@ ALWAYS_INLINE CellLanes spell_large(Lanes values) {
                        (~is_short & last >> rest) | size << CELL_TAG_SHIFT};
 }
 
+/* For mantissas below 10^8, and a scale of 1 to 7. */
+ALWAYS_INLINE CellLanes spell_decimals(Lanes mantissas, unsigned scale) {
+    Lanes digits = eight_digits(mantissas), size = digit_count(mantissas, EIGHT_DIGITS - 1);
+    Lanes whole_size = lanes_select(lanes_less(lanes_of(scale), size), size - scale, lanes_of(1));
+    Lanes whole = digits << 8 * scale >> (64 - 8 * whole_size);
+    Lanes places = lanes_of(0), nonzero = (digits ^ EACH_BYTE('0')) >> (64 - 8 * scale);
+    for (unsigned place = 0; place < scale; place++)
+        places -= (Lanes)(nonzero >> 8 * place != 0);
+    Lanes has_point = (Lanes)(places != 0);
+    Lanes fraction = (digits >> (64 - 8 * scale) << 8 | '.') & has_point >> (56 - 8 * places);
+    return (CellLanes){whole | fraction << 8 * whole_size,
+                       fraction >> (64 - 8 * whole_size) | (whole_size + places - has_point)
+                                                               << CELL_TAG_SHIFT};
+}
+
 ALWAYS_INLINE void store_cells(Cell *text, CellLanes cells) {
     lanes_store(text, lanes_pick(cells.low, cells.high, FIRST_CELLS));
     lanes_store(text + LANES / 2, lanes_pick(cells.low, cells.high, LAST_CELLS));
 }
 
-static bool wholes(const int64_t *values, size_t count, Cell *text) {
+static bool numbers(const int64_t *values, size_t count, unsigned scale, Cell *text) {
     if (LANES < 4) return false; /* two lanes are slower than one value at a time */
     uint64_t all = 0;
     for (size_t row = 0; row < count; row++)
         all |= (uint64_t)values[row];
-    if (all > UINT32_MAX) return false;
+    if (all > UINT32_MAX || (scale && (all >= EIGHT_DIGITS || scale > 7))) return false;
     for (size_t row = 0; row < count; row += LANES) {
         Lanes lanes = lanes_load(values + row);
-        store_cells(text + row, all < EIGHT_DIGITS ? spell_small(lanes) : spell_large(lanes));
+        if (scale)
+            store_cells(text + row, spell_decimals(lanes, scale));
+        else
+            store_cells(text + row, all < EIGHT_DIGITS ? spell_small(lanes) : spell_large(lanes));
     }
     return true;
 }
 
-const SpellKernels KERNEL_TABLE(spell_kernels) = {wholes};
+const SpellKernels KERNEL_TABLE(spell_kernels) = {numbers};
