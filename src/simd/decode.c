@@ -7,6 +7,7 @@
 
 #include "base/date.h"
 #include "simd/decode_kernels.h"
+#include "simd/spell.h"
 
 enum { DATE_BITS = 27, THOUSAND_PLACES = 3 };
 
@@ -134,7 +135,7 @@ bool spell_reals(Env *env, Arena *arena, const double *values, size_t count, con
         return true;
     }
     Cell spelled[BATCH_ROWS + BATCH_PADDING];
-    const Cell *text = column_text(env, arena, out, count, DECIMAL_SHORTEST, spelled);
+    const Cell *text = spell_column(env, arena, out, count, DECIMAL_SHORTEST, spelled);
     TRY(text);
     memmove(out->cells, text, count * sizeof(Cell));
     for (size_t i = 0; i < infinite->count; i++)
