@@ -14,6 +14,7 @@ import os
 import re
 import shlex
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +29,8 @@ MPIEXEC = CACHE["MPIEXEC_EXECUTABLE"]
 MPICH = "HYDRA" in subprocess.run([MPIEXEC, "--version"], capture_output=True, text=True).stdout
 # MPICH's ranks spin while they wait, so more of them than cores crawl.
 MOST_RANKS = max(3, len(os.sched_getaffinity(0))) if MPICH else 64
-TIMEOUT = 240 if SANITIZED or MPICH else 120
+TIMEOUT = int(os.environ.get("MPJOIN_TIMEOUT", 120))
+SESSIONS = tempfile.TemporaryDirectory(prefix="mpjoin-tests-")
 
 ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -95,6 +97,8 @@ def start(command, ranks=1, env=None, **options):
     """Starts any command, for a test that must signal it. The options are Popen's. End with finish()."""
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     environment = {**os.environ, **ENVIRONMENT, **{name: str(value) for name, value in (env or {}).items()}}
+    if ranks > 1:  # launchers that share a folder can remove it under each other
+        environment.setdefault("OMPI_MCA_orte_tmpdir_base", SESSIONS.name)
     return subprocess.Popen([*launcher(ranks), *map(str, command)], env=environment, **{**streams, **options})
 
 
