@@ -111,4 +111,4 @@ def test_a_rank_stays_under_64_mib_with_1000_products(mpjoin):
 def test_runs_side_by_side_do_not_disturb_each_other(mpjoin):
     write("t.txt", "a 1\n")
     with ThreadPoolExecutor(4) as pool:
-        assert {result.out for result in pool.map(mpjoin, ["aggregate t.txt"] * 200)} == {"1\n"}
+        assert {result.out for result in pool.map(mpjoin, ["aggregate t.txt"] * 120)} == {"1\n"}

@@ -1,0 +1,50 @@
+"""The manual's examples print what the manual says they do.
+
+The `console` blocks of a page run in order, in one folder, in which jobs/ and build/ are the project's.
+A line that begins with `$ ` is a command, and the lines below it are its standard output and its error
+message, if any. `$ cat FILE`, for a file that is not there, makes that file. Other blocks are not run.
+"""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from conftest import BUILD, SOURCE, launcher, run, write
+
+
+def examples(page):
+    for block in re.findall(r"^```console\n(.*?)^```$", page.read_text(), re.M | re.S):
+        assert block.startswith("$ "), f"{page.name}: a console block must begin with a command"
+        yield from re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.M)
+
+
+PAGES = [
+    page for page in [*SOURCE.glob("README.md"), *sorted(SOURCE.glob("docs/*.md"))] if list(examples(page))
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples(page):
+    Path("jobs").symlink_to(SOURCE / "jobs")
+    Path("build").symlink_to(BUILD)
+    for command, shown in examples(page):
+        shows_file = re.fullmatch(r"cat ([\w./-]+)", command)
+        if shows_file and not Path(shows_file[1]).exists():
+            write(shows_file[1], shown)
+            continue
+        command = re.sub(r"mpirun -np (\d+)", lambda found: shlex.join(launcher(int(found[1]))), command)
+        result = run(["bash", "-c", command], status=None, env={"PATH": f"{BUILD}:{os.environ['PATH']}"})
+        assert result.out + (result.error + "\n" if result.status else "") == shown, command
+
+
+@pytest.mark.parametrize("job", ["sales", "join", "aggregate", "wordcount", "topn", "convert", "generate"])
+def test_every_job_has_a_page_with_examples(job):
+    assert any(f"mpjoin {job} " in command for command, _ in examples(SOURCE / f"docs/{job}.md"))
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!\w+:|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
