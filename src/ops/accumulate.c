@@ -35,11 +35,15 @@ static inline int64_t *state_at(States states, size_t id) {
     return (int64_t *)(states.first + id * states.stride);
 }
 
-void tally_begin(Tally *tally, size_t first) {
+/* A new group's sum can start at 0 if it is about to get a value. */
+static void begin_states(Tally *tally, bool gets_value) {
     States states = states_of(tally);
-    int64_t initial = tally->kind <= ACCUMULATE_COUNTS ? 0 : MISSING_INT;
-    for (size_t id = first, end = tally->table->index.count; id < end; id++)
-        *state_at(states, id) = initial;
+    bool from_zero = tally->kind <= ACCUMULATE_COUNTS || (tally->kind == ACCUMULATE_SUM && gets_value);
+    size_t end = tally->table->index.count;
+    for (size_t id = tally->begun; id < end; id++)
+        *state_at(states, id) = from_zero ? 0 : MISSING_INT;
+    tally->has_gaps |= !from_zero && tally->begun < end;
+    tally->begun = end;
 }
 
 static bool add_to_excess(Tally *tally, Arena *arena, size_t id, Cell number) {
@@ -67,21 +71,21 @@ static bool refine_scale(Tally *tally, Arena *arena, unsigned scale) {
     for (size_t id = 0; id < tally->table->index.count; id++) {
         int64_t *state = state_at(states, id), old = *state;
         if (old == MISSING_INT || !__builtin_mul_overflow(old, factor, state)) continue;
-        *state = MISSING_INT;
+        *state = tally->kind > ACCUMULATE_SUM ? MISSING_INT : 0;
         TRY(add_to_excess(tally, arena, id, decimal_small(old, tally->scale)));
     }
+    if (__builtin_mul_overflow(tally->bound, factor, &tally->bound)) tally->bound = UINT64_MAX;
     tally->scale = scale;
     return true;
 }
 
-ALWAYS_INLINE bool add_up(Tally *tally, Arena *arena, const int64_t *values, bool has_missing,
-                          const uint32_t *ids, size_t count) {
+static bool add_with_care(Tally *tally, Arena *arena, const int64_t *values, const uint32_t *ids,
+                          size_t count) {
     States states = states_of(tally);
     for (size_t i = 0; i < count; i++) {
         int64_t *state = state_at(states, ids[i]), old = *state, sum;
         /* Masks and not branches, since neither a missing value nor a new group can be predicted. */
-        int64_t absent = -(int64_t)(has_missing && values[i] == MISSING_INT),
-                fresh = -(int64_t)(old == MISSING_INT);
+        int64_t absent = -(int64_t)(values[i] == MISSING_INT), fresh = -(int64_t)(old == MISSING_INT);
         if (UNLIKELY(__builtin_add_overflow(old & ~fresh, values[i] & ~absent, &sum) || sum == MISSING_INT))
             TRY(add_to_excess(tally, arena, ids[i], decimal_small(values[i], tally->scale)));
         else
@@ -102,19 +106,34 @@ static void keep_extremes(const Tally *tally, const int64_t *values, const uint3
     }
 }
 
-static bool add_ints(Tally *tally, Arena *arena, const int64_t *values, bool has_missing, const uint32_t *ids,
-                     size_t count) {
+/* Whether no sum can overflow, even if all values of so many bits go to one group. */
+static bool has_headroom(Tally *tally, unsigned bits, size_t count) {
+    unsigned __int128 bound = tally->bound + ((unsigned __int128)count << bits);
+    tally->bound = bound < UINT64_MAX ? (uint64_t)bound : UINT64_MAX;
+    return bound <= INT64_MAX;
+}
+
+static bool add_ints(Tally *tally, Arena *arena, const int64_t *values, unsigned bits, bool has_missing,
+                     const uint32_t *ids, size_t count) {
     if (tally->kind > ACCUMULATE_SUM) {
         keep_extremes(tally, values, ids, count);
         return true;
     }
-    return has_missing ? add_up(tally, arena, values, true, ids, count)
-                       : add_up(tally, arena, values, false, ids, count);
+    if (!has_headroom(tally, bits, count) || tally->has_gaps || has_missing)
+        return add_with_care(tally, arena, values, ids, count);
+    States states = states_of(tally);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        *state_at(states, ids[i]) += values[i];
+    return true;
 }
 
 bool tally_add(Tally *tally, Arena *arena, const Column *input, const uint32_t *ids, size_t count) {
+    begin_states(tally, count && input && input->narrow && !input->has_missing);
     if (!input) {
         States states = states_of(tally);
+        has_headroom(tally, 0, count);
+#pragma GCC unroll 4
         for (size_t i = 0; i < count; i++)
             ++*state_at(states, ids[i]);
         return true;
@@ -122,11 +141,12 @@ bool tally_add(Tally *tally, Arena *arena, const Column *input, const uint32_t *
     if (input->narrow && input->scale <= FINEST_SCALE) {
         if (input->scale > tally->scale) TRY(refine_scale(tally, arena, input->scale));
         Scaled scaled = {input->ints, powers_of_ten[tally->scale - input->scale]};
-        if (scaled.factor == 1) return add_ints(tally, arena, input->ints, input->has_missing, ids, count);
-        if (input->bits + bit_length((uint64_t)scaled.factor) <= NARROW_BITS) {
-            int64_t values[BATCH_ROWS + BATCH_PADDING];
-            compute_kernels(tally->table->env)->rescale(scaled, count, values);
-            return add_ints(tally, arena, values, input->has_missing, ids, count);
+        unsigned bits = input->bits + bit_length((uint64_t)scaled.factor - 1);
+        if (bits <= NARROW_BITS) {
+            int64_t rescaled[BATCH_ROWS + BATCH_PADDING];
+            if (scaled.factor != 1) compute_kernels(tally->table->env)->rescale(scaled, count, rescaled);
+            return add_ints(tally, arena, scaled.factor == 1 ? input->ints : rescaled, bits,
+                            input->has_missing, ids, count);
         }
     }
     for (size_t i = 0; i < count; i++)
@@ -154,6 +174,8 @@ size_t tally_extra_bytes(const Tally *tally) {
 }
 
 void tally_clear(Tally *tally) {
+    tally->begun = tally->bound = 0;
+    tally->has_gaps = false;
     buffer_free(tally->table->env, &tally->excess);
     arena_free(tally->table->env, &tally->limbs);
 }

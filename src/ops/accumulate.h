@@ -13,13 +13,14 @@ typedef struct {
     size_t slot; /* in the payload */
     Accumulation kind;
     unsigned scale;
-    Buffer excess; /* of Cell, by id, as far as any is needed */
+    size_t begun;   /* entries that have a state */
+    bool has_gaps;  /* some state may be missing */
+    uint64_t bound; /* on any sum's magnitude; saturates */
+    Buffer excess;  /* of Cell, by id, as far as any is needed */
     Arena limbs;
 } Tally;
 
-/* Gives the entries from `first` on their initial state. */
-void tally_begin(Tally *tally, size_t first);
-/* A NULL `input` counts the rows. */
+/* A NULL `input` counts the rows. The table's new entries must be among the `ids`. */
 bool tally_add(Tally *tally, Arena *arena, const Column *input, const uint32_t *ids, size_t count);
 bool tally_read(const Tally *tally, Arena *arena, size_t first, size_t count, Column *out);
 size_t tally_extra_bytes(const Tally *tally);

@@ -51,17 +51,18 @@ static bool evict(Operator *self, Frame *frame) {
            partitions_add_rows(&group->overflow, group->cells, frame->count);
 }
 
-static bool find_groups(Group *group, Arena *arena, size_t count) {
-    size_t known = group->table.index.count;
-    TRY(keytable_insert(&group->table, arena, group->keys, count, group->ids));
+/* Without keys there is one group, even of no rows. */
+static bool ensure_one_group(Group *group) {
+
+    TRY(keytable_insert(&group->table, NULL, group->keys, 0, group->ids));
     for (size_t i = 0; i < group->grouping->count; i++)
-        tally_begin(&group->tallies[i], known);
+        TRY(tally_add(&group->tallies[i], NULL, NULL, group->ids, 0));
     return true;
 }
 
 static bool add_frame(Group *group, Frame *frame, bool of_states) {
     TRY(frame_get_all(frame, &group->grouping->keys, group->keys) &&
-        find_groups(group, frame->arena, frame->count));
+        keytable_insert(&group->table, frame->arena, group->keys, frame->count, group->ids));
     size_t extra = 0;
     for (size_t i = 0; i < group->grouping->count; i++) {
         const Accumulator *accumulator = &group->grouping->accumulators[i];
@@ -99,8 +100,7 @@ static bool drain_overflow(Group *group, Operator *next) {
 
 bool group_drain(Operator *self, Operator *next) {
     Group *group = (Group *)self;
-    /* Without keys there is one group, even of no rows. */
-    TRY(group->grouping->keys.count || find_groups(group, NULL, 0));
+    TRY(group->grouping->keys.count || ensure_one_group(group));
     TRY(!group->overflow.parts || drain_overflow(group, next));
     group->outlet = next;
     TRY(empty_table(group));

@@ -36,6 +36,7 @@ static Column *load(Origin *origin, size_t slot, const Frame *frame, const uint3
     const JoinTable *table = (JoinTable *)origin;
     const KeyIndex index = table->keys.index;
     size_t count = frame->count;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
         out->cells[i] = index_entry(&index, rows[i])[slot];
     for (size_t i = 0; index.heap_size && i < count; i++)

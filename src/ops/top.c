@@ -84,16 +84,12 @@ static Heap *heap_of(const Top *top, size_t row) {
 /* Of equal rows the earlier wins, so a row must be strictly above the bar that earlier frames have set. */
 static size_t pick_above_bar(Top *top, size_t count) {
     const char *first = keytable_payload(&top->groups, 0);
-    size_t picked = 0, stride = top->groups.index.stride;
-    double bar = ((const Heap *)first)->bar;
-    if (top->groups.index.count == 1 && !isnan(bar) &&
-        !compute_kernels(top->groups.env)->any_at_least(top->upper, nextafter(bar, INFINITY), count))
-        return 0;
-    for (size_t i = 0; i < count; i++) {
-        top->picks[picked] = (uint32_t)i;
-        picked += !(top->upper[i] <= ((const Heap *)(first + top->ids[i] * stride))->bar);
-    }
-    return picked;
+    size_t stride = top->groups.index.stride;
+    bool one_group = top->groups.index.count == 1;
+    double bars[BATCH_ROWS + BATCH_PADDING];
+    for (size_t i = 0; i < (one_group ? 1 : count); i++)
+        bars[i] = ((const Heap *)(first + top->ids[i] * stride))->bar;
+    return compute_kernels(top->groups.env)->pick_above(top->upper, bars, one_group, count, top->picks);
 }
 
 /* All enter their heaps before any is copied, and the last first: on ascending input, where every row beats

@@ -22,7 +22,7 @@ bool decode_numbers(Env *env, Arena *arena, const Cell *text, size_t count, Deci
                     Undecoded *bad) {
     const DecodeKernels *kernels = decode_kernels(env);
     bad->count = 0;
-    int bits = kernels->small_wholes(text, count, numbers->ints);
+    int bits = kernels->wholes(text, count, numbers->ints);
     if (bits != NOT_DECODED) {
         column_set_ints(numbers, 0, (unsigned)bits, false);
         return true;

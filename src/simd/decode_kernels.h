@@ -7,8 +7,8 @@
 enum { NOT_DECODED = -1 };
 
 typedef struct {
-    /* Whole numbers of 1 to 8 digits. Returns a bound on their bits, or NOT_DECODED if any is none. */
-    int (*small_wholes)(const Cell *text, size_t count, int64_t *values);
+    /* Whole numbers of 1 to 15 digits. Returns a bound on their bits, or NOT_DECODED if any is none. */
+    int (*wholes)(const Cell *text, size_t count, int64_t *values);
     /* Short cells of a minus, digits and a point. Others get the scale NOT_DECODED, and empty ones are
      * MISSING_INT. Returns the scale if all have the same, else NOT_DECODED. */
     int (*decimals)(const Cell *text, size_t count, char point, int64_t *mantissas, int64_t *scales);

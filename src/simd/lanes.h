@@ -25,6 +25,8 @@ typedef uint64_t Lanes __attribute__((vector_size(8 * LANES)));
 typedef int64_t SignedLanes __attribute__((vector_size(8 * LANES)));
 typedef uint8_t LaneBytes __attribute__((vector_size(8 * LANES)));
 
+#define FOR_VECTORS(i, count) for (size_t i = 0; i < (count); i += LANES)
+
 #define LANE_NUMBER(i) (i)
 #define LOW_WORD(i) (2 * (i))
 #define HIGH_WORD(i) (2 * (i) + 1)
@@ -84,6 +86,24 @@ ALWAYS_INLINE uint64_t lanes_or(Lanes lanes) {
     for (int i = 0; i < LANES; i++)
         all |= lanes[i];
     return all;
+}
+
+/* Appends the numbers of the rows in `mask`, of which the first lane is row `first`. May write a whole
+ * vector. */
+ALWAYS_INLINE uint32_t *lanes_append_rows(uint32_t *rows, Lanes mask, size_t first) {
+#if defined(KERNEL_AVX512)
+    __mmask8 chosen = _mm512_movepi64_mask((__m512i)mask);
+    __m256i numbers =
+        _mm256_add_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32((int)first));
+    _mm256_storeu_si256((__m256i *)rows, _mm256_maskz_compress_epi32(chosen, numbers));
+    return rows + __builtin_popcount(chosen);
+#else
+    for (size_t i = 0; i < LANES; i++) {
+        *rows = (uint32_t)(first + i);
+        rows += mask[i] & 1;
+    }
+    return rows;
+#endif
 }
 
 /* The product of the lanes' low halves. */

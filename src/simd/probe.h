@@ -25,8 +25,9 @@ typedef struct {
 } KeyIndex;
 
 typedef struct {
-    const Cell *const *keys; /* a column for each */
-    uint64_t hashes[BATCH_ROWS];
+    _Alignas(SLACK) uint64_t hashes[BATCH_ROWS];
+    Cell cells[BATCH_ROWS];         /* scratch */
+    const Cell *const *keys;        /* a column for each */
     uint32_t open_rows[BATCH_ROWS]; /* those for which a glance was not enough */
     size_t open_count;
 } Probe;

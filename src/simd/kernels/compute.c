@@ -6,7 +6,6 @@
 #include "simd/lanes.h"
 
 #define MISSING_LANES lanes_of((uint64_t)MISSING_INT)
-#define FOR_VECTORS(i, count) for (size_t i = 0; i < (count); i += LANES)
 
 ALWAYS_INLINE Lanes missing_at(const int64_t *values, size_t i) {
     return (Lanes)(lanes_load(values + i) == MISSING_LANES);
@@ -115,20 +114,10 @@ static void date_text(const int64_t *parts, unsigned pairs, size_t count, Cell *
 }
 
 static size_t pick_true(const int64_t *truths, size_t count, uint32_t *rows) {
-    size_t picked = 0, i = 0;
-#if defined(KERNEL_AVX512)
-    for (__m256i numbers = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7); i + LANES <= count; i += LANES) {
-        __mmask8 mask = _mm512_cmpeq_epi64_mask(_mm512_loadu_si512(truths + i), _mm512_set1_epi64(1));
-        _mm256_storeu_si256((__m256i *)(rows + picked), _mm256_maskz_compress_epi32(mask, numbers));
-        picked += (size_t)__builtin_popcount(mask);
-        numbers = _mm256_add_epi32(numbers, _mm256_set1_epi32(LANES));
-    }
-#endif
-    for (; i < count; i++) {
-        rows[picked] = (uint32_t)i;
-        picked += truths[i] == 1;
-    }
-    return picked;
+    uint32_t *end = rows;
+    FOR_VECTORS (i, count)
+        end = lanes_append_rows(end, (Lanes)(lanes_load(truths + i) == 1) & lanes_live(count - i), i);
+    return (size_t)(end - rows);
 }
 
 typedef double RealLanes __attribute__((vector_size(8 * LANES)));
@@ -142,11 +131,15 @@ static void approximate(const int64_t *values, double divisor, size_t count, dou
     }
 }
 
-static bool any_at_least(const double *values, double least, size_t count) {
-    Lanes any = {0};
-    FOR_VECTORS (i, count)
-        any |= (Lanes)((RealLanes)lanes_load(values + i) >= least) & lanes_live(count - i);
-    return lanes_or(any) != 0;
+static size_t pick_above(const double *values, const double *bars, bool one_bar, size_t count,
+                         uint32_t *rows) {
+    uint32_t *end = rows;
+    FOR_VECTORS (i, count) {
+        RealLanes bar = one_bar ? (RealLanes){0} + *bars : (RealLanes)lanes_load(bars + i);
+        end = lanes_append_rows(
+            end, ~(Lanes)((RealLanes)lanes_load(values + i) <= bar) & lanes_live(count - i), i);
+    }
+    return (size_t)(end - rows);
 }
 
 static void narrow(Column *column, size_t count) {
@@ -154,6 +147,6 @@ static void narrow(Column *column, size_t count) {
 }
 
 const ComputeKernels KERNEL_TABLE(compute_kernels) = {
-    add,      multiply,  rescale,   compare,   connect,     negate,       is_missing, only_if,
-    coalesce, date_part, date_text, pick_true, approximate, any_at_least, narrow,
+    add,      multiply,  rescale,   compare,   connect,     negate,     is_missing, only_if,
+    coalesce, date_part, date_text, pick_true, approximate, pick_above, narrow,
 };

@@ -50,17 +50,25 @@ ALWAYS_INLINE Lanes wrong_size(CellLanes cells, uint64_t most) {
     return (size_of(cells) - 1) & ~(most - 1);
 }
 
-static int small_wholes(const Cell *text, size_t count, int64_t *values) {
+/* `most` is a constant: 8 digits, or 16. */
+ALWAYS_INLINE int wholes_up_to(uint64_t most, const Cell *text, size_t count, int64_t *values) {
     Lanes faults = {0}, all = {0};
-    for (size_t i = 0; i < count; i += LANES) {
+    FOR_VECTORS (i, count) {
         CellLanes cells = lanes_load_cells(text + i);
-        Lanes digits = align_short(cells), value = eight_digit_value(digits), live = lanes_live(count - i);
-        faults |= (non_digits(digits) | wrong_size(cells, 8)) & live;
+        Aligned digits = most == 8 ? (Aligned){.last = align_short(cells)} : align(cells);
+        Lanes value = most == 8 ? eight_digit_value(digits.last) : value_of(digits),
+              live = lanes_live(count - i);
+        faults |= (non_digits(digits.first) | non_digits(digits.last) | wrong_size(cells, most)) & live;
         all |= value & live;
         lanes_store(values + i, value);
         if (i == 0 && lanes_or(faults)) break; /* most likely a column of another kind */
     }
     return lanes_or(faults) ? NOT_DECODED : (int)bit_length(lanes_or(all));
+}
+
+static int wholes(const Cell *text, size_t count, int64_t *values) {
+    int bits = wholes_up_to(8, text, count, values);
+    return bits != NOT_DECODED ? bits : wholes_up_to(16, text, count, values);
 }
 
 ALWAYS_INLINE Lanes has_leading_zero(CellLanes cells) {
@@ -186,5 +194,5 @@ static void measure(Column *column, size_t count, unsigned scale) {
 }
 
 const DecodeKernels KERNEL_TABLE(decode_kernels) = {
-    small_wholes, decimals, whole_keys, dates, scale_doubles, scale_floats, measure,
+    wholes, decimals, whole_keys, dates, scale_doubles, scale_floats, measure,
 };

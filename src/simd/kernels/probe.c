@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "simd/lanes.h"
 
-enum { BUCKET_BITS = 3 };
+enum { BUCKET_BITS = 3, CACHED_SLOT_BITS = 17 };
 
 /* A bit for each slot whose bits under `mask` are `tag`. */
 ALWAYS_INLINE unsigned match_slots(const uint32_t *bucket, uint32_t mask, uint32_t tag) {
@@ -32,51 +32,111 @@ ALWAYS_INLINE uint32_t tag_of(const KeyIndex *index, uint64_t hash) {
     return ((uint32_t)hash | 1u << 31) & tag_mask(index);
 }
 
+ALWAYS_INLINE size_t first_slot(const KeyIndex *index, uint64_t hash) {
+    return hash >> (64 - index->slot_bits + BUCKET_BITS) << BUCKET_BITS;
+}
+
 ALWAYS_INLINE uint32_t *bucket_of(const KeyIndex *index, uint64_t hash) {
-    return index->slots + (hash >> (64 - index->slot_bits + BUCKET_BITS) << BUCKET_BITS);
+    return index->slots + first_slot(index, hash);
 }
 
 ALWAYS_INLINE uint32_t *bucket_after(const KeyIndex *index, const uint32_t *bucket) {
     return index->slots + ((size_t)(bucket + BUCKET_SLOTS - index->slots) & ~tag_mask(index));
 }
 
-/* Three passes, each of which fetches what the next one needs. */
-ALWAYS_INLINE void glance_at(const KeyIndex index, size_t key_count, Probe *restrict probe, size_t count,
-                             uint32_t *restrict ids) {
-    const Cell *const *keys = probe->keys, *first = keys[0];
-    for (size_t i = 0; i < count; i++) {
-        uint64_t hash = hash_cell(0, first[i]);
-        for (size_t k = 1; k < key_count; k++)
-            hash = hash_cell(hash, keys[k][i]);
-        probe->hashes[i] = hash;
-        __builtin_prefetch(bucket_of(&index, hash));
+static void hash_column(const Cell *cells, bool is_first, size_t count, uint64_t *hashes) {
+    FOR_VECTORS (i, count) {
+        CellLanes key = lanes_load_cells(cells + i);
+        Lanes hash = is_first ? lanes_of(0) : lanes_load(hashes + i);
+        HASH_STEP(hash, key.low, key.high);
+        lanes_store(hashes + i, hash);
     }
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t *bucket = bucket_of(&index, probe->hashes[i]);
-        unsigned matches = match_slots(bucket, tag_mask(&index), tag_of(&index, probe->hashes[i]));
-        uint32_t slot = bucket[__builtin_ctz(matches | 1u << (BUCKET_SLOTS - 1))];
-        ids[i] = (slot & ~tag_mask(&index)) | (matches ? 0 : NO_ROW);
-        __builtin_prefetch(index_entry(&index, ids[i]));
-    }
-    size_t open = 0;
-    for (size_t i = 0; i < count; i++) {
-        const Cell *entry = index_entry(&index, ids[i]);
-        uint64_t difference = (entry->low ^ first[i].low) | (entry->high ^ first[i].high);
-        for (size_t k = 1; k < key_count; k++)
-            difference |= (entry[k].low ^ keys[k][i].low) | (entry[k].high ^ keys[k][i].high);
-        probe->open_rows[open] = (uint32_t)i;
-        open += difference != 0;
-    }
-    probe->open_count = open;
 }
 
-static void glance(const KeyIndex *index, Probe *probe, size_t count, uint32_t *ids) {
-    if (index->key_count == 1)
-        glance_at(*index, 1, probe, count, ids);
-    else if (index->key_count == 2)
-        glance_at(*index, 2, probe, count, ids);
-    else
-        glance_at(*index, index->key_count, probe, count, ids);
+static bool has_long_cells(const Cell *cells, size_t count) {
+    Lanes tags = {0};
+    FOR_VECTORS (i, count)
+        tags |= lanes_load_cells(cells + i).high & lanes_live(count - i);
+    return cell_is_long((Cell){0, lanes_or(tags)});
+}
+
+static void hash_keys(Probe *probe, size_t key_count, size_t count) {
+    for (size_t k = 0; k < key_count; k++) {
+        const Cell *cells = probe->keys[k];
+        if (has_long_cells(cells, count)) {
+            for (size_t i = 0; i < count; i++)
+                probe->cells[i] = (Cell){hashed_low(cells[i]), cells[i].high};
+            cells = probe->cells;
+        }
+        hash_column(cells, k == 0, count, probe->hashes);
+    }
+}
+
+/* For each of eight rows, the least of its bucket's slots with its tag taken off. That is an id if the tag is
+ * there, and else too large for one. */
+ALWAYS_INLINE void least_slots(const uint32_t *slots, const uint32_t *buckets, const uint32_t *tags,
+                               uint32_t *least) {
+#if defined(KERNEL_AVX2) || defined(KERNEL_AVX512)
+    __m256i rows[BUCKET_SLOTS];
+    for (size_t i = 0; i < 8; i++)
+        rows[i] = _mm256_xor_si256(_mm256_loadu_si256((const __m256i *)(slots + buckets[i])),
+                                   _mm256_set1_epi32((int)tags[i]));
+    /* A transposition that keeps the lesser half at each step. */
+    for (size_t i = 0; i < 4; i++)
+        rows[i] = _mm256_min_epu32(_mm256_unpacklo_epi32(rows[2 * i], rows[2 * i + 1]),
+                                   _mm256_unpackhi_epi32(rows[2 * i], rows[2 * i + 1]));
+    for (size_t i = 0; i < 2; i++)
+        rows[i] = _mm256_min_epu32(_mm256_unpacklo_epi64(rows[2 * i], rows[2 * i + 1]),
+                                   _mm256_unpackhi_epi64(rows[2 * i], rows[2 * i + 1]));
+    _mm256_storeu_si256((__m256i *)least,
+                        _mm256_min_epu32(_mm256_permute2x128_si256(rows[0], rows[1], 0x20),
+                                         _mm256_permute2x128_si256(rows[0], rows[1], 0x31)));
+#else
+    for (size_t i = 0; i < 8; i++) {
+        uint32_t lowest = UINT32_MAX;
+        for (size_t slot = 0; slot < BUCKET_SLOTS; slot++)
+            lowest =
+                (slots[buckets[i] + slot] ^ tags[i]) < lowest ? slots[buckets[i] + slot] ^ tags[i] : lowest;
+        least[i] = lowest;
+    }
+#endif
+}
+
+static void guess_ids(const KeyIndex index, const uint64_t *hashes, size_t count, uint32_t *restrict ids) {
+    uint32_t buckets[BATCH_ROWS], tags[BATCH_ROWS], least[BATCH_ROWS];
+    size_t padded = (count + 7) / 8 * 8;
+    for (size_t i = 0; i < padded; i++) {
+        buckets[i] = (uint32_t)first_slot(&index, hashes[i]);
+        tags[i] = tag_of(&index, hashes[i]);
+    }
+    for (size_t i = 0; index.slot_bits > CACHED_SLOT_BITS && i < count; i++)
+        __builtin_prefetch(index.slots + buckets[i]);
+    for (size_t i = 0; i < padded; i += 8)
+        least_slots(index.slots, buckets + i, tags + i, least + i);
+    for (size_t i = 0; i < count; i++)
+        ids[i] = least[i] & tag_mask(&index) ? NO_ROW : least[i];
+}
+
+/* Each pass is a short loop with no branch, so that many of its cache misses are under way at once. */
+static void glance(const KeyIndex *shared, Probe *probe, size_t count, uint32_t *ids) {
+    const KeyIndex index = *shared;
+    uint64_t differences[BATCH_ROWS];
+    hash_keys(probe, index.key_count, count);
+    guess_ids(index, probe->hashes, count, ids);
+    for (size_t k = 0; k < index.key_count; k++) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++)
+            probe->cells[i] = index_entry(&index, ids[i])[k];
+        FOR_VECTORS (i, count) {
+            CellLanes key = lanes_load_cells(probe->keys[k] + i), found = lanes_load_cells(probe->cells + i);
+            lanes_store(differences + i, (k ? lanes_load(differences + i) : lanes_of(0)) |
+                                             (key.low ^ found.low) | (key.high ^ found.high));
+        }
+    }
+    uint32_t *end = probe->open_rows;
+    FOR_VECTORS (i, count)
+        end = lanes_append_rows(end, (Lanes)(lanes_load(differences + i) != 0) & lanes_live(count - i), i);
+    probe->open_count = (size_t)(end - probe->open_rows);
 }
 
 /* A key in columns, or else in an entry. */
@@ -179,12 +239,17 @@ static bool build(KeyIndex *shared, uint32_t *next) {
 
 static bool shortcut(const uint32_t *table, int64_t low, uint64_t span, const int64_t *values, size_t count,
                      uint32_t *restrict ids) {
-    uint32_t all = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t place = (uint64_t)values[i] - (uint64_t)low;
-        ids[i] = table[place < span ? place : span] - 1;
-        all |= ids[i];
+    uint64_t places[BATCH_ROWS];
+    FOR_VECTORS (i, count) {
+        Lanes place = lanes_load(values + i) - (uint64_t)low;
+        lanes_store(places + i, lanes_select((Lanes)(place < span), place, lanes_of(span)));
     }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        ids[i] = table[places[i]];
+    uint32_t all = 0;
+    for (size_t i = 0; i < count; i++)
+        all |= --ids[i];
     return all == NO_ROW;
 }
 
