@@ -1,13 +1,15 @@
 """Random tables, expressions and ways to run a job, weighted towards what is awkward."""
 
+import gzip
 import platform
 import random
 import re
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 import model
-from conftest import write
+from conftest import to_bytes, write
 
 ODD_KEYS = [
     "",
@@ -100,6 +102,8 @@ class Table(NamedTuple):
 
 
 class Draw(random.Random):
+    scale = 1  # multiplies the rows, and the larger sets of keys
+
     def chance(self, probability):
         return self.random() < probability
 
@@ -107,12 +111,13 @@ class Draw(random.Random):
         return self.sample(items, self.randint(least, min(most, len(items))))
 
     def size(self):
-        return self.choice([0, 1, 7, 60, 60, 400, 400, 2500])
+        return self.choice([0, 1, 7, 60, 60, 400, 400, 2500]) if self.scale == 1 else 1000 * self.scale
 
     # ---- Columns: each of these returns a function that gives the next field ----
 
     def key_set(self, count):
         """Distinct keys. Most sets are of one kind, because that is when fast paths are taken."""
+        count *= self.scale if count > 200 else 1
         pattern = self.choice(["{}", "{}", "{:04}", "{}000000007", "K{}", "a-rather-long-key-{}", None, None])
         keys = [
             (pattern or self.choice(["{}", "{:03}", "k" * (n % 40) + "{}"])).format(n) for n in range(count)
@@ -169,22 +174,34 @@ class Draw(random.Random):
         return Table(list(columns), rows)
 
     def save(self, name, table):
-        """Writes a table in some dialect. Returns its path and the line on which each row begins."""
-        suffix, separator = self.choice([("csv", ","), ("csv", ","), ("tsv", "\t")])
-        line_end, quote_all = self.choice(["\n", "\n", "\r\n"]), self.chance(0.15)
+        """Writes a table in some dialect, as a file or a folder. Returns its path, and each row's place."""
+        rows = [table.columns, *(list(row.values()) for row in table.rows)]
+        dialects = [("csv", ","), ("csv", ","), ("tsv", "\t")]
+        if all(re.fullmatch(r"[\w./:+-]+", text) for row in rows for text in row):
+            dialects += [("txt", " "), ("txt", " "), ("txt", "  \t"), ("tbl", "|")]
+        suffix, separator = self.choice(dialects)
+        quote_all = suffix in ("csv", "tsv") and self.chance(0.15)
 
         def field(text):
             quote = quote_all or text != text.strip() or re.search('[",\t\r\n]', text)
             return '"' + text.replace('"', '""') + '"' if quote else text
 
-        records = [separator.join(map(field, row)) for row in [table.columns, *map(dict.values, table.rows)]]
-        lines = [1]
-        for record in records:
-            lines.append(lines[-1] + 1 + record.count("\n"))
-        text = (
-            self.choice(["", "", "\ufeff"]) + line_end.join(records) + self.choice([line_end, line_end, ""])
-        )
-        return write(f"{name}.{suffix}", text), lines[1:]
+        header, *records = (separator.join(map(field, row)) for row in rows)
+        if self.chance(0.7) or not records:
+            return f"{name}.{suffix}", self.save_file(f"{name}.{suffix}", header, records)
+        cuts = [0, *sorted(self.randint(1, len(records)) for _ in range(self.randint(1, 5))), len(records)]
+        places = []
+        for n, (begin, end) in enumerate(zip(cuts, cuts[1:])):
+            path = f"{name}/{n}.{suffix}" + ".gz" * self.chance(0.3)
+            places += self.save_file(path, header, records[begin:end])
+        return name, places
+
+    def save_file(self, path, header, records):
+        line_end = self.choice(["\n", "\n", "\n", "\r\n", "\r"])
+        text = "\ufeff" * self.chance(0.2) + line_end.join([header, *records]) + line_end * self.chance(0.7)
+        write(path, gzip.compress(to_bytes(text)) if path.endswith(".gz") else text)
+        lines = accumulate((1 + record.count("\n") for record in records), initial=2)
+        return [[path, str(line)] for line in lines][:-1]
 
     def prose(self, words, gaps):
         vocabulary = WORDS + self.key_set(self.choice([5, 2000]))[20:]

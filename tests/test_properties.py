@@ -1,6 +1,7 @@
 """Random jobs on random tables give the model's bytes, however they are run.
 
-MPJOIN_SEEDS=500 tries more seeds; MPJOIN_SEEDS=100:200 a range of them.
+MPJOIN_SEEDS=500 tries more seeds; MPJOIN_SEEDS=100:200 a range of them. Every twelfth seed has
+large tables, of MPJOIN_SCALE thousand rows (20 by default).
 """
 
 import csv
@@ -17,7 +18,10 @@ SEEDS = range(*map(int, os.environ.get("MPJOIN_SEEDS", "12").split(":")))
 
 @pytest.fixture(params=SEEDS)
 def draw(request):
-    return Draw(request.node.name)
+    draw = Draw(request.node.name)
+    if request.param % 12 == 11:
+        draw.scale = int(os.environ.get("MPJOIN_SCALE", 20))
+    return draw
 
 
 @pytest.fixture
@@ -150,7 +154,7 @@ def test_join(mpjoin, draw, expect, how):
     left = events(draw, keys)
     shops = draw.keys([row["shop"] for row in left.rows[:50]] or ["a"])
     # At most one side has a hot key, or the result would be huge.
-    size = min(draw.size(), 40000 // max(len(left.rows), 1) * len(keys) // 10, 2500)
+    size = min(draw.size(), 5000 * draw.scale * len(keys) // max(len(left.rows), 1))
     right = draw.table(size, item=None, code=lambda: draw.choice(keys), store=shops, z=draw.numbers())
     on = [("sku", "code"), ("shop", "store")][: draw.choice([1, 1, 2])]
     arguments = ["join", draw.save("l", left)[0], draw.save("r", right)[0], "--how", how]
@@ -236,7 +240,7 @@ def spoil(draw):
         table.rows[n].update(
             draw.choice([{"x": "12x"}, {"x": "1,5"}, {"day": "10.7.2017"}, {"extra": "field"}])
         )
-    path, lines = draw.save("in", table)
+    path, places = draw.save("in", table)
     lookup, _ = draw.save("keys", draw.table(len(keys), item=None, sku=keys))
     arguments = draw.choice(
         [
@@ -250,7 +254,7 @@ def spoil(draw):
     rows = model.select(good, [year, x])
     if arguments[0] == "aggregate":
         rows = model.totals(good, [year], [model.aggregate("sum", x)])
-    return arguments, [[path, str(lines[n])] for n in bad], rows
+    return arguments, [places[n] for n in bad], rows
 
 
 def test_first_bad_row_is_reported(draw, runs):
