@@ -47,15 +47,21 @@ static inline Cell column_number(const Column *column, size_t row) {
     return column->ints[row] == MISSING_INT ? (Cell){0} : decimal_small(column->ints[row], column->scale);
 }
 
-/* Sets `bits` and `has_missing` from the values, and makes the column a narrow one of numbers. */
-static inline void column_measure(Column *column, size_t count, unsigned scale) {
+/* Makes the column a narrow one of these numbers, which may be its own and need not be aligned. */
+static inline void column_take(Column *column, const void *values, size_t count, unsigned scale) {
     uint64_t magnitudes = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t sign = (uint64_t)(column->ints[i] >> 63);
-        magnitudes |= ((uint64_t)column->ints[i] ^ sign) - sign;
+        int64_t value;
+        memcpy(&value, (const char *)values + i * sizeof value, sizeof value);
+        column->ints[i] = value;
+        magnitudes |= value < 0 ? -(uint64_t)value : (uint64_t)value;
     }
     /* Only MISSING_INT has a magnitude of 2^63. */
     column_set_ints(column, scale, bit_length(magnitudes & INT64_MAX), magnitudes >> 63);
+}
+
+static inline void column_measure(Column *column, size_t count, unsigned scale) {
+    column_take(column, column->ints, count, scale);
 }
 
 /* Fills `ints` from number cells of any scales; false if they do not fit one. */

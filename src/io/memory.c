@@ -3,6 +3,7 @@
 
 #include "base/emitter.h"
 #include "simd/decode.h"
+#include "simd/decode_kernels.h"
 
 enum { TYPICAL_FIELD_BYTES = 8 };
 
@@ -66,12 +67,6 @@ static bool next(void *context, RowBatch *batch) {
     return true;
 }
 
-static void load_integers(const int64_t *values, size_t count, Column *out) {
-    memcpy(out->ints, values, count * sizeof *values);
-    column_measure(out, count, 0);
-    out->is_number = false;
-}
-
 static bool load_array(Reader *reader, const mpjoin_array *array, size_t count, Reading reading,
                        Column *out) {
     Arena *arena = &reader->emitter.arena;
@@ -83,7 +78,8 @@ static bool load_array(Reader *reader, const mpjoin_array *array, size_t count, 
                 spell_reals(reader->env, arena, values, count, &infinite, out));
     }
     if (array->type == MPJOIN_INT64) {
-        load_integers((const int64_t *)array->values + reader->first, count, out);
+        decode_kernels(reader->env)->take(out, (const int64_t *)array->values + reader->first, count, 0);
+        out->is_number = false;
         if (!out->has_missing) return true;
         /* The least int64 is a value here, and no narrow column can hold it. */
         static const char least[32] = "-9223372036854775808";

@@ -113,44 +113,71 @@ static bool has_headroom(Tally *tally, unsigned bits, size_t count) {
     return bound <= INT64_MAX;
 }
 
-static bool add_ints(Tally *tally, Arena *arena, const int64_t *values, unsigned bits, bool has_missing,
-                     const uint32_t *ids, size_t count) {
-    if (tally->kind > ACCUMULATE_SUM) {
-        keep_extremes(tally, values, ids, count);
-        return true;
-    }
-    if (!has_headroom(tally, bits, count) || tally->has_gaps || has_missing)
-        return add_with_care(tally, arena, values, ids, count);
-    States states = states_of(tally);
+static void count_rows(const Tally *counter, const uint32_t *ids, size_t count) {
+    States states = states_of(counter);
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
-        *state_at(states, ids[i]) += values[i];
+        ++*state_at(states, ids[i]);
+}
+
+ALWAYS_INLINE void add_plainly(const Tally *tally, bool and_count, const int64_t *values, const uint32_t *ids,
+                               size_t count) {
+    States states = states_of(tally);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        int64_t *state = state_at(states, ids[i]);
+        if (and_count) {
+            CellBits pair;
+            memcpy(&pair, state - 1, sizeof pair);
+            pair += (CellBits){1, (uint64_t)values[i]};
+            memcpy(state - 1, &pair, sizeof pair);
+        } else {
+            *state += values[i];
+        }
+    }
+}
+
+/* The input's values on the tally's scale, in `spare` if need be; NULL if they do not fit an int64 there. */
+static const int64_t *on_scale(const Tally *tally, const Column *input, size_t count, int64_t *spare,
+                               unsigned *bits) {
+    if (!input->narrow || input->scale > tally->scale) return NULL;
+    Scaled scaled = {input->ints, powers_of_ten[tally->scale - input->scale]};
+    *bits = input->bits + bit_length((uint64_t)scaled.factor - 1);
+    if (*bits > NARROW_BITS) return NULL;
+    if (scaled.factor == 1) return input->ints;
+    compute_kernels(tally->table->env)->rescale(scaled, count, spare);
+    return spare;
+}
+
+static bool add_values(Tally *tally, const Tally *counter, Arena *arena, const Column *input,
+                       const uint32_t *ids, size_t count) {
+    if (input->narrow && input->scale > tally->scale && input->scale <= FINEST_SCALE)
+        TRY(refine_scale(tally, arena, input->scale));
+    int64_t spare[BATCH_ROWS + BATCH_PADDING];
+    unsigned bits = 0;
+    const int64_t *values = on_scale(tally, input, count, spare, &bits);
+    bool adds = values && tally->kind <= ACCUMULATE_SUM;
+    if (adds && has_headroom(tally, bits, count) && !tally->has_gaps && !input->has_missing) {
+        if (counter)
+            add_plainly(tally, true, values, ids, count);
+        else
+            add_plainly(tally, false, values, ids, count);
+        return true;
+    }
+    if (counter) count_rows(counter, ids, count);
+    if (adds) return add_with_care(tally, arena, values, ids, count);
+    if (values) keep_extremes(tally, values, ids, count);
+    for (size_t i = 0; !values && i < count; i++)
+        TRY(add_to_excess(tally, arena, ids[i], column_number(input, i)));
     return true;
 }
 
-bool tally_add(Tally *tally, Arena *arena, const Column *input, const uint32_t *ids, size_t count) {
+bool tally_add(Tally *tally, Tally *counter, Arena *arena, const Column *input, const uint32_t *ids,
+               size_t count) {
     begin_states(tally, count && input && input->narrow && !input->has_missing);
-    if (!input) {
-        States states = states_of(tally);
-        has_headroom(tally, 0, count);
-#pragma GCC unroll 4
-        for (size_t i = 0; i < count; i++)
-            ++*state_at(states, ids[i]);
-        return true;
-    }
-    if (input->narrow && input->scale <= FINEST_SCALE) {
-        if (input->scale > tally->scale) TRY(refine_scale(tally, arena, input->scale));
-        Scaled scaled = {input->ints, powers_of_ten[tally->scale - input->scale]};
-        unsigned bits = input->bits + bit_length((uint64_t)scaled.factor - 1);
-        if (bits <= NARROW_BITS) {
-            int64_t rescaled[BATCH_ROWS + BATCH_PADDING];
-            if (scaled.factor != 1) compute_kernels(tally->table->env)->rescale(scaled, count, rescaled);
-            return add_ints(tally, arena, scaled.factor == 1 ? input->ints : rescaled, bits,
-                            input->has_missing, ids, count);
-        }
-    }
-    for (size_t i = 0; i < count; i++)
-        TRY(add_to_excess(tally, arena, ids[i], column_number(input, i)));
+    if (counter) begin_states(counter, true);
+    if (input) return add_values(tally, counter, arena, input, ids, count);
+    count_rows(tally, ids, count);
     return true;
 }
 

@@ -20,8 +20,10 @@ typedef struct {
     Arena limbs;
 } Tally;
 
-/* A NULL `input` counts the rows. The table's new entries must be among the `ids`. */
-bool tally_add(Tally *tally, Arena *arena, const Column *input, const uint32_t *ids, size_t count);
+/* A NULL `input` counts the rows. The table's new entries must be among the `ids`. If `counter` is given, it
+ * is the tally in the slot before, and counts the rows too: in the same pass, where that is possible. */
+bool tally_add(Tally *tally, Tally *counter, Arena *arena, const Column *input, const uint32_t *ids,
+               size_t count);
 bool tally_read(const Tally *tally, Arena *arena, size_t first, size_t count, Column *out);
 size_t tally_extra_bytes(const Tally *tally);
 void tally_clear(Tally *tally);

@@ -5,6 +5,7 @@
 #include "plan/syntax.h"
 #include "simd/compute.h"
 #include "simd/decode.h"
+#include "simd/spell.h"
 
 typedef struct {
     Scaled a, b;
@@ -157,7 +158,7 @@ static void only_if(const Operands *in) {
 static bool to_text(ValueType type, const Operands *in) {
     column_set_cells(in->out, false);
     if (type < TYPE_YEAR)
-        return column_text(in->env, in->arena, in->a, in->count, DECIMAL_SHORTEST, in->out->cells);
+        return spell_column(in->env, in->arena, in->a, in->count, DECIMAL_SHORTEST, in->out->cells);
     compute_kernels(in->env)->date_text(in->a->ints, TYPE_DAY - type, in->count, in->out->cells);
     return true;
 }

@@ -56,7 +56,7 @@ static bool ensure_one_group(Group *group) {
 
     TRY(keytable_insert(&group->table, NULL, group->keys, 0, group->ids));
     for (size_t i = 0; i < group->grouping->count; i++)
-        TRY(tally_add(&group->tallies[i], NULL, NULL, group->ids, 0));
+        TRY(tally_add(&group->tallies[i], NULL, NULL, NULL, group->ids, 0));
     return true;
 }
 
@@ -64,12 +64,18 @@ static bool add_frame(Group *group, Frame *frame, bool of_states) {
     TRY(frame_get_all(frame, &group->grouping->keys, group->keys) &&
         keytable_insert(&group->table, frame->arena, group->keys, frame->count, group->ids));
     size_t extra = 0;
+    Tally *counter = NULL;
     for (size_t i = 0; i < group->grouping->count; i++) {
         const Accumulator *accumulator = &group->grouping->accumulators[i];
         const Value *value = of_states ? accumulator->state : accumulator->input;
         const Column *input = NULL;
         TRY(!value || (input = frame_get(frame, value)));
-        TRY(tally_add(&group->tallies[i], frame->arena, input, group->ids, frame->count));
+        if (!input && i + 1 < group->grouping->count) {
+            counter = &group->tallies[i]; /* a grouping has one such at most */
+            continue;
+        }
+        TRY(tally_add(&group->tallies[i], counter, frame->arena, input, group->ids, frame->count));
+        counter = NULL;
         extra += tally_extra_bytes(&group->tallies[i]);
     }
     return !keytable_is_full(&group->table, extra) || empty_table(group);

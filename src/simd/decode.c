@@ -31,7 +31,7 @@ bool decode_numbers(Env *env, Arena *arena, const Cell *text, size_t count, Deci
     int64_t doubtful = mark == MARK_UNSURE ? THOUSAND_PLACES : NOT_DECODED;
     int scale = kernels->decimals(text, count, mark == MARK_COMMA ? ',' : '.', numbers->ints, scales);
     if (scale != NOT_DECODED && scale != doubtful) {
-        kernels->measure(numbers, count, (unsigned)scale);
+        kernels->take(numbers, numbers->ints, count, (unsigned)scale);
         return true;
     }
     for (size_t i = 0; i < count; i++) {
@@ -103,7 +103,7 @@ static bool decode_reals(Env *env, Arena *arena, const void *values, bool single
     unsigned guess = find_scale(env, values, single, 0, min_size(count, BATCH_PADDING), 0, numbers);
     unsigned scale = find_scale(env, values, single, 0, count, guess, numbers);
     if (scale < DBL_DIG) {
-        decode_kernels(env)->measure(numbers, count, scale);
+        decode_kernels(env)->take(numbers, numbers->ints, count, scale);
         return true;
     }
     for (size_t i = 0; i < count; i++) {

@@ -18,7 +18,7 @@ typedef struct {
     /* Whether all floats are decimals of few enough digits on this scale to be their shortest form. */
     bool (*scale_doubles)(const double *values, size_t count, unsigned scale, int64_t *mantissas);
     bool (*scale_floats)(const float *values, size_t count, unsigned scale, int64_t *mantissas);
-    void (*measure)(Column *column, size_t count, unsigned scale);
+    void (*take)(Column *column, const void *values, size_t count, unsigned scale);
 } DecodeKernels;
 
 DECLARE_KERNELS(DecodeKernels, decode_kernels)

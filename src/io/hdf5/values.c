@@ -21,9 +21,7 @@
 static void widen_integers(Values values, int64_t *restrict to) {
     bool is_signed = values.field->storage == STORED_SIGNED;
     size_t size = values.field->size;
-    if (size == 8 && values.stride == 8) {
-        memcpy(to, values.first, values.count * 8);
-    } else if (size == 8) {
+    if (size == 8) {
         WIDEN(int64_t, values, to)
     } else if (size == 4) {
         WIDEN(uint32_t, values, to)
@@ -61,8 +59,9 @@ static bool spell_integers(Env *env, Arena *arena, Values values, Column *out) {
 }
 
 static bool load_integers(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
-    widen_integers(values, out->ints);
-    decode_kernels(env)->measure(out, values.count, 0);
+    bool as_stored = values.field->size == 8 && values.stride == 8;
+    if (!as_stored) widen_integers(values, out->ints);
+    decode_kernels(env)->take(out, as_stored ? (const void *)values.first : out->ints, values.count, 0);
     out->is_number = as_numbers;
     bool may_overflow = values.field->storage == STORED_UNSIGNED && values.field->size == 8;
     if (!out->has_missing && !(may_overflow && has_top_bit(out->ints, values.count))) return true;

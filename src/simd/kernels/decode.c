@@ -189,10 +189,10 @@ static bool scale_floats(const float *values, size_t count, unsigned scale, int6
     return fitting == count;
 }
 
-static void measure(Column *column, size_t count, unsigned scale) {
-    column_measure(column, count, scale);
+static void take(Column *column, const void *values, size_t count, unsigned scale) {
+    column_take(column, values, count, scale);
 }
 
 const DecodeKernels KERNEL_TABLE(decode_kernels) = {
-    wholes, decimals, whole_keys, dates, scale_doubles, scale_floats, measure,
+    wholes, decimals, whole_keys, dates, scale_doubles, scale_floats, take,
 };

@@ -4,9 +4,6 @@
 #include "base/digits.h"
 #include "simd/lanes.h"
 
-#define FIRST_CELLS(i) ((i) / 2 + (i) % 2 * LANES)
-#define LAST_CELLS(i) (FIRST_CELLS(i) + LANES / 2)
-
 ALWAYS_INLINE Lanes times(Lanes values, uint32_t factor) {
     return lanes_multiply_32(values, lanes_of(factor));
 }
@@ -64,11 +61,6 @@ ALWAYS_INLINE CellLanes spell_decimals(Lanes mantissas, unsigned scale) {
                                                                << CELL_TAG_SHIFT};
 }
 
-ALWAYS_INLINE void store_cells(Cell *text, CellLanes cells) {
-    lanes_store(text, lanes_pick(cells.low, cells.high, FIRST_CELLS));
-    lanes_store(text + LANES / 2, lanes_pick(cells.low, cells.high, LAST_CELLS));
-}
-
 static bool numbers(const int64_t *values, size_t count, unsigned scale, Cell *text) {
     if (LANES < 4) return false; /* two lanes are slower than one value at a time */
     uint64_t all = 0;
@@ -78,9 +70,9 @@ static bool numbers(const int64_t *values, size_t count, unsigned scale, Cell *t
     for (size_t row = 0; row < count; row += LANES) {
         Lanes lanes = lanes_load(values + row);
         if (scale)
-            store_cells(text + row, spell_decimals(lanes, scale));
+            lanes_store_cells(text + row, spell_decimals(lanes, scale));
         else
-            store_cells(text + row, all < EIGHT_DIGITS ? spell_small(lanes) : spell_large(lanes));
+            lanes_store_cells(text + row, all < EIGHT_DIGITS ? spell_small(lanes) : spell_large(lanes));
     }
     return true;
 }
