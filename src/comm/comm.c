@@ -80,7 +80,7 @@ bool comm_settle(Comm *comm) {
     CommState *state = comm->state;
     if (state->request == MPI_REQUEST_NULL) return !state->failure_known;
     double began = comm_clock();
-    MPI_Wait(&state->request, MPI_STATUS_IGNORE);
+    comm_await_vote(comm);
     comm->seconds_waited += comm_clock() - began;
     Vote *settled = state->incoming;
     state->incoming = comm->votes;

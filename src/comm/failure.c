@@ -27,7 +27,25 @@ static bool alarm_if_late(Comm *comm) {
     return !done;
 }
 
-static void clear_alarms(Comm *comm, bool sounded) {
+void comm_await_vote(Comm *comm) {
+    CommState *state = comm->state;
+    const volatile sig_atomic_t *cancel = comm->env->cancel;
+    bool failed = env_failed(comm->env);
+    int done = 0;
+    while (!done && !failed && cancel && !*cancel)
+        MPI_Test(&state->request, &done, MPI_STATUS_IGNORE);
+    if (!done && (failed || cancel) && !state->sounded) state->sounded = alarm_if_late(comm);
+    MPI_Wait(&state->request, MPI_STATUS_IGNORE);
+}
+
+static bool any_voter_sounded(const Comm *comm) {
+    for (int rank = 0; rank < comm->size; rank++)
+        if (comm->votes[rank].value[0]) return true;
+    return false;
+}
+
+static void clear_alarms(Comm *comm) {
+    bool sounded = comm->state && comm->state->sounded;
     int senders = sounded;
     MPI_Allreduce(MPI_IN_PLACE, &senders, 1, MPI_INT, MPI_SUM, comm->world);
     for (; senders; senders--)
@@ -49,14 +67,12 @@ static void share_error(Comm *comm) {
 
 void comm_conclude(Comm *comm, bool succeeded) {
     Env *env = comm->env;
-    env->cancel = env->pause = NULL; /* too late: the output may be published */
+    env->pause = NULL;
     env->abandoned = NULL;
-    bool sounded = false;
-    if (comm->state && comm_settle(comm)) {
-        comm_post(comm, (Vote){.failed = !succeeded});
-        sounded = env_failed(env) && alarm_if_late(comm);
-        if (comm_settle(comm)) return;
-    }
-    clear_alarms(comm, sounded);
-    share_error(comm);
+    if (!succeeded) env_proceed(env); /* names the signal that came while this rank waited */
+    env->cancel = NULL;               /* too late: the output may be published */
+    bool agreed = comm->state && comm_settle(comm) &&
+                  comm_vote(comm, (Vote){.value = {comm->state->sounded}, .failed = !succeeded});
+    if (!agreed || any_voter_sounded(comm)) clear_alarms(comm);
+    if (!agreed) share_error(comm);
 }

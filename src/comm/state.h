@@ -13,6 +13,7 @@ typedef struct CommState {
     MPI_Request request;
     Vote posted;
     Vote *incoming;
+    bool sounded;       /* this rank's alarm */
     bool failure_known; /* to all ranks, so there are no more votes */
 
     uint64_t *offered, *offers; /* for comm_exchange(), by rank */
@@ -24,3 +25,6 @@ typedef struct CommState {
 
 /* An Env.abandoned function. */
 bool comm_hears_alarm(void *comm);
+
+/* Waits for the posted vote. A rank that has failed, or is told to stop meanwhile, does not wait quietly. */
+void comm_await_vote(Comm *comm);
