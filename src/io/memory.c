@@ -135,6 +135,8 @@ static bool name_columns(Env *env, Table *table) {
     for (const mpjoin_array *array = spec->arrays; array && array->name; array++) {
         if (spec->rows && !array->values)
             return env_refuse(env, "%s: the array %s has no values", table->name, array->name);
+        if ((unsigned)array->type > MPJOIN_STRING)
+            return env_refuse(env, "%s: the array %s has an unknown type", table->name, array->name);
         TRY(names_add(env, &table->columns, array->name));
     }
     return (table->columns.count && table->columns.count <= MAX_COLUMNS) ||

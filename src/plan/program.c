@@ -118,7 +118,8 @@ static bool bind_aggregates(Binder *binder, const ItemList *aggregates) {
     Binder on_totals = *binder;
     on_totals.on_totals = true;
     on_totals.option = aggregates->option;
-    for (const Item *item = aggregates->items; item < aggregates->items + aggregates->count; item++) {
+    for (size_t i = 0; i < aggregates->count; i++) {
+        const Item *item = &aggregates->items[i];
         if (!item->expression->has_aggregate)
             return env_refuse(program->pool.env, "--agg: %s needs sum, count, avg, min or max", item->text);
         const char *name = NULL;
@@ -220,8 +221,8 @@ static bool bind_result(Binder *binder, const Request *request) {
 
 /* Leaves the engine only counts of rows. */
 static bool lower_counts(ValuePool *pool, Grouping *grouping) {
-    for (Accumulator *total = grouping->accumulators; total < grouping->accumulators + grouping->count;
-         total++) {
+    for (size_t i = 0; i < grouping->count; i++) {
+        Accumulator *total = &grouping->accumulators[i];
         if (total->kind != ACCUMULATE_COUNT || !total->input) continue;
         total->kind = ACCUMULATE_COUNTS;
         TRY(total->input = value_is_present(pool, total->input));
