@@ -25,6 +25,12 @@ if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
   target_sources(mpjoin_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/sanitizers.c)
 endif()
 
+add_subdirectory(api)
+add_subdirectory(faults)
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=fuzzer")
+  add_subdirectory(fuzz)
+endif()
+
 if(CMOCKA_FOUND)
   file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
   foreach(source IN LISTS unit_tests)

@@ -1,0 +1,12 @@
+# Each fuzz_*.c is a libFuzzer program. They need the `fuzz` preset, and are started by ./run.
+file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
+add_library(fuzz_support OBJECT support.c)
+target_link_libraries(fuzz_support PRIVATE mpjoin_headers)
+add_custom_target(fuzzers)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM program)
+  add_executable(${program} ${source})
+  target_link_libraries(${program} PRIVATE fuzz_support mpjoin_internal)
+  target_link_options(${program} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${program})
+endforeach()

@@ -1,0 +1,35 @@
+/* Dates: columns against date_parse(), and that against the C library's calendar. Input: a date in each line.
+ */
+#include "support.h"
+
+#include <time.h>
+
+#include "base/date.h"
+
+static bool is_in_calendar(int64_t date) {
+    int month = (int)(date / 100 % 100) - 1, day = (int)(date % 100);
+    struct tm parts = {.tm_year = (int)(date / 10000) - 1900, .tm_mon = month, .tm_mday = day};
+    timegm(&parts); /* carries a day too many into the next month */
+    return parts.tm_mon == month && parts.tm_mday == day;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static Column texts, decoded;
+    static Undecoded bad;
+    static Cell wanted[BATCH_ROWS];
+    static bool is_bad[BATCH_ROWS];
+    Input input = input_begin(data, size);
+    size_t count = input_lines(&input, &texts);
+    for (size_t row = 0; row < count; row++) {
+        int64_t date;
+        bool is_date = date_parse(texts.cells[row], &date);
+        CHECK(!is_date || is_in_calendar(date));
+        wanted[row] = is_date ? decimal_small(date, 0) : (Cell){0};
+        is_bad[row] = !is_date && !cell_is_missing_word(texts.cells[row]);
+    }
+    do {
+        decode_dates(&env, texts.cells, count, &decoded, &bad);
+        check_decoded(&decoded, &bad, wanted, is_bad, count);
+    } while (next_kernel_set());
+    return 0;
+}
