@@ -17,9 +17,10 @@ static bool read_table(Run *run, Joiner *joiner) {
     TRY(scan);
     scan->tagged = rows;
     TRY(scan_run(scan, &end) && (end == SCAN_DONE || scan_raise(scan)));
-    uint64_t totals[] = {rows->pieces, rows->long_bytes};
+    uint64_t totals[] = {rows->pieces, rows->long_bytes, rows->bytes};
     TRY(comm_reduce(&run->comm, REDUCE_SUM, totals, COUNT_OF(totals)));
     joiner->size = (TableSize){totals[0], totals[1]};
+    joiner->bytes = totals[2];
     return true;
 }
 

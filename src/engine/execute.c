@@ -1,7 +1,7 @@
 #include "engine/execute.h"
 
 #include "engine/checkpoint.h"
-#include "engine/order.h"
+
 #include "engine/reduce.h"
 #include "engine/scan.h"
 #include "engine/totals.h"
@@ -21,8 +21,9 @@ static bool read_input(Pipeline *pipeline, Scan *scan, Checkpoint *checkpoint) {
         run_enter(run, PHASE_MAP);
         TRY(scan_run(scan, &end));
         if (end == SCAN_FAULT) return joiners_check_keys(run, pipeline->joiners) && scan_raise(scan);
-        TRY(pipeline_drain(pipeline) && (!checkpoint || checkpoint_save(checkpoint, pipeline)));
-    } while (end == SCAN_SAVE);
+        TRY(pipeline_drain(pipeline, end == SCAN_DONE));
+        TRY(!checkpoint || end == SCAN_LAP || checkpoint_save(checkpoint, pipeline));
+    } while (end == SCAN_LAP || end == SCAN_SAVE);
     if (end == SCAN_PAUSE) return comm_agree(&run->comm) && env_pause(&run->env);
     run->env.pause = pause;
     return joiners_check_misses(run, pipeline->joiners);
@@ -31,23 +32,25 @@ static bool read_input(Pipeline *pipeline, Scan *scan, Checkpoint *checkpoint) {
 static bool map_input(Pipeline *pipeline, Checkpoint *checkpoint) {
     Run *run = pipeline->run;
     TRY(!checkpoint || checkpoint_restore(checkpoint, pipeline));
-    Scan *scan = scan_new(run, 0, pipeline->head, pipeline->streaming != NULL);
+    Scan *scan = scan_new(run, 0, pipeline->head, pipeline->streaming || pipeline->unordered);
     TRY(scan);
     scan->saves = checkpoint != NULL;
+    scan->lap_waves = (pipeline_lap_bytes(pipeline) + scan->block_bytes - 1) / scan->block_bytes;
     if (pipeline->streaming) {
-        scan->output = pipeline->streaming->output;
-        TRY(writer_begin(pipeline->streaming, scan_count_waves(scan) + has_right_only_wave(pipeline)));
+        scan->output = pipeline->writer->output;
+        TRY(writer_begin(pipeline->writer, scan_count_waves(scan) + has_right_only_wave(pipeline)));
+    } else if (pipeline->unordered) {
+        TRY(writer_begin(pipeline->writer,
+                         1 + (scan->lap_waves ? scan_count_waves(scan) / scan->lap_waves : 0)));
     }
     return read_input(pipeline, scan, checkpoint);
 }
 
 static bool finish_rows(Pipeline *pipeline, Writer *writer) {
     Run *run = pipeline->run;
-    if (pipeline->streaming) return !has_right_only_wave(pipeline) || end_wave(run, writer->output);
-    TRY(writer_begin(writer, 1));
-    TRY(pipeline->top ? reduce_top(run, pipeline->top, &writer->base)
-                      : order_and_push(run, pipeline->unordered, run->program.ties.count, &writer->base));
-    return end_wave(run, writer->output);
+    if (!pipeline->top) return !has_right_only_wave(pipeline) || end_wave(run, writer->output);
+    return writer_begin(writer, 1) && reduce_top(run, pipeline->top, &writer->base) &&
+           end_wave(run, writer->output);
 }
 
 bool execute(Run *run, Output *output, Output *top_output) {

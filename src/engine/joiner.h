@@ -8,6 +8,7 @@ typedef struct {
     const JoinPlan *plan;
     Spooler *right; /* this rank's slice of the table */
     TableSize size; /* of the whole table */
+    uint64_t bytes; /* of all ranks' slices */
     bool repartition;
     bool is_unique; /* a lookup's keys are known to be */
     JoinTable table;
@@ -29,7 +30,7 @@ bool joiners_check_keys(Run *run, Joiner *joiners);
 bool joiners_check_misses(Run *run, const Joiner *joiners);
 
 /* Joins the left rows that have gathered, and pushes the result. */
-bool repartition_join(Run *run, Joiner *joiners, Joiner *joiner);
+bool repartition_join(Run *run, Joiner *joiners, Joiner *joiner, bool is_last);
 
 /* Of a broadcast join: pushes this rank's share of the rows that only the right table has. */
 bool broadcast_right_only(Run *run, Joiner *joiner);

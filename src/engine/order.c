@@ -48,5 +48,6 @@ bool order_and_push(Run *run, Spooler *spooler, size_t keys, Operator *next) {
     do
         TRY(sorter_read(&sorter, &records) && batch_push_records(batch, &records, keys));
     while (records.count);
+    batch_free(batch);
     return true;
 }

@@ -1,9 +1,14 @@
 #include "engine/pipeline.h"
 
 #include "engine/explode.h"
+#include "engine/order.h"
 #include "engine/steps.h"
 #include "ops/filter.h"
 #include "ops/group.h"
+
+#define LEAST_LAP (16 * MIB)
+
+enum { LAP_PER_RIGHT_BYTE = 4 };
 
 const char *strategy_name(size_t repartitioned, size_t joins) {
     return !joins ? "none" : !repartitioned ? "broadcast" : repartitioned == joins ? "repartition" : "mixed";
@@ -19,7 +24,8 @@ static Operator *open_sink(Pipeline *pipeline, Writer *writer, bool shuffled) {
         pipeline->top = top_new(&run->evaluator, &run->store, rules);
         return pipeline->top ? &pipeline->top->base : NULL;
     }
-    if (!shuffled) return &(pipeline->streaming = writer)->base;
+    pipeline->streaming = !shuffled;
+    if (pipeline->streaming) return &writer->base;
     Values values = {0};
     if (!values_add_all(&run->env, &values, &program->ties) ||
         !values_add_all(&run->env, &values, &writer->values))
@@ -30,7 +36,7 @@ static Operator *open_sink(Pipeline *pipeline, Writer *writer, bool shuffled) {
 
 bool pipeline_open(Pipeline *pipeline, Run *run, Writer *writer) {
     const Program *program = &run->program;
-    *pipeline = (Pipeline){.run = run};
+    *pipeline = (Pipeline){.run = run, .writer = writer};
     TRY(joiners_open(run, &pipeline->joiners));
     size_t repartitioned = 0;
     for (size_t i = 0; i < program->join_count; i++)
@@ -49,14 +55,31 @@ bool pipeline_open(Pipeline *pipeline, Run *run, Writer *writer) {
     return true;
 }
 
-bool pipeline_drain(Pipeline *pipeline) {
+/* A repartitioned join shuffles its right table anew in each lap. That is a small price for not holding all
+ * left rows at once, if laps are a few times as large. Right-only rows are known only after all left rows. */
+uint64_t pipeline_lap_bytes(const Pipeline *pipeline) {
+    const Run *run = pipeline->run;
+    uint64_t right_bytes = 0;
+    for (const Joiner *joiner = pipeline->joiners; joiner < pipeline->joiners + run->program.join_count;
+         joiner++) {
+        if (pipeline->partial || join_keeps_right(joiner->plan)) return 0;
+        right_bytes += joiner->repartition ? joiner->bytes + 1 : 0;
+    }
+    uint64_t least = run->block_limit ? run->block_limit : LEAST_LAP;
+    return right_bytes ? max_size(right_bytes * LAP_PER_RIGHT_BYTE / (uint64_t)run->comm.size, least) : 0;
+}
+
+bool pipeline_drain(Pipeline *pipeline, bool is_last) {
     Run *run = pipeline->run;
     TRY(!pipeline->partial || group_drain(pipeline->partial, pipeline->after_partial));
     for (Joiner *joiner = pipeline->joiners; joiner < pipeline->joiners + run->program.join_count; joiner++) {
         if (joiner->repartition)
-            TRY(repartition_join(run, pipeline->joiners, joiner));
+            TRY(repartition_join(run, pipeline->joiners, joiner, is_last));
         else if (join_keeps_right(joiner->plan))
             TRY(broadcast_right_only(run, joiner));
     }
-    return true;
+    if (!pipeline->unordered) return true;
+    run_enter(run, PHASE_REDUCE);
+    return order_and_push(run, pipeline->unordered, run->program.ties.count, &pipeline->writer->base) &&
+           end_wave(run, pipeline->writer->output);
 }

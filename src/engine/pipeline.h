@@ -20,14 +20,18 @@ typedef struct {
     Operator *sink;
     Top *top;
     Spooler *unordered; /* rows that a shuffle took out of order */
-    Writer *streaming;  /* rows that go out as they are read */
+    Writer *writer;     /* itself, if `streaming` */
+    bool streaming;     /* rows go out as they are read */
 } Pipeline;
 
 /* Reads the right tables and connects the operators. Rows that are not totalled go to `writer`. */
 bool pipeline_open(Pipeline *pipeline, Run *run, Writer *writer);
 
-/* Brings all rows that have been read to the sink. */
-bool pipeline_drain(Pipeline *pipeline);
+/* Local. How many bytes a rank should read before the pipeline is drained; 0 for all of the input. */
+uint64_t pipeline_lap_bytes(const Pipeline *pipeline);
+
+/* Brings all rows that have been read to the sink and, if that only sorts them, on to the writer. */
+bool pipeline_drain(Pipeline *pipeline, bool is_last);
 
 /* Local. "broadcast", "repartition", "mixed" or "none". */
 const char *strategy_name(size_t repartitioned, size_t joins);

@@ -164,11 +164,11 @@ static bool join_sides(Repartition *work, Partitions *right, Partitions *left) {
 
 /* ---- The whole ---- */
 
-static bool shuffle_and_join(Repartition *work) {
+static bool shuffle_and_join(Repartition *work, bool is_last) {
     Run *run = work->run;
     Joiner *joiner = work->joiner;
-    /* A lookup's rows are needed again after a checkpoint, and to say where a key stands twice. */
-    Retention retention = joiner->plan->how == MPJOIN_LOOKUP ? SPOOL_KEEP : SPOOL_CONSUME;
+    /* A lookup's rows are needed to say where a key stands twice. */
+    Retention retention = is_last && joiner->plan->how != MPJOIN_LOOKUP ? SPOOL_CONSUME : SPOOL_KEEP;
     TableSize share = {joiner->size.rows / work->ranks, joiner->size.long_bytes / work->ranks};
     Partitions right, left;
     return open_sides(work, jointable_bytes(&joiner->table, share), FIRST_JOIN_LEVEL, &right, &left) &&
@@ -180,7 +180,7 @@ static bool shuffle_and_join(Repartition *work) {
            join_sides(work, &right, &left);
 }
 
-bool repartition_join(Run *run, Joiner *joiners, Joiner *joiner) {
+bool repartition_join(Run *run, Joiner *joiners, Joiner *joiner, bool is_last) {
     Repartition work = {.run = run,
                         .joiner = joiner,
                         .keys = joiner->plan->left_keys.count,
@@ -189,7 +189,7 @@ bool repartition_join(Run *run, Joiner *joiners, Joiner *joiner) {
     Phase before = run_enter(run, PHASE_JOIN);
     TRY(work.left = batch_new(&run->evaluator, &joiner->left->values, &joiner->join->base));
     TRY(sample_hot_keys(run, &joiner->left->rows, work.keys, joiner->left->values.count, &work.hot));
-    TRY(index_hot_keys(&work) && shuffle_and_join(&work));
+    TRY(index_hot_keys(&work) && shuffle_and_join(&work, is_last));
     key_list_free(&run->env, &work.hot);
     env_free(&run->env, work.hot_slots);
     buffer_free(&run->env, &joiner->table.own_memory);
@@ -198,7 +198,7 @@ bool repartition_join(Run *run, Joiner *joiners, Joiner *joiner) {
     uint64_t suspect = work.has_duplicates && !joiner->is_unique;
     TRY(comm_reduce(&run->comm, REDUCE_OR, &suspect, 1) && (!suspect || joiners_check_keys(run, joiners)));
     joiner->is_unique = true;
-    if (!run->plan->checkpoint.directory) spool_clear(&joiner->right->rows);
+    if (is_last) spool_clear(&joiner->right->rows);
     run_enter(run, before);
     return true;
 }

@@ -149,8 +149,12 @@ static bool take_turn(Scan *scan) {
     TRY(settle_vote(scan));
     if (!scan->current || scan->end == SCAN_FAULT) return true;
     post_vote(scan);
-    bool at_once = scan->current->has_stream || scan->intake->fault.found || scan->end != SCAN_DONE;
-    return !at_once || settle_vote(scan);
+    bool ends_lap = scan->lap_waves && scan->wave_number % scan->lap_waves == 0;
+    bool at_once =
+        ends_lap || scan->current->has_stream || scan->intake->fault.found || scan->end != SCAN_DONE;
+    TRY(!at_once || settle_vote(scan));
+    if (ends_lap && !scan->unfinished && scan->end == SCAN_DONE) scan->end = SCAN_LAP;
+    return true;
 }
 
 bool scan_run(Scan *scan, ScanEnd *end) {

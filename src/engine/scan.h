@@ -12,6 +12,7 @@
 typedef enum {
     SCAN_DONE,
     SCAN_FAULT, /* see scan_raise() */
+    SCAN_LAP,   /* `lap_waves` more waves have been pushed, and nothing of the next */
     SCAN_SAVE,  /* a checkpoint is due: all that the ledger shows has been pushed, and nothing else */
     SCAN_PAUSE, /* likewise, and then the job is to stop */
 } ScanEnd;
@@ -31,6 +32,8 @@ typedef struct {
     Spool *tagged;  /* optional: its pages are tagged with their wave */
     bool saves;     /* checkpoints interrupt it */
 
+    uint64_t lap_waves; /* optional */
+
     Wave waves[2], *current, *posted;
     uint64_t wave_number, *sizes;
     bool reading, unfinished; /* this rank's block; any rank's */
@@ -45,7 +48,7 @@ Scan *scan_new(Run *run, size_t table, Operator *next, bool in_order);
 /* Local. */
 uint64_t scan_count_waves(const Scan *scan);
 
-/* After SCAN_SAVE it may be called again. */
+/* After SCAN_LAP and SCAN_SAVE it may be called again. */
 bool scan_run(Scan *scan, ScanEnd *end);
 
 /* Fails the job with the first bad input. */
