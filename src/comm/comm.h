@@ -65,8 +65,9 @@ bool comm_is_in(const Comm *comm, Audience audience); /* local */
 bool comm_pass(Comm *comm, int sender, const void *bytes, size_t size, Audience audience, Buffer *inbox);
 
 /* One round of the all-to-all. Each rank accepts whole outboxes up to about `limit` bytes, and finds them
- * one after another in `inbox`. Those that were accepted are emptied; the others wait for a later round.
- * `more` says whether this rank will fill its outboxes again, and `done` that no rank has anything left. */
+ * one after another in `inbox`. An outbox holds less than 2 GiB. Those that were accepted are emptied; the
+ * others wait for a later round. `more` says whether this rank will fill its outboxes again, and `done` that
+ * no rank has anything left. */
 bool comm_exchange(Comm *comm, Buffer *outboxes, bool more, size_t limit, Buffer *inbox, bool *done);
 
 /* Zeroed memory that a node's ranks share until the Env closes; NULL on all ranks if a node has no room. */

@@ -47,7 +47,7 @@ static void move_steps(Comm *comm, int first, int last, Buffer *outboxes, Buffer
 bool comm_exchange(Comm *comm, Buffer *outboxes, bool more, size_t limit, Buffer *inbox, bool *done) {
     CommState *state = comm->state;
     for (int peer = 0; peer < comm->size; peer++) {
-        if (outboxes[peer].size > INT32_MAX) return env_fail(comm->env, "a row of the result exceeds 2 GiB");
+
         state->offered[peer] = outboxes[peer].size;
         more |= outboxes[peer].size != 0;
     }

@@ -71,7 +71,8 @@ static bool restore_part(Checkpoint *checkpoint, Pipeline *pipeline) {
         else if (page.tag == SECTION_MISSES && page.size == sizeof(Misses) && join < run->program.join_count)
             misses_merge(&pipeline->joiners[join++].join->misses, (const Misses *)page.data);
         else if (page.tag == SECTION_STATE)
-            TRY(pipeline->top ? top_absorb(pipeline->top, page) : group_absorb(pipeline->sink, page));
+            TRY(pipeline->top ? records_respool(&pipeline->top->candidates, page)
+                              : group_absorb(pipeline->sink, page));
         else if (page.tag == SECTION_REJECTS)
             TRY(spool_append(&run->ledgers[0].rejects, page.data, page.size));
         else

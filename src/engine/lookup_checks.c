@@ -15,7 +15,7 @@ static Quoted quote_key(const ShownKey *key) {
 
 /* The records are keys and a position, in order. */
 static bool find_duplicate(Env *env, Sorter *sorter, Duplicate *found) {
-    size_t keys = sorter->width - 1;
+    size_t keys = sorter->keys - 1;
     Buffer last = {0};
     Records records;
     do {
@@ -44,7 +44,7 @@ static bool sort_keys(Run *run, Joiner *joiner, Sorter *sorter) {
         values_add(&run->env, &values, joiner->plan->position));
     Spooler *keys = spooler_new(&run->store, &values);
     Batch *rows = keys ? batch_new(&run->evaluator, &joiner->right->values, &keys->base) : NULL;
-    *sorter = (Sorter){.store = &run->store, .keys = values.count, .width = values.count};
+    *sorter = (Sorter){.store = &run->store, .keys = values.count};
     return rows && spool_visit(&joiner->right->rows, SPOOL_KEEP, batch_push_page, rows) &&
            order_records(run, &keys->rows, values.count - 1, sorter);
 }

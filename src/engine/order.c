@@ -27,12 +27,11 @@ static size_t route_by_range(void *context, const char *record) {
 bool order_records(Run *run, Spool *rows, size_t together, Sorter *sorter) {
     Ranges ranges = {.keys = together};
     Phase before = run_enter(run, PHASE_SHUFFLE);
-    TRY(sample_splitters(run, rows, together, sorter->width, &ranges.splitters));
+    TRY(sample_splitters(run, rows, together, &ranges.splitters));
     TRY(ranges.prefixes = env_alloc(&run->env, ranges.splitters.count * sizeof *ranges.prefixes));
     for (size_t i = 0; i < ranges.splitters.count; i++)
         ranges.prefixes[i] = record_prefix(ranges.splitters.records[i]);
-    TRY(shuffle(run,
-                (Shuffle){rows, SPOOL_CONSUME, sorter->width, route_by_range, &ranges, sorter_add, sorter}));
+    TRY(shuffle(run, (Shuffle){rows, SPOOL_CONSUME, route_by_range, &ranges, sorter_add, sorter}));
     key_list_free(&run->env, &ranges.splitters);
     env_free(&run->env, ranges.prefixes);
     run_enter(run, before);
@@ -40,7 +39,7 @@ bool order_records(Run *run, Spool *rows, size_t together, Sorter *sorter) {
 }
 
 bool order_and_push(Run *run, Spooler *spooler, size_t keys, Operator *next) {
-    Sorter sorter = {.store = &run->store, .keys = keys, .width = spooler->values.count};
+    Sorter sorter = {.store = &run->store, .keys = keys};
     Values rest = {spooler->values.items + keys, spooler->values.count - keys};
     Batch *batch = batch_new(&run->evaluator, &rest, next);
     Records records;

@@ -16,7 +16,7 @@ bool reduce_group(Run *run, Operator *group, const Grouping *grouping, Operator 
     Merger merger;
     TRY(partials && merger_open(&merger, &run->evaluator, grouping, next) &&
         group_drain(group, &partials->base));
-    Sorter sorter = {.store = &run->store, .keys = grouping->keys.count, .width = partials->values.count};
+    Sorter sorter = {.store = &run->store, .keys = grouping->keys.count};
     Records records;
     TRY(order_records(run, &partials->rows, sorter.keys, &sorter));
     do
@@ -36,8 +36,8 @@ static bool climb_tree(Run *run, Top *top) {
         size_t parent = (size_t)run->comm.rank / span * span;
         Spool leaving = top->candidates;
         top->candidates = (Spool){.store = &run->store};
-        TRY(shuffle(
-            run, (Shuffle){&leaving, SPOOL_CONSUME, top->width, route_to_parent, &parent, top_absorb, top}));
+        TRY(shuffle(run, (Shuffle){&leaving, SPOOL_CONSUME, route_to_parent, &parent, records_respool,
+                                   &top->candidates}));
         TRY(top_prune(top));
     }
     return true;
@@ -48,7 +48,7 @@ bool reduce_top(Run *run, Top *top, Operator *next) {
     top_forget(top);
     TRY(!top->displaced || top_prune(top));
     TRY(groups || climb_tree(run, top));
-    Sorter sorter = {.store = &run->store, .keys = top->keys, .width = top->width};
+    Sorter sorter = {.store = &run->store, .keys = top->keys};
     Batch *batch = batch_new(&run->evaluator, &top->rules.row, next);
     Records records;
     TRY(batch && order_records(run, &top->candidates, groups, &sorter));

@@ -28,7 +28,7 @@ static bool take_value(mpjoin_values *values, mpjoin_bytes *value) {
     const char *record = peek_record(values);
     if (!record || records_compare(record, values->key.data, 1)) return false;
     values->next++;
-    value->data = field_open(fields_skip(record, values->sorter->width - 1), &value->size);
+    value->data = field_open(fields_skip(record, values->sorter->keys), &value->size);
     return true;
 }
 

@@ -27,7 +27,7 @@ bool rejects_write(Run *run, Output *output) {
     TRY(columns && output_begin(output, descriptions, COLUMN_COUNT, tables));
     for (size_t i = 1; i <= tables; i++) {
         Ledger *ledger = &run->ledgers[i % tables];
-        Sorter sorter = {.store = &run->store, .keys = 1, .width = REJECT_WIDTH};
+        Sorter sorter = {.store = &run->store, .keys = 1};
         Records records;
         TRY(order_records(run, &ledger->rejects, 1, &sorter));
         do

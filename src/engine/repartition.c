@@ -30,8 +30,7 @@ static bool index_hot_keys(Repartition *work) {
     work->hot_mask = ((size_t)16 << bit_length(work->hot.count)) - 1;
     TRY(work->hot_slots = env_alloc(&work->run->env, (work->hot_mask + 1) * sizeof(HotSlot)));
     for (size_t i = 0; i < work->hot.count; i++) {
-        const char *at = work->hot.records[i];
-        uint64_t hash = fields_hash(&at, work->keys), slot = hash >> 32;
+        uint64_t hash = record_hash(work->hot.records[i], work->keys), slot = hash >> 32;
         while (work->hot_slots[slot & work->hot_mask].key)
             slot++;
         work->hot_slots[slot & work->hot_mask] = (HotSlot){hash, work->hot.records[i]};
@@ -40,8 +39,7 @@ static bool index_hot_keys(Repartition *work) {
 }
 
 static inline size_t route_or_hot(const Repartition *work, const char *record) {
-    const char *at = record;
-    uint64_t hash = fields_hash(&at, work->keys);
+    uint64_t hash = record_hash(record, work->keys);
     const HotSlot *hot;
     for (uint64_t slot = hash >> 32; (hot = &work->hot_slots[slot & work->hot_mask])->key; slot++)
         if (hot->hash == hash && !records_compare(hot->key, record, work->keys)) return EVERY_RANK;
@@ -96,7 +94,7 @@ static size_t measure_part(const Repartition *work, const Spool *right, TableSiz
     size_t pages = 0;
     for (uint64_t bytes = 0; pages < spool_page_count(right); pages++) {
         bytes += spool_page_size(right, pages);
-        TableSize bound = {bytes / (table->record_width + sizeof(uint64_t)),
+        TableSize bound = {bytes / (RECORD_HEADER + table->record_width + sizeof(uint64_t)),
                            bytes}; /* a position has 8 bytes */
         if (pages && jointable_bytes(table, bound) > env_share(&work->run->env)) break;
         *size = bound;
@@ -128,10 +126,9 @@ static bool open_sides(Repartition *work, uint64_t table_bytes, unsigned level, 
     Store *store = &work->run->store;
     size_t count = min_size(table_bytes / min_size(PARTITION_BYTES, env_share(store->env) / 2 + 1) + 1,
                             partitions_limit(store));
-    *right = (Partitions){
-        .count = count, .keys = work->keys, .width = work->joiner->table.record_width, .level = level};
+    *right = (Partitions){.count = count, .keys = work->keys, .level = level};
     *left = *right;
-    left->width = work->left->values.count;
+
     return partitions_open(right, store) && partitions_open(left, store);
 }
 
@@ -172,11 +169,11 @@ static bool shuffle_and_join(Repartition *work, bool is_last) {
     TableSize share = {joiner->size.rows / work->ranks, joiner->size.long_bytes / work->ranks};
     Partitions right, left;
     return open_sides(work, jointable_bytes(&joiner->table, share), FIRST_JOIN_LEVEL, &right, &left) &&
-           shuffle(run, (Shuffle){&joiner->right->rows, retention, right.width, route_right, work,
-                                  partitions_add, &right}) &&
+           shuffle(run,
+                   (Shuffle){&joiner->right->rows, retention, route_right, work, partitions_add, &right}) &&
            partitions_seal(&right) &&
-           shuffle(run, (Shuffle){&joiner->left->rows, SPOOL_CONSUME, left.width, route_left, work,
-                                  partitions_add, &left}) &&
+           shuffle(run,
+                   (Shuffle){&joiner->left->rows, SPOOL_CONSUME, route_left, work, partitions_add, &left}) &&
            join_sides(work, &right, &left);
 }
 
@@ -188,7 +185,7 @@ bool repartition_join(Run *run, Joiner *joiners, Joiner *joiner, bool is_last) {
                         .dealt = (size_t)run->comm.rank};
     Phase before = run_enter(run, PHASE_JOIN);
     TRY(work.left = batch_new(&run->evaluator, &joiner->left->values, &joiner->join->base));
-    TRY(sample_hot_keys(run, &joiner->left->rows, work.keys, joiner->left->values.count, &work.hot));
+    TRY(sample_hot_keys(run, &joiner->left->rows, work.keys, &work.hot));
     TRY(index_hot_keys(&work) && shuffle_and_join(&work, is_last));
     key_list_free(&run->env, &work.hot);
     env_free(&run->env, work.hot_slots);

@@ -12,7 +12,7 @@ enum { SAMPLES_PER_RANK = 128, FEWEST_SAMPLES = 2048, LONGEST_FIELD = 1024, HOT_
 typedef struct {
     Run *run;
     Spool *rows;
-    size_t keys, width;
+    size_t keys;
     bool whole_keys; /* a long key is left out, and not cut short */
     uint64_t stride, count;
     Spool taken;
@@ -20,10 +20,11 @@ typedef struct {
 } Sample;
 
 static bool take_key(Sample *sample, const char *record) {
-    char *begin = spool_reserve(&sample->taken, min_size((size_t)(fields_skip(record, sample->keys) - record),
-                                                         sample->keys * (LONGEST_FIELD + LONG_FIELD_HEADER)));
+    char *begin = spool_reserve(
+        &sample->taken,
+        min_size(record_size(record), RECORD_HEADER + sample->keys * (LONGEST_FIELD + LONG_FIELD_HEADER)));
     TRY(begin);
-    char *at = begin;
+    char *at = begin + RECORD_HEADER;
     for (size_t k = 0; k < sample->keys; k++) {
         Cell cell;
         record = field_read(record, &cell);
@@ -31,7 +32,7 @@ static bool take_key(Sample *sample, const char *record) {
         if (cell_size(cell) > LONGEST_FIELD) cell = cell_long(cell_data(&cell), LONGEST_FIELD);
         at = field_write(at, &cell);
     }
-    spool_commit(&sample->taken, (size_t)(at - begin));
+    spool_commit(&sample->taken, record_close(begin, at));
     return true;
 }
 
@@ -47,13 +48,13 @@ static bool take_sample(Sample *sample) {
         uint64_t page_end = page_start + spool_page_size(sample->rows, index);
         Page page = {0};
         if (sample_point(sample, n) < page_end) TRY(spool_peek(sample->rows, index, &page));
-        for (const char *record = page.data; sample_point(sample, n) < page_end; n++) {
+        for (size_t start = 0; sample_point(sample, n) < page_end; n++) {
             size_t offset = sample_point(sample, n) - page_start;
             if (sample->stride > page.size / 4)
                 offset = offset * min_size(LONGEST_WALK, page.size) / page.size;
-            for (const char *next; (next = fields_skip(record, sample->width)) <= page.data + offset;)
-                record = next;
-            TRY(take_key(sample, record));
+            while (start + record_size(page.data + start + RECORD_HEADER) <= offset)
+                start += record_size(page.data + start + RECORD_HEADER);
+            TRY(take_key(sample, page.data + start + RECORD_HEADER));
         }
         page_start = page_end;
     }
@@ -67,11 +68,11 @@ static bool gather_sample(Sample *sample) {
     sample->stride =
         bytes / max_size(FEWEST_SAMPLES, SAMPLES_PER_RANK * (size_t)run->comm.size) + sizeof(Cell);
     sample->taken.store = &run->store;
-    sample->sorted = (Sorter){.store = &run->store, .keys = sample->keys, .width = sample->keys};
+    sample->sorted = (Sorter){.store = &run->store, .keys = sample->keys};
     TRY(take_sample(sample));
     sample->count = sample->taken.pieces;
     return comm_reduce(&run->comm, REDUCE_SUM, &sample->count, 1) &&
-           shuffle(run, (Shuffle){&sample->taken, SPOOL_CONSUME, sample->keys, .deliver = sorter_add,
+           shuffle(run, (Shuffle){&sample->taken, SPOOL_CONSUME, .deliver = sorter_add,
                                   .deliver_context = &sample->sorted}) &&
            sorter_finish(&sample->sorted);
 }
@@ -94,11 +95,11 @@ static bool share_list(const Sample *sample, KeyList *list) {
     return true;
 }
 
-bool sample_splitters(Run *run, Spool *rows, size_t keys, size_t width, KeyList *splitters) {
+bool sample_splitters(Run *run, Spool *rows, size_t keys, KeyList *splitters) {
     *splitters = (KeyList){0};
     uint64_t ranks = (uint64_t)run->comm.size, seen = 0, rank = 1;
     if (ranks == 1 || !keys) return true;
-    Sample sample = {.run = run, .rows = rows, .keys = keys, .width = width};
+    Sample sample = {.run = run, .rows = rows, .keys = keys};
     Records records;
     TRY(gather_sample(&sample));
     do {
@@ -110,10 +111,10 @@ bool sample_splitters(Run *run, Spool *rows, size_t keys, size_t width, KeyList 
     return share_list(&sample, splitters);
 }
 
-bool sample_hot_keys(Run *run, Spool *rows, size_t keys, size_t width, KeyList *hot) {
+bool sample_hot_keys(Run *run, Spool *rows, size_t keys, KeyList *hot) {
     *hot = (KeyList){0};
     if (run->comm.size == 1) return true;
-    Sample sample = {.run = run, .rows = rows, .keys = keys, .width = width, .whole_keys = true};
+    Sample sample = {.run = run, .rows = rows, .keys = keys, .whole_keys = true};
     Records records;
     TRY(gather_sample(&sample));
     uint64_t least_bytes = min_size(LEAST_HOT_BYTES, env_share(&run->env) / 64);

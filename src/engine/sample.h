@@ -1,5 +1,5 @@
-/* What a sample of a spool's keys says about all ranks' records. Both results are records of the keys alone,
- * in order, and alike on all ranks. */
+/* What a sample of a spool's keys says about all ranks' records. Both results are the fields of keys, with no
+ * header, in order, and alike on all ranks. */
 #pragma once
 
 #include "engine/run.h"
@@ -11,9 +11,9 @@ typedef struct {
 } KeyList;
 
 /* Up to one key less than there are ranks, which cut the records into about equal bytes. */
-bool sample_splitters(Run *run, Spool *rows, size_t keys, size_t width, KeyList *splitters);
+bool sample_splitters(Run *run, Spool *rows, size_t keys, KeyList *splitters);
 
 /* Keys that surely occur, and have too many bytes for one rank to take them all. */
-bool sample_hot_keys(Run *run, Spool *rows, size_t keys, size_t width, KeyList *hot);
+bool sample_hot_keys(Run *run, Spool *rows, size_t keys, KeyList *hot);
 
 void key_list_free(Env *env, KeyList *list);

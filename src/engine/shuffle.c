@@ -14,10 +14,11 @@ typedef struct {
     bool exhausted;
 } Sender;
 
-static inline bool enqueue(Sender *sender, size_t rank, const char *record, size_t size) {
+static inline bool enqueue(Sender *sender, size_t rank, const char *record) {
     Buffer *outbox = &sender->outboxes[rank];
+    size_t size = record_size(record);
     TRY(buffer_reserve(&sender->run->env, outbox, size));
-    record_copy(outbox->data + outbox->size, record, size);
+    record_copy(outbox->data + outbox->size, record);
     outbox->size += size;
     sender->queued += size;
     return true;
@@ -27,14 +28,14 @@ static bool route_some(Sender *sender) {
     const Shuffle how = sender->how;
     const char *at = sender->rest.data, *end = at + sender->rest.size;
     while (at < end && sender->queued < sender->round_bytes) {
-        const char *record = at;
-        at = fields_skip(at, how.width);
+        const char *record = at + RECORD_HEADER;
+        at += record_size(record);
         size_t rank = how.route ? how.route(how.route_context, record) : 0;
         if (LIKELY(rank != EVERY_RANK))
-            TRY(enqueue(sender, rank, record, (size_t)(at - record)));
+            TRY(enqueue(sender, rank, record));
         else
             for (rank = 0; rank < sender->ranks; rank++)
-                TRY(enqueue(sender, rank, record, (size_t)(at - record)));
+                TRY(enqueue(sender, rank, record));
     }
     sender->rest = (Page){.data = at, .size = (size_t)(end - at)};
     return true;

@@ -11,7 +11,7 @@ typedef size_t RouteFn(void *context, const char *record);
 typedef struct {
     Spool *rows;
     Retention retention;
-    size_t width;
+
     RouteFn *route; /* NULL sends all to rank 0 */
     void *route_context;
     PageFn *deliver; /* gets what arrives, in no particular order */

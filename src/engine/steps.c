@@ -146,8 +146,7 @@ Operator *mapper_new(Run *run) {
 
 bool mapper_reduce(Operator *self, Operator *next) {
     Mapper *mapper = mapper_of(self);
-    Sorter sorter = {
-        .store = &mapper->run->store, .keys = record_width(mapper) - 1, .width = record_width(mapper)};
+    Sorter sorter = {.store = &mapper->run->store, .keys = record_width(mapper) - 1};
     TRY(spool_table(mapper));
     keytable_shrink(&mapper->table);
     return order_records(mapper->run, &mapper->rows, 1, &sorter) && reduce_sorted(mapper->run, &sorter, next);

@@ -58,24 +58,30 @@ void batch_adopt_cells(Batch *batch) {
 
 bool batch_push_records(Batch *batch, const Records *records, size_t skipped) {
     batch_begin(batch, records->count);
-    for (size_t row = 0; row < records->count; row++)
-        batch_read_row(batch->columns, batch->values.count, row, fields_skip(records->items[row], skipped));
+    /* Field by field, since each field of a row waits for the one before, but rows do not wait for each
+     * other. */
+    const char *next[BATCH_ROWS];
+    size_t count = records->count;
+    for (size_t row = 0; row < count; row++)
+        next[row] = fields_skip(records->items[row], skipped);
+    for (Column *column = batch->columns; column < batch->columns + batch->values.count; column++)
+        for (size_t row = 0; row < count; row++)
+            next[row] = field_read(next[row], &column->cells[row]);
     batch_adopt_cells(batch);
     return operator_push(batch->next, &batch->frame);
 }
 
 bool batch_push_page(void *context, Page page) {
     Batch *batch = context;
-    Column *columns = batch->columns;
-    for (const char *at = page.data, *end = at + page.size; at < end;) {
-        size_t count = 0;
-        for (size_t width = batch->values.count; count < BATCH_ROWS && at < end; count++)
-            at = batch_read_row(columns, width, count, at);
-        Frame *frame = batch_begin(batch, count);
-        batch_adopt_cells(batch);
-        TRY(operator_push(batch->next, frame));
+    Records records;
+    records.count = 0;
+    FOR_RECORDS (record, page) {
+        records.items[records.count++] = record;
+        if (records.count < BATCH_ROWS) continue;
+        TRY(batch_push_records(batch, &records, 0));
+        records.count = 0;
     }
-    return true;
+    return batch_push_records(batch, &records, 0);
 }
 
 static bool spooler_push(Operator *self, Frame *frame) {

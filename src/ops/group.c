@@ -48,7 +48,7 @@ static bool evict(Operator *self, Frame *frame) {
     Group *group = GROUP_OF(self, evictor);
     TRY(group->overflow.parts || partitions_open(&group->overflow, group->store));
     return frame_get_cells(frame, &group->contents->values, group->cells) &&
-           partitions_add_rows(&group->overflow, group->cells, frame->count);
+           partitions_add_rows(&group->overflow, group->cells, group->contents->values.count, frame->count);
 }
 
 /* Without keys there is one group, even of no rows. */
@@ -127,7 +127,7 @@ static bool open_group(Group *group, Evaluator *evaluator) {
             (Tally){.table = &group->table, .slot = i, .kind = grouping->accumulators[i].kind};
     group->overflow = (Partitions){.count = partitions_limit(group->store),
                                    .keys = grouping->keys.count,
-                                   .width = values.count,
+
                                    .level = GROUP_LEVEL};
     group->outlet = &group->evictor;
     return (group->contents = batch_new(evaluator, &values, NULL)) &&

@@ -96,8 +96,9 @@ bool jointable_place(JoinTable *table, void *memory, TableSize size) {
 bool jointable_add(void *context, Page page) {
     JoinTable *table = context;
     KeyIndex index = table->keys.index;
-    size_t width = table->values.count, unused = table->record_width - width;
-    for (const char *at = page.data, *end = at + page.size; at < end; at = fields_skip(at, unused)) {
+    size_t width = table->values.count;
+    FOR_RECORDS (record, page) {
+        const char *at = record;
         Cell *entry = index_entry(&index, (uint32_t)index.count++);
         for (size_t i = 0; i < width; i++) {
             Cell cell;

@@ -175,22 +175,13 @@ bool top_read(Top *top, Sorter *sorter, Records *records) {
     return true;
 }
 
-bool top_absorb(void *context, Page page) {
-    Top *top = context;
-    for (const char *at = page.data, *end = at + page.size, *next; at < end; at = next) {
-        next = fields_skip(at, top->width);
-        TRY(record_spool(&top->candidates, at, (size_t)(next - at)));
-    }
-    return true;
-}
-
 bool top_prune(Top *top) {
-    Sorter sorter = {.store = top->candidates.store, .keys = top->keys, .width = top->width};
+    Sorter sorter = {.store = top->candidates.store, .keys = top->keys};
     TRY(spool_visit(&top->candidates, SPOOL_CONSUME, sorter_add, &sorter) && sorter_finish(&sorter));
     top->displaced = 0;
     Records records;
     do
-        TRY(top_read(top, &sorter, &records) && records_spool(&top->candidates, &records, top->width));
+        TRY(top_read(top, &sorter, &records) && records_spool(&top->candidates, &records));
     while (records.count);
     return true;
 }

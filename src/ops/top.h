@@ -40,8 +40,6 @@ typedef struct {
 
 Top *top_new(Evaluator *evaluator, Store *store, TopRules rules);
 
-/* A PageFn that takes another's candidates. */
-bool top_absorb(void *top, Page page);
 /* Drops the candidates that others on this rank have beaten. */
 bool top_prune(Top *top);
 /* Gives back the heaps' memory. */

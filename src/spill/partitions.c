@@ -22,25 +22,21 @@ static inline Spool *spool_for(const Partitions *all, uint64_t hash) {
     return &part->rows;
 }
 
-bool partitions_add_rows(Partitions *partitions, const Cell *const *columns, size_t count) {
+bool partitions_add_rows(Partitions *partitions, const Cell *const *columns, size_t width, size_t count) {
     const Partitions all = *partitions;
     for (size_t row = 0; row < count; row++) {
         uint64_t hash = 0;
         for (size_t k = 0; k < all.keys; k++)
             hash = hash_cell(hash, columns[k][row]);
-        TRY(record_append(spool_for(&all, hash), columns, all.width, row));
+        TRY(record_append(spool_for(&all, hash), columns, width, row));
     }
     return true;
 }
 
 bool partitions_add(void *context, Page page) {
     const Partitions all = *(Partitions *)context;
-    for (const char *at = page.data, *end = at + page.size; at < end;) {
-        const char *record = at;
-        uint64_t hash = fields_hash(&at, all.keys);
-        at = fields_skip(at, all.width - all.keys);
-        TRY(record_spool(spool_for(&all, hash), record, (size_t)(at - record)));
-    }
+    FOR_RECORDS (record, page)
+        TRY(record_spool(spool_for(&all, record_hash(record, all.keys)), record));
     return true;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     Partition *parts;
-    size_t count, keys, width;
+    size_t count, keys;
     unsigned level; /* see hash_part() */
 } Partitions;
 
@@ -25,7 +25,7 @@ bool partitions_open(Partitions *partitions, Store *store);
 /* A PageFn. */
 bool partitions_add(void *partitions, Page page);
 /* Adds rows given as an array of cells for each field. */
-bool partitions_add_rows(Partitions *partitions, const Cell *const *columns, size_t count);
+bool partitions_add_rows(Partitions *partitions, const Cell *const *columns, size_t width, size_t count);
 /* Closes the open pages. */
 bool partitions_seal(Partitions *partitions);
 void partitions_free(Partitions *partitions);

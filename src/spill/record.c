@@ -13,16 +13,49 @@ int records_compare(const char *a, const char *b, size_t keys) {
     return 0;
 }
 
+static bool has_long_cells(const Cell *const *columns, size_t width, size_t count) {
+    uint64_t tags = 0;
+    for (size_t field = 0; field < width; field++)
+        for (size_t row = 0; row < count; row++)
+            tags |= columns[field][row].high;
+    return cell_is_long((Cell){0, tags});
+}
+
+/* Short cells need no measuring: as many rows as surely fit the open page are written in one go. */
+static bool append_short_rows(Spool *spool, const Cell *const *columns, size_t width, size_t count) {
+    size_t most = RECORD_HEADER + width * sizeof(Cell);
+    for (size_t row = 0; row < count;) {
+        char *first = spool_reserve(spool, most), *at = first;
+        TRY(first);
+        size_t rows = min_size(count - row, (spool->open.capacity - spool->open.size) / most);
+        for (size_t end = row + rows; row < end; row++) {
+            char *begin = at;
+            at += RECORD_HEADER;
+            for (size_t field = 0; field < width; field++)
+                at = field_write_short(at, &columns[field][row]);
+            record_close(begin, at);
+        }
+        spool_commit(spool, (size_t)(at - first));
+        spool->pieces += rows - 1;
+    }
+    return true;
+}
+
 bool records_append(Spool *spool, const Cell *const *columns, size_t width, size_t count) {
+    if (!has_long_cells(columns, width, count)) return append_short_rows(spool, columns, width, count);
     for (size_t row = 0; row < count; row++)
         TRY(record_append(spool, columns, width, row));
     return true;
 }
 
-bool records_spool(Spool *spool, const Records *records, size_t width) {
-    for (size_t i = 0; i < records->count; i++) {
-        const char *record = records->items[i];
-        TRY(record_spool(spool, record, (size_t)(fields_skip(record, width) - record)));
-    }
+bool records_spool(Spool *spool, const Records *records) {
+    for (size_t i = 0; i < records->count; i++)
+        TRY(record_spool(spool, records->items[i]));
+    return true;
+}
+
+bool records_respool(void *spool, Page page) {
+    FOR_RECORDS (record, page)
+        TRY(record_spool(spool, record));
     return true;
 }

@@ -1,7 +1,8 @@
 /* Rows as bytes, for spools, the shuffle and checkpoints. Checkpoints store this format.
  *
- * A record is its fields in order. A field is one byte of size and the bytes or, above CELL_INLINE bytes,
- * the byte CELL_LONG, a uint32 size and the bytes. The reader must know the number of fields.
+ * A record is a uint32 of its whole size, and then its fields. A field is one byte of size and the bytes or,
+ * above CELL_INLINE bytes, the byte CELL_LONG, a uint32 size and the bytes. A pointer to a record points at
+ * its first field. The reader must know the number of fields.
  */
 #pragma once
 
@@ -9,16 +10,36 @@
 #include "base/hash.h"
 #include "spill/spool.h"
 
-enum { LONG_FIELD_HEADER = 5 };
+enum { RECORD_HEADER = 4, LONG_FIELD_HEADER = 5 };
 
-/* May write up to 16 bytes past the field. */
+/* With its header, so it is also the distance to the next record. */
+static inline size_t record_size(const char *record) {
+    uint32_t size;
+    memcpy(&size, record - RECORD_HEADER, sizeof size);
+    return size;
+}
+
+#define FOR_RECORDS(record, page)                                                                            \
+    for (const char *record = (page).data + RECORD_HEADER; record <= (page).data + (page).size;              \
+         record += record_size(record))
+
+/* Completes the record whose header is at `begin`. */
+static inline size_t record_close(char *begin, const char *end) {
+    uint32_t size = (uint32_t)(end - begin);
+    memcpy(begin, &size, sizeof size);
+    return size;
+}
+
+/* These two may write up to 16 bytes past the field. */
+static inline char *field_write_short(char *at, const Cell *cell) {
+    size_t size = cell->high >> CELL_TAG_SHIFT;
+    memcpy(at + 1, cell, sizeof *cell);
+    *at = (char)size;
+    return at + 1 + size;
+}
+
 static inline char *field_write(char *at, const Cell *cell) {
-    if (LIKELY(!cell_is_long(*cell))) {
-        size_t size = cell->high >> CELL_TAG_SHIFT;
-        *at = (char)size;
-        memcpy(at + 1, cell, sizeof *cell);
-        return at + 1 + size;
-    }
+    if (LIKELY(!cell_is_long(*cell))) return field_write_short(at, cell);
     uint32_t size = (uint32_t)cell->high;
     *at = (char)CELL_LONG;
     memcpy(at + 1, &size, sizeof size);
@@ -57,11 +78,11 @@ static inline bool record_has_empty_key(const char *record, size_t keys) {
     return false;
 }
 
-/* The hash of the first `keys` fields, as hash_cell() gives it. Leaves `at` after them. */
-static inline uint64_t fields_hash(const char **at, size_t keys) {
+/* The hash of the first `keys` fields, as hash_cell() gives it. */
+static inline uint64_t record_hash(const char *at, size_t keys) {
     uint64_t hash = 0;
     for (Cell cell; keys; keys--) {
-        *at = field_read(*at, &cell);
+        at = field_read(at, &cell);
         hash = hash_cell(hash, cell);
     }
     return hash;
@@ -80,18 +101,19 @@ static inline uint64_t record_prefix(const char *record) {
     return bytes_prefix(bytes, size);
 }
 
-/* May read and write SLACK bytes past the record. */
-static inline void record_copy(char *to, const char *record, size_t size) {
-    if (LIKELY(size <= SLACK))
-        memcpy(to, record, SLACK);
+/* With its header. May read and write SLACK bytes past it. */
+static inline void record_copy(char *to, const char *record) {
+    if (LIKELY(record_size(record) <= SLACK))
+        memcpy(to, record - RECORD_HEADER, SLACK);
     else
-        memcpy(to, record, size);
+        memcpy(to, record - RECORD_HEADER, record_size(record));
 }
 
-static inline bool record_spool(Spool *spool, const char *record, size_t size) {
+static inline bool record_spool(Spool *spool, const char *record) {
+    size_t size = record_size(record);
     char *room = spool_reserve(spool, size);
     TRY(room);
-    record_copy(room, record, size);
+    record_copy(room, record);
     spool_commit(spool, size);
     return true;
 }
@@ -104,12 +126,15 @@ static inline bool record_append(Spool *spool, const Cell *const *columns, size_
     size_t long_bytes = 0;
     for (size_t field = 0; field < width; field++)
         if (UNLIKELY(cell_is_long(columns[field][row]))) long_bytes += cell_size(columns[field][row]);
-    char *begin = spool_reserve(spool, width * sizeof(Cell) + long_bytes), *at = begin;
+    if (UNLIKELY(long_bytes > INT32_MAX / 2))
+        return env_fail(spool->store->env, "a row of the result exceeds 1 GiB");
+    char *begin = spool_reserve(spool, RECORD_HEADER + width * sizeof(Cell) + long_bytes);
     TRY(begin);
     spool->long_bytes += long_bytes;
+    char *at = begin + RECORD_HEADER;
     for (size_t field = 0; field < width; field++)
         at = field_write(at, &columns[field][row]);
-    spool_commit(spool, (size_t)(at - begin));
+    spool_commit(spool, record_close(begin, at));
     return true;
 }
 
@@ -122,4 +147,6 @@ typedef struct {
     size_t count;
 } Records;
 
-bool records_spool(Spool *spool, const Records *records, size_t width);
+bool records_spool(Spool *spool, const Records *records);
+/* A PageFn that appends the records to a spool. */
+bool records_respool(void *spool, Page page);

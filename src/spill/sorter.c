@@ -38,13 +38,13 @@ static void read_from_memory(Sorter *sorter, Records *out) {
     for (size_t i = 0; i < out->count; i++) {
         out->items[i] = sorter->records.data + entries[first + i].offset;
         __builtin_prefetch(out->items[i]);
-        __builtin_prefetch(out->items[i] + 31);
+        __builtin_prefetch(out->items[i] + 40);
     }
     sorter->next += out->count;
 }
 
 static bool write_records(const Sorter *sorter, const Records *records, Spool *run) {
-    return records_spool(run, records, sorter->width) && env_proceed(env_of(sorter));
+    return records_spool(run, records) && env_proceed(env_of(sorter));
 }
 
 static bool keep_run(Sorter *sorter, Spool *run) {
@@ -69,8 +69,9 @@ static bool add_slice(Sorter *sorter, Page *page) {
     SortEntry *entry = (SortEntry *)(sorter->entries.data + sorter->entries.size);
     const char *at = page->data, *end = at + page->size;
     size_t count = 0;
-    for (; count < BATCH_ROWS && at < end; at = fields_skip(at, sorter->width))
-        entry[count++] = (SortEntry){record_prefix(at), sorter->records.size + (size_t)(at - page->data)};
+    for (; count < BATCH_ROWS && at < end; at += record_size(at + RECORD_HEADER))
+        entry[count++] = (SortEntry){record_prefix(at + RECORD_HEADER),
+                                     sorter->records.size + (size_t)(at - page->data) + RECORD_HEADER};
     sorter->entries.size += count * sizeof *entry;
     TRY(buffer_append(env, &sorter->records, page->data, (size_t)(at - page->data)));
     *page = (Page){.data = at, .size = (size_t)(end - at)};
@@ -110,13 +111,14 @@ static uint64_t prefix_of(const Sorter *sorter, const char *record) {
 static bool turn_page(const Sorter *sorter, Cursor *cursor) {
     Page page;
     TRY(spool_take(cursor->run, &page));
-    cursor->at = page.data;
     if (!page.size) {
+        cursor->at = NULL;
         spool_clear(cursor->run);
         return true;
     }
-    cursor->end = page.data + page.size;
-    cursor->prefix = prefix_of(sorter, page.data);
+    cursor->at = page.data + RECORD_HEADER;
+    cursor->end = cursor->at + page.size;
+    cursor->prefix = prefix_of(sorter, cursor->at);
     return true;
 }
 
@@ -141,7 +143,7 @@ static bool read_merged(Sorter *sorter, Records *out) {
     }
     for (out->count = 0; sorter->cursors && out->count < BATCH_ROWS; sift_down(sorter, 0)) {
         out->items[out->count++] = least->at;
-        least->at = fields_skip(least->at, sorter->width);
+        least->at += record_size(least->at);
         if (least->at == least->end) break;
         least->prefix = prefix_of(sorter, least->at);
     }

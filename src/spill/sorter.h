@@ -4,10 +4,10 @@
 
 #include "spill/record.h"
 
-/* Valid when zeroed but for the first three fields. Add all records, finish, then read. */
+/* Valid when zeroed but for the first two fields. Add all records, finish, then read. */
 typedef struct {
     Store *store;
-    size_t keys, width;
+    size_t keys;
 
     Buffer records, entries;
     size_t next;   /* entry to read */

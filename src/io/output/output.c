@@ -220,7 +220,8 @@ static bool deliver_row(Output *output) {
 
 static bool deliver_records(void *context, Page page) {
     Output *output = context;
-    for (const char *at = page.data; at < page.data + page.size;) {
+    FOR_RECORDS (record, page) {
+        const char *at = record;
         for (size_t i = 0; i < output->width; i++)
             at = field_read(at, &output->row[i]);
         TRY(deliver_row(output));
