@@ -1,7 +1,9 @@
 #include "engine/checkpoint.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "engine/ledger.h"
@@ -10,11 +12,24 @@
 #include "ops/group.h"
 
 /* Stored: never renumber. */
-enum { SECTION_COUNTS = 16, SECTION_MISSES = 17, SECTION_STATE = 18, SECTION_REJECTS = 19 };
+enum {
+    SECTION_COUNTS = 16,
+    SECTION_MISSES = 17,
+    SECTION_STATE = 18,
+    SECTION_REJECTS = 19,
+    SECTION_LABEL = 20
+};
+
+/* Opens a part, so that one of another save is noticed, as when two jobs were given one directory. */
+typedef struct {
+    Manifest manifest;
+    uint64_t part;
+} Label;
 
 struct Checkpoint {
     Run *run;
     Manifest manifest;
+    uint64_t stamp; /* of this run */
     Sections file;
     uint64_t kind;     /* of the pages being written */
     Spooler *partials; /* of totals */
@@ -33,14 +48,30 @@ static bool share_bytes(Comm *comm, void *bytes, size_t size) {
     return comm_broadcast(comm, 0, &(Buffer){bytes, size, size});
 }
 
+/* Better now than at the first save, when the work would be lost. */
+static bool check_directory(Run *run) {
+    const char *directory = run->plan->checkpoint.directory;
+    if (run->comm.node_rank || !access(directory, W_OK | X_OK)) return true;
+    env_record(&run->env, MPJOIN_FAILED, "%s: cannot hold a checkpoint: %s", directory, strerror(errno));
+    if (run->comm.rank) env_hint(&run->env, "A checkpoint must be on a file system that all nodes share.");
+    return false;
+}
+
+static uint64_t new_stamp(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return ((uint64_t)now.tv_sec << 30 | (uint64_t)now.tv_nsec) ^ (uint64_t)getpid() << 40;
+}
+
 bool checkpoint_open(Run *run, Checkpoint **opened) {
     Checkpoint *checkpoint = *opened = env_alloc(&run->env, sizeof *checkpoint);
     TRY(checkpoint && refuse_pipes(run));
-    *checkpoint = (Checkpoint){.run = run, .file.env = &run->env};
+    *checkpoint = (Checkpoint){.run = run, .stamp = new_stamp(), .file.env = &run->env};
     TRY(!run->program.totals || (checkpoint->partials = partials_new(run, &run->program.grouping)));
     Ledger *ledger = &run->ledgers[0];
     return (run->comm.rank || manifest_read(run, &checkpoint->file, &checkpoint->manifest)) &&
            share_bytes(&run->comm, &checkpoint->manifest, sizeof(Manifest)) &&
+           share_bytes(&run->comm, &checkpoint->stamp, sizeof checkpoint->stamp) && check_directory(run) &&
            share_bytes(&run->comm, ledger->files, ledger->table->file_count * sizeof(FileProgress)) &&
            comm_broadcast(&run->comm, 0, &ledger->marks);
 }
@@ -58,6 +89,15 @@ static void add_counts(RowCounts *counts, const RowCounts *saved) {
     counts->rejected += saved->rejected;
     counts->unranked += saved->unranked;
     counts->values_missing += saved->values_missing;
+}
+
+static bool check_label(Checkpoint *checkpoint, uint64_t part) {
+    Label label = {checkpoint->manifest, part};
+    Page page;
+    TRY(sections_read(&checkpoint->file, &page));
+    return (page.tag == SECTION_LABEL && page.size == sizeof label &&
+            !memcmp(page.data, &label, sizeof label)) ||
+           sections_damaged(&checkpoint->file);
 }
 
 static bool restore_part(Checkpoint *checkpoint, Pipeline *pipeline) {
@@ -85,7 +125,8 @@ bool checkpoint_restore(Checkpoint *checkpoint, Pipeline *pipeline) {
     for (uint64_t part = (uint64_t)run->comm.rank; part < checkpoint->manifest.parts;
          part += (uint64_t)run->comm.size) {
         const char *path = part_path(run, checkpoint->manifest.generation, part);
-        TRY(path && sections_open(&checkpoint->file, path) && restore_part(checkpoint, pipeline));
+        TRY(path && sections_open(&checkpoint->file, path) && check_label(checkpoint, part) &&
+            restore_part(checkpoint, pipeline));
     }
     return comm_agree(&run->comm);
 }
@@ -112,10 +153,11 @@ static bool write_state(Checkpoint *checkpoint, Pipeline *pipeline) {
            spool_visit(rows, SPOOL_CONSUME, group_absorb, pipeline->sink);
 }
 
-static bool write_part(Checkpoint *checkpoint, Pipeline *pipeline, const char *path) {
+static bool write_part(Checkpoint *checkpoint, Pipeline *pipeline, const char *path, Label label) {
     Run *run = checkpoint->run;
     Sections *file = &checkpoint->file;
-    TRY(sections_create(file, path) && sections_write(file, SECTION_COUNTS, &run->rows, sizeof run->rows));
+    TRY(sections_create(file, path) && sections_write(file, SECTION_LABEL, &label, sizeof label));
+    TRY(sections_write(file, SECTION_COUNTS, &run->rows, sizeof run->rows));
     for (size_t i = 0; i < run->program.join_count; i++)
         TRY(sections_write(file, SECTION_MISSES, &pipeline->joiners[i].join->misses, sizeof(Misses)));
     return write_state(checkpoint, pipeline) &&
@@ -141,10 +183,11 @@ static void remove_parts_except(const char *path, uint64_t generation) {
 
 bool checkpoint_save(Checkpoint *checkpoint, Pipeline *pipeline) {
     Run *run = checkpoint->run;
-    Manifest next = {checkpoint->manifest.generation + 1, (uint64_t)run->comm.size};
-    char *path = part_path(run, next.generation, (uint64_t)run->comm.rank);
+    Manifest next = {checkpoint->manifest.generation + 1, (uint64_t)run->comm.size, checkpoint->stamp};
+    Label label = {next, (uint64_t)run->comm.rank};
+    char *path = part_path(run, next.generation, label.part);
     run_enter(run, PHASE_WRITE);
-    TRY(path && write_part(checkpoint, pipeline, path) && comm_agree(&run->comm));
+    TRY(path && write_part(checkpoint, pipeline, path, label) && comm_agree(&run->comm));
     if (run->comm.rank == 0) {
         TRY(manifest_write(run, &checkpoint->file, next));
         remove_parts_except(run->plan->checkpoint.directory, next.generation);

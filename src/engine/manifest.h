@@ -7,6 +7,7 @@
 
 typedef struct {
     uint64_t generation, parts; /* both 0 before the first save */
+    uint64_t stamp;             /* of the run that saved it; its parts repeat it */
 } Manifest;
 
 /* Leaves `manifest` zero if there is none. Otherwise checks it, and sets the input's ledger. */
