@@ -135,30 +135,16 @@ static void broadcast_bytes(MPI_Comm group, int root, Buffer *buffer) {
                   group);
 }
 
-static void send_to_root(Comm *comm, int sender, const char *bytes, size_t size, Buffer *inbox) {
-    for (size_t done = 0; done < size; done += LARGEST_MESSAGE) {
-        int step = (int)min_size(size - done, LARGEST_MESSAGE);
-        if (comm->rank == sender) MPI_Send(bytes + done, step, MPI_BYTE, 0, PASS_TAG, comm->world);
-        if (comm->rank == 0)
-            MPI_Recv(inbox->data + done, step, MPI_BYTE, sender, PASS_TAG, comm->world, MPI_STATUS_IGNORE);
-    }
-}
-
-/* Learns the size from `sender`, and makes room for it where `receives` is set. */
-static bool prepare_inbox(Comm *comm, int sender, size_t *size, bool receives, Buffer *inbox) {
-    TRY(comm_vote(comm, (Vote){.value = {*size}}));
-    *size = comm->votes[sender].value[0];
-    if (receives) {
-        inbox->size = 0;
-        TRY(buffer_reserve(comm->env, inbox, *size));
-        inbox->size = *size;
-    }
-    return comm_agree(comm);
+static bool size_inbox(Comm *comm, size_t size, Buffer *inbox) {
+    inbox->size = 0;
+    TRY(buffer_reserve(comm->env, inbox, size));
+    inbox->size = size;
+    return true;
 }
 
 bool comm_broadcast(Comm *comm, int root, Buffer *buffer) {
-    size_t size = buffer->size;
-    TRY(prepare_inbox(comm, root, &size, comm->rank != root, buffer));
+    TRY(comm_vote(comm, (Vote){.value = {buffer->size}}));
+    TRY((comm->rank == root || size_inbox(comm, comm->votes[root].value[0], buffer)) && comm_agree(comm));
     broadcast_bytes(comm->world, root, buffer);
     return true;
 }
@@ -167,14 +153,33 @@ bool comm_is_in(const Comm *comm, Audience audience) {
     return audience == TO_ALL || (audience == TO_ROOT ? comm->rank : comm->node_rank) == 0;
 }
 
-bool comm_pass(Comm *comm, int sender, const void *bytes, size_t size, Audience audience, Buffer *inbox) {
+/* `to` counts on the root only, and `from` on the sender. */
+static void move_bytes(Comm *comm, int sender, int root, const char *from, size_t size, char *to) {
+    for (size_t done = 0; done < size; done += LARGEST_MESSAGE) {
+        int step = (int)min_size(size - done, LARGEST_MESSAGE);
+        if (sender == root)
+            memcpy(to + done, from + done, (size_t)step);
+        else if (comm->rank == sender)
+            MPI_Send(from + done, step, MPI_BYTE, root, PASS_TAG, comm->world);
+        else
+            MPI_Recv(to + done, step, MPI_BYTE, sender, PASS_TAG, comm->world, MPI_STATUS_IGNORE);
+    }
+}
+
+bool comm_pass(Comm *comm, const void *bytes, size_t size, Audience audience, Buffer *inbox) {
     bool receives = comm_is_in(comm, audience);
-    TRY(prepare_inbox(comm, sender, &size, receives, inbox));
-    int root = audience == TO_ALL ? sender : 0;
-    if (sender != root)
-        send_to_root(comm, sender, bytes, size, inbox);
-    else if (comm->rank == sender && size)
-        memcpy(inbox->data, bytes, size);
+    Vote vote = {.value = {size}};
+    size_t total = 0;
+    int root = 0;
+    TRY(comm_vote(comm, vote));
+    for (int rank = 0; rank < comm->size; rank++) {
+        total += comm->votes[rank].value[0];
+        if (audience == TO_ALL && comm->votes[rank].value[0]) root = rank; /* a sender saves a hop */
+    }
+    TRY((!receives || size_inbox(comm, total, inbox)) && comm_vote(comm, vote));
+    if (comm->rank != root) move_bytes(comm, comm->rank, root, bytes, size, NULL);
+    for (size_t at = 0, sender = 0; comm->rank == root && at < total; at += comm->votes[sender++].value[0])
+        move_bytes(comm, (int)sender, root, bytes, comm->votes[sender].value[0], inbox->data + at);
     if (audience == TO_ALL) broadcast_bytes(comm->world, root, inbox);
     if (audience == TO_NODE_LEADERS && receives && comm->nodes > 1)
         broadcast_bytes(comm->state->leaders, 0, inbox);

@@ -61,8 +61,8 @@ bool comm_broadcast(Comm *comm, int root, Buffer *buffer);
 
 typedef enum { TO_ROOT, TO_NODE_LEADERS, TO_ALL } Audience;
 bool comm_is_in(const Comm *comm, Audience audience); /* local */
-/* Passes the sender's bytes to an audience, whose `inbox` (the sender's too) is replaced by them. */
-bool comm_pass(Comm *comm, int sender, const void *bytes, size_t size, Audience audience, Buffer *inbox);
+/* Passes all ranks' bytes, joined in the order of the ranks, to an audience, whose `inbox` they replace. */
+bool comm_pass(Comm *comm, const void *bytes, size_t size, Audience audience, Buffer *inbox);
 
 /* One round of the all-to-all. Each rank accepts whole outboxes up to about `limit` bytes, and finds them
  * one after another in `inbox`. An outbox holds less than 2 GiB. Those that were accepted are emptied; the
