@@ -1,0 +1,109 @@
+#!/bin/bash
+# A strong and a weak scaling study of `sales`. Submit it with sbatch, or run it as it is to use mpirun.
+#
+#   sbatch -N 8 --ntasks-per-node 32 --exclusive -t 60 scaling.sbatch study --rows 4000000000
+#
+#SBATCH --job-name=mpjoin-scaling
+#SBATCH --output=%x-%j.log
+set -e
+here=${MPJOIN_SLURM:-$(dirname "$(realpath "$0")")}
+# Slurm runs a copy of this script, but remembers where it came from.
+[[ -e $here/common.sh ]] || here=$(squeue -hj "$SLURM_JOB_ID" -o %o | sed 's|/[^/]*\.sbatch\( .*\)\?$||;q')
+# shellcheck source=slurm/common.sh
+source "$here/common.sh"
+
+usage() {
+    cat <<END
+Usage: [sbatch SBATCH_OPTION...] scaling.sbatch DIR [OPTION...] [-- SALES_OPTION...]
+
+Generates orders in the new directory DIR, totals them on each number of ranks, and writes DIR/report.html.
+
+  --ranks 1,2,4       default: the powers of two below the job's tasks or the machine's cores, and that number
+  --rows N            orders in the strong study (default: 100000000; about 25 bytes each)
+  --rows-per-rank N   orders in the weak study (default: --rows over the most ranks)
+  --keys N            products (default: 1000)
+  --skew S            the exponent of Zipf's law for the products ordered (default: 0)
+  --repeat N          runs of each point; the report plots the fastest (default: 3)
+END
+}
+
+default_ranks() {
+    local most=${SLURM_NTASKS:-${SLURM_JOB_NUM_NODES-}} ranks threads
+    # Open MPI counts cores, not hardware threads.
+    threads=$(LC_ALL=C lscpu | awk '/Thread.s. per core/ { print $NF; exit }')
+    [[ $most ]] || most=$(($(nproc) / ${threads:-1}))
+    for ((ranks = 1; ranks < most; ranks *= 2)); do printf '%d,' "$ranks"; done
+    echo $((most > 1 ? most : 1))
+}
+
+read_options() {
+    directory='' rank_list='' rows=100000000 rows_per_rank='' keys=1000 skew=0 repeat=3
+    while (($#)) && [[ $1 != -- ]]; do
+        [[ $1 != --*=* ]] || set -- "${1%%=*}" "${1#*=}" "${@:2}"
+        case $1 in
+        -h | --help) usage && exit ;;
+        --ranks) rank_list=${2-} && shift ;;
+        --rows) rows=${2-} && shift ;;
+        --rows-per-rank) rows_per_rank=${2-} && shift ;;
+        --keys) keys=${2-} && shift ;;
+        --skew) skew=${2-} && shift ;;
+        --repeat) repeat=${2-} && shift ;;
+        -*) refuse "unknown option $1; see scaling.sbatch --help" ;;
+        *) [[ ! $directory ]] || refuse "name one directory" && directory=$1 ;;
+        esac
+        shift || refuse "the last option needs a value"
+    done
+    sales_options=("${@:2}")
+    [[ $directory ]] || refuse "name a directory for the study; see scaling.sbatch --help"
+    IFS=', ' read -ra rank_counts <<<"${rank_list:-$(default_ranks)}"
+    local number
+    for number in "${rank_counts[@]}" "$rows" "${rows_per_rank:-1}" "$keys" "$repeat"; do
+        [[ $number =~ ^[1-9][0-9]*$ ]] || refuse "\"$number\" is not a whole number above 0"
+    done
+    mapfile -t rank_counts < <(printf '%s\n' "${rank_counts[@]}" | sort -nu)
+    most_ranks=${rank_counts[-1]}
+    : "${rows_per_rank:=$(((rows + most_ranks - 1) / most_ranks))}"
+}
+
+# generate KIND OPTION...
+generate() {
+    (launch "$most_ranks" generate "$@" --keys "$keys" -o "$data/$1.txt" --overwrite --quiet)
+}
+
+# measure STUDY RANKS: leaves the answer in $data/answer.txt, and checks each against any expected one.
+measure() {
+    local run
+    for ((run = 1; run <= repeat; run++)); do
+        echo "$1 scaling: $2 ranks, run $run of $repeat"
+        (launch "$2" sales "$data/orders.txt" "$data/products.txt" -o "$data/answer.txt" --overwrite --quiet \
+            --stats "$directory/$1-$2-$run.json" "${sales_options[@]}")
+        [[ $1 != strong ]] || check_answer "$2"
+    done
+}
+
+check_answer() {
+    [[ -e $directory/answer.txt ]] || cp "$data/answer.txt" "$directory/answer.txt"
+    cmp -s "$data/answer.txt" "$directory/answer.txt" && return
+    mv "$data/answer.txt" "$directory/answer-$1.txt"
+    echo "mpjoin: the answer on $1 ranks differs from the first: see $directory/answer*.txt" >&2
+    exit 1
+}
+
+read_options "$@"
+directory=$(realpath -m -- "$directory")
+data=$directory/data
+[[ ! -e $directory || -z $(ls -A "$directory") ]] || refuse "$directory is not empty; name a new directory"
+mkdir -p "$data"
+trap 'rm -rf "$data"' EXIT
+
+generate products
+generate orders --rows "$rows" --skew "$skew"
+for ranks in "${rank_counts[@]}"; do
+    measure strong "$ranks"
+done
+for ranks in "${rank_counts[@]}"; do
+    generate orders --rows $((rows_per_rank * ranks)) --skew "$skew"
+    measure weak "$ranks"
+done
+(launch 1 report "$directory"/*.json -o "$directory/report.html")
+echo "The answers of the strong study agree. The report is $directory/report.html"
