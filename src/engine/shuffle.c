@@ -30,6 +30,7 @@ static bool route_some(Sender *sender) {
     while (at < end && sender->queued < sender->round_bytes) {
         const char *record = at + RECORD_HEADER;
         at += record_size(record);
+        __builtin_prefetch(at + 2 * WRITE_AHEAD);
         size_t rank = how.route ? how.route(how.route_context, record) : 0;
         if (LIKELY(rank != EVERY_RANK))
             TRY(enqueue(sender, rank, record));

@@ -30,6 +30,7 @@ static bool append_short_rows(Spool *spool, const Cell *const *columns, size_t w
         size_t rows = min_size(count - row, (spool->open.capacity - spool->open.size) / most);
         for (size_t end = row + rows; row < end; row++) {
             char *begin = at;
+            __builtin_prefetch(at + 2 * WRITE_AHEAD, 1);
             at += RECORD_HEADER;
             for (size_t field = 0; field < width; field++)
                 at = field_write_short(at, &columns[field][row]);

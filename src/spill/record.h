@@ -10,7 +10,7 @@
 #include "base/hash.h"
 #include "spill/spool.h"
 
-enum { RECORD_HEADER = 4, LONG_FIELD_HEADER = 5 };
+enum { RECORD_HEADER = 4, LONG_FIELD_HEADER = 5, WRITE_AHEAD = 512 };
 
 /* With its header, so it is also the distance to the next record. */
 static inline size_t record_size(const char *record) {
@@ -103,6 +103,7 @@ static inline uint64_t record_prefix(const char *record) {
 
 /* With its header. May read and write SLACK bytes past it. */
 static inline void record_copy(char *to, const char *record) {
+    __builtin_prefetch(to + WRITE_AHEAD, 1); /* the processor does not foresee writes to many places */
     if (LIKELY(record_size(record) <= SLACK))
         memcpy(to, record - RECORD_HEADER, SLACK);
     else
