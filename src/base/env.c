@@ -139,7 +139,7 @@ void *env_resize(Env *env, void *memory, size_t size) {
 void env_free(Env *env, void *memory) {
     if (!memory) return;
     Allocation *allocation = (Allocation *)memory - 1;
-    delist(env, allocation);
+    delist(env, allocation); /* NOLINT(clang-analyzer-unix.Malloc): it misses that the list moves on */
     if (allocation->length < MAP_FROM)
         free(allocation);
     else

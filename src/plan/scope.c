@@ -158,7 +158,8 @@ static bool find_by_position(const Scope *scope, const Syntax *syntax, ColumnRef
     Scope view = *scope;
     if (scope->first) view.pair_count = 0; /* the right side of a join counts all of its columns */
     TRY(scope_columns(&view, &columns, &count));
-    if (position > count) return refuse_unknown(scope, syntax, NULL);
+    *found = (ColumnRef){0};
+    if (position == 0 || position > count) return refuse_unknown(scope, syntax, NULL);
     *found = columns[position - 1];
     env_free(scope->env, columns);
     return true;

@@ -25,6 +25,7 @@ typedef uint64_t Lanes __attribute__((vector_size(8 * LANES)));
 typedef int64_t SignedLanes __attribute__((vector_size(8 * LANES)));
 typedef uint8_t LaneBytes __attribute__((vector_size(8 * LANES)));
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared here */
 #define FOR_VECTORS(i, count) for (size_t i = 0; i < (count); i += LANES)
 
 #define LANE_NUMBER(i) (i)

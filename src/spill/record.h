@@ -19,9 +19,11 @@ static inline size_t record_size(const char *record) {
     return size;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `record` is declared here */
 #define FOR_RECORDS(record, page)                                                                            \
     for (const char *record = (page).data + RECORD_HEADER; record <= (page).data + (page).size;              \
          record += record_size(record))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Completes the record whose header is at `begin`. */
 static inline size_t record_close(char *begin, const char *end) {

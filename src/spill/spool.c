@@ -41,7 +41,7 @@ static size_t pooled_capacity(const Store *store) {
 }
 
 static void release_page(Store *store, Buffer *page) {
-    if (page->capacity == pooled_capacity(store)) {
+    if (page->data && page->capacity == pooled_capacity(store)) {
         FreePage *freed = (FreePage *)page->data;
         freed->next = store->free_pages;
         store->free_pages = freed;

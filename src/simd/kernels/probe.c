@@ -72,6 +72,8 @@ static void hash_keys(Probe *probe, size_t key_count, size_t count) {
     }
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot tell that padded >= count */
+
 /* For each of eight rows, the least of its bucket's slots with its tag taken off. That is an id if the tag is
  * there, and else too large for one. */
 ALWAYS_INLINE void least_slots(const uint32_t *slots, const uint32_t *buckets, const uint32_t *tags,
@@ -116,6 +118,8 @@ static void guess_ids(const KeyIndex index, const uint64_t *hashes, size_t count
     for (size_t i = 0; i < count; i++)
         ids[i] = least[i] & tag_mask(&index) ? NO_ROW : least[i];
 }
+
+/* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 
 /* Each pass is a short loop with no branch, so that many of its cache misses are under way at once. */
 static void glance(const KeyIndex *shared, Probe *probe, size_t count, uint32_t *ids) {
