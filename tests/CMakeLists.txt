@@ -26,6 +26,7 @@ if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
 endif()
 
 add_subdirectory(api)
+add_subdirectory(bench)
 add_subdirectory(faults)
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=fuzzer")
   add_subdirectory(fuzz)

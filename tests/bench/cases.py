@@ -1,0 +1,214 @@
+"""What is measured: races against the peers, and pairs of mpjoin's own runs."""
+
+from dataclasses import dataclass, replace
+
+import peers
+from peers import Query
+from tables import K, M, Table, Tables, converted, derived
+
+
+@dataclass(frozen=True)
+class Run:
+    arguments: str
+    output: str = "txt"
+    ranks: int | None = None  # None: one a core; 0: no launcher
+    program: str = "mpjoin"
+    isa: str = ""
+
+
+@dataclass(frozen=True)
+class Race:
+    name: str
+    title: str
+    run: Run
+    query: Query
+    bound: str = ""  # what limits every program's speed, if not the processor's work on the rows
+    own_tables: tuple[Table, ...] = ()  # if mpjoin does not read the peers' files
+    headline: bool = False
+
+    @property
+    def tables(self) -> tuple[Table, ...]:
+        return self.own_tables or self.query.tables
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two ways to the same answer."""
+    name: str
+    title: str
+    first: Run
+    second: Run
+    tables: tuple[Table, ...] = ()
+    without_start: bool = False
+
+
+Job = tuple[Run, Query]
+
+
+def sales(orders: Table, products: Table, also_join_first: bool = False) -> Job:
+    return Run(f"sales {orders} {products}"), peers.sales(orders, products, also_join_first)
+
+
+def join(orders: Table, products: Table, how: str = "inner") -> Job:
+    return Run(f"join {orders} {products} --on product_id --how {how}"), peers.join(orders, products, how)
+
+
+def monthly_revenue(orders: Table, products: Table) -> Job:
+    return (Run(f"aggregate {orders} --join {products} --on product_id --where 'quantity >= 5'"
+                " --by 'year_month(date)' --agg 'sum(quantity * price)'"),
+            peers.monthly_revenue(orders, products))
+
+
+def quantities(orders: Table, keys: str, functions: str) -> Job:
+    totals = ",".join(f"{function}(quantity)" for function in functions.split())
+    return (Run(f"aggregate {orders} --by {keys} --agg {totals}"),
+            peers.quantities(orders, keys.split(","), functions.split()))
+
+
+def wordcount(text: Table) -> Job:
+    return Run(f"wordcount {text}"), peers.wordcount(text)
+
+
+def top(table: Table, order: str, other: str, count: int) -> Job:
+    return (Run(f"topn {table} --order {order} --top {count} --select {order},{other}"),
+            peers.top(table, order, other, count))
+
+
+def top_per_product(table: Table, order: str, other: str, count: int) -> Job:
+    options = f"--per product_id --order {order} --top {count} --select product_id,{order},{other}"
+    return Run(f"topn {table} {options}"), peers.top_per_product(table, order, other, count)
+
+
+def copy(table: Table, output: str) -> Job:
+    return Run(f"convert {table}", output), peers.copy(table)
+
+
+def varied(job: Job, options: str = "", output: str = "txt", ranks: int | None = None, isa: str = "") -> Job:
+    return Run(f"{job[0].arguments} {options}", output, ranks, isa=isa), job[1]
+
+
+def api(arguments: str) -> Run:
+    return Run(arguments, program="tests/bench/bench_api")
+
+
+def everything(scale: float) -> tuple[list[Race], list[Pair]]:
+    make = Tables(scale)
+    p100, p1k, p100k, p500k, p1m = (make.products(keys) for keys in (100, K, 100 * K, 500 * K, M))
+    p10m = make.products(10 * M, "short")
+    plain = make.orders("1k", 70 * M, K)
+    few = make.orders("100", 30 * M, 100)
+    zipf = make.orders("1m-zipf", 20 * M, M, "--skew 1")
+    uniform = make.orders("1m", 10 * M, M)
+    joined = make.orders("joined", 8 * M, M, "--skew 1")
+    many = make.orders("10m", 10 * M, 10 * M, key="short")
+    fractional = make.orders("fractional", 30 * M, K, "--fractional")
+    half = make.orders("half", 20 * M, K)
+    small = make.orders("small", 100 * K, K)
+    quoted = derived("orders-quoted.csv", half, """sed 's/,/","/g; s/^/"/; s/$/"/' $IN >$OUT""", quoted=True)
+    hdf5, parquet = make.columnar_orders(100 * M, K)
+    scores = converted("scores.csv", fractional, "product_id, order_id, date * quantity * 100 as score",
+                       product_id="int", order_id="long", score="long")
+    text = make.text("text", 4 * M, M)
+    scripts = make.text("scripts", 3 * M, 100 * K, "--skew 1 --non-ascii")
+    keyed = make.text("keyed", 2 * M, 100 * K, "--skew 1 --groups 30")
+    posts = replace(derived("posts.csv", keyed, "(echo region,line; sed 's/ /,/' $IN) >$OUT"),
+                    columns={"region": "text", "line": "text"})
+    array_rows = make.count(100 * M)
+
+    def text_keys(kind: str, rows: int) -> Job:
+        return sales(make.orders(kind, rows, 100 * K, key=kind), make.products(100 * K, kind))
+
+    headline = [
+        Race("sales", "1,000 products", *sales(plain, p1k, also_join_first=True)),
+        Race("join", "1 million products, Zipf", *join(joined, p1m)),
+        Race("aggregate", "lookup, filter, revenue by month", *monthly_revenue(plain, p1k)),
+        Race("wordcount", "1 million words, Zipf", *wordcount(text)),
+        Race("topn", "top 10 in 1,000 groups", *top_per_product(scores, "score", "order_id", 10)),
+    ]
+    races = [replace(race, headline=True) for race in headline] + [
+        Race("sales-100", "100 products", *sales(few, p100)),
+        Race("sales-1m", "1 million products, uniform", *sales(uniform, p1m)),
+        Race("sales-1m-zipf", "1 million products, Zipf", *sales(zipf, p1m)),
+        Race("sales-1m-sorted", "1 million products, sorted",
+             *sales(make.orders("1m-sorted", 20 * M, M, "--sorted"), p1m)),
+        Race("sales-10m", "10 million products, 8-byte keys", *sales(many, p10m)),
+        Race("sales-short", "100,000 keys of 8 bytes", *text_keys("short", 20 * M)),
+        Race("sales-uuid", "100,000 UUID keys", *text_keys("uuid", 12 * M)),
+        Race("sales-long", "100,000 keys of 56 bytes", *text_keys("long", 10 * M)),
+        Race("sales-quoted", "every field quoted", *sales(quoted, p1k)),
+        Race("sales-wide", "50 columns", *sales(make.orders("wide", 4 * M, K, extra=46), p1k)),
+        Race("sales-decimal", "decimal quantities", *sales(fractional, p1k)),
+        Race("sales-repartition", "forced repartition", *varied(sales(zipf, p1m), "--strategy repartition")),
+        Race("sales-files", "10,000 small files", *sales(make.small_files(half, 20 * M, 10 * K), p1k)),
+        Race("sales-gzip", "one gzip file",
+             *sales(derived("orders.csv.gz", half, "gzip <$IN >$OUT"), p1k), bound="decompressor"),
+        Race("sales-zstd", "one zstd file",
+             *sales(derived("orders.csv.zst", half, "zstd <$IN >$OUT"), p1k), bound="decompressor"),
+        Race("sales-hdf5", "from HDF5; peers from Parquet", Run(f"sales {hdf5} {p1k}"),
+             peers.sales(parquet, p1k, also_join_first=True), own_tables=(hdf5, p1k)),
+        Race("sales-avx2", "AVX2 only", *varied(sales(plain, p1k), isa="avx2")),
+        Race("join-left", "left, half of the keys unknown", *join(joined, p500k, "left")),
+        Race("join-full", "full, half of the keys unknown", *join(joined, p500k, "full")),
+        Race("join-anti", "anti, 100,000 known keys", *join(uniform, p100k, "anti")),
+        Race("join-repartition", "forced repartition", *varied(join(joined, p1m), "--strategy repartition")),
+        Race("join-csv", "to CSV", *varied(join(joined, p1m), output="csv")),
+        Race("join-hdf5", "to HDF5; peers to Parquet", *varied(join(joined, p1m), output="h5")),
+        Race("convert-gzip", "to gzip", *copy(make.orders("packed", 4 * M, K), "csv.gz"), bound="compressor"),
+        Race("convert-zstd", "to zstd", *copy(joined, "csv.zst"), bound="compressor"),
+        Race("aggregate-missing", "a tenth of the values missing",
+             *quantities(make.orders("missing", 30 * M, K, "--missing 0.1"), "product_id", "count sum")),
+        Race("aggregate-several", "two keys, four aggregates",
+             *quantities(few, "date,product_id", "count sum min max")),
+        Race("wordcount-letters", "non-ASCII, --split letters --lowercase",
+             Run(f"wordcount {scripts} --split letters --lowercase"), peers.letters_wordcount(scripts)),
+        Race("wordcount-keyed", "--keyed, 30 groups", Run(f"wordcount {keyed} --keyed"),
+             peers.keyed_wordcount(keyed)),
+        Race("wordcount-column", "--text, 30 groups", *varied(wordcount(posts), "--text line --by region")),
+        Race("wordcount-avx2", "AVX2 only", *varied(wordcount(text), isa="avx2")),
+        Race("topn-global", "top 100", *top(scores, "score", "order_id", 100)),
+        Race("topn-ascending", "top 100, ascending input", *top(plain, "order_id", "quantity", 100)),
+        Race("topn-ascending-groups", "top 10 in 1,000 groups, ascending input",
+             *top_per_product(half, "order_id", "quantity", 10)),
+        Race("topn-1m-groups", "top 3 in 1 million groups",
+             *top_per_product(uniform, "quantity", "order_id", 3)),
+        Race("api-words", "C API: WordCount, a map of words", api(f"words {text}"), peers.wordcount(text)),
+        Race("api-lines", "C API: WordCount, a map of lines", api(f"lines {text}"), peers.wordcount(text)),
+        Race("api-arrays", "C API: fill arrays and total them", api(f"arrays {array_rows}"),
+             peers.array_totals(array_rows)),
+        Race("small-sales", "100,000 rows", *sales(small, p1k)),
+        Race("small-sales-alone", "100,000 rows, alone: no mpirun", *varied(sales(small, p1k), ranks=0)),
+        Race("small-join", "100,000 rows", *join(small, p1k)),
+        Race("small-aggregate", "100,000 rows", *monthly_revenue(small, p1k)),
+        Race("small-wordcount", "100,000 words", *wordcount(make.text("small", 10 * K, 10 * K))),
+        Race("small-topn", "100,000 rows", *top_per_product(small, "quantity", "order_id", 10)),
+    ]
+
+    rare = make.text("rare", 3 * M, 40 * M, "")
+    joined_hdf5 = derived("orders-joined.h5", joined, "parallel_mpjoin convert $IN -o $OUT")
+    floats = converted("prices-float.h5", fractional, "product_id, quantity as price")
+    cents = converted("prices-cents.h5", fractional, "product_id, quantity * 100 as price")
+    to_text = Run(f"convert {joined}", "csv")
+    sample = "sales sample/order.txt sample/product.txt"
+
+    def spilled(name: str, title: str, arguments: str, *tables: Table) -> Pair:
+        return Pair(name, f"{title}: --memory 64M (spills to disk) / in memory",
+                    Run(f"{arguments} --memory 64M --tmp ."), Run(arguments), tables)
+
+    pairs = [
+        spilled("spill-wordcount", "20 million distinct words", f"wordcount {rare}", rare),
+        spilled("spill-sales", "10 million products", f"sales {many} {p10m}", many, p10m),
+        Pair("to-hdf5", "text to HDF5 / text to text", replace(to_text, output="h5"), to_text, (joined,)),
+        Pair("from-hdf5", "HDF5 to text / text to text", Run(f"convert {joined_hdf5}", "csv"), to_text,
+             (joined_hdf5, joined)),
+        Pair("float-prices", "from HDF5: float64 / integer prices",
+             Run(f"aggregate {floats} --by product_id --agg sum(price)"),
+             Run(f"aggregate {cents} --by product_id --agg sum(price)*0.01"), (floats, cents), True),
+        Pair("user-words", "WordCount: a user's map of words / built in", api(f"words {text}"),
+             wordcount(text)[0], (text,), True),
+        Pair("user-lines", "WordCount: a user's map of lines / built in", api(f"lines {text}"),
+             wordcount(text)[0], (text,), True),
+        Pair("two-cores", "sales: one core / two", varied(sales(plain, p1k), ranks=1)[0],
+             varied(sales(plain, p1k), ranks=2)[0], (plain, p1k), True),
+        Pair("sample", "the sample: two ranks / alone", Run(sample, ranks=2), Run(sample, ranks=0)),
+    ]
+    return races, pairs
