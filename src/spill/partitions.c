@@ -22,21 +22,29 @@ static inline Spool *spool_for(const Partitions *all, uint64_t hash) {
     return &part->rows;
 }
 
+/* A huge record has a page of its own, and there is no room for one of those in every partition. */
+static inline bool close_if_huge(Spool *spool) {
+    return LIKELY(spool->open.capacity < spool->store->page_size) || spool_close_page(spool);
+}
+
 bool partitions_add_rows(Partitions *partitions, const Cell *const *columns, size_t width, size_t count) {
     const Partitions all = *partitions;
     for (size_t row = 0; row < count; row++) {
         uint64_t hash = 0;
         for (size_t k = 0; k < all.keys; k++)
             hash = hash_cell(hash, columns[k][row]);
-        TRY(record_append(spool_for(&all, hash), columns, width, row));
+        Spool *spool = spool_for(&all, hash);
+        TRY(record_append(spool, columns, width, row) && close_if_huge(spool));
     }
     return true;
 }
 
 bool partitions_add(void *context, Page page) {
     const Partitions all = *(Partitions *)context;
-    FOR_RECORDS (record, page)
-        TRY(record_spool(spool_for(&all, record_hash(record, all.keys)), record));
+    FOR_RECORDS (record, page) {
+        Spool *spool = spool_for(&all, record_hash(record, all.keys));
+        TRY(record_spool(spool, record) && close_if_huge(spool));
+    }
     return true;
 }
 
