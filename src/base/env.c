@@ -101,7 +101,7 @@ static void delist(Env *env, Allocation *allocation) {
     env->memory_used -= allocation->length;
 }
 
-void *env_alloc(Env *env, size_t size) {
+static void *allocate(Env *env, size_t size, int advice) {
     if (size > PTRDIFF_MAX) return out_of_memory(env, size);
     size_t length = length_for(size);
     void *memory;
@@ -111,9 +111,17 @@ void *env_alloc(Env *env, size_t size) {
     } else {
         memory = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (memory == MAP_FAILED) return out_of_memory(env, size);
-        if (length >= HUGE_PAGE) madvise(memory, length, MADV_HUGEPAGE);
+        if (length >= HUGE_PAGE) madvise(memory, length, advice);
     }
     return enlist(env, memory, length);
+}
+
+void *env_alloc(Env *env, size_t size) {
+    return allocate(env, size, MADV_HUGEPAGE);
+}
+
+void *env_alloc_sparse(Env *env, size_t size) {
+    return allocate(env, size, MADV_NOHUGEPAGE);
 }
 
 static void *remap(Env *env, Allocation *old, size_t size) {

@@ -82,6 +82,8 @@ bool env_pause(Env *env);
 
 /* Zeroed. Large allocations are mapped, on huge pages, and cost only what is touched. */
 void *env_alloc(Env *env, size_t size);
+/* The same without huge pages, for memory of which only scattered parts may be touched. */
+void *env_alloc_sparse(Env *env, size_t size);
 /* As realloc(); the new part is undefined. On failure `memory` stays valid. */
 void *env_resize(Env *env, void *memory, size_t size);
 void env_free(Env *env, void *memory);

@@ -198,4 +198,5 @@ Intake *intake_new(Run *run, size_t table, Operator *next) {
 
 void intake_close(Intake *intake) {
     intake->format->close(intake->reader);
+    batch_free(intake->batch);
 }

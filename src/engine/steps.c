@@ -129,7 +129,7 @@ static bool open_mapper(Mapper *mapper) {
                                        .context = mapper,
                                        .flush = mapper->steps->combine ? combine_pairs : spool_pairs};
     return (mapper->cells = env_alloc(env, count * sizeof(Cell *))) &&
-           (mapper->texts = env_alloc(env, count * sizeof(Column))) &&
+           (mapper->texts = env_alloc_sparse(env, count * sizeof(Column))) &&
            (mapper->fields = env_alloc(env, count * sizeof(mpjoin_bytes))) &&
            keytable_open(&mapper->table, env, 1, (mapper->steps->value_size + 7) / 8 * 8);
 }

@@ -25,7 +25,7 @@ static void *open_reader(Env *env, Table *table, const bool *used) {
     reader->table = table;
     reader->emitter = (mpjoin_emitter){.env = env, .width = table->columns.count};
     if (table->spec->generate &&
-        !(reader->emitter.columns = env_alloc(env, table->columns.count * sizeof(Column))))
+        !(reader->emitter.columns = env_alloc_sparse(env, table->columns.count * sizeof(Column))))
         return NULL;
     return reader;
 }

@@ -2,6 +2,8 @@
 
 #include "simd/compute.h"
 
+enum { MOST_FIELDS = 1 << 17 };
+
 Column *batch_column(Batch *batch, size_t slot) {
     Column *column = &batch->columns[slot];
     if (!batch->fill || batch->filled[slot] == batch->frame.stamp) return column;
@@ -25,7 +27,7 @@ Batch *batch_new(Evaluator *evaluator, const Values *values, Operator *next) {
     batch->next = next;
     batch->frame = (Frame){.evaluator = evaluator, .arena = &batch->arena};
     frame_add_origin(&batch->frame, &batch->origin, NULL);
-    batch->columns = env_alloc(env, values->count * sizeof(Column));
+    batch->columns = env_alloc_sparse(env, values->count * sizeof(Column));
     batch->filled = env_alloc(env, values->count * sizeof *batch->filled);
     return batch->columns && batch->filled ? batch : NULL;
 }
@@ -56,19 +58,26 @@ void batch_adopt_cells(Batch *batch) {
     }
 }
 
-bool batch_push_records(Batch *batch, const Records *records, size_t skipped) {
-    batch_begin(batch, records->count);
+static bool push_frame(Batch *batch, const char *const *records, size_t count, size_t skipped) {
+    batch_begin(batch, count);
     /* Field by field, since each field of a row waits for the one before, but rows do not wait for each
      * other. */
     const char *next[BATCH_ROWS];
-    size_t count = records->count;
     for (size_t row = 0; row < count; row++)
-        next[row] = fields_skip(records->items[row], skipped);
+        next[row] = fields_skip(records[row], skipped);
     for (Column *column = batch->columns; column < batch->columns + batch->values.count; column++)
         for (size_t row = 0; row < count; row++)
             next[row] = field_read(next[row], &column->cells[row]);
     batch_adopt_cells(batch);
     return operator_push(batch->next, &batch->frame);
+}
+
+/* A full frame of thousands of columns would take more than a small budget. */
+bool batch_push_records(Batch *batch, const Records *records, size_t skipped) {
+    size_t most = MOST_FIELDS / (batch->values.count + 1) + 1;
+    for (size_t first = 0; first < records->count; first += most)
+        TRY(push_frame(batch, records->items + first, min_size(records->count - first, most), skipped));
+    return true;
 }
 
 bool batch_push_page(void *context, Page page) {

@@ -10,7 +10,11 @@ typedef struct Memo {
 
 bool evaluator_open(Evaluator *evaluator, Env *env, const ValuePool *pool) {
     *evaluator = (Evaluator){.env = env, .value_count = pool->all.count};
-    return (evaluator->memos = env_alloc(env, pool->all.count * sizeof(Memo))) != NULL;
+    Column *scratch = env_alloc_sparse(env, pool->all.count * sizeof *scratch);
+    TRY(scratch && (evaluator->memos = env_alloc(env, pool->all.count * sizeof(Memo))));
+    for (size_t i = 0; i < pool->all.count; i++)
+        evaluator->memos[i].scratch = &scratch[i];
+    return true;
 }
 
 bool origin_open(Origin *origin, Evaluator *evaluator, const Values *values) {
@@ -20,14 +24,9 @@ bool origin_open(Origin *origin, Evaluator *evaluator, const Values *values) {
     return true;
 }
 
-static Column *scratch_of(Frame *frame, Memo *memo) {
-    if (!memo->scratch) memo->scratch = env_alloc(frame->evaluator->env, sizeof(Column));
-    return memo->scratch;
-}
-
-static Column *get_constant(Frame *frame, const Value *value, Memo *memo) {
-    Column *column = scratch_of(frame, memo);
-    if (!column || memo->filled) return column;
+static Column *get_constant(const Value *value, Memo *memo) {
+    Column *column = memo->scratch;
+    if (memo->filled) return column;
     for (size_t i = 0; i < BATCH_ROWS; i++)
         column->cells[i] = value->constant;
     if (value->type != TYPE_TEXT) column_narrow(column, BATCH_ROWS);
@@ -36,12 +35,11 @@ static Column *get_constant(Frame *frame, const Value *value, Memo *memo) {
 }
 
 static Column *find_column(Frame *frame, const Value *value, Memo *memo) {
-    if (value->op == VALUE_CONSTANT) return get_constant(frame, value, memo);
+    if (value->op == VALUE_CONSTANT) return get_constant(value, memo);
     for (size_t i = 0; i < frame->origin_count; i++) {
         Origin *origin = frame->origins[i].origin;
         const uint32_t *rows = frame->origins[i].rows;
         if (!origin->slots[value->index]) continue;
-        if (rows && !scratch_of(frame, memo)) return NULL;
         return origin->load(origin, origin->slots[value->index] - 1, frame, rows, memo->scratch);
     }
     if (!value->a) {
@@ -49,9 +47,8 @@ static Column *find_column(Frame *frame, const Value *value, Memo *memo) {
         return NULL;
     }
     Column *a = frame_get(frame, value->a), *b = a && value->b ? frame_get(frame, value->b) : a;
-    Column *out = b ? scratch_of(frame, memo) : NULL;
-    Operands operands = {frame->evaluator->env, frame->arena, frame->count, a, b, out};
-    return out && evaluate(value, &operands) ? out : NULL;
+    Operands operands = {frame->evaluator->env, frame->arena, frame->count, a, b, memo->scratch};
+    return b && evaluate(value, &operands) ? memo->scratch : NULL;
 }
 
 Column *frame_get(Frame *frame, const Value *value) {
