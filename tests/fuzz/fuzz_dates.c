@@ -13,12 +13,11 @@ static bool is_in_calendar(int64_t date) {
     return parts.tm_mon == month && parts.tm_mday == day;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+void fuzz(Input input) {
     static Column texts, decoded;
     static Undecoded bad;
     static Cell wanted[BATCH_ROWS];
     static bool is_bad[BATCH_ROWS];
-    Input input = input_begin(data, size);
     size_t count = input_lines(&input, &texts);
     for (size_t row = 0; row < count; row++) {
         int64_t date;
@@ -31,5 +30,4 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         decode_dates(&env, texts.cells, count, &decoded, &bad);
         check_decoded(&decoded, &bad, wanted, is_bad, count);
     } while (next_kernel_set());
-    return 0;
 }

@@ -71,9 +71,8 @@ static bool build(const mpjoin_plan *plan, Program *program) {
            program_explain(&env, program, &stages);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+void fuzz(Input input) {
     static Column lines;
-    Input input = input_begin(data, size);
     mpjoin_plan plan = {.input.paths = (const char *[]){"input", NULL}};
     const char **options[] = {&plan.select, &plan.where, &plan.aggregates, &plan.by};
     const char **option = options[input_choose(&input, COUNT_OF(options))];
@@ -82,7 +81,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Program program;
     if (!build(&plan, &program)) {
         note_error(&(Buffer){0});
-        return 0;
+        return;
     }
     size_t rows = (input_lines(&input, &lines) + COUNT_OF(names) - 1) / COUNT_OF(names);
     Buffer wanted = {0};
@@ -92,5 +91,4 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         note_values(&got, &program.pool, &lines, rows, false);
         check_same(&wanted, &got);
     } while (next_kernel_set());
-    return 0;
 }

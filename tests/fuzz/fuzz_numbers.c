@@ -34,12 +34,11 @@ static int64_t whole_key(Cell cell) {
     return is_whole ? strtoll(text, NULL, 10) : -1;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+void fuzz(Input input) {
     static Column texts, decoded;
     static Undecoded bad;
     static Cell wanted[BATCH_ROWS];
     static bool is_bad[BATCH_ROWS];
-    Input input = input_begin(data, size);
     DecimalMark mark = (DecimalMark)input_choose(&input, 3);
     size_t count = input_lines(&input, &texts);
     for (size_t row = 0; row < count; row++) {
@@ -56,5 +55,4 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         for (size_t row = 0; row < count; row++)
             CHECK(decoded.ints[row] == whole_key(texts.cells[row]));
     } while (next_kernel_set());
-    return 0;
 }

@@ -59,8 +59,7 @@ static bool note_batch(Buffer *notes, const Table *table, void *reader, const Ro
     return true;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    Input input = input_begin(data, size);
+void fuzz(Input input) {
     mpjoin_table spec = {0};
     size_t delimiter = input_choose(&input, 8);
     spec.dialect.delimiter = "\0,\t; |:"[delimiter];
@@ -76,7 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Buffer wanted = {0};
     if (!describe_text(&table, input, named_csv)) {
         note_error(&wanted);
-        return 0;
+        return;
     }
     if (table.columns.count && !note_row_by_row(&table, &wanted)) note_error(&wanted);
     do {
@@ -85,5 +84,4 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
             note_error(&got);
         check_same(&wanted, &got);
     } while (next_kernel_set());
-    return 0;
 }

@@ -98,8 +98,7 @@ static void check_as_column(const Model *model, Cell text, bool is_valid) {
     check_same(&model->notes, &got);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    Input input = input_begin(data, size);
+void fuzz(Input input) {
     mpjoin_words rules = {.split = input_choose(&input, 2) ? MPJOIN_SPLIT_LETTERS : MPJOIN_SPLIT_SPACE};
     rules.lowercase = input_choose(&input, 2);
     rules.keyed = input_choose(&input, 2);
@@ -116,10 +115,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         Buffer got = {0};
         if (!read_blocks(&table, block_size ? block_size : input.size, readers, note_batch, &got)) {
             CHECK(strstr(env.error.message, ".txt is ")); /* UTF-16, gzip data and the like */
-            return 0;
+            return;
         }
         check_same(&model.notes, &got);
         if (!rules.keyed) check_as_column(&model, cell_of(text.data, text.size), is_valid);
     } while (next_kernel_set());
-    return 0;
 }

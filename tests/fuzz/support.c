@@ -18,13 +18,14 @@ void check_failed(const char *file, int line, const char *condition) {
     abort();
 }
 
-Input input_begin(const uint8_t *data, size_t size) {
-    env_close(&env);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     env = (Env){.memory_limit = 64 * MIB};
     arena = (Arena){0};
     char *copy = env_alloc(&env, size);
     CHECK(copy);
-    return (Input){memcpy(copy, data, size), size};
+    fuzz((Input){memcpy(copy, data, size), size});
+    env_close(&env);
+    return 0;
 }
 
 size_t input_choose(Input *input, size_t bound) {

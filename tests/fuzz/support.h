@@ -6,8 +6,6 @@
 #include "simd/decode.h"
 #include "simd/isa.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 _Noreturn void check_failed(const char *file, int line, const char *condition);
 #define CHECK(condition) ((condition) ? (void)0 : check_failed(__FILE__, __LINE__, #condition))
 
@@ -20,8 +18,9 @@ typedef struct {
     size_t size;
 } Input;
 
-/* Frees what the last input left, and copies this one into the Env. */
-Input input_begin(const uint8_t *data, size_t size);
+/* Each target defines this. The input lies in the Env. */
+void fuzz(Input input);
+
 /* Spends the next byte on a number below `bound`. */
 size_t input_choose(Input *input, size_t bound);
 /* Takes up to the next LF. */

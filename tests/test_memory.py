@@ -1,0 +1,128 @@
+"""--memory holds, as measured from outside, for jobs that need several times as much."""
+
+import filecmp
+import os
+import shlex
+import shutil
+import sys
+
+import pytest
+from conftest import PROGRAM, SANITIZED, read, read_json, run, write
+from mounts import needs_mounts, run_with_mount
+
+MIB = 1 << 20
+ROWS = 2_000_000
+
+# A small process of its own, as a child starts with the peak of its parent.
+METER = """
+import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_maxrss * 1024, file=open("peaks", "a"))
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+JOBS = {
+    "words": "wordcount data/text.txt",
+    "groups": "aggregate data/orders.csv --by order_id,product_id --agg 'sum(quantity), min(date(date))'",
+    "lookup": "sales data/orders.csv data/products.csv --by product_id,name",
+    "broadcast-lookup": "sales data/orders.csv data/products.csv --strategy broadcast --top 5",
+    "sorted-join": "join data/orders.csv data/products.csv --on product_id --how full",
+    "hot-key": "join data/two.csv data/hot.csv --on product_id",
+    "top-of-many-groups": "topn data/orders.csv --order quantity --per product_id --top 2",
+    "huge-top": f"topn data/orders.csv --order quantity --top {ROWS}",
+    "standard-output": "convert data/orders.csv -o -",
+    "hdf5": "convert data/orders.csv -o out.h5",
+    "long-rows": "convert data/long.csv",
+    "long-keys": "aggregate data/long.csv --by text",
+    "long-rows-ranked": "topn data/long.csv --order n --top 100",
+    "long-rows-joined": "join data/long.csv data/long.csv --on n",
+    "wide": "convert data/wide.csv",
+    "wide-ranked": "topn data/wide.csv --order x0 --top 3000",
+    "wide-joined": "join data/wide.csv data/wide.csv --on x0",
+    "wide-hdf5": "convert data/wide.csv -o out.h5",
+}
+STREAMED = {"long-rows", "wide"}  # these need not spill
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    for name, options in {
+        "text.txt": f"text --rows {ROWS // 2} --keys {10 * ROWS}",
+        "orders.csv": f"orders --rows {ROWS} --keys {ROWS} --key-kind long",
+        "products.csv": f"products --keys {ROWS} --key-kind long",
+        "hot.csv": f"orders --rows {ROWS} --keys 1 --key-kind long --extra-columns 8",
+        "two.csv": "orders --rows 2 --keys 1 --key-kind long",
+    }.items():
+        run([PROGRAM, "generate", *options.split(), "-o", folder / name])
+    with open(folder / "long.csv", "w") as file:
+        file.write("n,text\n")
+        file.writelines(f"{n * 7 % 20},{chr(ord('a') + n) * (8 * MIB - 8)}\n" for n in range(20))
+    with open(folder / "wide.csv", "w") as file:
+        rest = ",".join(f"{n}.5" if n % 2 else f"word {n}" for n in range(4095))
+        file.write(",".join(f"x{n}" for n in range(4096)) + "\n")
+        file.writelines(f"{n * 7 % 4000},{rest}\n" for n in range(4000))
+    yield folder
+    shutil.rmtree(folder)
+
+
+def measure(job, memory, ranks):
+    """Leaves the output in the folder `memory`, and returns the highest peak of a rank and the statistics."""
+    os.mkdir(memory)
+    os.symlink("../data", f"{memory}/data")
+    command = [sys.executable, "-S", "-c", METER, PROGRAM, *shlex.split(job)]
+    with open(f"{memory}/printed", "w") as printed:
+        options = ["--memory", memory, "--tmp", ".", "--stats", "stats.json", "--overwrite"]
+        options += [] if " -o " in job else ["-o", "printed"]
+        run([*command, *options], ranks=ranks, cwd=memory, stdout=printed)
+    if "out.h5" in job:
+        run([PROGRAM, "convert", "out.h5", "-o", "printed", "--overwrite"], cwd=memory)
+    assert set(os.listdir(memory)) - {"out.h5"} == {"data", "peaks", "printed", "stats.json"}
+    return max(map(int, read(f"{memory}/peaks").split())), read_json(f"{memory}/stats.json")
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_budget_holds(data, name):
+    os.symlink(data, "data")
+    peak, stats = measure(JOBS[name], "64M", ranks=2)
+    measure(JOBS[name], "4G", ranks=1)
+    is_same = filecmp.cmp("64M/printed", "4G/printed", shallow=False)
+    shutil.rmtree("64M")
+    shutil.rmtree("4G")
+    print(f"{name}: {peak // MIB} MiB resident, {stats['bytes_spilled'] // MIB} MiB spilled")
+    assert is_same and stats["rows_written"] and (stats["bytes_spilled"] or name in STREAMED)
+    if SANITIZED:
+        pytest.skip("the result is right, but a sanitizer's own memory hides the peak")
+    assert peak <= 128 * MIB
+
+
+def share_of(megabytes, ranks):
+    return megabytes * MIB // 5 * 4 // ranks - 64 * MIB
+
+
+SMALL_JOB = "wordcount in.txt --stats stats.json"
+
+
+@pytest.mark.parametrize(
+    "limits, ranks, budget",
+    [
+        ({"SLURM_MEM_PER_NODE": 500}, 1, share_of(500, 1)),
+        ({"SLURM_MEM_PER_NODE": 500}, 2, share_of(500, 2)),
+        ({"SLURM_MEM_PER_CPU": 150, "SLURM_CPUS_ON_NODE": 4}, 2, share_of(600, 2)),
+        ({"SLURM_MEM_PER_NODE": 100}, 2, 64 * MIB),
+    ],
+)
+def test_default_follows_slurm(mpjoin, limits, ranks, budget):
+    write("in.txt", "a\n")
+    mpjoin(SMALL_JOB, ranks=ranks, env=limits)
+    assert read_json("stats.json")["memory_limit"] == budget
+
+
+@needs_mounts
+def test_default_follows_the_cgroup():
+    """The limit stands on the topmost group, in the layouts of both versions."""
+    write("in.txt", "a\n")
+    write("before/memory.max", f"{400 * MIB}\n")
+    write("before/memory/memory.limit_in_bytes", f"{400 * MIB}\n")
+    run_with_mount("/sys/fs/cgroup", "1m", SMALL_JOB, ranks=2, env={"SLURM_MEM_PER_NODE": 500})
+    assert read_json("stats.json")["memory_limit"] == share_of(400, 2)
