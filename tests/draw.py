@@ -261,7 +261,7 @@ class Draw(random.Random):
         for ranks in 1, 1, self.choice([2, 2, 3, 5]):
             environment = {"MPJOIN_ISA": self.choice(kernel_sets())}
             if self.chance(0.8):
-                environment["MPJOIN_TEST_BLOCK"] = self.choice([64, 257, 4096])
+                environment["MPJOIN_TEST_BLOCK"] = self.choice([64, 257, 4096]) * self.scale**2
             if self.chance(0.5):
                 environment["MPJOIN_TEST_BUDGET"] = self.choice([65536, 262144])
             yield [
