@@ -82,7 +82,7 @@ typedef struct {
     uint64_t resume_at;    /* in a stream: the `begin` that goes on after this batch; 0 if there is none */
 } RowBatch;
 
-typedef enum { AS_TEXT, AS_NUMBER, AS_DATE } Reading;
+typedef enum { AS_TEXT, AS_NUMBER } Reading;
 
 /* All local. A reader lives until its Env closes, or until `close` gives its buffers back. */
 typedef struct Format {

@@ -1,6 +1,7 @@
 #include "ops/keytable.h"
 
 #include "simd/decode.h"
+#include "simd/spell.h"
 
 /* Small tables are kept sparse, so that hardly a key lies outside its first bucket. */
 enum { FEWEST_SLOT_BITS = 8, SPARSE_UP_TO = 1 << 14, SMALL_SPAN = 1 << 17, SPAN_PER_KEY = 32 };
@@ -147,7 +148,8 @@ static bool use_index(KeyTable *table, Arena *arena, Column *const *keys, size_t
     const ProbeKernels *kernels = probe_kernels(table->env);
     Probe *probe = &table->scratch->probe;
     for (size_t k = 0; k < table->index.key_count; k++)
-        TRY(table->scratch->columns[k] = column_cells(table->env, arena, keys[k], count));
+        TRY(table->scratch->columns[k] =
+                spell_column(table->env, arena, keys[k], count, DECIMAL_SHORTEST, keys[k]->cells));
     kernels->glance(&table->index, probe, count, ids);
     if (!probe->open_count) return true;
     TRY(!add || (reserve_entries(table, probe->open_count) && reserve_heap(table, probe)));
