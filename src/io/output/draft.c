@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 #include "io/output/target.h"
-#include "io/relay.h"
+
+#define OWNED_STRETCH MIB
 
 enum { FILE_PAGE = 4096 };
 
@@ -118,22 +119,42 @@ bool draft_write(Draft *draft, Run *run, const char *bytes, size_t size) {
     return hold(draft, run, bytes + head + body, tail);
 }
 
-static bool write_scraps(void *context, Page page) {
+static bool write_scraps(Draft *draft, Page page) {
     Scrap scrap;
     for (const char *at = page.data; at < page.data + page.size; at += sizeof scrap + scrap.size) {
         memcpy(&scrap, at, sizeof scrap);
-        TRY(write_at(context, scrap.part, scrap.offset, at + sizeof scrap, scrap.size));
+        TRY(write_at(draft, scrap.part, scrap.offset, at + sizeof scrap, scrap.size));
+    }
+    return true;
+}
+
+static bool address_scraps(const Draft *draft, Page page, Buffer *outboxes) {
+    Scrap scrap;
+    for (const char *at = page.data; at < page.data + page.size; at += sizeof scrap + scrap.size) {
+        memcpy(&scrap, at, sizeof scrap);
+        uint64_t owner = draft->has_parts ? scrap.part : scrap.offset / OWNED_STRETCH;
+        TRY(buffer_append(draft->comm->env, &outboxes[owner % (uint64_t)draft->comm->size], at,
+                          sizeof scrap + scrap.size));
+    }
+    return true;
+}
+
+static bool exchange_scraps(Draft *draft) {
+    Comm *comm = draft->comm;
+    Buffer inbox = {0}, *outboxes = env_alloc(comm->env, (size_t)comm->size * sizeof *outboxes);
+    TRY(outboxes && spool_close_page(&draft->scraps));
+    for (bool done = false; !done;) {
+        Page page = {0};
+        TRY(!spool_page_count(&draft->scraps) ||
+            (spool_take(&draft->scraps, &page) && address_scraps(draft, page, outboxes)));
+        TRY(comm_exchange(comm, outboxes, spool_page_count(&draft->scraps) != 0, MIB, &inbox, &done));
+        TRY(!inbox.size || write_scraps(draft, (Page){inbox.data, inbox.size, 0}));
     }
     return true;
 }
 
 bool draft_finish(Draft *draft) {
     TRY(close_file(draft));
-    if (draft->shares_pages) {
-        TRY(spool_close_page(&draft->scraps) && comm_agree(draft->comm));
-        TRY(relay_pages(draft->comm, &draft->scraps, TO_ROOT, write_scraps, draft));
-        spool_clear(&draft->scraps);
-        TRY(close_file(draft));
-    }
+    TRY(!draft->shares_pages || (exchange_scraps(draft) && close_file(draft)));
     return comm_agree(draft->comm);
 }

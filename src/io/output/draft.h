@@ -1,7 +1,7 @@
 /* An unpublished file, or directory of parts, into which all ranks write at offsets of their own.
  *
  * NFS corrupts a page that two nodes write. So on several nodes a rank writes only the pages that it fills,
- * and rank 0 writes the other bytes at the end.
+ * and at the end sends the other bytes to the one rank that owns their page.
  */
 #pragma once
 
