@@ -81,6 +81,8 @@ PartitionName=all Nodes=ALL Default=YES
 def require(*programs):
     if os.geteuid():
         pytest.skip("making network namespaces needs root")
+    if MPICH:
+        pytest.skip("the nodes are set up for Open MPI")
     for program in "unshare", "nsenter", "ip", *programs:
         if not shutil.which(program, path=PATH):
             pytest.skip(f"{program} is not installed")
@@ -94,6 +96,7 @@ class Cluster:
     def __init__(self, folder):
         self.folder = folder
         self.env = {"PATH": PATH, "SLURM_CONF": folder / "slurm.conf"}
+        self.env["OMPI_MCA_rtc"] = "^hwloc"  # its shared map of the hardware expects one daemon per machine
         self.remote_shell = write(folder / "remote-shell", REMOTE_SHELL)
         self.remote_shell.chmod(0o755)
 
@@ -129,15 +132,10 @@ class Cluster:
     def mpirun(self, command, ranks=(2, 2, 2), env=None, status=0):
         """Runs so many ranks on each node. They reach the other nodes by TCP alone."""
         hosts = ",".join(f"{node}:{count}" for node, count in zip(NODES, ranks))
-        if MPICH:
-            how = ["-launcher", "rsh", "-launcher-exec", self.remote_shell, "-hosts", hosts]
-        else:
-            how = ["-q", "--mca", "plm_rsh_agent", self.remote_shell, "--mca", "plm_rsh_no_tree_spawn", 1]
-            how += ["--mca", "pml", "ob1", "--mca", "btl", "self,vader,tcp", "-H", hosts]
-            how += ["--mca", "rtc", "^hwloc"]  # or the daemons of one machine share a file of its layout
+        how = ["-q", "-H", hosts, "--mca", "pml", "ob1", "--mca", "btl", "self,vader,tcp"]
+        how += ["--mca", "plm_rsh_agent", self.remote_shell, "--mca", "plm_rsh_no_tree_spawn", 1]
         settings = [f"{name}={value}" for name, value in (env or {}).items()]
-        words = shlex.split(command) if isinstance(command, str) else command
-        return self.run([MPIEXEC, *how, "-n", sum(ranks), "env", *settings, *words], status)
+        return self.run([MPIEXEC, *how, "-n", sum(ranks), "env", *settings, *shlex.split(command)], status)
 
     def start_slurm(self):
         require("munged", "slurmctld", "slurmd", "sbatch")

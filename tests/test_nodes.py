@@ -115,7 +115,7 @@ def test_a_checkpoint_moves_to_other_nodes(mpjoin, spread, trip):
 
 def assert_nothing_is_left(cluster):
     assert not [name for name in os.listdir() if "out" in name]
-    assert not cluster.run(["pgrep", "-x", "mpjoin"], status=None).out
+    wait_for(lambda: not cluster.on("node1", "grep -sx mpjoin /proc/*/comm; true"), "the ranks to end")
     for node in NODES:
         assert not cluster.on(node, f"find {LOCAL_DISK} /dev/shm -name '*mpjoin*'")
 
@@ -171,7 +171,7 @@ def test_sixteen_ranks_hold_one_copy_of_the_products(mpjoin, trip):
     launcher = start(command, ranks=16, env={"MPJOIN_TEST_BUDGET": 16 << 20, **waits})
     try:
         wait_for(lambda: Path("waiting").exists() or launcher.poll() is not None, "a rank to wait")
-        ranks = run(["pgrep", "-P", launcher.pid]).out.split()
+        ranks = read(f"/proc/{launcher.pid}/task/{launcher.pid}/children").split()
         tables = [table for pid in ranks for table in shared_tables(pid)]
     finally:
         launcher.send_signal(signal.SIGUSR1)

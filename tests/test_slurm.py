@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from cluster import LOCAL_DISK, Cluster
-from conftest import MPICH, MPIEXEC, PROGRAM, SOURCE, launcher, read, read_json, run, write
+from conftest import MPIEXEC, PROGRAM, SOURCE, read, read_json, run, write
 from tripwire import trip_fixture, wait_for  # noqa: F401
 
 ODD = """it's a "b" $(c) *"""
@@ -21,7 +21,7 @@ class Slurm:
         self.cluster, self.scripts = cluster, scripts
 
     def call(self, *command, env=None, status=0):
-        settings = {"MPJOIN": PROGRAM, "MPJOIN_TMP": LOCAL_DISK, "OMPI_MCA_rtc": "^hwloc", **(env or {})}
+        settings = {"MPJOIN": PROGRAM, "MPJOIN_TMP": LOCAL_DISK, **(env or {})}
         return self.cluster.run(command, status, settings)
 
     def submit(self, script, *arguments, options=ALL_NODES, env=None):
@@ -54,8 +54,6 @@ class Slurm:
 
 @pytest.fixture(scope="module")
 def slurm(tmp_path_factory):
-    if MPICH:
-        pytest.skip("Debian's MPICH cannot start under srun")
     folder = tmp_path_factory.mktemp("slurm")
     with Cluster(folder) as cluster:
         cluster.start_slurm()
@@ -195,7 +193,7 @@ def test_a_scaling_study_under_slurm(slurm):
 
 
 def study_here(*arguments, program=PROGRAM, status=0):
-    env = {"MPJOIN": program, "MPJOIN_LAUNCHER": launcher(2)[0], "SLURM_JOB_ID": ""}
+    env = {"MPJOIN": program, "MPJOIN_LAUNCHER": MPIEXEC, "SLURM_JOB_ID": ""}
     return run([SOURCE / "slurm/scaling.sbatch", *STUDY, *arguments], env=env, status=status)
 
 
