@@ -96,7 +96,7 @@ bool joiners_check_misses(Run *run, const Joiner *joiners) {
         uint64_t rows = joiner->join->misses.rows;
         TRY(comm_reduce(&run->comm, REDUCE_SUM, &rows, 1));
         run->rows_unmatched += rows;
-        if (!rows || run->plan->unmatched != MPJOIN_UNMATCHED_STOP) continue;
+        if (!rows || !join_stops_unmatched(joiner->join)) continue;
         Misses *all = env_alloc(&run->env, (size_t)run->comm.size * sizeof *all);
         TRY(all && comm_all_gather(&run->comm, &joiner->join->misses, sizeof *all, all));
         for (int rank = 1; rank < run->comm.size; rank++)

@@ -50,6 +50,10 @@ static inline bool is_unmatched(const Join *join, size_t row) {
     return !join->in_parts || (join->last_part && !bit_at(&join->seen, join->left_rows + row));
 }
 
+bool join_stops_unmatched(const Join *join) {
+    return join->table->plan->how == MPJOIN_LOOKUP && join->program->plan->unmatched == MPJOIN_UNMATCHED_STOP;
+}
+
 static bool note_misses(Join *join, Frame *frame) {
     size_t count = 0, key_count = min_size(join->table->plan->left_keys.count, KEY_CELLS_SHOWN);
     for (size_t i = 0; i < frame->count; i++) {
@@ -57,7 +61,7 @@ static bool note_misses(Join *join, Frame *frame) {
         count += join->ids[i] == NO_ROW && is_unmatched(join, i);
     }
     TRY(add_weight(frame, join->program->weight, join->picks, count, &join->misses.rows));
-    if (join->program->plan->unmatched != MPJOIN_UNMATCHED_STOP) return true;
+    if (!join_stops_unmatched(join)) return true;
     for (size_t k = 0; k < key_count; k++)
         TRY(column_cells(frame->evaluator->env, frame->arena, join->keys[k], frame->count));
     for (size_t i = 0; i < count; i++) {
@@ -132,7 +136,7 @@ static bool join_push(Operator *self, Frame *frame) {
         join_mark_matched(join, join->ids[i]);
 
     bool complete = all_found(join->ids, frame->count);
-    TRY(complete || table->plan->how != MPJOIN_LOOKUP || note_misses(join, frame));
+    TRY(complete || note_misses(join, frame));
     Wanted wanted = wanted_of(join);
     if (join->in_parts || (table->facts->has_duplicates && !wanted.once))
         return push_all_matches(join, frame, wanted);

@@ -37,3 +37,6 @@ bool join_begin(Join *join);
 void join_mark_matched(Join *join, uint32_t id);
 /* Pushes the table's rows in [first, end) that have not matched. */
 bool join_push_right_only(Join *join, size_t first, size_t end);
+
+/* Whether a left row without a match ends the job. Every kind of join counts such rows. */
+bool join_stops_unmatched(const Join *join);
