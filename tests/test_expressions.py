@@ -250,3 +250,63 @@ def test_a_column_compared_with_a_date_is_a_date(kept):
     assert kept("'2024-10-01' >= x", *dates) == dates[:3]
     assert kept("year(x) = 2024", *dates) == dates[:4]
     assert kept("year_month(x) = '2024-10'", *dates) == dates[1:4]
+
+
+@pytest.mark.parametrize(
+    "condition, complaint",
+    [
+        ("year_month(x) = 2024-10", "2024-10 would be a subtraction"),
+        ("x >= 2024-03", "2024-03 would be a subtraction"),
+        ("year_month(x) = '2024-3'", "'2024-3' must be written like '2017-07'"),
+        ("'2024-03-01' <= year_month(x)", "must be written like '2017-07'"),
+        ("date(x) = '20240301'", "must be written like '2017-07-10'"),
+        ("x > '01/02/2024'", "would be compared as text"),
+    ],
+)
+def test_a_date_is_not_compared_as_something_else(values, condition, complaint):
+    assert complaint in values(condition, "20240301", status=2)
+
+
+def test_what_only_resembles_a_misspelled_date(kept):
+    assert kept("date(x) >= '2024-03'", "20240229", "20240301") == ["20240301"]
+    assert kept("x = '01/02/2024'", "01/02/2024", "02/01/2024") == ["01/02/2024"]
+    assert kept("x = 1000-10", "990", "1000") == ["990"]
+    assert kept("coalesce(year(x), 'none') = 'none'", "NA", "20240301") == ["NA"]
+
+
+def test_a_date_where_a_number_is_needed(values):
+    assert "write date(COLUMN)" in values("x > 20240101", "2024-03-01", status=1)
+
+
+# ---- Awkward names, and habits from SQL ----
+
+
+def test_a_name_may_have_dots(mpjoin):
+    write("t.txt", "Sepal.Kind\tuser.home.city\nwide\tOslo\nwide\tOslo\nthin\tZug\n")
+    job = "aggregate t.txt --by 'sepal.kind, input.user.home.city' --top 1 --per sepal.kind"
+    assert mpjoin(job).out == "thin\tZug\t1\nwide\tOslo\t2\n"
+    assert mpjoin("convert t.txt --select user.home.city").out == "Oslo\nOslo\nZug\n"
+
+
+def test_a_year_as_a_name_is_not_totalled_as_a_constant(mpjoin):
+    write("t.csv", "region,2024\nx,7\nx,1\n")
+    assert "double quotes" in mpjoin("aggregate t.csv --by region --agg 'sum(2024)'", status=2).error
+    assert mpjoin("aggregate", "t.csv", "--by", "region", "--agg", 'sum("2024"), sum(1)').out == "x\t8\t2\n"
+
+
+@pytest.mark.parametrize(
+    "option, text, hint",
+    [
+        ("--where", "k = tools", "single quotes: 'tools'"),
+        ("--where", "k = null", "is null"),
+        ("--where", "k in ('a')", "There is no in"),
+        ("--where", "v between 1 and 2", "There is no between"),
+        ("--where", "v > 1 && v < 3", "joined with and"),
+        ("--agg", "count(distinct k)", "There is no distinct"),
+        ("--by", "Price (EUR)", "needs double quotes"),
+        ("--by", "2024", "is a position"),
+    ],
+)
+def test_hints(mpjoin, option, text, hint):
+    write("t.csv", "k,v\na,1\n")
+    assert hint in mpjoin("aggregate", "t.csv", "--header", "yes", option, text, status=2).err

@@ -79,3 +79,19 @@ def test_auto_chooses_by_size(mpjoin, budget, strategy):
     result = mpjoin("join l.csv r.csv --on k --stats s.json", ranks=2, env={"MPJOIN_TEST_BUDGET": budget})
     assert result.rows == [[str(n), "x", "y"] for n in range(0, 20000, 3)]
     assert read_json("s.json")["strategy"] == strategy
+
+
+@pytest.mark.parametrize("how", ["inner", "left", "right", "full", "semi", "anti"])
+def test_left_rows_without_a_match_are_counted(join, how):
+    result = join(f"staff.csv rooms.csv --on room --how {how}", ranks=3 if how == "full" else 1)
+    assert "4 read, 2 unmatched" in result.err
+
+
+def test_a_right_name_gives_way_to_a_later_left_one(join):
+    result = join("staff.csv staff.csv --on who --select 'right.room, left.room'")
+    assert result.out.startswith("room_right,room\n")
+
+
+def test_an_unknown_key_is_reported_with_its_table(join):
+    assert join("staff.csv rooms.csv --on team", status=2).error.endswith("are left.who, left.room")
+    assert "commas between" in join("staff.csv rooms.csv --on 'room and who'", status=2).error

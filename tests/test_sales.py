@@ -130,3 +130,29 @@ def test_top_rows(mpjoin):
 def test_no_orders(mpjoin, orders):
     cafe(orders)
     assert mpjoin("sales --format tsv").out == "name\trevenue\n"
+
+
+def test_a_header_that_stands_twice_is_not_guessed(mpjoin):
+    cafe("sku,qty,qty\nt,2,4\n")
+    assert "may be any of orders.qty, orders.qty" in mpjoin(status=2).error
+    assert mpjoin("sales --revenue 'orders.c3 * price'").out == "tea\t10\n"
+
+
+def test_a_mistake_in_the_revenue_names_its_option(mpjoin):
+    cafe("1 t 2\n")
+    error = mpjoin("sales --revenue 'sum(quantity)'", status=2).error
+    assert error == "mpjoin: --revenue: sum(quantity) is an aggregate, which cannot stand here"
+
+
+def test_per_tells_two_columns_of_one_name_apart(mpjoin):
+    cafe("name,sku,qty\nann,t,2\nann,c,1\nbob,t,4\n")
+    result = mpjoin("sales --by 'orders.name, products.name' --top 1 --per products.name")
+    assert result.out == "ann\tcoffee\t4\nbob\ttea\t10\n"
+
+
+@pytest.mark.parametrize("ranks, strategy", [(1, "broadcast"), (3, "repartition")])
+def test_the_latest_months(mpjoin, ranks, strategy):
+    cafe("1 2024/9/30 t 2\n2 2024-10-01 t 4\n3 NA c 1\n4 20231231 c 9\n5 20241002 c 1\n")
+    job = f"sales --by 'year_month(date) as month' --order month --strategy {strategy}"
+    assert mpjoin(f"{job} --top 2", ranks=ranks).out == "2024-10\t14\n2024-09\t5\n"
+    assert mpjoin(f"{job} --top 4 --ascending").out == "2023-12\t36\n2024-09\t5\n2024-10\t14\n\t4\n"

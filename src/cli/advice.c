@@ -1,9 +1,10 @@
-/* Explaining missing default files and misspelled jobs. */
+/* Explaining missing default files, misspelled jobs and mistakes in --revenue. */
 #include "cli/advice.h"
 
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -33,10 +34,16 @@ static void explain_default_files(const Request *request) {
              sample, orders, sample, products);
 }
 
-void advise_newcomer(const Command *command) {
+void advise(const Command *command, const mpjoin_outcome *outcome) {
     const Request *request = &command->request;
     if (command->job != &sales_job) return;
-    if (request->path_count == 0) {
+    if (outcome->status == MPJOIN_BAD_USAGE && !strncmp(outcome->message, "--agg", strlen("--agg"))) {
+        Error *error = &request->env->error; /* filled directly, since the texts are already escaped */
+        error->status = MPJOIN_BAD_USAGE;
+        (void)snprintf(error->message, sizeof error->message, "--revenue%.1000s",
+                       outcome->message + strlen("--agg"));
+        (void)snprintf(error->hint, sizeof error->hint, "%s", outcome->hint);
+    } else if (request->path_count == 0) {
         explain_default_files(request);
     } else if (!command->job_is_named && !strpbrk(request->paths[0], "./*?[-") &&
                is_absent(request->paths[0])) {

@@ -1,7 +1,7 @@
-/* Better messages for a first try that went wrong: no job was named, and there is nothing to read. */
+/* Better messages than the library can give, since it does not know the command line. */
 #pragma once
 
 #include "cli/command.h"
 
 /* Records an error in the request's Env, if it has a better one than the library's. */
-void advise_newcomer(const Command *command);
+void advise(const Command *command, const mpjoin_outcome *outcome);

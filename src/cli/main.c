@@ -30,7 +30,7 @@ static void answer(const Command *command) {
 static void tell_outcome(const Command *command, const mpjoin_outcome *outcome) {
     const Request *request = &command->request;
     if (outcome->status != MPJOIN_OK) {
-        advise_newcomer(command);
+        advise(command, outcome);
         const Error *better = &request->env->error;
         if (env_failed(request->env))
             print_error(better->message, better->hint);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/date.h"
+
 enum { REASON_SIZE = 1024 };
 
 static uint64_t position_of(const Intake *intake, size_t row) {
@@ -92,6 +94,13 @@ static bool check_words(Intake *intake) {
     return true;
 }
 
+static const char *number_complaint(Cell text, NumberSyntax syntax) {
+    int64_t date;
+    if (syntax == NUMBER_OK) return "is missing, where a number is required";
+    if (date_parse(text, &date)) return "is not a number (to rank or compare dates, write date(COLUMN))";
+    return number_syntax_complaint(syntax);
+}
+
 static bool explain_culprit(Intake *intake, size_t row, char reason[REASON_SIZE]) {
     const Value *field = intake->batch->values.items[intake->culprits[row] - 1];
     const char *name = intake->run->program.schemas[intake->table].columns.items[field->detail];
@@ -105,8 +114,7 @@ static bool explain_culprit(Intake *intake, size_t row, char reason[REASON_SIZE]
     NumberSyntax syntax = decimal_parse(&intake->run->env, &intake->batch->arena, text[row],
                                         intake->ledger->table->mark, &number);
     const char *complaint = field->type == TYPE_DAY ? "is not a date (write it year first, as 2017-07-10)"
-                            : syntax == NUMBER_OK   ? "is missing, where a number is required"
-                                                    : number_syntax_complaint(syntax);
+                                                    : number_complaint(text[row], syntax);
     snprintf(reason, REASON_SIZE, "%.200s: %s %s", name, cell_quote(text[row]).text, complaint);
     return syntax != NUMBER_NO_MEMORY;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/date.h"
+#include "base/digits.h"
 
 static ValuePool *pool_of(Binder *binder) {
     return &binder->program->pool;
@@ -108,18 +109,30 @@ static const Value *bind_date(Binder *binder, const Syntax *syntax) {
     return value_constant(pool_of(binder), TYPE_DAY, decimal_small(date, 0));
 }
 
-/* Written as '2017-08-01' or '2017/8/1', whether or not there is such a day. '20170801' may well be an id. */
-static bool looks_like_date(const Syntax *syntax) {
+/* A text of three numbers, of which the year is the one at `year`, whether or not there is such a day. */
+static bool has_date_shape(const Syntax *syntax, size_t year) {
     if (syntax->kind != SYNTAX_STRING) return false;
     const char *at = syntax->word;
     for (size_t part = 0; part < 3; part++) {
         size_t digits = strspn(at, "0123456789");
-        if (part ? digits < 1 || digits > 2 : digits != 4) return false;
+        if (part != year ? digits < 1 || digits > 2 : digits != 4) return false;
         at += digits;
         if (part < 2 && *at != '-' && *at != '/') return false;
         at += part < 2;
     }
     return !*at;
+}
+
+/* Written as '2017-08-01' or '2017/8/1'. '20170801' may well be an id. */
+static bool looks_like_date(const Syntax *syntax) {
+    return has_date_shape(syntax, 0);
+}
+
+/* Whether the text has digits where `model` has them, and its other bytes, as far as the text goes. */
+static bool begins_like(const char *model, const char *text, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        if (is_digit(model[i]) ? !is_digit(text[i]) : text[i] != model[i]) return false;
+    return true;
 }
 
 /* ---- Comparisons ---- */
@@ -170,10 +183,53 @@ static const Value *compare_texts(Binder *binder, const Syntax *syntax, const Va
     return value_binary(pool, VALUE_ONLY_IF, TYPE_TRUTH, 0, result, value_is_present(pool, date));
 }
 
+/* Refuses a constant that is meant as a date, but would be compared as something else. */
+static bool check_constant(Binder *binder, const Syntax *comparison, const Syntax *constant,
+                           const Value *other) {
+    const char *text = constant->text;
+    if (constant->kind == SYNTAX_SUBTRACT && constant->length == 7 && begins_like("2017-07", text, 7) &&
+        (other->type == TYPE_MONTH || other->type == TYPE_DAY || text[5] == '0'))
+        return refuse(binder, constant, "would be a subtraction: put a month in single quotes");
+    if (constant->kind != SYNTAX_STRING) return true;
+    bool orders = !(comparison->outcomes & IF_LESS) != !(comparison->outcomes & IF_GREATER);
+    if (orders && has_date_shape(constant, 2))
+        return refuse(binder, constant,
+                      "would be compared as text: write a date year first, as '2017-07-10'");
+    return true;
+}
+
+/* A text such as '2017-7' would quietly differ from every year_month(d). */
+static bool check_spelling(Binder *binder, const Syntax *constant, const Value *other) {
+    if (constant->kind != SYNTAX_STRING || !is_date_part(other->type)) return true;
+    const char *model = other->type == TYPE_YEAR    ? "2017"
+                        : other->type == TYPE_MONTH ? "2017-07"
+                                                    : "2017-07-10";
+    size_t size = strlen(constant->word);
+    if ((size == 4 || size == 7 || size == 10) && begins_like(model, constant->word, size)) return true;
+    return env_refuse(binder->scope.env, "%s: %.*s must be written like '%s' here", binder->option,
+                      constant->length, constant->text, model);
+}
+
+/* An unknown name on the right is most often a text that has lost its quotes to the shell. */
+static const Value *bind_compared(Binder *binder, const Syntax *syntax, Want want) {
+    const Value *value = bind_value(binder, syntax, want);
+    if (value || syntax->kind != SYNTAX_COLUMN || syntax->table || scope_has(&binder->scope, syntax->word))
+        return value;
+    if (names_match(syntax->word, "null"))
+        env_hint(binder->scope.env, "To find missing values, write: is null, or is not null.");
+    else
+        env_hint(binder->scope.env, "If it is text, put it in single quotes: '%s'.", syntax->word);
+    return NULL;
+}
+
 static const Value *bind_comparison(Binder *binder, const Syntax *syntax) {
     Want want = comparison_want(syntax->a, syntax->b);
-    const Value *a = bind_value(binder, syntax->a, want), *b = a ? bind_value(binder, syntax->b, want) : NULL;
-    if (!b) return NULL;
+    const Value *a = bind_value(binder, syntax->a, want),
+                *b = a ? bind_compared(binder, syntax->b, want) : NULL;
+    if (!b || !check_constant(binder, syntax, syntax->a, b) || !check_constant(binder, syntax, syntax->b, a))
+        return NULL;
+    if (want == WANT_ANY && (!check_spelling(binder, syntax->a, b) || !check_spelling(binder, syntax->b, a)))
+        return NULL;
     if (want == WANT_ANY) return compare_texts(binder, syntax, a, b);
     return value_binary(pool_of(binder), VALUE_COMPARE, TYPE_TRUTH, syntax->outcomes, a, b);
 }
@@ -208,6 +264,9 @@ static const Value *bind_aggregate(Binder *binder, const Syntax *syntax) {
     if (!binder->on_totals) return refuse(binder, syntax, "is an aggregate, which cannot stand here");
     if (!syntax->a)
         return grouping_accumulate(pool_of(binder), &binder->program->grouping, ACCUMULATE_COUNT, NULL);
+    if (syntax->kind != SYNTAX_COUNT && syntax_position(syntax->a) &&
+        scope_has(&binder->scope, syntax->a->word))
+        return refuse(binder, syntax, "would total a constant: put the column's name in double quotes");
     Binder on_rows = *binder;
     on_rows.on_totals = false;
     const Value *input =

@@ -30,11 +30,22 @@ static bool has_result(const Results *results, const char *name) {
 }
 
 /* A joined table's column whose name is taken gets the table's name behind it. */
+static bool avoid_clash(const Program *program, const Results *results, const Value *value,
+                        const char **name) {
+    while (value->op == VALUE_FIELD && value->table && has_result(results, *name))
+        TRY(*name = env_print(program->pool.env, "%s_%s", *name, program->schemas[value->table].name));
+    return true;
+}
+
 static bool add_result(Program *program, Results *results, const char *name, const Value *value) {
     Env *env = program->pool.env;
-    TRY(value);
-    while (value->op == VALUE_FIELD && value->table && has_result(results, name))
-        TRY(name = env_print(env, "%s_%s", name, program->schemas[value->table].name));
+    TRY(value && avoid_clash(program, results, value, &name));
+    for (size_t i = 0; program->join_count && i < results->count; i++) {
+        const char *earlier = results->items[i].name;
+        if (!names_match(earlier, name)) continue;
+        TRY(avoid_clash(program, results, results->items[i].value, &earlier));
+        results->items[i].name = earlier;
+    }
     TRY(value->type == TYPE_NUMBER || (value = value_as_text(&program->pool, value)));
     Result *items = env_grow_list(env, results->items, results->count, sizeof *items);
     TRY(items);
@@ -149,6 +160,11 @@ static bool find_result(const Program *program, const char *option, const Item *
     const Results *results = &program->results;
     const Syntax *syntax = item->expression;
     const char *name = syntax->kind == SYNTAX_COLUMN ? syntax->word : item->text;
+    if (syntax->table) { /* the dot may be part of the name, or the name may have clashed */
+        const char *renamed = env_print(program->pool.env, "%s_%s", name, syntax->table);
+        TRY(renamed);
+        name = has_result(results, item->text) ? item->text : has_result(results, renamed) ? renamed : name;
+    }
     Buffer list = {0};
     for (*found = 0; *found < results->count; ++*found) {
         if (names_match(results->items[*found].name, name)) return true;
@@ -165,6 +181,12 @@ static bool rank_by_result(Binder *binder, size_t index, Ranking *ranking) {
     const Value *value = result->value;
     bool total_as_text = value->op == VALUE_TO_TEXT && index >= binder->program->grouping.keys.count;
     ranking->ranked = index;
+    if (value->op == VALUE_TO_TEXT && !total_as_text && value->a->type >= TYPE_YEAR) {
+        /* A date among the keys is ranked as its group's latest, which is itself. */
+        Program *program = binder->program;
+        ranking->order = grouping_accumulate(&program->pool, &program->grouping, ACCUMULATE_MAX, value->a);
+        return ranking->order != NULL;
+    }
     ranking->order = value->type != TYPE_TEXT ? value
                      : total_as_text          ? value->a
                                               : bind_text_as_number(binder, value, result->name);
@@ -239,7 +261,9 @@ bool program_build(Env *env, const Request *request, Schema *schemas, Capacity c
                          .totals = request->totals};
     for (size_t i = 0; i < program->table_count; i++)
         TRY(schema_prepare(env, &schemas[i]));
-    Binder binder = {.program = program, .scope = {.env = env, .schemas = schemas, .end = 1}};
+    Binder binder = {
+        .program = program,
+        .scope = {.env = env, .schemas = schemas, .end = 1, .has_joins = program->join_count != 0}};
     return bind_joins(&binder, request) && bind_filter_and_words(&binder, request) &&
            bind_result(&binder, request) && flow_find_required(program) &&
            choose_strategies(program, capacity) && combine_before_joins(program) &&

@@ -117,7 +117,10 @@ static bool mention_names(Mentioner *out, const Syntax *syntax) {
         TRY(name && names_add(out->env, out->names, name));
     }
     if (syntax->kind != SYNTAX_COLUMN) return mention_names(out, syntax->a) && mention_names(out, syntax->b);
-    if (syntax->table && !names_match(syntax->table, out->table)) return true;
+    if (syntax->table && !names_match(syntax->table, out->table)) { /* or a name with a dot */
+        const char *name = env_print(out->env, "%s.%s", syntax->table, syntax->word);
+        return name && names_add(out->env, out->names, name);
+    }
     if (out->word_is_taken && !syntax->table && names_match(syntax->word, "word")) return true;
     out->by_position |= name_position(syntax->word) != 0;
     return names_add(out->env, out->names, syntax->word);

@@ -1,6 +1,7 @@
 #include "plan/scope.h"
 
 #include <string.h>
+#include <strings.h>
 
 enum { MAX_COLUMNS_ASKED = 4096, MAX_CANDIDATES = 64 };
 
@@ -50,26 +51,13 @@ static bool refuse_listing(const Scope *scope, const char *problem) {
     Buffer list = {0};
     for (size_t table = scope->first; table < scope->end; table++)
         for (size_t column = 0; column < scope->schemas[table].columns.count; column++)
-            TRY(print_column(scope, (ColumnRef){table, column}, scope->end > 1, &list));
+            TRY(print_column(scope, (ColumnRef){table, column}, scope->has_joins, &list));
     return env_refuse(scope->env, "%s; the columns are %.1500s%s", problem, list.size ? list.data : "none",
                       list.size > 1500 ? "..." : "");
 }
 
 static bool in_view(const Scope *scope, const Syntax *name, size_t table) {
     return !name->table || names_match(name->table, scope->schemas[table].name);
-}
-
-static bool find_by_role(const Scope *scope, const Syntax *name, Candidates *found,
-                         const mpjoin_role **role) {
-    for (size_t table = scope->first; table < scope->end; table++) {
-        const mpjoin_role *own =
-            in_view(scope, name, table) ? role_named(&scope->schemas[table], name->word) : NULL;
-        size_t column = NO_COLUMN;
-        TRY(!own || role_find(scope->env, &scope->schemas[table], own, &column));
-        if (column != NO_COLUMN) add_candidate(found, table, column);
-        if (own && (!*role || own->advice)) *role = own;
-    }
-    return true;
 }
 
 /* An exact spelling outranks a loose one, and a header outranks a position. */
@@ -83,6 +71,21 @@ static void find_in_table(const Schema *schema, size_t table, const char *name, 
     size_t position = name_position(name);
     if (found->count == before && position && position <= schema->columns.count)
         add_candidate(found, table, position - 1);
+}
+
+static bool find_by_role(const Scope *scope, const Syntax *name, Candidates *found,
+                         const mpjoin_role **role) {
+    for (size_t table = scope->first; table < scope->end; table++) {
+        const mpjoin_role *own =
+            in_view(scope, name, table) ? role_named(&scope->schemas[table], name->word) : NULL;
+        size_t column = NO_COLUMN;
+        TRY(!own || role_find(scope->env, &scope->schemas[table], own, &column));
+        const Schema *schema = &scope->schemas[table];
+        if (column != NO_COLUMN) /* its header may stand twice */
+            find_in_table(schema, table, schema->columns.items[column], found);
+        if (own && (!*role || own->advice)) *role = own;
+    }
+    return true;
 }
 
 bool scope_has(const Scope *scope, const char *name) {
@@ -130,8 +133,17 @@ static bool refuse_unknown(const Scope *scope, const Syntax *name, const mpjoin_
     for (size_t table = scope->first; table < scope->end; table++)
         if (scope->schemas[table].misfit && in_view(scope, name, table))
             return env_refuse(env, "%s", scope->schemas[table].misfit);
-    if (!role)
-        return refuse_listing(scope, env_print(env, "there is no column %.*s", name->length, name->text));
+    if (!role) {
+        refuse_listing(scope, env_print(env, "there is no column %.*s", name->length, name->text));
+        if (syntax_position(name))
+            env_hint(env, "A bare number is a position, from 1. As a name, it needs double quotes: '\"%s\"'.",
+                     name->word);
+        else if (!strncasecmp(name->word, "distinct ", strlen("distinct ")))
+            env_hint(
+                env,
+                "There is no distinct: group by the column with --by, and count the rows of that result.");
+        return false;
+    }
     refuse_listing(scope, env_print(env, "there is no column for %s (one of %s)", role->name, role->headers));
     env_hint(
         env,
@@ -165,7 +177,22 @@ static bool find_by_position(const Scope *scope, const Syntax *syntax, ColumnRef
     return true;
 }
 
-bool scope_find(const Scope *scope, const Syntax *syntax, ColumnRef *found, const char **label) {
+/* Reads Sepal.Length as one name, if there is such a column and no table named Sepal. */
+static bool undot(const Scope *scope, Syntax *name) {
+    for (size_t table = scope->first; table < scope->end; table++)
+        if (in_view(scope, name, table)) return true;
+    const char *whole = env_print(scope->env, "%s.%s", name->table, name->word);
+    TRY(whole);
+    if (!scope_has(scope, whole)) return true;
+    name->table = NULL;
+    name->word = whole;
+    return true;
+}
+
+bool scope_find(const Scope *scope, const Syntax *written, ColumnRef *found, const char **label) {
+    Syntax name = *written;
+    const Syntax *syntax = &name;
+    TRY(undot(scope, &name));
     if (syntax_position(syntax)) {
         TRY(find_by_position(scope, syntax, found));
         *label = name_of(scope, *found);
@@ -194,6 +221,8 @@ static bool find_key(const Scope *scope, const Syntax *key, ColumnRef *found) {
         dashed.kind = SYNTAX_COLUMN;
         TRY(dashed.word = env_print(scope->env, "%.*s", key->length, key->text));
     }
+    if (key->kind == SYNTAX_AND)
+        return env_refuse(scope->env, "--on: %.*s: put commas between several keys", key->length, key->text);
     if (dashed.kind != SYNTAX_COLUMN && !syntax_position(key))
         return env_refuse(scope->env, "--on: %.*s is not a column, or two with = between them", key->length,
                           key->text);

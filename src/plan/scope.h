@@ -10,6 +10,7 @@ typedef struct {
     size_t first, end; /* the tables in view */
     KeyPair *pairs;    /* the columns that joins have made equal */
     size_t pair_count;
+    bool has_joins; /* so messages put the table's name before a column's */
 } Scope;
 
 /* The columns in view, less each join's right keys. */

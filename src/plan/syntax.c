@@ -69,6 +69,26 @@ static Syntax *complain(Parser *parser, const char *complaint) {
     return NULL;
 }
 
+#define QUOTING_ADVICE                                                                                       \
+    "A column name with signs or keywords in it needs double quotes, as in --by '\"Price (EUR)\"'."
+
+static void hint_at_syntax(const Parser *parser) {
+    static const struct {
+        const char *word, *advice;
+    } lacking[] = {
+        {"in", "There is no in: write x = 'a' or x = 'b'."},
+        {"between", "There is no between: write x >= 1 and x <= 9."},
+        {"like", "There is no like: text is compared whole, with = or <."},
+        {"&", "Conditions are joined with and, or and not."},
+        {"|", "Conditions are joined with and, or and not."},
+    };
+    for (Token token = token_at(parser->text); token.kind != TOKEN_END; token = token_at(token.end))
+        for (size_t i = 0; i < COUNT_OF(lacking); i++)
+            if (token_is(token, lacking[i].word))
+                env_hint(parser->env, "%s " QUOTING_ADVICE, lacking[i].advice);
+    env_hint(parser->env, "Put text in single quotes. " QUOTING_ADVICE);
+}
+
 static Syntax *expected(Parser *parser, const char *what) {
     Env *env = parser->env;
     Token token = parser->token;
@@ -78,7 +98,7 @@ static Syntax *expected(Parser *parser, const char *what) {
     if (token.kind == TOKEN_BARE_DATE)
         return complain(parser, env_print(env, "put the date in single quotes: '%.*s'", size, token.begin));
     complain(parser, env_print(env, "expected %s, not %.*s", what, size, token.begin));
-    env_hint(env, "Put text in single quotes, and a column name that has signs in it in double quotes.");
+    hint_at_syntax(parser);
     return NULL;
 }
 
@@ -122,6 +142,10 @@ static Syntax *parse_column(Parser *parser) {
         table = name;
         name = parse_name(parser);
     }
+    while (name && take(parser, ".")) {
+        const char *more = parse_name(parser);
+        name = more ? env_print(parser->env, "%s.%s", name, more) : NULL;
+    }
     Syntax *column = name ? make(parser, SYNTAX_COLUMN, begin, NULL, NULL) : NULL;
     if (!column) return NULL;
     column->table = table;
@@ -158,8 +182,9 @@ static Syntax *parse_call(Parser *parser) {
         if (token_is(name, function_names[kind])) return parse_arguments(parser, kind, name.begin);
     complain(parser,
              env_print(parser->env, "there is no function %.*s", (int)(name.end - name.begin), name.begin));
-    env_hint(parser->env,
-             "The functions are sum, count, avg, min, max, coalesce, year, year_month and date.");
+    env_hint(
+        parser->env,
+        "The functions are sum, count, avg, min, max, coalesce, year, year_month and date. " QUOTING_ADVICE);
     return NULL;
 }
 
