@@ -6,7 +6,7 @@ file(RELATIVE_PATH sample_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTA
 add_library(mpjoin_cli STATIC ${cli_sources})
 target_include_directories(mpjoin_cli PUBLIC jobs)
 target_compile_definitions(mpjoin_cli PRIVATE SAMPLE_FROM_BINDIR="${sample_from_bindir}")
-target_link_libraries(mpjoin_cli PUBLIC mpjoin_internal)
+target_link_libraries(mpjoin_cli PUBLIC mpjoin_internal ${CMAKE_DL_LIBS})
 
 add_executable(mpjoin src/cli/main.c)
 target_link_libraries(mpjoin PRIVATE mpjoin_cli)

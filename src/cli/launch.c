@@ -1,6 +1,8 @@
 /* Recognizing the launcher, and starting MPI quickly when all ranks share a node. */
 #include "cli/launch.h"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
@@ -90,7 +92,17 @@ bool launch_start(Env *env, Launch *launch) {
     return true;
 }
 
+/* MPI_Finalize unloads Open MPI's plugins while a thread of PMIx may still be about to run their code, which
+ * on a busy node ends a finished job with a segmentation fault. So they stay loaded. */
+static void pin_libraries(void) {
+    struct link_map *first = NULL;
+    (void)dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, (void *)&first);
+    for (const struct link_map *library = first; library; library = library->l_next)
+        if (library->l_name[0] == '/') (void)dlopen(library->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 void launch_stop(void) {
+    pin_libraries();
     (void)fflush(NULL); /* once any rank exits with an error, the launcher may kill the others */
     MPI_Finalize();
 }
