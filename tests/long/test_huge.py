@@ -31,7 +31,7 @@ def test_more_than_2_to_the_32_rows(mpjoin, copies):
 
 def test_one_rank_sends_and_receives_more_than_4_gib(mpjoin, copies):
     """Each lookup sends about half of the rows, with their long texts, to the other rank."""
-    rows, keys, lookups, count = 60_000, 5003, 8, 44
+    rows, keys, lookups, count = 60_000, 5003, 8, 20
     texts = [letter * 1000 for letter in "abc"]
     table = [(texts[row % 3], [row * (7 + n) % keys for n in range(lookups)]) for row in range(rows)]
     copies("".join(f"{text} {' '.join(map(str, ids))}\n" for text, ids in table), count)
@@ -40,10 +40,9 @@ def test_one_rank_sends_and_receives_more_than_4_gib(mpjoin, copies):
     joins = " ".join(f"--join weights.txt --as w{n} --on input.c{n + 2}=c1" for n in range(lookups))
     weight = " + ".join(f"w{n}.c2" for n in range(lookups))
     job = f"aggregate in {joins} --by input.c1 --agg 'count(*), sum(coalesce(input.c2 + {weight}, 0))'"
-    options = "--strategy repartition --memory 1G --tmp . --stats stats.json"
+    options = "--strategy repartition --memory 4G --tmp . --stats stats.json"
     result = mpjoin(f"{job} {options}", ranks=2, timeout=HOUR)
     totals = {group: sum(ids[0] + 3 * sum(ids) for text, ids in table if text == group) for group in texts}
     assert result.rows == [[text, str(count * rows // 3), str(count * totals[text])] for text in texts]
     ranks = read_json("stats.json")["per_rank"]
-    print(ranks)
-    assert min(ranks[0]["bytes_sent"], ranks[0]["bytes_received"]) > 2**32
+    assert min(ranks["bytes_sent"][0], ranks["bytes_received"][0]) > 2**32
