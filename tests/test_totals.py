@@ -117,3 +117,9 @@ def test_topn_counts_the_rows_without_a_number(mpjoin):
 
 def test_topn_needs_numbers(mpjoin):
     assert mpjoin("topn trips.csv --order city", status=1).error.startswith("mpjoin: trips.csv:2: city: ")
+
+
+def test_ranked_dates_leave_no_room_for_bars(mpjoin):
+    write("t.csv", "day,n\n20240301,1\n20240229,1\n")
+    job = "aggregate t.csv --by 'date(day) as d' --top 1 --order d --format table"
+    assert mpjoin(job).out == "d           count\n2024-03-01      1\n"

@@ -88,6 +88,7 @@ static bool refuse_misses(Run *run, const JoinPlan *plan, const Misses *misses) 
                lookup->path, plan->required ? ", or has no " : "",
                plan->required ? lookup->columns.items[plan->required->detail] : "",
                plan->required ? " there" : "", keys.data, misses->key_count > KEYS_SHOWN ? ", ..." : "");
+    env_hint(env, "Keys match only if they are spelled alike: 7 is not 07 or 7.0, and A is not a.");
     return false;
 }
 

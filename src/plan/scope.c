@@ -147,7 +147,8 @@ static bool refuse_unknown(const Scope *scope, const Syntax *name, const mpjoin_
     refuse_listing(scope, env_print(env, "there is no column for %s (one of %s)", role->name, role->headers));
     env_hint(
         env,
-        "Name the columns with --columns TABLE=a,b,c, or say which to use with --on, --by and --revenue.");
+        "Name the columns with --columns TABLE=a,b,c, or say which to use with --on, --by and --revenue. "
+        "If the header is further down, pass --skip TABLE=LINES.");
     return false;
 }
 

@@ -31,10 +31,11 @@ bool choose_strategies(Program *program, Capacity capacity) {
         uint64_t size = estimate_memory(program, join);
         const char *reason = reason_to_repartition(program, join, size, capacity);
         join->repartition = asked == MPJOIN_AUTO ? reason != NULL : asked == MPJOIN_REPARTITION;
-        join->reason = asked != MPJOIN_AUTO
-                           ? "as --strategy asks"
-                           : env_print(program->pool.env, "because the table, about %.1f MiB in memory, %s",
-                                       (double)size / MIB, reason ? reason : "fits on each node");
+        join->reason =
+            asked != MPJOIN_AUTO
+                ? "as --strategy asks"
+                : env_print(program->pool.env, "because the table, about %.1f MiB in memory, %s",
+                            (double)max_size(size, MIB / 10) / MIB, reason ? reason : "fits on each node");
         TRY(join->reason);
         if (!join->repartition) capacity.table_memory -= min_size(size, capacity.table_memory);
     }

@@ -147,7 +147,8 @@ static bool print_line(Aligned *table, const Cell *row, Buffer *out) {
     Line line = {table->env, out, 0};
     for (size_t column = 0; column < table->width; column++) {
         TRY(put_cell(table, &line, column, row ? row[column] : name_of(table, column)));
-        if (table->columns[column].ranked) TRY(put_bar(table, &line, column, row ? row[column] : (Cell){0}));
+        bool has_bars = table->columns[column].ranked && table->extents[column].largest; /* dates have none */
+        if (has_bars) TRY(put_bar(table, &line, column, row ? row[column] : (Cell){0}));
     }
     return buffer_append(table->env, out, "\n", 1);
 }
