@@ -97,7 +97,8 @@ static void check_plans(void) {
     refuse((mpjoin_plan){0}, "needs one of paths, arrays and a generate function");
     refuse((mpjoin_plan){.input.generate = bad_generate}, "named columns");
     refuse((mpjoin_plan){.input = input, .steps.reduce = bad_reduce}, "needs a map");
-    refuse((mpjoin_plan){.input = input, .steps = {good_map, bad_combine}}, "needs a value_size");
+    refuse((mpjoin_plan){.input = input, .steps = {.map = good_map, .combine = bad_combine}},
+           "needs a value_size");
     refuse((mpjoin_plan){.input = input, .by = "n", .steps.map = good_map}, "either aggregates or a map");
     refuse((mpjoin_plan){.input = input, .output.path = "out.txt"}, "not both");
 
