@@ -146,7 +146,8 @@ static bool write_spool(Checkpoint *checkpoint, uint64_t kind, Spool *spool) {
 /* Totals are drained and taken back, which also merges what had spilled. */
 static bool write_state(Checkpoint *checkpoint, Pipeline *pipeline) {
     if (pipeline->top)
-        return top_prune(pipeline->top) && write_spool(checkpoint, SECTION_STATE, &pipeline->top->candidates);
+        return top_settle(pipeline->top) && top_prune(pipeline->top) &&
+               write_spool(checkpoint, SECTION_STATE, &pipeline->top->candidates);
     Spool *rows = &checkpoint->partials->rows;
     return group_drain(pipeline->sink, &checkpoint->partials->base) &&
            write_spool(checkpoint, SECTION_STATE, rows) &&

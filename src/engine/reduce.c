@@ -45,8 +45,7 @@ static bool climb_tree(Run *run, Top *top) {
 
 bool reduce_top(Run *run, Top *top, Operator *next) {
     size_t groups = top->rules.ranking->groups.count;
-    top_forget(top);
-    TRY(!top->displaced || top_prune(top));
+    TRY(top_settle(top) && (!top_is_wasteful(top) || top_prune(top)));
     TRY(groups || climb_tree(run, top));
     Sorter sorter = {.store = &run->store, .keys = top->keys};
     Batch *batch = batch_new(&run->evaluator, &top->rules.row, next);

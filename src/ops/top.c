@@ -10,50 +10,38 @@ enum { EXACT_BITS = 49 };
 
 #define APPROXIMATION_ERROR 1e-14
 
+#define LARGEST_SHORTLIST (16 * MIB)
+
+enum { LEAST_WINDOW = 4096, WINDOW_PER_PLACE = 16, LOOK_AHEAD = 16 };
+
+/* A row on the shortlist. Its cells are a candidate's fields, with the number in place of its sort key. */
 typedef struct {
-    double bar;     /* the Nth best lower bound, or NaN while there are fewer */
-    double *values; /* a min-heap once it is full */
-    uint64_t count;
-} Heap;
+    double upper, lower;
+    uint64_t group;
+    Cell cells[];
+} Entrant;
 
-static void sift_down(double *values, size_t count, size_t at, double value) {
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && values[child + 1] < values[child];
-        if (values[child] >= value) break;
-        values[at] = values[child];
-    }
-    values[at] = value;
+static Env *env_of(const Top *top) {
+    return top->bars.groups.env;
 }
 
-static bool heap_append(Top *top, Heap *heap, double value) {
-    uint64_t limit = top->rules.ranking->count;
-    if ((heap->count & (heap->count - 1)) == 0) {
-        size_t capacity = min_size(max_size(2 * heap->count, 1), limit);
-        double *values = arena_alloc(top->groups.env, &top->heaps, capacity * sizeof *values);
-        TRY(values);
-        heap->values = heap->count ? memcpy(values, heap->values, heap->count * sizeof *values) : values;
-    }
-    heap->values[heap->count++] = value;
-    if (heap->count < limit) return true;
-    for (size_t at = limit / 2; at-- > 0;)
-        sift_down(heap->values, limit, at, heap->values[at]);
-    heap->bar = heap->values[0];
-    return true;
+static size_t entrant_size(const Top *top) {
+    return sizeof(Entrant) + top->width * sizeof(Cell);
 }
 
-static bool heap_offer(Top *top, Heap *heap, double value) {
-    if (heap->count < top->rules.ranking->count) return heap_append(top, heap, value);
-    if (value <= heap->bar) return true;
-    sift_down(heap->values, heap->count, 0, value);
-    heap->bar = heap->values[0];
-    return true;
+static size_t entrant_count(const Top *top) {
+    return top->shortlist.size / entrant_size(top);
+}
+
+static Entrant *entrant_at(const Top *top, size_t index) {
+    return (Entrant *)(top->shortlist.data + index * entrant_size(top));
 }
 
 /* Fills `upper` with bounds on the numbers, best highest and missing lowest, and returns the lower ones. */
 static const double *bound_numbers(Top *top, const Column *numbers, size_t count) {
     double sign = top->rules.ranking->ascending ? -1 : 1;
     if (numbers->narrow)
-        compute_kernels(top->groups.env)
+        compute_kernels(env_of(top))
             ->approximate(numbers->ints, sign * (double)powers_of_ten[numbers->scale], count, top->upper);
     else
         for (size_t i = 0; i < count; i++)
@@ -68,88 +56,128 @@ static const double *bound_numbers(Top *top, const Column *numbers, size_t count
     return top->lower;
 }
 
-static bool find_heaps(Top *top, Frame *frame) {
-    size_t known = top->groups.index.count;
-    TRY(frame_get_all(frame, &top->rules.ranking->groups, top->group_keys));
-    TRY(keytable_insert(&top->groups, frame->arena, top->group_keys, frame->count, top->ids));
-    for (size_t id = known; id < top->groups.index.count; id++)
-        *(Heap *)keytable_payload(&top->groups, (uint32_t)id) = (Heap){.bar = NAN};
-    return true;
-}
-
-static Heap *heap_of(const Top *top, size_t row) {
-    return keytable_payload(&top->groups, top->ids[row]);
-}
-
 /* Of equal rows the earlier wins, so a row must be strictly above the bar that earlier frames have set. */
 static size_t pick_above_bar(Top *top, size_t count) {
-    const char *first = keytable_payload(&top->groups, 0);
-    size_t stride = top->groups.index.stride;
-    bool one_group = top->groups.index.count == 1;
+    const char *first = (const char *)bars_heap(&top->bars, 0);
+    size_t stride = top->bars.groups.index.stride;
+    bool one_group = top->bars.groups.index.count == 1;
     double bars[BATCH_ROWS + BATCH_PADDING];
     for (size_t i = 0; i < (one_group ? 1 : count); i++)
         bars[i] = ((const Heap *)(first + top->ids[i] * stride))->bar;
-    return compute_kernels(top->groups.env)->pick_above(top->upper, bars, one_group, count, top->picks);
+    return compute_kernels(env_of(top))->pick_above(top->upper, bars, one_group, count, top->picks);
 }
 
-/* All enter their heaps before any is copied, and the last first: on ascending input, where every row beats
- * all before it, no more than N a frame get through. */
-static bool compete(Top *top, const double *lower, size_t *picked) {
-    bool keeps_missing = !top->rules.missing_rows;
-    uint64_t vacancies = 0;
-    for (size_t i = *picked; i-- > 0;) {
-        size_t row = top->picks[i];
-        if (!keeps_missing && top->upper[row] == -INFINITY) continue;
-        vacancies += isnan(heap_of(top, row)->bar) != 0;
-        TRY(heap_offer(top, heap_of(top, row), lower[row]));
-    }
+/* Returns how many of the picked rows are left. */
+static size_t leave_out_missing(Top *top, size_t count, size_t picked) {
+    for (size_t row = 0; row < count; row++)
+        *top->rules.missing_rows += top->upper[row] == -INFINITY;
     size_t kept = 0;
-    for (size_t i = 0; i < *picked; i++) {
-        size_t row = top->picks[i];
-        top->picks[kept] = (uint32_t)row;
-        kept +=
-            !(top->upper[row] < heap_of(top, row)->bar) && (keeps_missing || top->upper[row] != -INFINITY);
+    for (size_t i = 0; i < picked; i++) {
+        top->picks[kept] = top->picks[i];
+        kept += top->upper[top->picks[i]] != -INFINITY;
     }
-    top->displaced += kept - min_size(kept, vacancies);
-    *picked = kept;
+    return kept;
+}
+
+static bool copy_field(Top *top, char *first, size_t field, size_t count) {
+    const Cell *cells = top->cells[field];
+    size_t size = entrant_size(top);
+    uint64_t tags = 0;
+    for (size_t i = 0; i < count; i++) {
+        ((Entrant *)(first + i * size))->cells[field] = cells[i];
+        tags |= cells[i].high;
+    }
+    for (size_t i = 0; cell_is_long((Cell){0, tags}) && i < count; i++)
+        TRY(cell_keep(env_of(top), &top->long_cells, &((Entrant *)(first + i * size))->cells[field]));
     return true;
 }
 
-static bool spool_candidates(Top *top, Frame *frame) {
-    const TopRules *rules = &top->rules;
-    const Column *numbers = frame_get(frame, rules->ranking->order);
-    TRY(numbers);
-    for (size_t i = 0; i < frame->count; i++)
-        TRY(decimal_sort_key(top->groups.env, frame->arena, column_number(numbers, i),
-                             !rules->ranking->ascending, &top->sort_keys.cells[i]));
-    size_t groups = rules->ranking->groups.count;
-    top->cells[groups] = top->sort_keys.cells;
-    return frame_get_cells(frame, &rules->ranking->groups, top->cells) &&
-           frame_get_cells(frame, &rules->ties, top->cells + groups + 1) &&
-           frame_get_cells(frame, &rules->row, top->cells + top->keys) &&
-           records_append(&top->candidates, top->cells, top->width, frame->count);
+static bool enlist(Top *top, Frame *picked, const double *lower) {
+    size_t size = entrant_size(top), count = picked->count;
+    TRY(frame_get_cells(picked, &top->fields, top->cells) &&
+        buffer_reserve(env_of(top), &top->shortlist, count * size));
+    char *first = top->shortlist.data + top->shortlist.size;
+    top->shortlist.size += count * size;
+    for (size_t i = 0; i < count; i++) {
+        size_t row = top->picks[i];
+        *(Entrant *)(first + i * size) = (Entrant){top->upper[row], lower[row], top->ids[row]};
+    }
+    for (size_t field = 0; field < top->width; field++)
+        TRY(copy_field(top, first, field, count));
+    return true;
+}
+
+/* The latest go first: on ascending input, where each row beats all before it, the rest then fail at once. */
+static bool judge(Top *top) {
+    size_t count = entrant_count(top), kept = 0;
+    for (size_t i = count; i-- > top->judged;) {
+        const Entrant *entrant = entrant_at(top, i);
+        if (i >= LOOK_AHEAD)
+            __builtin_prefetch(bars_heap(&top->bars, (uint32_t)entrant_at(top, i - LOOK_AHEAD)->group));
+        top->vacancies += isnan(bars_heap(&top->bars, (uint32_t)entrant->group)->bar) != 0;
+        TRY(bars_offer(&top->bars, (uint32_t)entrant->group, entrant->lower));
+    }
+    for (size_t i = 0; i < count; i++) {
+        const Entrant *entrant = entrant_at(top, i);
+        if (entrant->upper < bars_heap(&top->bars, (uint32_t)entrant->group)->bar) continue;
+        if (kept++ != i) memcpy(entrant_at(top, kept - 1), entrant, entrant_size(top));
+    }
+    top->shortlist.size = kept * entrant_size(top);
+    top->judged = kept;
+    size_t places = min_size(top->bars.limit, LARGEST_SHORTLIST) * top->bars.groups.index.count;
+    top->window =
+        max_size(kept, min_size(2 * top->window, max_size(LEAST_WINDOW, WINDOW_PER_PLACE * places)));
+    return true;
+}
+
+static bool empty_shortlist(Top *top) {
+    size_t count = entrant_count(top), order = top->rules.ranking->groups.count;
+    for (size_t i = 0; i < count; i++) {
+        Cell *cells = entrant_at(top, i)->cells;
+        TRY(decimal_sort_key(env_of(top), &top->long_cells, cells[order], !top->rules.ranking->ascending,
+                             &cells[order]));
+        for (size_t field = 0; field < top->width; field++)
+            top->cells[field] = &cells[field];
+        TRY(record_append(&top->candidates, top->cells, top->width, 0));
+    }
+    top->displaced += count - min_size(count, top->vacancies);
+    top->shortlist.size = top->judged = top->vacancies = 0;
+    arena_free(env_of(top), &top->long_cells);
+    return true;
+}
+
+bool top_settle(Top *top) {
+    TRY(judge(top) && empty_shortlist(top));
+    buffer_free(env_of(top), &top->shortlist);
+    bars_forget(&top->bars);
+    return true;
+}
+
+bool top_is_wasteful(const Top *top) {
+    return 2 * top->displaced > top->candidates.pieces;
+}
+
+static bool stay_in_bounds(Top *top) {
+    size_t room = min_size(LARGEST_SHORTLIST, env_share(env_of(top)) / 4);
+    if (keytable_is_full(&top->bars.groups, top->bars.arena.size + room)) return top_settle(top);
+    if (entrant_count(top) - top->judged < top->window && top->shortlist.size + top->long_cells.size < room)
+        return true;
+    TRY(judge(top));
+    if (top->shortlist.size + top->long_cells.size < room / 2) return true;
+    return empty_shortlist(top) && (!top_is_wasteful(top) || top_prune(top));
 }
 
 static bool top_push(Operator *self, Frame *frame) {
     Top *top = (Top *)self;
     const Column *numbers = frame_get(frame, top->rules.ranking->order);
-    TRY(numbers);
+    TRY(numbers && frame_get_all(frame, &top->rules.ranking->groups, top->group_keys));
+    TRY(bars_find(&top->bars, frame->arena, top->group_keys, frame->count, top->ids));
     const double *lower = bound_numbers(top, numbers, frame->count);
-    if (top->rules.missing_rows && (!numbers->narrow || numbers->has_missing))
-        for (size_t i = 0; i < frame->count; i++)
-            *top->rules.missing_rows += top->upper[i] == -INFINITY;
-    TRY(find_heaps(top, frame));
     size_t picked = pick_above_bar(top, frame->count);
-    TRY(compete(top, lower, &picked));
-    TRY(!picked || spool_candidates(top, frame_select(&top->selection, frame, top->picks, picked)));
-    if (keytable_is_full(&top->groups, top->heaps.size)) top_forget(top);
-    bool wasteful = 2 * top->displaced > top->candidates.pieces && spool_page_count(&top->candidates) > 1;
-    return !wasteful || top_prune(top);
-}
-
-void top_forget(Top *top) {
-    keytable_shrink(&top->groups);
-    arena_free(top->groups.env, &top->heaps);
+    if (top->rules.missing_rows && (!numbers->narrow || numbers->has_missing))
+        picked = leave_out_missing(top, frame->count, picked);
+    if (picked && picked < frame->count) frame = frame_select(&top->selection, frame, top->picks, picked);
+    return (!picked || enlist(top, frame, lower)) && stay_in_bounds(top);
 }
 
 bool top_read(Top *top, Sorter *sorter, Records *records) {
@@ -168,7 +196,7 @@ bool top_read(Top *top, Sorter *sorter, Records *records) {
             kept += top->taken <= top->rules.ranking->count;
         }
         top->last_group.size = 0;
-        TRY(buffer_append(top->groups.env, &top->last_group, previous,
+        TRY(buffer_append(env_of(top), &top->last_group, previous,
                           (size_t)(fields_skip(previous, groups) - previous)));
     }
     records->count = kept;
@@ -186,17 +214,24 @@ bool top_prune(Top *top) {
     return true;
 }
 
+static bool open_top(Top *top, Env *env) {
+    const Ranking *ranking = top->rules.ranking;
+    TRY(values_add_all(env, &top->fields, &ranking->groups) &&
+        values_add(env, &top->fields, ranking->order) && values_add_all(env, &top->fields, &top->rules.ties));
+    top->keys = top->fields.count;
+    TRY(values_add_all(env, &top->fields, &top->rules.row));
+    top->width = top->fields.count;
+    return bars_open(&top->bars, env, ranking->groups.count, ranking->count) &&
+           (top->group_keys = env_alloc(env, ranking->groups.count * sizeof(Column *))) &&
+           (top->cells = env_alloc(env, top->width * sizeof(Cell *)));
+}
+
 Top *top_new(Evaluator *evaluator, Store *store, TopRules rules) {
-    Env *env = evaluator->env;
-    Top *top = env_alloc(env, sizeof *top);
-    size_t groups = rules.ranking->groups.count;
-    if (!top || !keytable_open(&top->groups, env, groups, sizeof(Heap))) return NULL;
+    Top *top = env_alloc(evaluator->env, sizeof *top);
+    if (!top) return NULL;
     top->base.push = top_push;
     top->rules = rules;
     top->candidates.store = store;
-    top->keys = groups + 1 + rules.ties.count;
-    top->width = top->keys + rules.row.count;
-    top->group_keys = env_alloc(env, groups * sizeof(Column *));
-    top->cells = env_alloc(env, top->width * sizeof(Cell *));
-    return top->group_keys && top->cells ? top : NULL;
+    top->window = BATCH_ROWS;
+    return open_top(top, evaluator->env) ? top : NULL;
 }

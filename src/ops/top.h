@@ -1,13 +1,14 @@
 /* The best N rows of each group.
  *
- * A heap of N doubles per group turns most rows away with one comparison. The rows that pass are spooled as
- * candidates, and the exact answer is the first N of each group once those are sorted. So the doubles need
- * only be bounds, and heaps may be forgotten when memory runs short.
+ * Most rows fail one comparison with their group's bar. The others join a shortlist, which now and then
+ * raises the bars and drops the rows that have fallen below them. What is left becomes candidates, and the
+ * exact answer is the first N of each group once those are sorted. So the bars need only be bounds, and may
+ * be forgotten when memory runs short.
  */
 #pragma once
 
+#include "ops/bars.h"
 #include "ops/batch.h"
-#include "ops/keytable.h"
 #include "plan/program.h"
 #include "spill/sorter.h"
 
@@ -23,14 +24,17 @@ typedef struct {
     Operator base;
     TopRules rules;
     Spool candidates; /* records of the groups, a sort key, the ties and the row */
+    Values fields;    /* the same, with the number for its sort key */
     size_t keys, width;
     uint64_t displaced; /* about how many candidates have been beaten since */
 
-    KeyTable groups;
-    Arena heaps;
+    Bars bars;
+    Buffer shortlist;
+    Arena long_cells;      /* of the shortlist */
+    size_t judged, window; /* its rows that the bars have seen, and how many more may wait */
+    uint64_t vacancies;    /* that they have filled in the heaps */
     Column **group_keys;
     const Cell **cells;
-    Column sort_keys;
     double upper[BATCH_ROWS + BATCH_PADDING], lower[BATCH_ROWS];
     uint32_t ids[BATCH_ROWS], picks[BATCH_ROWS];
     Selection selection;
@@ -40,10 +44,12 @@ typedef struct {
 
 Top *top_new(Evaluator *evaluator, Store *store, TopRules rules);
 
+/* Turns the shortlist into candidates and forgets the bars. */
+bool top_settle(Top *top);
+/* Whether pruning would halve the candidates. */
+bool top_is_wasteful(const Top *top);
 /* Drops the candidates that others on this rank have beaten. */
 bool top_prune(Top *top);
-/* Gives back the heaps' memory. */
-void top_forget(Top *top);
 
 /* As sorter_read() on sorted candidates, less those past the first N of their group. */
 bool top_read(Top *top, Sorter *sorter, Records *records);

@@ -241,13 +241,24 @@ static bool bind_result(Binder *binder, const Request *request) {
            (!top->count || rank_rows(binder, request));
 }
 
+/* A field that is decoded anyway tells more quickly whether it is missing. */
+static const Value *decoded_twin(const ValuePool *pool, const Value *field) {
+    for (size_t i = 0; field->op == VALUE_FIELD && i < pool->all.count; i++) {
+        const Value *twin = pool->all.items[i];
+        if (twin->op == VALUE_FIELD && twin->table == field->table && twin->detail == field->detail &&
+            twin->type != TYPE_TEXT)
+            return twin;
+    }
+    return field;
+}
+
 /* Leaves the engine only counts of rows. */
 static bool lower_counts(ValuePool *pool, Grouping *grouping) {
     for (size_t i = 0; i < grouping->count; i++) {
         Accumulator *total = &grouping->accumulators[i];
         if (total->kind != ACCUMULATE_COUNT || !total->input) continue;
         total->kind = ACCUMULATE_COUNTS;
-        TRY(total->input = value_is_present(pool, total->input));
+        TRY(total->input = value_is_present(pool, decoded_twin(pool, total->input)));
     }
     return true;
 }

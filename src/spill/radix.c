@@ -95,33 +95,40 @@ typedef struct {
     bool by_size;
 } Place;
 
-/* Returns whether any field has bytes at this place. */
-static bool load_prefixes(Place place, SortEntry *entries, size_t count) {
-    bool any = false;
+typedef struct {
+    size_t least, most;
+} Sizes;
+
+/* Returns the range of the fields' sizes. */
+static Sizes load_prefixes(Place place, SortEntry *entries, size_t count) {
+    Sizes sizes = {SIZE_MAX, 0};
     for (size_t i = 0; i < count; i++) {
         if (i + LOOK_AHEAD < count) __builtin_prefetch(place.records + entries[i + LOOK_AHEAD].offset);
         size_t size;
         const char *bytes = field_open(fields_skip(place.records + entries[i].offset, place.field), &size);
         size_t skipped = min_size(place.depth, size);
-        any |= size > skipped;
+        sizes = (Sizes){min_size(sizes.least, size), max_size(sizes.most, size)};
         entries[i].prefix = place.by_size ? size : bytes_prefix(bytes + skipped, size - skipped);
     }
-    return any;
+    return sizes;
 }
 
 /* Moves on to the next place at which these entries differ; false if there is none. */
 static bool find_difference(Place *place, SortEntry *entries, size_t count) {
-    do {
-        if (place->by_size)
+    for (bool field_ended = place->by_size;;) {
+        if (field_ended)
             *place = (Place){place->records, place->keys, place->field + 1, 0, false};
         else
             place->depth += sizeof entries->prefix;
         if (place->field == place->keys) return false;
-        if (load_prefixes(*place, entries, count)) continue;
-        place->by_size = true;
+        Sizes sizes = load_prefixes(*place, entries, count);
+        if (differing_bits(entries, count)) return true;
+        field_ended = sizes.most <= place->depth + sizeof entries->prefix;
+        place->by_size = field_ended && sizes.least != sizes.most;
+        if (!place->by_size) continue;
         load_prefixes(*place, entries, count);
-    } while (!differing_bits(entries, count));
-    return true;
+        return true;
+    }
 }
 
 static void insert_by_record(Place place, SortEntry *entries, size_t count) {

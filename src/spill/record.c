@@ -5,7 +5,16 @@ int records_compare(const char *a, const char *b, size_t keys) {
         size_t a_size, b_size;
         a = field_open(a, &a_size);
         b = field_open(b, &b_size);
-        int order = bytes_compare(a, a_size, b, b_size);
+        uint64_t a_prefix = bytes_prefix(a, a_size), b_prefix = bytes_prefix(b, b_size);
+        if (a_prefix != b_prefix) return a_prefix < b_prefix ? -1 : 1;
+        if (min_size(a_size, b_size) > sizeof a_prefix) {
+            a_prefix = bytes_prefix(a + sizeof a_prefix, a_size - sizeof a_prefix);
+            b_prefix = bytes_prefix(b + sizeof b_prefix, b_size - sizeof b_prefix);
+            if (a_prefix != b_prefix) return a_prefix < b_prefix ? -1 : 1;
+        }
+        /* Most keys end within those 16 bytes, and need no call. */
+        int order = min_size(a_size, b_size) > sizeof(Cell) ? bytes_compare(a, a_size, b, b_size)
+                                                            : (a_size > b_size) - (a_size < b_size);
         if (order) return order;
         a += a_size;
         b += b_size;
