@@ -148,6 +148,16 @@ def test_bad_row_while_another_rank_is_busy(mpjoin):
     assert 'in.txt:201: c2: "x" is not a number' in result.error
 
 
+@pytest.mark.parametrize("earlier", [False, True])
+def test_bad_row_while_another_rank_is_in_an_endless_join(mpjoin, earlier):
+    """The busy rank drops its join, but still finds a bad row of its own."""
+    job = endless_join().replace("left.txt", "left")
+    write("left/a.txt", read("left.txt") + "1 y\n" * earlier)
+    write("left/b.txt", "2 1\n" * 200 + "2 x\n")
+    result = mpjoin(job, ranks=2, status=1, timeout=PATIENCE)
+    assert ('a.txt:50001: c2: "y"' if earlier else 'b.txt:201: c2: "x"') in result.error
+
+
 def test_failed_write_while_another_rank_is_busy():
     """Rank 1 cannot spill, while rank 0 waits for a pipe that stays silent."""
     write("in.txt", " ".join(map(str, range(200_000))))

@@ -29,6 +29,8 @@ typedef struct {
     double seconds_waited;                              /* for votes */
     Vote *votes;                                        /* by rank: the last vote that was settled */
     uint64_t bytes_sent, bytes_received, messages_sent; /* by comm_exchange() */
+    bool hurried;                                       /* by comm_hurry() on some rank */
+    bool skippable; /* the caller's: while set, being hurried makes env_proceed() fail, with no error */
     struct CommState *state;
 } Comm;
 
@@ -45,6 +47,9 @@ double comm_clock(void); /* local: seconds */
 /* A vote in two halves, with work in between. Nothing else may communicate until it is settled. */
 void comm_post(Comm *comm, Vote vote);
 void comm_advance(Comm *comm); /* local: lets a posted vote move on */
+/* Local, for a rank that knows that the job will fail, but not yet with which message: if the posted vote is
+ * slow, tells the others to do no more than it takes to find that out. */
+void comm_hurry(Comm *comm);
 bool comm_settle(Comm *comm);
 
 bool comm_vote(Comm *comm, Vote vote);

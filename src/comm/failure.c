@@ -6,25 +6,37 @@
 #define ALARM_AFTER_SECONDS 2.0
 #define LOOK_EVERY_SECONDS 0.1
 
+static bool has_arrived(const Comm *comm, int tag) {
+    int arrived;
+    /* A probe reports what had arrived before it, so the first one only lets messages in. */
+    for (int attempt = 0; attempt < 2; attempt++)
+        MPI_Iprobe(MPI_ANY_SOURCE, tag, comm->world, &arrived, MPI_STATUS_IGNORE);
+    return arrived;
+}
+
 bool comm_hears_alarm(void *context) {
     Comm *comm = context;
     double now = comm_clock();
-    if (now < comm->state->next_look) return false;
-    int heard;
-    /* A probe reports what had arrived before it, so the first one only lets messages in. */
-    for (int attempt = 0; attempt < 2; attempt++)
-        MPI_Iprobe(MPI_ANY_SOURCE, ALARM_TAG, comm->world, &heard, MPI_STATUS_IGNORE);
-    if (!heard) comm->state->next_look = now + LOOK_EVERY_SECONDS;
-    return heard;
+    if (now >= comm->state->next_look) {
+        if (has_arrived(comm, ALARM_TAG)) return true;
+        comm->hurried = has_arrived(comm, HURRY_TAG);
+        comm->state->next_look = now + LOOK_EVERY_SECONDS;
+    }
+    return comm->hurried && comm->skippable;
 }
 
-static bool alarm_if_late(Comm *comm) {
-    int done = 0;
+static void alarm_if_late(Comm *comm, int tag) {
+    CommState *state = comm->state;
+    int done = state->sounded;
     for (double deadline = comm_clock() + ALARM_AFTER_SECONDS; !done && comm_clock() < deadline;)
-        MPI_Request_get_status(comm->state->request, &done, MPI_STATUS_IGNORE);
+        MPI_Request_get_status(state->request, &done, MPI_STATUS_IGNORE);
     for (int rank = 0; !done && rank < comm->size; rank++)
-        MPI_Isend(NULL, 0, MPI_BYTE, rank, ALARM_TAG, comm->world, &comm->state->alarms[rank]);
-    return !done;
+        MPI_Isend(NULL, 0, MPI_BYTE, rank, tag, comm->world, &state->alarms[rank]);
+    state->sounded |= !done;
+}
+
+void comm_hurry(Comm *comm) {
+    alarm_if_late(comm, HURRY_TAG);
 }
 
 void comm_await_vote(Comm *comm) {
@@ -34,7 +46,7 @@ void comm_await_vote(Comm *comm) {
     int done = 0;
     while (!done && !failed && cancel && !*cancel)
         MPI_Test(&state->request, &done, MPI_STATUS_IGNORE);
-    if (!done && (failed || cancel) && !state->sounded) state->sounded = alarm_if_late(comm);
+    if (!done && (failed || cancel)) alarm_if_late(comm, ALARM_TAG);
     MPI_Wait(&state->request, MPI_STATUS_IGNORE);
 }
 
@@ -49,7 +61,7 @@ static void clear_alarms(Comm *comm) {
     int senders = sounded;
     MPI_Allreduce(MPI_IN_PLACE, &senders, 1, MPI_INT, MPI_SUM, comm->world);
     for (; senders; senders--)
-        MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, ALARM_TAG, comm->world, MPI_STATUS_IGNORE);
+        MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, comm->world, MPI_STATUS_IGNORE);
     for (int rank = 0; sounded && rank < comm->size; rank++)
         MPI_Wait(&comm->state->alarms[rank], MPI_STATUS_IGNORE);
 }

@@ -133,6 +133,15 @@ static bool reject_row(Intake *intake, size_t row, const char *reason, bool fata
                          REJECT_WIDTH, 0);
 }
 
+/* Once another rank has met bad input, rows are only checked, for an earlier fault. */
+static bool push_rows(Intake *intake, Frame *frame) {
+    Run *run = intake->run;
+    run->comm.skippable = true;
+    bool pushed = run->comm.hurried || operator_push(intake->batch->next, frame);
+    run->comm.skippable = false;
+    return pushed || (run->comm.hurried && !env_failed(&run->env));
+}
+
 static bool push_good_rows(Intake *intake, Frame *frame) {
     size_t count = 0;
     for (size_t row = 0; row < frame->count && !intake->fault.found; row++) {
@@ -142,7 +151,7 @@ static bool push_good_rows(Intake *intake, Frame *frame) {
         else
             intake->picks[count++] = (uint32_t)row;
     }
-    return operator_push(intake->batch->next, frame_select(&intake->selection, frame, intake->picks, count));
+    return push_rows(intake, frame_select(&intake->selection, frame, intake->picks, count));
 }
 
 static bool check_rows(Intake *intake) {
@@ -160,7 +169,7 @@ bool intake_step(Intake *intake) {
     if (!rows->count) return true;
     Frame *frame = batch_begin(intake->batch, rows->count);
     if (!check_rows(intake)) return defer_error(intake);
-    return intake->has_culprits ? push_good_rows(intake, frame) : operator_push(intake->batch->next, frame);
+    return intake->has_culprits ? push_good_rows(intake, frame) : push_rows(intake, frame);
 }
 
 bool intake_seek(Intake *intake, Block block) {

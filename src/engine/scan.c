@@ -140,6 +140,7 @@ static bool count_wave(Scan *scan, Wave *wave) {
 static bool settle_vote(Scan *scan) {
     Wave *wave = scan->posted;
     scan->posted = NULL;
+    if (wave && scan->intake->fault.found) comm_hurry(&scan->run->comm);
     return !wave || (comm_settle(&scan->run->comm) && count_wave(scan, wave));
 }
 
