@@ -278,6 +278,53 @@ def test_a_date_where_a_number_is_needed(values):
     assert "write date(COLUMN)" in values("x > 20240101", "2024-03-01", status=1)
 
 
+# ---- Depth ----
+
+
+def nest(form, core, depth):
+    """`core` within so many copies of `form`, each in the place of the next one's @."""
+    for _ in range(depth):
+        core = form.replace("@", core)
+    return core
+
+
+@pytest.mark.parametrize(
+    "form, value",
+    {
+        "coalesce(x + 1, @ is null)": "3",
+        "coalesce(x + 1, @ > 0)": "3",
+        "coalesce(@ + 0, x > 0) + coalesce(0, y)": "2",
+        "coalesce(date(y), @)": "2024-01-31",
+        "coalesce(year(y), @) = year(y)": "1",
+    }.items(),
+)
+def test_deep_expressions(values, form, value):
+    core = "y" if "date" in form else "x"
+    assert values(nest(form, core, 63), "2,20240131") == [value]
+
+
+def test_a_deep_filter_and_total_over_a_lookup(mpjoin):
+    write("t.csv", "k,d,x\na,20240131,2\na,NA,3\n")
+    write("p.csv", "k,price\na,5\n")
+    where = nest("(coalesce(1, @ is null) = 1 and date(d) <> '2024-01')", "x", 31)
+    total = f"sum({nest('coalesce(x + 0, @ > 0)', 'x', 62)} * price)"
+    job = ["aggregate", "t.csv", "--join", "p.csv", "--on", "k", "--where", where, "--agg", total]
+    assert mpjoin(*job).out == "10\n"
+
+
+def test_deeply_nested_aggregates_are_refused(mpjoin):
+    write("t.csv", "n,x\n0,20240131\n")
+    total = nest("min(@)", "date(x)", 63) + " > '2024-01-01'"
+    assert "cannot stand here" in mpjoin("aggregate", "t.csv", "--agg", total, status=2).error
+
+
+def test_the_limits_of_an_expression(values):
+    assert values(nest("(@)", "x", 64), "7") == ["7"]
+    assert "64 deep" in values(nest("(@)", "x", 65), "7", status=2)
+    assert values("coalesce(x + 0" + ", y" * 998 + ")", "NA,7") == ["7"]
+    assert "1000 terms" in values("x" + " + 1" * 1000, "7", status=2)
+
+
 # ---- Awkward names, and habits from SQL ----
 
 

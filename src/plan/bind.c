@@ -150,7 +150,10 @@ static ValueType natural_type(const Syntax *syntax) {
         return first == TYPE_TEXT ? natural_type(syntax->b) : first;
     }
     case SYNTAX_MIN:
-    case SYNTAX_MAX: return is_date_part(natural_type(syntax->a)) ? natural_type(syntax->a) : TYPE_NUMBER;
+    case SYNTAX_MAX: {
+        ValueType input = natural_type(syntax->a);
+        return is_date_part(input) ? input : TYPE_NUMBER;
+    }
     default: return TYPE_NUMBER;
     }
 }
@@ -236,17 +239,35 @@ static const Value *bind_comparison(Binder *binder, const Syntax *syntax) {
 
 /* ---- Functions and operators ---- */
 
-static const Value *bind_coalesce(Binder *binder, const Syntax *syntax, Want want) {
+/* Operands of different types are bound a second time, as dates or as numbers. */
+static const Value *bind_alternatives(Binder *binder, const Syntax *syntax, Want want) {
     ValuePool *pool = pool_of(binder);
     const Value *a = bind_value(binder, syntax->a, want), *b = a ? bind_value(binder, syntax->b, want) : NULL;
     if (!b) return NULL;
     if (want != WANT_ANY || a->type == b->type) return value_binary(pool, VALUE_COALESCE, a->type, 0, a, b);
     if (natural_type(syntax) == TYPE_DAY &&
         (syntax->a->kind == SYNTAX_COLUMN || syntax->b->kind == SYNTAX_COLUMN))
-        return bind_coalesce(binder, syntax, WANT_DATE);
+        return bind_value(binder, syntax, WANT_DATE);
     if (a->type == TYPE_NUMBER && syntax->b->kind != SYNTAX_STRING)
-        return bind_coalesce(binder, syntax, WANT_NUMBER);
+        return bind_value(binder, syntax, WANT_NUMBER);
     return value_binary(pool, VALUE_COALESCE, TYPE_TEXT, 0, value_as_text(pool, a), value_as_text(pool, b));
+}
+
+typedef struct {
+    const Syntax *syntax;
+    Want want;
+    const Value *value;
+} BoundCoalesce;
+
+/* Remembers its results, or that second binding would double the work at each level of nesting. */
+static const Value *bind_coalesce(Binder *binder, const Syntax *syntax, Want want) {
+    const BoundCoalesce *known = (const BoundCoalesce *)binder->coalesces->data;
+    for (size_t i = binder->coalesces->size / sizeof *known; i-- > 0;)
+        if (known[i].syntax == syntax && known[i].want == want) return known[i].value;
+    BoundCoalesce bound = {syntax, want, bind_alternatives(binder, syntax, want)};
+    if (!bound.value || !buffer_append(binder->scope.env, binder->coalesces, &bound, sizeof bound))
+        return NULL;
+    return bound.value;
 }
 
 static const Value *bind_date_part(Binder *binder, const Syntax *syntax) {

@@ -1,6 +1,7 @@
 /* From syntax to values. Functions that return a value return NULL after an error. */
 #pragma once
 
+#include "base/buffer.h"
 #include "plan/program.h"
 #include "plan/scope.h"
 
@@ -9,6 +10,7 @@ typedef struct {
     Scope scope;
     const char *option; /* being bound, for messages */
     bool on_totals;     /* aggregates are allowed, and columns only as the groups' keys */
+    Buffer *coalesces;  /* those that are bound already; starts empty, and is shared by a binder's copies */
 } Binder;
 
 /* What the place of an expression asks of it. A field is read accordingly. */

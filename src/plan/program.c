@@ -274,6 +274,7 @@ bool program_build(Env *env, const Request *request, Schema *schemas, Capacity c
         TRY(schema_prepare(env, &schemas[i]));
     Binder binder = {
         .program = program,
+        .coalesces = &(Buffer){0},
         .scope = {.env = env, .schemas = schemas, .end = 1, .has_joins = program->join_count != 0}};
     return bind_joins(&binder, request) && bind_filter_and_words(&binder, request) &&
            bind_result(&binder, request) && flow_find_required(program) &&

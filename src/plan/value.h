@@ -1,5 +1,8 @@
 /* Expressions with their names bound and their types settled. Equal values are one object, so the engine
- * computes each once a batch, and pointers compare them. */
+ * computes each once a batch, and pointers compare them.
+ *
+ * The planner walks a value as a tree, with no marks. That is quick only while no rule repeats an operand
+ * that may hold the same rule again: today's repeat dates and aggregates' inputs, which cannot. */
 #pragma once
 
 #include "base/decimal.h"
