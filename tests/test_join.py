@@ -95,3 +95,9 @@ def test_a_right_name_gives_way_to_a_later_left_one(join):
 def test_an_unknown_key_is_reported_with_its_table(join):
     assert join("staff.csv rooms.csv --on team", status=2).error.endswith("are left.who, left.room")
     assert "commas between" in join("staff.csv rooms.csv --on 'room and who'", status=2).error
+
+
+@pytest.mark.parametrize("paths, ranks", [("- -", 1), ("- -", 2), ("- /dev/stdin", 1), ("/dev/fd/0 -", 1)])
+def test_one_pipe_cannot_be_both_tables(mpjoin, paths, ranks):
+    result = mpjoin(f"join {paths} --on k", stdin="k,v\na,1\n", ranks=ranks, status=2)
+    assert "can be read only once" in result.error

@@ -123,6 +123,16 @@ static bool add_glob(Listing *listing, const char *pattern) {
     return result ? cannot_read(listing->env, pattern, cause) : added;
 }
 
+static bool look_up(const char *path, struct stat *status) {
+    return !(strcmp(path, "-") ? stat(path, status) : fstat(STDIN_FILENO, status));
+}
+
+bool paths_share_pipe(const char *a, const char *b) {
+    struct stat x, y;
+    return look_up(a, &x) && look_up(b, &y) && S_ISFIFO(x.st_mode) && x.st_dev == y.st_dev &&
+           x.st_ino == y.st_ino;
+}
+
 static const char *find_member(const char *path) {
     size_t length = hdf5_file_length(path);
     return path + (length ? length : strlen(path));
@@ -133,8 +143,7 @@ static bool add_path(Listing *listing, const char *given) {
     const char *path = env_print(listing->env, "%.*s", (int)(listing->member - given), given);
     TRY(path);
     struct stat status;
-    if (!(strcmp(path, "-") ? stat(path, &status) : fstat(STDIN_FILENO, &status)))
-        return add_found(listing, path, &status);
+    if (look_up(path, &status)) return add_found(listing, path, &status);
     return strpbrk(path, "*?[") ? add_glob(listing, path) : cannot_read(listing->env, path, errno);
 }
 

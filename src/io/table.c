@@ -48,7 +48,7 @@ bool table_check_pipes(Env *env, const Table *table, const Table *opened) {
     for (size_t i = 0; i < opened->file_count; i++) {
         const TableFile *file = &opened->files[i];
         for (const char *const *path = table->spec->paths; file->is_pipe && path && *path; path++)
-            if (!strcmp(*path, file->path))
+            if (!strcmp(*path, file->path) || paths_share_pipe(*path, file->path))
                 return env_refuse(env, "%s can be read only once, but both %s and %s name it", *path,
                                   opened->name, table->name);
     }
