@@ -1,9 +1,8 @@
 /* Pairing each --join with its --on and --as. */
 #include "cli/lookups.h"
 
-#include <string.h>
-
 #include "cli/values.h"
+#include "plan/table_name.h"
 
 bool lookups_own(const Job *job, const Option *option) {
     if (option == option_named("on")) return job_lists(job, option_named("join"));
@@ -27,24 +26,12 @@ bool lookups_apply(Request *request, const Setting *setting) {
     return parse_text(env, option, setting->text, (void *)field);
 }
 
-/* The last part of the path, which may be a table within an HDF5 file, up to its first dot. */
-static const char *name_after_path(Env *env, const char *path) {
-    const char *end = path + strlen(path);
-    while (end > path && end[-1] == '/')
-        end--;
-    const char *begin = end;
-    while (begin > path && begin[-1] != '/')
-        begin--;
-    const char *dot = begin < end ? memchr(begin + 1, '.', (size_t)(end - begin - 1)) : NULL;
-    return env_print(env, "%.*s", (int)((dot ? dot : end) - begin), begin);
-}
-
 bool lookups_finish(Request *request) {
     for (size_t i = 0; i < request->plan.join_count; i++) {
         mpjoin_table *table = &request->joins[i].table;
         if (!request->joins[i].on)
             return env_refuse(request->env, "--join %s needs an --on after it", table->paths[0]);
-        if (!table->name) TRY(table->name = name_after_path(request->env, table->paths[0]));
+        if (!table->name) TRY(table->name = table_name_after_path(request->env, table->paths[0]));
     }
     return true;
 }

@@ -1,7 +1,6 @@
 #include "plan/request.h"
 
-#include <string.h>
-
+#include "plan/table_name.h"
 #include "plan/value.h"
 
 #define LEAST_MEMORY (64 * MIB)
@@ -13,8 +12,7 @@ const mpjoin_table *request_table(const Request *request, size_t table) {
 static const char *default_name(Env *env, const mpjoin_table *table, size_t index) {
     if (!index) return "input";
     if (!table->paths || !table->paths[0]) return env_print(env, "table%zu", index + 1);
-    const char *base = basename(table->paths[0]);
-    return env_print(env, "%.*s", (int)strcspn(base, "."), base);
+    return table_name_after_path(env, table->paths[0]);
 }
 
 static bool name_tables(Env *env, Request *request) {
