@@ -10,7 +10,6 @@ typedef struct {
     Buffer stack; /* of hid_t */
     H5E_auto2_t printer;
     void *printer_data;
-
 } Handles;
 
 /* The first use of HDF5 in a run. Closing the Env releases what is held, and restores the caller's printer.

@@ -54,5 +54,6 @@ static bool compress_zstd(Env *env, Compressor *compressor, const char *bytes, s
 
 bool compress_member(Env *env, Compressor *compressor, const char *bytes, size_t size) {
     compressor->member.size = 0;
-    return (compressor->packing == PACK_GZIP ? compress_gzip : compress_zstd)(env, compressor, bytes, size);
+    return (compressor->compression == COMPRESSED_GZIP ? compress_gzip : compress_zstd)(env, compressor,
+                                                                                        bytes, size);
 }

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "io/source.h"
 
-typedef enum { PACK_NONE, PACK_GZIP, PACK_ZSTD } Packing;
-
-/* Valid when zeroed but for `packing`. */
+/* Valid when zeroed but for `compression`. */
 typedef struct {
-    Packing packing;
+    Compression compression;
     void *state;
     Buffer member;
 } Compressor;

@@ -3,7 +3,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <strings.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "io/hdf5/writer.h"
@@ -50,31 +50,11 @@ struct Output {
 
 /* ---- Opening ---- */
 
-static bool strip_suffix(const char *name, size_t *size, const char *suffix) {
-    size_t length = strlen(suffix);
-    if (*size < length || strncasecmp(name + *size - length, suffix, length) != 0) return false;
-    *size -= length;
-    return true;
-}
-
-static Packing settle_format(mpjoin_output *spec) {
-    const char *name = spec->path ? spec->path : "";
-    size_t size = strlen(name);
-    Packing packing = PACK_NONE;
-    if (strip_suffix(name, &size, ".gz"))
-        packing = PACK_GZIP;
-    else if (strip_suffix(name, &size, ".zst"))
-        packing = PACK_ZSTD;
-    if (spec->format != MPJOIN_FORMAT_BY_NAME) return packing;
-    if (strip_suffix(name, &size, ".csv"))
-        spec->format = MPJOIN_FORMAT_CSV;
-    else if (strip_suffix(name, &size, ".tsv"))
-        spec->format = MPJOIN_FORMAT_TSV;
-    else if (strip_suffix(name, &size, ".h5") || strip_suffix(name, &size, ".hdf5"))
-        spec->format = MPJOIN_FORMAT_HDF5;
-    else
-        spec->format = MPJOIN_FORMAT_TEXT;
-    return packing;
+static mpjoin_format format_by_name(const char *name) {
+    if (path_has_type(name, ".csv")) return MPJOIN_FORMAT_CSV;
+    if (path_has_type(name, ".tsv")) return MPJOIN_FORMAT_TSV;
+    return path_has_type(name, ".h5") || path_has_type(name, ".hdf5") ? MPJOIN_FORMAT_HDF5
+                                                                      : MPJOIN_FORMAT_TEXT;
 }
 
 static bool has_draft(const Output *output) {
@@ -129,11 +109,12 @@ bool output_open(OutputSite *site, const mpjoin_output *spec, Output **opened) {
     const char *name = output->spec.path ? spec->path : "standard output";
     TargetKind kind = spec->receive ? TARGET_NOWHERE : TARGET_STREAM;
     output->target = (Target){.env = env, .name = name, .kind = kind, .overwrite = site->overwrite};
-    Packing packing = settle_format(&output->spec);
+    Compression compression = compression_of(name);
+    if (spec->format == MPJOIN_FORMAT_BY_NAME) output->spec.format = format_by_name(name);
     if (output->spec.path) TRY(open_path(output, site));
     sink_open(&output->sink, site->comm, site->store, name, output->target.kind,
               has_draft(output) ? &output->draft : NULL);
-    output->sink.compressor.packing = packing;
+    output->sink.compressor.compression = compression;
 
     if (spec->receive)
         output->writing = AS_RECORDS;
@@ -141,7 +122,7 @@ bool output_open(OutputSite *site, const mpjoin_output *spec, Output **opened) {
         output->writing = AS_TABLE;
     else if (output->spec.format == MPJOIN_FORMAT_HDF5)
         output->writing = AS_HDF5;
-    if (output->writing == AS_HDF5 && (output->target.kind != TARGET_FILE || packing != PACK_NONE))
+    if (output->writing == AS_HDF5 && (output->target.kind != TARGET_FILE || compression != UNCOMPRESSED))
         return env_refuse(
             env, "%s: HDF5 goes only to a regular file that is not compressed, as in -o result.h5", name);
     return comm_agree(site->comm);
@@ -246,7 +227,7 @@ bool output_finish(Output *output) {
 
 bool output_document(Output *output, const char *bytes, size_t size) {
     output->writing = AS_DOCUMENT;
-    output->sink.compressor.packing = PACK_NONE;
+    output->sink.compressor.compression = UNCOMPRESSED;
     if (output->comm->rank == 0) TRY(sink_append(&output->sink, bytes, size));
     return sink_finish(&output->sink);
 }

@@ -50,11 +50,12 @@ static bool put_member(Sink *sink, const char *bytes, size_t size) {
 bool sink_flush(Sink *sink) {
     size_t size = sink->piece.size;
     sink->piece.size = 0;
-    return !size || (sink->compressor.packing == PACK_NONE ? put : put_member)(sink, sink->piece.data, size);
+    return !size ||
+           (sink->compressor.compression == UNCOMPRESSED ? put : put_member)(sink, sink->piece.data, size);
 }
 
 bool sink_make_room(Sink *sink, size_t size) {
-    size_t usual = sink->compressor.packing == PACK_NONE ? PIECE_BYTES : MEMBER_BYTES;
+    size_t usual = sink->compressor.compression == UNCOMPRESSED ? PIECE_BYTES : MEMBER_BYTES;
     return sink_flush(sink) && buffer_reserve(sink->comm->env, &sink->piece, max_size(size + 1, usual));
 }
 
@@ -129,7 +130,8 @@ bool sink_finish(Sink *sink) {
     Env *env = sink->comm->env;
     TRY(sink_flush(sink));
     /* An empty file is no valid compressed file. */
-    if (sink->compressor.packing != PACK_NONE && sink->comm->rank == 0 && !sink->end && !sink->segment_size) {
+    if (sink->compressor.compression != UNCOMPRESSED && sink->comm->rank == 0 && !sink->end &&
+        !sink->segment_size) {
         sink->is_direct = sink->kind != TARGET_STREAM;
         TRY(put_member(sink, "", 0));
     }

@@ -36,7 +36,7 @@ bool sink_make_room(Sink *sink, size_t size);
 
 /* Bytes that will wait anyway are formatted in the spool itself. */
 static inline bool sink_fills_spool(const Sink *sink) {
-    return !sink->is_direct && sink->compressor.packing == PACK_NONE;
+    return !sink->is_direct && sink->compressor.compression == UNCOMPRESSED;
 }
 
 /* Room for `size` bytes and SLACK more, which count once committed; NULL on failure. */

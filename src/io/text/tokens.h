@@ -43,7 +43,3 @@ void tokens_split_in_place(Tokens *tokens, const char *text, size_t size);
 
 /* After a split. A piece is far shorter than the limit, so only a carried word can exceed it. */
 bool tokens_exceed_limit(const Tokens *tokens);
-
-static inline bool tokens_in_word(const Tokens *tokens) {
-    return tokens->staged.size > tokens->settled;
-}
