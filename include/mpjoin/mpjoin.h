@@ -221,7 +221,7 @@ typedef struct {
     const char *stats;   /* write the statistics to this file, as JSON */
     const char *label;   /* the job's name, for the statistics */
     const char *command; /* recorded in the statistics and in HDF5 output */
-    unsigned preview;    /* put so many top rows of a total, and its grand total, in the outcome */
+    unsigned preview;    /* put so many top rows of a total (100 at most), and its sum, in the outcome */
     bool explain;        /* describe the plan in the outcome, and run nothing */
 
     mpjoin_strategy strategy;
