@@ -91,14 +91,12 @@ static void *enlist(Env *env, Allocation *allocation, size_t length) {
     *allocation = (Allocation){.next = env->allocations, .length = length};
     if (allocation->next) allocation->next->previous = allocation;
     env->allocations = allocation;
-    env->memory_used += length;
     return allocation + 1;
 }
 
 static void delist(Env *env, Allocation *allocation) {
     if (allocation->next) allocation->next->previous = allocation->previous;
     *(allocation->previous ? &allocation->previous->next : &env->allocations) = allocation->next;
-    env->memory_used -= allocation->length;
 }
 
 static void *allocate(Env *env, size_t size, int advice) {
@@ -159,15 +157,20 @@ void *env_grow_list(Env *env, void *items, size_t count, size_t item_size) {
     return full ? env_resize(env, items, max_size(2 * count, 1) * item_size) : items;
 }
 
+char *env_vprint(Env *env, const char *format, va_list arguments) {
+    va_list measured;
+    va_copy(measured, arguments);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, measured) + 1;
+    va_end(measured);
+    char *text = env_alloc(env, size);
+    if (text) vsnprintf(text, size, format, arguments);
+    return text;
+}
+
 char *env_print(Env *env, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    va_end(arguments);
-    char *text = env_alloc(env, size);
-    if (!text) return NULL;
-    va_start(arguments, format);
-    vsnprintf(text, size, format, arguments);
+    char *text = env_vprint(env, format, arguments);
     va_end(arguments);
     return text;
 }

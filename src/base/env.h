@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -40,7 +41,6 @@ typedef struct Env {
     Error error;
     Isa isa;
     size_t memory_limit;
-    size_t memory_used;
     const volatile sig_atomic_t *cancel;
     const volatile sig_atomic_t *pause; /* set only while stopping would lose no progress */
     bool (*abandoned)(void *context);   /* whether another rank has failed, and waits */
@@ -90,6 +90,7 @@ void env_free(Env *env, void *memory);
 /* Makes room for one more item in a list of `count`, which only ever grew by this function. */
 void *env_grow_list(Env *env, void *items, size_t count, size_t item_size);
 char *env_print(Env *env, const char *format, ...) PRINTF_LIKE(2);
+char *env_vprint(Env *env, const char *format, va_list arguments);
 
 /* Runs `cleanup(resource)` in env_close(), latest first, while all memory is still valid. If it cannot be
  * deferred it runs at once, and the call fails. */

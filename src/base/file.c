@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 int file_read(int file, void *bytes, size_t size, uint64_t offset) {
@@ -19,4 +20,13 @@ int file_write(int file, const void *bytes, size_t size, uint64_t offset) {
         if (step > 0) done += (size_t)step;
     }
     return 0;
+}
+
+/* Not every directory that can be written can be read, and not every file system can sync one. */
+int directory_sync(const char *path) {
+    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0) return errno == EACCES ? 0 : errno;
+    int error = fsync(directory) && errno != EINVAL ? errno : 0;
+    close(directory);
+    return error;
 }

@@ -1,6 +1,8 @@
 /* Column names, and lists of them. */
 #pragma once
 
+#include <string.h>
+
 #include "base/env.h"
 
 typedef struct {
@@ -16,3 +18,7 @@ bool names_add(Env *env, Names *names, const char *name);
 bool names_contain(const Names *names, const char *name);
 /* N for "cN", else 0. */
 size_t name_position(const char *name);
+
+static inline bool starts_with(const char *text, const char *prefix) {
+    return !strncmp(text, prefix, strlen(prefix));
+}

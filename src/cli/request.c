@@ -17,12 +17,7 @@ bool job_refuse(Request *request, const char *format, ...) {
 char *job_print(Request *request, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    va_end(arguments);
-    char *text = env_alloc(request->env, size);
-    if (!text) return NULL;
-    va_start(arguments, format);
-    (void)vsnprintf(text, size, format, arguments);
+    char *text = env_vprint(request->env, format, arguments);
     va_end(arguments);
     return text;
 }

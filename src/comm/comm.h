@@ -4,9 +4,6 @@
  * that fails simply returns up its stack to comm_conclude(), which casts a failed vote. That vote meets
  * whichever vote the others reach next, their call returns false, and they unwind in turn. So code anywhere
  * may return early on an error, provided that it communicates through this file only.
- *
- * A library that communicates by itself (parallel HDF5) must be entered right after comm_agree(), and all
- * ranks must then make the same calls to it, whatever fails, until the next vote.
  */
 #pragma once
 
@@ -21,7 +18,7 @@ typedef struct {
 
 typedef struct {
     Env *env;
-    MPI_Comm world; /* a duplicate of the caller's, which may be lent to HDF5 */
+    MPI_Comm world; /* a duplicate of the caller's */
     MPI_Comm node;
     int rank, size;
     int node_rank, node_size, nodes;

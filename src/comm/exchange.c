@@ -47,7 +47,6 @@ static void move_steps(Comm *comm, int first, int last, Buffer *outboxes, Buffer
 bool comm_exchange(Comm *comm, Buffer *outboxes, bool more, size_t limit, Buffer *inbox, bool *done) {
     CommState *state = comm->state;
     for (int peer = 0; peer < comm->size; peer++) {
-
         state->offered[peer] = outboxes[peer].size;
         more |= outboxes[peer].size != 0;
     }

@@ -46,13 +46,14 @@ static uint64_t cgroup_limit(void) {
     FILE *groups = fopen("/proc/self/cgroup", "re");
     for (char line[PATH_MAX]; groups && fgets(line, sizeof line, groups);) {
         line[strcspn(line, "\n")] = '\0';
-        const char *version_1 = strstr(line, ":memory:");
-        if (!strncmp(line, "0::", 3))
-            limit = lesser_limit(limit, limit_of_group("/sys/fs/cgroup", line + 3, "memory.max"));
-        else if (version_1)
+        char *controllers = strchr(line, ':'), *group = controllers ? strchr(controllers + 1, ':') : NULL;
+        if (!group) continue;
+        *group++ = '\0';
+        if (!strcmp(controllers, ":"))
+            limit = lesser_limit(limit, limit_of_group("/sys/fs/cgroup", group, "memory.max"));
+        else if (strstr(controllers, "memory")) /* version 1 */
             limit =
-                lesser_limit(limit, limit_of_group("/sys/fs/cgroup/memory", version_1 + strlen(":memory:"),
-                                                   "memory.limit_in_bytes"));
+                lesser_limit(limit, limit_of_group("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
     }
     if (groups) fclose(groups);
     return limit;

@@ -77,7 +77,7 @@ bool checkpoint_open(Run *run, Checkpoint **opened) {
 }
 
 static char *part_path(Run *run, uint64_t generation, uint64_t part) {
-    return env_print(&run->env, "%s/" PART_PREFIX "%llu-%llu", run->plan->checkpoint.directory,
+    return env_print(&run->env, "%s/" SAVED_PREFIX "%llu-%llu", run->plan->checkpoint.directory,
                      (unsigned long long)generation, (unsigned long long)part);
 }
 
@@ -165,19 +165,15 @@ static bool write_part(Checkpoint *checkpoint, Pipeline *pipeline, const char *p
            write_spool(checkpoint, SECTION_REJECTS, &run->ledgers[0].rejects) && sections_finish(file);
 }
 
-static bool begins_with(const char *text, const char *prefix) {
-    return !strncmp(text, prefix, strlen(prefix));
-}
-
 /* Also those of a save that was cut short. */
 static void remove_parts_except(const char *path, uint64_t generation) {
     char kept[64];
-    snprintf(kept, sizeof kept, PART_PREFIX "%llu-", (unsigned long long)generation);
+    snprintf(kept, sizeof kept, SAVED_PREFIX "%llu-", (unsigned long long)generation);
     DIR *directory = opendir(path);
     if (!directory) return;
     if (!generation) unlinkat(dirfd(directory), MANIFEST_NAME, 0);
     for (const struct dirent *entry; (entry = readdir(directory));)
-        if (begins_with(entry->d_name, PART_PREFIX) && !begins_with(entry->d_name, kept))
+        if (starts_with(entry->d_name, SAVED_PREFIX) && !starts_with(entry->d_name, kept))
             unlinkat(dirfd(directory), entry->d_name, 0);
     closedir(directory);
 }

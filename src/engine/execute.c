@@ -1,7 +1,6 @@
 #include "engine/execute.h"
 
 #include "engine/checkpoint.h"
-
 #include "engine/reduce.h"
 #include "engine/scan.h"
 #include "engine/totals.h"

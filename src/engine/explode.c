@@ -17,7 +17,7 @@ static bool explode_push(Operator *self, Frame *frame) {
     const Cell *texts;
     TRY(frame_get_cells(frame, &(Values){&explode->text, 1}, &texts));
     memcpy(explode->texts, texts, frame->count * sizeof *texts);
-    TRY(word_splitter_begin(explode->splitter, explode->texts, frame->count));
+    word_splitter_begin(explode->splitter, explode->texts, frame->count);
     for (size_t count;;) {
         TRY(word_splitter_next(explode->splitter, explode->words->columns, explode->sources, &count));
         if (!count) return true;

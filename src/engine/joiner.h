@@ -26,7 +26,7 @@ Operator *joiner_connect(Run *run, Joiner *joiner, Operator *next);
  * are not known to be unique, so it is for when something is wrong already. */
 bool joiners_check_keys(Run *run, Joiner *joiners);
 
-/* Counts the rows that the lookups did not find, and fails the job if the plan does not allow any. */
+/* Counts the left rows without a match, and fails the job if a lookup does not allow any. */
 bool joiners_check_misses(Run *run, const Joiner *joiners);
 
 /* Joins the left rows that have gathered, and pushes the result. */

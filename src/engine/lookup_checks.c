@@ -78,16 +78,19 @@ bool joiners_check_keys(Run *run, Joiner *joiners) {
 static bool refuse_misses(Run *run, const JoinPlan *plan, const Misses *misses) {
     Env *env = &run->env;
     const Schema *input = &run->program.schemas[0], *lookup = &run->program.schemas[plan->table];
-    Buffer keys = {0};
+    Buffer keys = {0}, lacking = {0};
+    for (size_t i = 0; i < plan->required.count; i++)
+        TRY(buffer_print(env, &lacking, "%s%s%s", i ? " or " : ", or has no ",
+                         lookup->columns.items[plan->required.items[i]->detail],
+                         i + 1 < plan->required.count ? "" : " there"));
     for (size_t i = 0; i < min_size(misses->key_count, KEYS_SHOWN); i++)
         TRY(buffer_print(env, &keys, "%s%s", i ? ", " : "", quote_key(&misses->keys[i]).text));
     env_record(env, MPJOIN_FAILED,
-               "%s: %llu row%s a key that is not in %s%s%s%s: %s%s (pass --unmatched skip or "
+               "%s: %llu row%s a key that is not in %s%s: %s%s (pass --unmatched skip or "
                "--unmatched keep)",
                input->path, (unsigned long long)misses->rows, misses->rows == 1 ? " has" : "s have",
-               lookup->path, plan->required ? ", or has no " : "",
-               plan->required ? lookup->columns.items[plan->required->detail] : "",
-               plan->required ? " there" : "", keys.data, misses->key_count > KEYS_SHOWN ? ", ..." : "");
+               lookup->path, lacking.size ? lacking.data : "", keys.data,
+               misses->key_count > KEYS_SHOWN ? ", ..." : "");
     env_hint(env, "Keys match only if they are spelled alike: 7 is not 07 or 7.0, and A is not a.");
     return false;
 }

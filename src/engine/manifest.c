@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "engine/ledger.h"
 
 /* Stored: never renumber. */
@@ -65,18 +66,11 @@ static bool write_inputs(Run *run, Sections *file) {
     return true;
 }
 
-static int sync_directory(const char *path) {
-    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int error = directory < 0 || (fsync(directory) && errno != EINVAL) ? errno : 0;
-    if (directory >= 0) close(directory);
-    return error;
-}
-
 bool manifest_write(Run *run, Sections *file, Manifest manifest) {
     const char *directory = run->plan->checkpoint.directory;
     const Ledger *ledger = &run->ledgers[0];
     char *path = env_print(&run->env, "%s/" MANIFEST_NAME, directory);
-    char *draft = env_print(&run->env, "%s/" PART_PREFIX "manifest", directory);
+    char *draft = env_print(&run->env, "%s/" SAVED_PREFIX "manifest", directory);
     uint64_t version = FORMAT_VERSION;
     TRY(path && draft && sections_create(file, draft) &&
         sections_write(file, SECTION_VERSION, &version, sizeof version));
@@ -84,8 +78,8 @@ bool manifest_write(Run *run, Sections *file, Manifest manifest) {
     TRY(sections_write(file, SECTION_FILES, ledger->files, ledger->table->file_count * sizeof(FileProgress)));
     TRY(sections_write(file, SECTION_MARKS, ledger->marks.data, ledger->marks.size) && sections_finish(file));
     /* The parts' names must be on disk before the manifest's, and that before the old parts go. */
-    int error = sync_directory(directory);
-    if (!error) error = rename(draft, path) ? errno : sync_directory(directory);
+    int error = directory_sync(directory);
+    if (!error) error = rename(draft, path) ? errno : directory_sync(directory);
     return !error || env_fail(&run->env, "%s: cannot write the checkpoint: %s", directory, strerror(error));
 }
 
@@ -128,7 +122,7 @@ bool manifest_read(Run *run, Sections *file, Manifest *manifest) {
     TRY(path);
     if (access(path, F_OK)) {
         if ((!mkdir(directory, 0777) || errno == EEXIST) && !access(directory, W_OK | X_OK) &&
-            !sync_directory(directory))
+            !directory_sync(directory))
             return true;
         return env_fail(&run->env, "%s: cannot hold a checkpoint: %s", directory, strerror(errno));
     }

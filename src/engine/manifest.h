@@ -15,4 +15,4 @@ bool manifest_read(Run *run, Sections *file, Manifest *manifest);
 bool manifest_write(Run *run, Sections *file, Manifest manifest);
 
 #define MANIFEST_NAME "mpjoin-manifest"
-#define PART_PREFIX "mpjoin-part-"
+#define SAVED_PREFIX "mpjoin-part-"

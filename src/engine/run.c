@@ -68,7 +68,8 @@ static bool prepare(Run *run) {
     Env *env = &run->env;
     Request request;
     TRY(request_read(env, run->plan, &request) && isa_choose(env) && budget_settle(run));
-    run->outcome->isa = isa_name(env->isa);
+    TRY(comm_vote(&run->comm, (Vote){.value = {env->isa}}));
+    run->outcome->isa = isa_name((Isa)run->comm.votes[0].value[0]);
     size_t count = request.table_count;
     Schema *schemas = env_alloc(env, count * sizeof *schemas);
     TRY(schemas && (run->tables = env_alloc(env, count * sizeof(Table))) &&

@@ -5,10 +5,10 @@
 #include <errno.h>
 #include <glob.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/hdf5/reader.h"
 #include "io/source.h"
 
 typedef struct {
@@ -17,8 +17,12 @@ typedef struct {
     const char *member; /* what follows the file's name in the path at hand: ":/x", or nothing */
 } Listing;
 
-static bool starts_with(const char *text, const char *prefix) {
-    return !strncmp(text, prefix, strlen(prefix));
+size_t hdf5_file_length(const char *path) {
+    for (const char *dot = path; (dot = strchr(dot, '.')); dot++) {
+        size_t size = !strncasecmp(dot, ".h5", 3) ? 3 : !strncasecmp(dot, ".hdf5", 5) ? 5 : 0;
+        if (size && (!dot[size] || dot[size] == ':')) return (size_t)(dot - path) + size;
+    }
+    return 0;
 }
 
 /* Such a path means something else in every process. */

@@ -46,12 +46,11 @@ const char *word_splitter_check(const WordSplitter *splitter, Cell text) {
     return NULL;
 }
 
-bool word_splitter_begin(WordSplitter *splitter, const Cell *texts, size_t count) {
+void word_splitter_begin(WordSplitter *splitter, const Cell *texts, size_t count) {
     tokens_clear(&splitter->tokens);
     splitter->texts = texts;
     splitter->count = count;
     splitter->next = splitter->offset = 0;
-    return true;
 }
 
 static bool stage_texts(WordSplitter *splitter) {

@@ -53,7 +53,6 @@ static bool evict(Operator *self, Frame *frame) {
 
 /* Without keys there is one group, even of no rows. */
 static bool ensure_one_group(Group *group) {
-
     TRY(keytable_insert(&group->table, NULL, group->keys, 0, group->ids));
     for (size_t i = 0; i < group->grouping->count; i++)
         TRY(tally_add(&group->tallies[i], NULL, NULL, NULL, group->ids, 0));
@@ -125,10 +124,8 @@ static bool open_group(Group *group, Evaluator *evaluator) {
     for (size_t i = 0; i < grouping->count; i++)
         group->tallies[i] =
             (Tally){.table = &group->table, .slot = i, .kind = grouping->accumulators[i].kind};
-    group->overflow = (Partitions){.count = partitions_limit(group->store),
-                                   .keys = grouping->keys.count,
-
-                                   .level = GROUP_LEVEL};
+    group->overflow = (Partitions){
+        .count = partitions_limit(group->store), .keys = grouping->keys.count, .level = GROUP_LEVEL};
     group->outlet = &group->evictor;
     return (group->contents = batch_new(evaluator, &values, NULL)) &&
            (group->absorbed = batch_new(evaluator, &values, &group->absorber)) &&

@@ -39,10 +39,8 @@ static bool push_pairs(Join *join, const Frame *left, const uint32_t *picks, con
 }
 
 static void drop_incomplete(Join *join, size_t count) {
-    const JoinTable *table = join->table;
-    size_t slot = table->origin.slots[table->plan->required->index] - 1;
     for (size_t i = 0; i < count; i++)
-        if (cell_is_empty(index_entry(&table->keys.index, join->ids[i])[slot])) join->ids[i] = NO_ROW;
+        if (jointable_lacks_required(join->table, join->ids[i])) join->ids[i] = NO_ROW;
 }
 
 /* Whether a row without a match here has none at all. */

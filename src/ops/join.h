@@ -9,7 +9,7 @@ typedef struct {
     Operator base, *next;
     const Program *program;
     JoinTable *table;
-    Misses misses;  /* of a lookup */
+    Misses misses;
     Buffer matched; /* a bit for each row of the table, if right-only rows are wanted */
 
     /* When the right side comes in several tables, and the left side passes each of them: */

@@ -110,11 +110,18 @@ bool jointable_add(void *context, Page page) {
     return true;
 }
 
-static bool lacks_required(const JoinTable *table) {
-    if (!table->plan->required) return false;
-    size_t slot = table->origin.slots[table->plan->required->index] - 1;
-    for (uint32_t id = 0; id < table->keys.index.count; id++)
+bool jointable_lacks_required(const JoinTable *table, uint32_t id) {
+    const Values *required = &table->plan->required;
+    for (size_t i = 0; i < required->count; i++) {
+        size_t slot = table->origin.slots[required->items[i]->index] - 1;
         if (cell_is_empty(index_entry(&table->keys.index, id)[slot])) return true;
+    }
+    return false;
+}
+
+static bool lacks_required(const JoinTable *table) {
+    for (uint32_t id = 0; table->plan->required.count && id < table->keys.index.count; id++)
+        if (jointable_lacks_required(table, id)) return true;
     return false;
 }
 

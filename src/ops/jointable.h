@@ -50,3 +50,5 @@ bool jointable_add(void *table, Page page);
 void jointable_build(JoinTable *table);
 /* In place of adding and building, once another process has done so in the same memory. */
 void jointable_adopt(JoinTable *table);
+
+bool jointable_lacks_required(const JoinTable *table, uint32_t id);

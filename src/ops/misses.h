@@ -1,4 +1,4 @@
-/* The rows that a lookup did not find, and their first few keys in byte order. Checkpoints store it. */
+/* The left rows without a match, and their first few keys in byte order. Checkpoints store it. */
 #pragma once
 
 #include "base/column.h"

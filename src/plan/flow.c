@@ -7,6 +7,12 @@ static bool depends_on(const Value *value, const Value *field) {
     return depends_on(value->a, field) || depends_on(value->b, field);
 }
 
+static bool is_totalled(const Grouping *grouping, const Value *field) {
+    for (size_t i = 0; i < grouping->count; i++)
+        if (depends_on(grouping->accumulators[i].input, field)) return true;
+    return false;
+}
+
 bool flow_find_required(Program *program) {
     Env *env = program->pool.env;
     for (size_t i = 0; i < program->pool.all.count; i++) {
@@ -14,10 +20,9 @@ bool flow_find_required(Program *program) {
         if (field->op != VALUE_FIELD || field->type != TYPE_NUMBER) continue;
         bool required;
         TRY(schema_requires(env, &program->schemas[field->table], field->detail, &required));
-        if (required && !field->table) TRY(values_add(env, &program->required, field));
-        for (size_t j = 0; required && field->table && j < program->grouping.count; j++)
-            if (depends_on(program->grouping.accumulators[j].input, field))
-                program->joins[field->table - 1].required = field;
+        if (!required || (field->table && !is_totalled(&program->grouping, field))) continue;
+        TRY(values_add(env, field->table ? &program->joins[field->table - 1].required : &program->required,
+                       field));
     }
     return true;
 }

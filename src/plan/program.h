@@ -35,7 +35,7 @@ typedef struct {
     Values payload;        /* the right table's values that are needed later, besides its keys */
     Values carried;        /* likewise, the values from before the join */
     const Value *position; /* of the right table's rows */
-    const Value *required; /* a row of the table in which this is missing matches nothing */
+    Values required;       /* a row of the table in which one of these is missing matches nothing */
     bool repartition;      /* as planned; a table that proves too large is repartitioned anyway */
     const char *reason;
 } JoinPlan;

@@ -64,6 +64,22 @@ static void check_joins(mpjoin_table particles, mpjoin_strategy strategy) {
     expect_rows(plan, "0|0|0|NA\n7|7|0.1|a\n7|7|0.2|a\n");
 }
 
+/* A lookup's row that lacks either of two required numbers matches nothing. */
+static void check_required_roles(void) {
+    mpjoin_array arrays[] = {{"n", MPJOIN_INT64, (int64_t[]){0, 1, 2}},
+                             {"price", MPJOIN_DOUBLE, (double[]){NAN, 2, 3}},
+                             {"rate", MPJOIN_DOUBLE, (double[]){5, NAN, 7}},
+                             {0}};
+    mpjoin_join join = {share_out(arrays, 3), "n", MPJOIN_LOOKUP};
+    join.table.roles = (mpjoin_role[]){{"price", "price", true, NULL}, {"rate", "rate", true, NULL}, {0}};
+    mpjoin_plan plan = {
+        .input = counting_table(3), .joins = &join, .join_count = 1, .aggregates = "sum(price), sum(rate)"};
+    expect_failure(plan, MPJOIN_FAILED, "or has no price or rate there");
+    plan.unmatched = MPJOIN_UNMATCHED_SKIP;
+    expect_rows(plan, "3|7\n");
+    CHECK(outcome.rows_unmatched == 2);
+}
+
 static void check_many_rows(void) {
     static int64_t numbers[MANY];
     static double halves[MANY];
@@ -99,6 +115,7 @@ void check_tables(void) {
     check_values(particles);
     check_joins(particles, MPJOIN_BROADCAST);
     check_joins(particles, MPJOIN_REPARTITION);
+    check_required_roles();
     check_many_rows();
     check_no_rows();
     check_infinity();

@@ -362,7 +362,7 @@ static void a_column_gives_the_words_of_the_model(void **state) {
             assert_null(word_splitter_check(splitter, texts[i]));
             split_one_by_one(&rules, text, &want[i]);
         }
-        assert_true(word_splitter_begin(splitter, texts, BATCH_ROWS));
+        word_splitter_begin(splitter, texts, BATCH_ROWS);
         for (size_t count = 1; count;) {
             uint32_t sources[BATCH_ROWS];
             assert_true(word_splitter_next(splitter, &words, sources, &count));

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "io/hdf5/layout.h"
-#include "io/hdf5/reader.h"
+#include "io/listing.h"
 
 static char *copy_text(Catalog *catalog, const char *text, size_t size) {
     char *copy = arena_alloc(catalog->env, &catalog->arena, size + 1);

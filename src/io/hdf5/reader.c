@@ -1,8 +1,6 @@
 /* Reads blocks of an HDF5 table. Each used dataset has a slice, and a batch is what all slices hold. */
 #include "io/hdf5/reader.h"
 
-#include <strings.h>
-
 #include "io/hdf5/layout.h"
 #include "io/hdf5/slice.h"
 #include "io/hdf5/values.h"
@@ -40,14 +38,6 @@ typedef struct Reader {
     Column *scratch;
     Buffer line;
 } Reader;
-
-size_t hdf5_file_length(const char *path) {
-    for (const char *dot = path; (dot = strchr(dot, '.')); dot++) {
-        size_t size = !strncasecmp(dot, ".h5", 3) ? 3 : !strncasecmp(dot, ".hdf5", 5) ? 5 : 0;
-        if (size && (!dot[size] || dot[size] == ':')) return (size_t)(dot - path) + size;
-    }
-    return 0;
-}
 
 /* ---- Opening ---- */
 

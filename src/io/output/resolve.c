@@ -17,7 +17,7 @@ bool fail_to_write(Env *env, const char *name) {
 
 bool is_part_name(const char *name) {
     if (!strcmp(name, SUCCESS_NAME)) return true;
-    if (strncmp(name, PART_PREFIX, strlen(PART_PREFIX)) != 0) return false;
+    if (!starts_with(name, PART_PREFIX)) return false;
     const char *number = name + strlen(PART_PREFIX);
     return *number && !number[strspn(number, "0123456789")];
 }

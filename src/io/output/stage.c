@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "io/output/target.h"
 
 #define DRAFT "new"
@@ -140,14 +141,9 @@ bool target_stage(Target *target) {
     return make_draft(target) || fail_to_write(env, target->name);
 }
 
-/* Not every directory that can be written can be read, and not every file system can sync one. */
 static bool sync_directory(const char *path) {
-    int directory = open_directory(AT_FDCWD, path);
-    if (directory < 0) return errno == EACCES;
-    int error = fsync(directory) ? errno : 0;
-    close(directory);
-    errno = error;
-    return !error || error == EINVAL;
+    errno = directory_sync(path);
+    return !errno;
 }
 
 static bool mark_success(const Target *target) {
