@@ -6,6 +6,10 @@ add_library(mpjoin_headers INTERFACE)
 target_include_directories(mpjoin_headers INTERFACE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(mpjoin_headers INTERFACE MPI::MPI_C HDF5::HDF5 PkgConfig::LIBRARIES m)
 
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_compile_options(-mprfchw) # prefetching for a write; processors that lack it ignore it
+endif()
+
 add_library(mpjoin_objects OBJECT ${engine_sources})
 target_link_libraries(mpjoin_objects PRIVATE mpjoin_headers)
 target_compile_definitions(mpjoin_objects PRIVATE MPJOIN_VERSION="${PROJECT_VERSION}")

@@ -8,7 +8,6 @@
 
 #include "engine/ledger.h"
 #include "engine/manifest.h"
-#include "engine/reduce.h"
 #include "ops/group.h"
 
 /* Stored: never renumber. */
@@ -31,8 +30,7 @@ struct Checkpoint {
     Manifest manifest;
     uint64_t stamp; /* of this run */
     Sections file;
-    uint64_t kind;     /* of the pages being written */
-    Spooler *partials; /* of totals */
+    uint64_t kind; /* of the pages being written */
 };
 
 static bool refuse_pipes(Run *run) {
@@ -67,7 +65,7 @@ bool checkpoint_open(Run *run, Checkpoint **opened) {
     Checkpoint *checkpoint = *opened = env_alloc(&run->env, sizeof *checkpoint);
     TRY(checkpoint && refuse_pipes(run));
     *checkpoint = (Checkpoint){.run = run, .stamp = new_stamp(), .file.env = &run->env};
-    TRY(!run->program.totals || (checkpoint->partials = partials_new(run, &run->program.grouping)));
+
     Ledger *ledger = &run->ledgers[0];
     return (run->comm.rank || manifest_read(run, &checkpoint->file, &checkpoint->manifest)) &&
            share_bytes(&run->comm, &checkpoint->manifest, sizeof(Manifest)) &&
@@ -148,10 +146,12 @@ static bool write_state(Checkpoint *checkpoint, Pipeline *pipeline) {
     if (pipeline->top)
         return top_settle(pipeline->top) && top_prune(pipeline->top) &&
                write_spool(checkpoint, SECTION_STATE, &pipeline->top->candidates);
-    Spool *rows = &checkpoint->partials->rows;
-    return group_drain(pipeline->sink, &checkpoint->partials->base) &&
-           write_spool(checkpoint, SECTION_STATE, rows) &&
-           spool_visit(rows, SPOOL_CONSUME, group_absorb, pipeline->sink);
+    Spooler *drained = pipeline->combiner.drained;
+    TRY(group_drain(pipeline->sink, &drained->base));
+    Spool rows = drained->rows;
+    drained->rows = (Spool){.store = rows.store};
+    return write_spool(checkpoint, SECTION_STATE, &rows) &&
+           spool_visit(&rows, SPOOL_CONSUME, group_absorb, pipeline->sink);
 }
 
 static bool write_part(Checkpoint *checkpoint, Pipeline *pipeline, const char *path, Label label) {

@@ -67,5 +67,5 @@ bool execute(Run *run, Output *output, Output *top_output) {
     run_enter(run, PHASE_REDUCE);
     if (!run->program.totals) return finish_rows(&pipeline, writer);
     bool only_top = run->program.top.count && !top_output;
-    return finish_totals(run, pipeline.sink, only_top ? NULL : writer, only_top ? writer : top_writer);
+    return finish_totals(&pipeline, only_top ? NULL : writer, only_top ? writer : top_writer);
 }

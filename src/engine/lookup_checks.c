@@ -13,6 +13,12 @@ static Quoted quote_key(const ShownKey *key) {
     return cell_quote(cell_of(key->bytes, key->size));
 }
 
+/* Copies of one row, which several ranks have of a hot key, do not count. */
+static bool repeats_key(const char *last, const char *record, size_t keys) {
+    return !records_compare(last, record, keys) && records_compare(last, record, keys + 1) &&
+           !record_has_empty_key(record, keys);
+}
+
 /* The records are keys and a position, in order. */
 static bool find_duplicate(Env *env, Sorter *sorter, Duplicate *found) {
     size_t keys = sorter->keys - 1;
@@ -23,8 +29,7 @@ static bool find_duplicate(Env *env, Sorter *sorter, Duplicate *found) {
         for (const char **record = records.items; record < records.items + records.count; record++) {
             Cell cells[KEY_CELLS_SHOWN], here, before;
             field_read(fields_skip(*record, keys), &here);
-            if (last.size && ordinal_of(here) < found->second && !records_compare(last.data, *record, keys) &&
-                !record_has_empty_key(*record, keys)) {
+            if (last.size && ordinal_of(here) < found->second && repeats_key(last.data, *record, keys)) {
                 field_read(fields_skip(last.data, keys), &before);
                 for (size_t k = 0; k < min_size(keys, KEY_CELLS_SHOWN); k++)
                     field_read(fields_skip(*record, k), &cells[k]);

@@ -18,7 +18,10 @@ static Operator *open_sink(Pipeline *pipeline, Writer *writer, bool shuffled) {
     Run *run = pipeline->run;
     const Program *program = &run->program;
     if (run->plan->steps.map) return mapper_new(run);
-    if (program->totals) return group_new(&run->evaluator, &run->store, &program->grouping);
+    if (program->totals)
+        return combiner_open(&pipeline->combiner, run, &program->grouping, program->combines_first)
+                   ? pipeline->combiner.group
+                   : NULL;
     if (program->top.count) {
         TopRules rules = {&program->top, program->ties, writer->values, !shuffled, &run->rows.unranked};
         pipeline->top = top_new(&run->evaluator, &run->store, rules);
@@ -50,7 +53,7 @@ bool pipeline_open(Pipeline *pipeline, Run *run, Writer *writer) {
         TRY(head = joiner_connect(run, &pipeline->joiners[i], head));
     pipeline->after_partial = head;
     TRY(!program->combines_first ||
-        (head = pipeline->partial = group_new(&run->evaluator, &run->store, &program->partial)));
+        (head = pipeline->partial = group_new(&run->evaluator, &run->store, &program->partial, NULL)));
     pipeline->head = head;
     return true;
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "engine/joiner.h"
+#include "engine/reduce.h"
 #include "engine/writer.h"
 #include "ops/top.h"
 
@@ -16,8 +17,9 @@ typedef struct {
     Operator *head;
     Operator *partial, *after_partial;
 
-    /* The sink is a group or a mapper, for totals, or else one of these: */
+    /* The sink is a mapper, or else one of these: */
     Operator *sink;
+    Combiner combiner;
     Top *top;
     Spooler *unordered; /* rows that a shuffle took out of order */
     Writer *writer;     /* itself, if `streaming` */

@@ -6,19 +6,22 @@
 
 enum { TREE_WIDTH = 8 };
 
-Spooler *partials_new(Run *run, const Grouping *grouping) {
+bool combiner_open(Combiner *combiner, Run *run, const Grouping *grouping, bool of_totals) {
     Values values = {0};
-    return grouping_values(&run->env, grouping, &values) ? spooler_new(&run->store, &values) : NULL;
+    combiner->grouping = grouping;
+    return grouping_values(&run->env, grouping, &values) &&
+           (combiner->drained = spooler_new(&run->store, &values)) &&
+           (combiner->group = group_new(&run->evaluator, &run->store, grouping,
+                                        of_totals ? &combiner->drained->base : NULL));
 }
 
-bool reduce_group(Run *run, Operator *group, const Grouping *grouping, Operator *next) {
-    Spooler *partials = partials_new(run, grouping);
+bool reduce_group(Run *run, const Combiner *combiner, Operator *next) {
     Merger merger;
-    TRY(partials && merger_open(&merger, &run->evaluator, grouping, next) &&
-        group_drain(group, &partials->base));
-    Sorter sorter = {.store = &run->store, .keys = grouping->keys.count};
+    TRY(merger_open(&merger, &run->evaluator, combiner->grouping, next) &&
+        group_drain(combiner->group, &combiner->drained->base));
+    Sorter sorter = {.store = &run->store, .keys = combiner->grouping->keys.count};
     Records records;
-    TRY(order_records(run, &partials->rows, sorter.keys, &sorter));
+    TRY(order_records(run, &combiner->drained->rows, sorter.keys, &sorter));
     do
         TRY(sorter_read(&sorter, &records) && merger_add(&merger, &records));
     while (records.count);

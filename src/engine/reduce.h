@@ -4,8 +4,15 @@
 #include "engine/run.h"
 #include "ops/top.h"
 
-/* Local. A spooler for what a group operator drains. */
-Spooler *partials_new(Run *run, const Grouping *grouping);
+/* One rank's totals, part in a group operator and part as records. */
+typedef struct {
+    const Grouping *grouping;
+    Operator *group;
+    Spooler *drained;
+} Combiner;
 
-bool reduce_group(Run *run, Operator *group, const Grouping *grouping, Operator *next);
+/* Local. `of_totals` says that its rows are totals by other keys, which seldom leaves many to combine. */
+bool combiner_open(Combiner *combiner, Run *run, const Grouping *grouping, bool of_totals);
+
+bool reduce_group(Run *run, const Combiner *combiner, Operator *next);
 bool reduce_top(Run *run, Top *top, Operator *next);

@@ -21,7 +21,8 @@ typedef struct {
     HotSlot *hot_slots;
     size_t hot_mask, dealt;
     Batch *left;
-    bool has_duplicates;
+    bool is_last; /* lap, which uses the right rows up */
+    bool suspect; /* a lookup's key may stand twice */
 } Repartition;
 
 /* ---- Routing ---- */
@@ -79,10 +80,16 @@ static bool mark_hot_rows(Repartition *work) {
     return true;
 }
 
+/* The joiner needs these rows to say where a key stands twice. */
+static bool note_duplicates(Repartition *work, Spool *right) {
+    Joiner *joiner = work->joiner;
+    if (joiner->plan->how != MPJOIN_LOOKUP || joiner->is_unique) return true;
+    work->suspect = true;
+    return !work->is_last || spool_visit(right, SPOOL_KEEP, records_respool, &joiner->right->rows);
+}
+
 static bool probe_table(Repartition *work, Spool *left, Retention retention) {
     Joiner *joiner = work->joiner;
-    jointable_build(&joiner->table);
-    work->has_duplicates |= joiner->table.facts->has_duplicates;
     TRY(join_begin(joiner->join) && spool_visit(left, retention, batch_push_page, work->left));
     return !join_keeps_right(joiner->plan) ||
            (mark_hot_rows(work) && join_push_right_only(joiner->join, 0, joiner->table.facts->rows));
@@ -107,18 +114,29 @@ static bool join_in_parts(Repartition *work, Spool *right, Spool *left) {
     Join *join = work->joiner->join;
     join->in_parts = true;
     join->seen.size = 0;
-    work->has_duplicates |= right->pieces > 1;
+    TRY(note_duplicates(work, right));
     while (spool_page_count(right)) {
         TableSize size = {0};
         size_t pages = measure_part(work, right, &size);
         TRY(jointable_place(join->table, NULL, size));
         for (Page page; pages; pages--)
             TRY(spool_take(right, &page) && jointable_add(join->table, page));
+        jointable_build(join->table);
         join->last_part = !spool_page_count(right);
         TRY(probe_table(work, left, SPOOL_KEEP));
     }
     join->in_parts = false;
     return true;
+}
+
+static bool join_whole(Repartition *work, Spool *right, Spool *left) {
+    JoinTable *table = &work->joiner->table;
+    TRY(jointable_place(table, NULL, size_of(work, right)) &&
+        spool_visit(right, SPOOL_KEEP, jointable_add, table));
+    jointable_build(table);
+    TRY(!table->facts->has_duplicates || note_duplicates(work, right));
+    spool_clear(right);
+    return probe_table(work, left, SPOOL_CONSUME);
 }
 
 static bool open_sides(Repartition *work, uint64_t table_bytes, unsigned level, Partitions *right,
@@ -128,7 +146,6 @@ static bool open_sides(Repartition *work, uint64_t table_bytes, unsigned level, 
                             partitions_limit(store));
     *right = (Partitions){.count = count, .keys = work->keys, .level = level};
     *left = *right;
-
     return partitions_open(right, store) && partitions_open(left, store);
 }
 
@@ -138,10 +155,7 @@ static bool join_partition(Repartition *work, Partition *right, Spool *left, uns
     JoinTable *table = &work->joiner->table;
     TableSize size = size_of(work, &right->rows);
     uint64_t bytes = jointable_bytes(table, size);
-    if (bytes <= env_share(&work->run->env) || size.rows <= 1)
-        return jointable_place(table, NULL, size) &&
-               spool_visit(&right->rows, SPOOL_CONSUME, jointable_add, table) &&
-               probe_table(work, left, SPOOL_CONSUME);
+    if (bytes <= env_share(&work->run->env) || size.rows <= 1) return join_whole(work, &right->rows, left);
     if (!right->divisible) return join_in_parts(work, &right->rows, left);
     Partitions right_parts, left_parts;
     return open_sides(work, bytes, level + 1, &right_parts, &left_parts) &&
@@ -161,11 +175,10 @@ static bool join_sides(Repartition *work, Partitions *right, Partitions *left) {
 
 /* ---- The whole ---- */
 
-static bool shuffle_and_join(Repartition *work, bool is_last) {
+static bool shuffle_and_join(Repartition *work) {
     Run *run = work->run;
     Joiner *joiner = work->joiner;
-    /* A lookup's rows are needed to say where a key stands twice. */
-    Retention retention = is_last && joiner->plan->how != MPJOIN_LOOKUP ? SPOOL_CONSUME : SPOOL_KEEP;
+    Retention retention = work->is_last ? SPOOL_CONSUME : SPOOL_KEEP;
     TableSize share = {joiner->size.rows / work->ranks, joiner->size.long_bytes / work->ranks};
     Partitions right, left;
     return open_sides(work, jointable_bytes(&joiner->table, share), FIRST_JOIN_LEVEL, &right, &left) &&
@@ -182,17 +195,18 @@ bool repartition_join(Run *run, Joiner *joiners, Joiner *joiner, bool is_last) {
                         .joiner = joiner,
                         .keys = joiner->plan->left_keys.count,
                         .ranks = (size_t)run->comm.size,
-                        .dealt = (size_t)run->comm.rank};
+                        .dealt = (size_t)run->comm.rank,
+                        .is_last = is_last};
     Phase before = run_enter(run, PHASE_JOIN);
     TRY(work.left = batch_new(&run->evaluator, &joiner->left->values, &joiner->join->base));
     TRY(sample_hot_keys(run, &joiner->left->rows, work.keys, &work.hot));
-    TRY(index_hot_keys(&work) && shuffle_and_join(&work, is_last));
+    TRY(index_hot_keys(&work) && shuffle_and_join(&work));
     key_list_free(&run->env, &work.hot);
     env_free(&run->env, work.hot_slots);
     buffer_free(&run->env, &joiner->table.own_memory);
     batch_free(work.left);
 
-    uint64_t suspect = work.has_duplicates && !joiner->is_unique;
+    uint64_t suspect = work.suspect;
     TRY(comm_reduce(&run->comm, REDUCE_OR, &suspect, 1) && (!suspect || joiners_check_keys(run, joiners)));
     joiner->is_unique = true;
     if (is_last) spool_clear(&joiner->right->rows);

@@ -2,7 +2,6 @@
 
 #include "engine/reduce.h"
 #include "engine/steps.h"
-#include "ops/group.h"
 
 enum { MOST_PREVIEWED = 100, SERIAL_BITS = 44 };
 
@@ -108,34 +107,35 @@ static bool show_preview(Run *run, Top *top) {
     return true;
 }
 
-static bool show_grand_total(Run *run, Operator *group) {
+static bool show_grand_total(Run *run, const Combiner *combiner) {
     const Program *program = &run->program;
     Result total = program->results.items[program->preview.ranked];
     total.value = program->grand_total.accumulators[0].state;
     Collector rows;
-    TRY(collector_open(&rows, &run->env, (Results){&total, 1}) &&
-        reduce_group(run, group, &program->grand_total, &rows.base));
+    TRY(collector_open(&rows, &run->env, (Results){&total, 1}) && reduce_group(run, combiner, &rows.base));
     const Cell *text = rows.columns[0];
     if (cell_size(*text) < sizeof run->outcome->total)
         memcpy(run->outcome->total, cell_data(text), cell_size(*text));
     return true;
 }
 
-bool finish_totals(Run *run, Operator *sink, Writer *all_rows, Writer *top_rows) {
+bool finish_totals(const Pipeline *pipeline, Writer *all_rows, Writer *top_rows) {
+    Run *run = pipeline->run;
     const Program *program = &run->program;
     Top *top = NULL, *preview = NULL;
-    Operator *grand_total = NULL;
+    Combiner grand_total = {0};
     Tee *tee = tee_new(run);
     TRY(tee && (!all_rows || (writer_begin(all_rows, 1) && tee_add(tee, all_rows))));
     TRY(!top_rows || tee_add(tee, top = ranker_new(run, &program->top)));
     TRY(!program->preview.count || tee_add(tee, preview = ranker_new(run, &program->preview)));
     TRY(!program->grand_total.count ||
-        tee_add(tee, grand_total = group_new(&run->evaluator, &run->store, &program->grand_total)));
+        (combiner_open(&grand_total, run, &program->grand_total, false) && tee_add(tee, grand_total.group)));
 
-    TRY(run->plan->steps.map ? mapper_reduce(sink, &tee->base)
-                             : reduce_group(run, sink, &program->grouping, &tee->base));
+    TRY(run->plan->steps.map ? mapper_reduce(pipeline->sink, &tee->base)
+                             : reduce_group(run, &pipeline->combiner, &tee->base));
     TRY(!all_rows || end_wave(run, all_rows->output));
     TRY(!top || (writer_begin(top_rows, 1) && reduce_top(run, top, &top_rows->base) &&
                  end_wave(run, top_rows->output)));
-    return (!preview || show_preview(run, preview)) && (!grand_total || show_grand_total(run, grand_total));
+    return (!preview || show_preview(run, preview)) &&
+           (!grand_total.group || show_grand_total(run, &grand_total));
 }

@@ -3,6 +3,8 @@
 #include "ops/accumulate.h"
 #include "spill/partitions.h"
 
+enum { CACHED_ENTRIES = 10000, ENTRIES_PER_REPEAT = 1024 };
+
 typedef struct {
     Operator base;
     Operator absorber; /* takes states, where `base` takes rows */
@@ -14,6 +16,8 @@ typedef struct {
     Batch *contents, *absorbed;
     Partitions overflow;
     Operator *outlet; /* for a full table */
+    Operator *bypass; /* optional: for a table in which hardly a key has repeated */
+    size_t rows;      /* that the table stands for */
     Column **keys;
     const Cell **cells;
     uint32_t ids[BATCH_ROWS];
@@ -28,7 +32,7 @@ bool grouping_values(Env *env, const Grouping *grouping, Values *values) {
     return true;
 }
 
-static bool empty_table(Group *group) {
+static bool empty_table(Group *group, Operator *next) {
     size_t key_count = group->grouping->keys.count, total = group->table.index.count;
     Column *columns = group->contents->columns;
     for (size_t first = 0; first < total; first += BATCH_ROWS) {
@@ -36,9 +40,10 @@ static bool empty_table(Group *group) {
         keytable_read(&group->table, first, frame->count, columns);
         for (size_t i = 0; i < group->grouping->count; i++)
             TRY(tally_read(&group->tallies[i], frame->arena, first, frame->count, &columns[key_count + i]));
-        TRY(operator_push(group->outlet, frame) && env_proceed(group->table.env));
+        TRY(operator_push(next, frame) && env_proceed(group->table.env));
     }
     keytable_clear(&group->table);
+    group->rows = 0;
     for (size_t i = 0; i < group->grouping->count; i++)
         tally_clear(&group->tallies[i]);
     return true;
@@ -59,6 +64,13 @@ static bool ensure_one_group(Group *group) {
     return true;
 }
 
+/* So few repeats in a table that fills the cache mean millions of keys. */
+static bool is_futile(const Group *group) {
+    size_t entries = group->table.index.count;
+    return entries >= min_size(CACHED_ENTRIES, env_share(group->table.env) / KIB) &&
+           group->rows <= entries + entries / ENTRIES_PER_REPEAT;
+}
+
 static bool add_frame(Group *group, Frame *frame, bool of_states) {
     TRY(frame_get_all(frame, &group->grouping->keys, group->keys) &&
         keytable_insert(&group->table, frame->arena, group->keys, frame->count, group->ids));
@@ -77,7 +89,9 @@ static bool add_frame(Group *group, Frame *frame, bool of_states) {
         counter = NULL;
         extra += tally_extra_bytes(&group->tallies[i]);
     }
-    return !keytable_is_full(&group->table, extra) || empty_table(group);
+    group->rows += frame->count;
+    if (group->bypass && is_futile(group)) return empty_table(group, group->bypass);
+    return !keytable_is_full(&group->table, extra) || empty_table(group, group->outlet);
 }
 
 static bool add_rows(Operator *self, Frame *frame) {
@@ -93,12 +107,12 @@ bool group_absorb(void *group, Page page) {
 }
 
 static bool drain_overflow(Group *group, Operator *next) {
-    TRY(empty_table(group) && partitions_seal(&group->overflow));
+    TRY(empty_table(group, &group->evictor) && partitions_seal(&group->overflow));
     group->outlet = next;
     keytable_shrink(&group->table);
     for (size_t i = 0; i < group->overflow.count; i++)
         TRY(spool_visit(&group->overflow.parts[i].rows, SPOOL_CONSUME, group_absorb, group) &&
-            empty_table(group));
+            empty_table(group, next));
     partitions_free(&group->overflow);
     return true;
 }
@@ -107,8 +121,7 @@ bool group_drain(Operator *self, Operator *next) {
     Group *group = (Group *)self;
     TRY(group->grouping->keys.count || ensure_one_group(group));
     TRY(!group->overflow.parts || drain_overflow(group, next));
-    group->outlet = next;
-    TRY(empty_table(group));
+    TRY(empty_table(group, next));
     group->outlet = &group->evictor;
     keytable_shrink(&group->table);
     return true;
@@ -133,12 +146,13 @@ static bool open_group(Group *group, Evaluator *evaluator) {
            (group->cells = env_alloc(env, values.count * sizeof(Cell *)));
 }
 
-Operator *group_new(Evaluator *evaluator, Store *store, const Grouping *grouping) {
+Operator *group_new(Evaluator *evaluator, Store *store, const Grouping *grouping, Operator *bypass) {
     Group *group = env_alloc(evaluator->env, sizeof *group);
     if (!group) return NULL;
     *group = (Group){.base = {add_rows},
                      .absorber = {add_states},
                      .evictor = {evict},
+                     .bypass = bypass,
                      .grouping = grouping,
                      .store = store};
     return open_group(group, evaluator) ? &group->base : NULL;

@@ -5,8 +5,9 @@
 #include "ops/batch.h"
 #include "plan/program.h"
 
-/* The operator that takes rows. */
-Operator *group_new(Evaluator *evaluator, Store *store, const Grouping *grouping);
+/* The operator that takes rows. While hardly a key repeats, it drains itself into `bypass`, if that is given.
+ */
+Operator *group_new(Evaluator *evaluator, Store *store, const Grouping *grouping, Operator *bypass);
 
 /* The keys and then the states: the fields of a grouping's records. */
 bool grouping_values(Env *env, const Grouping *grouping, Values *values);

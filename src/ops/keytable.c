@@ -123,6 +123,8 @@ static bool reserve_entries(KeyTable *table, size_t count) {
 
     unsigned bits = keytable_slot_bits(index->count + count);
     if (bits <= index->slot_bits) return true;
+    /* Out of the cache, building it anew costs more than the room that saves every other time. */
+    bits += index->count > SPARSE_UP_TO && sizeof *index->slots << bits < env_share(table->env) / 16;
     env_free(table->env, index->slots);
     TRY(index->slots = env_alloc(table->env, sizeof *index->slots << bits));
     index->slot_bits = bits;
