@@ -21,14 +21,27 @@ bool callback_failed(Env *env, const char *function, int returned) {
     return env_fail(env, "the %s function failed, returning %d", function, returned);
 }
 
+/* For 1 to 15 bytes, and reads no others. Overlapping moves need no branch on the size, which is hard to
+ * foresee. */
+static inline void copy_short(Cell *cell, const char *from, size_t size) {
+    static const char zeros[4];
+    char *to = (char *)cell;
+    *cell = (Cell){0, (uint64_t)size << CELL_TAG_SHIFT};
+    uintptr_t has_four = -(uintptr_t)(size >= sizeof zeros);
+    const char *fours = (const char *)(((uintptr_t)from & has_four) | ((uintptr_t)zeros & ~has_four));
+    size_t last = (size - sizeof zeros) & has_four;
+    for (size_t at = 0; at < sizeof(Cell); at += sizeof zeros)
+        memcpy(to + min_size(at, last), fours + min_size(at, last), sizeof zeros);
+    to[0] = from[0];
+    to[size / 2] = from[size / 2];
+    to[size - 1] = from[size - 1];
+}
+
 static inline bool copy_field(mpjoin_emitter *out, size_t field, const void *bytes, size_t size) {
     Cell *cell = &out->columns[field].cells[out->count];
     if (LIKELY(size <= CELL_INLINE)) {
-        *cell = (Cell){0, (uint64_t)size << CELL_TAG_SHIFT};
-        if (size == sizeof cell->low)
-            memcpy(cell, bytes, sizeof cell->low);
-        else if (size)
-            memcpy(cell, bytes, size);
+        *cell = (Cell){0};
+        if (size) copy_short(cell, bytes, size);
         return true;
     }
     if (size > LARGEST_FIELD) return env_fail(out->env, "an emitted field may have 256 MiB at most");
@@ -49,17 +62,30 @@ static bool accepts(mpjoin_emitter *out, size_t count) {
            env_refuse(out->env, "a generate function emitted more than one row");
 }
 
-int mpjoin_emit(mpjoin_emitter *out, const void *key, size_t key_size, const void *value, size_t value_size) {
-    bool done = accepts(out, 2) && copy_field(out, 0, key, key_size) &&
-                copy_field(out, 1, value, value_size) && end_row(out);
-    return done ? MPJOIN_OK : MPJOIN_FAILED;
-}
-
 int mpjoin_emit_row(mpjoin_emitter *out, const mpjoin_bytes *fields, size_t count) {
     bool done = accepts(out, count);
     for (size_t i = 0; done && i < count; i++)
         done = copy_field(out, i, fields[i].data, fields[i].size);
     return done && end_row(out) ? MPJOIN_OK : MPJOIN_FAILED;
+}
+
+/* Apart, so that the usual pair needs no stack frame. */
+static __attribute__((noinline)) int emit_any_pair(mpjoin_emitter *out, const void *key, size_t key_size,
+                                                   const void *value, size_t value_size) {
+    return mpjoin_emit_row(out, (mpjoin_bytes[]){{key, key_size}, {value, value_size}}, 2);
+}
+
+/* The usual pair is a short key and one number. */
+int mpjoin_emit(mpjoin_emitter *out, const void *key, size_t key_size, const void *value, size_t value_size) {
+    size_t row = out->count;
+    Column *columns = out->columns;
+    bool is_usual = key_size && key_size <= CELL_INLINE && value_size == sizeof(uint64_t);
+    bool has_room = out->width == 2 && out->flush && row + 1 < BATCH_ROWS;
+    if (UNLIKELY(!is_usual || !has_room)) return emit_any_pair(out, key, key_size, value, value_size);
+    out->sources[out->count++] = out->source;
+    columns[1].cells[row] = cell_of(value, sizeof(uint64_t));
+    copy_short(&columns[0].cells[row], key, key_size);
+    return MPJOIN_OK;
 }
 
 int mpjoin_fail(mpjoin_emitter *out, const char *format, ...) {

@@ -8,7 +8,7 @@
 
 #define LEAST_LAP (16 * MIB)
 
-enum { LAP_PER_RIGHT_BYTE = 4 };
+enum { LAP_PER_RIGHT_BYTE = 2 };
 
 const char *strategy_name(size_t repartitioned, size_t joins) {
     return !joins ? "none" : !repartitioned ? "broadcast" : repartitioned == joins ? "repartition" : "mixed";

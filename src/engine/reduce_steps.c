@@ -9,7 +9,8 @@ struct mpjoin_values {
     Records records;
     size_t next;
     bool ended, broken;
-    Buffer key;          /* as a record */
+    Cell key;
+    Arena long_key;
     Buffer total, other; /* aligned copies, for the combiner */
 };
 
@@ -26,9 +27,12 @@ static const char *peek_record(mpjoin_values *values) {
 
 static bool take_value(mpjoin_values *values, mpjoin_bytes *value) {
     const char *record = peek_record(values);
-    if (!record || records_compare(record, values->key.data, 1)) return false;
+    TRY(record);
+    Cell key;
+    record = field_read(record, &key);
+    if (!cell_equal(key, values->key)) return false;
     values->next++;
-    value->data = field_open(fields_skip(record, values->sorter->keys), &value->size);
+    value->data = field_open(fields_skip(record, values->sorter->keys - 1), &value->size);
     return true;
 }
 
@@ -73,10 +77,10 @@ static bool push_emitted(void *context) {
 
 static bool reduce_key(mpjoin_values *values, const char *record, mpjoin_emitter *emitter) {
     const mpjoin_steps *steps = values->steps;
-    mpjoin_bytes key, unread;
-    TRY(copy_into(values->env, &values->key,
-                  (mpjoin_bytes){record, (size_t)(fields_skip(record, 1) - record)}));
-    key.data = field_open(values->key.data, &key.size);
+    field_read(record, &values->key);
+    arena_reset(values->env, &values->long_key);
+    TRY(cell_keep(values->env, &values->long_key, &values->key));
+    mpjoin_bytes key = {cell_data(&values->key), cell_size(values->key)}, unread;
     int returned = (steps->reduce ? steps->reduce : emit_each_value)(steps->context, key, values, emitter);
     TRY(!values->broken && !emitter->broken && callback_succeeded(values->env, "reduce", returned));
     while (take_value(values, &unread)) {

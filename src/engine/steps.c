@@ -99,20 +99,27 @@ static bool load_fields(Mapper *mapper, Frame *frame) {
     return true;
 }
 
+static const char *path_of(const Ledger *ledger, Cell position) {
+    bool has_file = ledger->table->spec->paths && cell_size(position) == sizeof(uint64_t);
+    return has_file ? ledger_path(ledger, ordinal_of(position)) : "";
+}
+
 static bool map_rows(Operator *self, Frame *frame) {
     Mapper *mapper = mapper_of(self);
     const mpjoin_steps steps = *mapper->steps;
-    const Ledger *ledger = &mapper->run->ledgers[0];
-    mpjoin_row row = {mapper->fields, mapper->run->program.fields.count, ""};
+    Run *run = mapper->run;
+    const size_t width = run->program.fields.count, count = frame->count;
+    const bool files_may_mix = run->program.join_count != 0;
+    mpjoin_bytes *fields = mapper->fields;
+    mpjoin_row row = {fields, width, ""};
     TRY(load_fields(mapper, frame));
-    const Cell *const *cells = mapper->cells, *positions = cells[row.count];
-    for (size_t i = 0; i < frame->count; i++) {
-        for (size_t field = 0; field < row.count; field++)
-            mapper->fields[field] = (mpjoin_bytes){cell_data(&cells[field][i]), cell_size(cells[field][i])};
-        bool has_file = ledger->table->spec->paths && cell_size(positions[i]) == sizeof(uint64_t);
-        row.path = has_file ? ledger_path(ledger, ordinal_of(positions[i])) : "";
+    const Cell *const *cells = mapper->cells;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t field = 0; field < width; field++)
+            fields[field] = (mpjoin_bytes){cell_data(&cells[field][i]), cell_size(cells[field][i])};
+        if (UNLIKELY(!i || files_may_mix)) row.path = path_of(&run->ledgers[0], cells[width][i]);
         mapper->emitter.source = (uint32_t)i;
-        TRY(callback_succeeded(&mapper->run->env, "map", steps.map(steps.context, &row, &mapper->emitter)));
+        TRY(callback_succeeded(&run->env, "map", steps.map(steps.context, &row, &mapper->emitter)));
     }
     return emitter_flush(&mapper->emitter);
 }

@@ -90,7 +90,6 @@ static void sort_by_prefix(SortEntry *here, SortEntry *there, SortEntry *home, s
 /* The bytes that the prefixes were taken from. Past a field's bytes comes its size, since the padding hides
  * the difference between "a" and "a\0". */
 typedef struct {
-    const char *records;
     size_t keys, field, depth;
     bool by_size;
 } Place;
@@ -103,9 +102,9 @@ typedef struct {
 static Sizes load_prefixes(Place place, SortEntry *entries, size_t count) {
     Sizes sizes = {SIZE_MAX, 0};
     for (size_t i = 0; i < count; i++) {
-        if (i + LOOK_AHEAD < count) __builtin_prefetch(place.records + entries[i + LOOK_AHEAD].offset);
+        if (i + LOOK_AHEAD < count) __builtin_prefetch(entries[i + LOOK_AHEAD].record);
         size_t size;
-        const char *bytes = field_open(fields_skip(place.records + entries[i].offset, place.field), &size);
+        const char *bytes = field_open(fields_skip(entries[i].record, place.field), &size);
         size_t skipped = min_size(place.depth, size);
         sizes = (Sizes){min_size(sizes.least, size), max_size(sizes.most, size)};
         entries[i].prefix = place.by_size ? size : bytes_prefix(bytes + skipped, size - skipped);
@@ -117,7 +116,7 @@ static Sizes load_prefixes(Place place, SortEntry *entries, size_t count) {
 static bool find_difference(Place *place, SortEntry *entries, size_t count) {
     for (bool field_ended = place->by_size;;) {
         if (field_ended)
-            *place = (Place){place->records, place->keys, place->field + 1, 0, false};
+            *place = (Place){place->keys, place->field + 1, 0, false};
         else
             place->depth += sizeof entries->prefix;
         if (place->field == place->keys) return false;
@@ -134,9 +133,9 @@ static bool find_difference(Place *place, SortEntry *entries, size_t count) {
 static void insert_by_record(Place place, SortEntry *entries, size_t count) {
     for (size_t i = 1; i < count; i++) {
         SortEntry entry = entries[i];
-        const char *record = place.records + entry.offset;
+
         size_t at = i;
-        for (; at && records_compare(place.records + entries[at - 1].offset, record, place.keys) > 0; at--)
+        for (; at && records_compare(entries[at - 1].record, entry.record, place.keys) > 0; at--)
             entries[at] = entries[at - 1];
         entries[at] = entry;
     }
@@ -147,8 +146,8 @@ static void sort_at(Place place, SortEntry *entries, SortEntry *spare, size_t co
     for (size_t begin = 0, end, fetched = 1; begin < count; begin = end) {
         for (; fetched < min_size(begin + LOOK_AHEAD, count); fetched++) {
             bool tied = entries[fetched].prefix == entries[fetched - 1].prefix;
-            __builtin_prefetch(place.records + (tied ? entries[fetched - 1].offset : 0));
-            __builtin_prefetch(place.records + (tied ? entries[fetched].offset : 0));
+            __builtin_prefetch(tied ? entries[fetched - 1].record : NULL);
+            __builtin_prefetch(tied ? entries[fetched].record : NULL);
         }
         for (end = begin + 1; end < count && entries[end].prefix == entries[begin].prefix;)
             end++;
@@ -161,6 +160,6 @@ static void sort_at(Place place, SortEntry *entries, SortEntry *spare, size_t co
     }
 }
 
-void radix_sort(const char *records, size_t keys, SortEntry *entries, SortEntry *spare, size_t count) {
-    if (keys) sort_at((Place){.records = records, .keys = keys}, entries, spare, count);
+void radix_sort(size_t keys, SortEntry *entries, SortEntry *spare, size_t count) {
+    if (keys) sort_at((Place){.keys = keys}, entries, spare, count);
 }

@@ -26,7 +26,7 @@ static bool sort_in_memory(Sorter *sorter) {
     size_t count = entry_count(sorter);
     TRY(buffer_reserve(env_of(sorter), &sorter->entries, sorter->entries.size));
     SortEntry *entries = (SortEntry *)sorter->entries.data;
-    radix_sort(sorter->records.data, sorter->keys, entries, entries + count, count);
+    radix_sort(sorter->keys, entries, entries + count, count);
     sorter->next = 0;
     return true;
 }
@@ -36,7 +36,7 @@ static void read_from_memory(Sorter *sorter, Records *out) {
     size_t total = entry_count(sorter), first = sorter->next;
     out->count = min_size(total - first, BATCH_ROWS);
     for (size_t i = 0; i < out->count; i++) {
-        out->items[i] = sorter->records.data + entries[first + i].offset;
+        out->items[i] = entries[first + i].record;
         __builtin_prefetch(out->items[i]);
         __builtin_prefetch(out->items[i] + 40);
     }
@@ -51,6 +51,16 @@ static bool keep_run(Sorter *sorter, Spool *run) {
     return spool_close_page(run) && buffer_append(env_of(sorter), &sorter->runs, run, sizeof *run);
 }
 
+static size_t page_count(const Sorter *sorter) {
+    return sorter->pages.size / sizeof(Buffer);
+}
+
+static void drop_records(Sorter *sorter) {
+    for (size_t i = 0; i < page_count(sorter); i++)
+        store_release(sorter->store, (Buffer *)sorter->pages.data + i);
+    sorter->pages.size = sorter->page_bytes = sorter->entries.size = 0;
+}
+
 static bool write_run(Sorter *sorter) {
     Spool run = {.store = sorter->store};
     Records records;
@@ -59,29 +69,44 @@ static bool write_run(Sorter *sorter) {
         read_from_memory(sorter, &records);
         TRY(write_records(sorter, &records, &run));
     } while (records.count);
-    sorter->records.size = sorter->entries.size = 0;
+    drop_records(sorter);
     return keep_run(sorter, &run);
 }
 
+/* The store's pages are those that the records have just left, so that sorting them takes no fresh memory. */
+static Buffer *page_with_room(Sorter *sorter, size_t size) {
+    Buffer fresh, *last = page_count(sorter) ? (Buffer *)sorter->pages.data + page_count(sorter) - 1 : NULL;
+    if (last && last->capacity - last->size >= size) return last;
+    if (!store_acquire(sorter->store, size, &fresh) ||
+        !buffer_append(env_of(sorter), &sorter->pages, &fresh, sizeof fresh))
+        return NULL;
+    sorter->page_bytes += fresh.capacity;
+    return (Buffer *)sorter->pages.data + page_count(sorter) - 1;
+}
+
 static bool add_slice(Sorter *sorter, Page *page) {
-    Env *env = env_of(sorter);
-    TRY(buffer_reserve(env, &sorter->entries, BATCH_ROWS * sizeof(SortEntry)));
+    Buffer *home = page_with_room(sorter, record_size(page->data + RECORD_HEADER));
+    TRY(home && buffer_reserve(env_of(sorter), &sorter->entries, BATCH_ROWS * sizeof(SortEntry)));
     SortEntry *entry = (SortEntry *)(sorter->entries.data + sorter->entries.size);
-    const char *at = page->data, *end = at + page->size;
-    size_t count = 0;
-    for (; count < BATCH_ROWS && at < end; at += record_size(at + RECORD_HEADER))
-        entry[count++] = (SortEntry){record_prefix(at + RECORD_HEADER),
-                                     sorter->records.size + (size_t)(at - page->data) + RECORD_HEADER};
+    char *to = home->data + home->size;
+    size_t count = 0, size = 0, room = home->capacity - home->size;
+    while (count < BATCH_ROWS && size < page->size) {
+        const char *record = page->data + size + RECORD_HEADER;
+        if (size + record_size(record) > room) break;
+        entry[count++] = (SortEntry){record_prefix(record), to + size + RECORD_HEADER};
+        size += record_size(record);
+    }
+    memcpy(to, page->data, size);
+    home->size += size;
     sorter->entries.size += count * sizeof *entry;
-    TRY(buffer_append(env, &sorter->records, page->data, (size_t)(at - page->data)));
-    *page = (Page){.data = at, .size = (size_t)(end - at)};
+    *page = (Page){.data = page->data + size, .size = page->size - size};
     return true;
 }
 
 bool sorter_add(void *context, Page page) {
     Sorter *sorter = context;
     while (page.size) {
-        bool full = sorter->records.size + 2 * sorter->entries.size > env_share(env_of(sorter));
+        bool full = sorter->page_bytes + 2 * sorter->entries.size > env_share(env_of(sorter));
         if (full || entry_count(sorter) > MOST_ENTRIES) TRY(write_run(sorter));
         TRY(add_slice(sorter, &page));
     }
@@ -161,7 +186,9 @@ static bool merge_some(Sorter *sorter, size_t count) {
 }
 
 static void free_memory(Sorter *sorter) {
-    buffer_free(env_of(sorter), &sorter->records);
+    drop_records(sorter);
+    store_trim(sorter->store);
+    buffer_free(env_of(sorter), &sorter->pages);
     buffer_free(env_of(sorter), &sorter->entries);
     sorter->next = 0;
 }

@@ -9,7 +9,8 @@ typedef struct {
     Store *store;
     size_t keys;
 
-    Buffer records, entries;
+    Buffer entries, pages; /* of the run in memory; a page is a Buffer of records */
+    size_t page_bytes;
     size_t next;   /* entry to read */
     Buffer runs;   /* of Spool */
     size_t merged; /* runs that have gone into others */

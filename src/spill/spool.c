@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -40,7 +41,7 @@ static size_t pooled_capacity(const Store *store) {
     return store->page_size - SLACK;
 }
 
-static void release_page(Store *store, Buffer *page) {
+void store_release(Store *store, Buffer *page) {
     if (page->data && page->capacity == pooled_capacity(store)) {
         FreePage *freed = (FreePage *)page->data;
         freed->next = store->free_pages;
@@ -60,7 +61,7 @@ static bool add_slab(Store *store) {
     char *slab = env_alloc(store->env, pages * store->page_size);
     TRY(slab);
     while (pages--)
-        release_page(store, &(Buffer){slab + pages * store->page_size, 0, pooled_capacity(store)});
+        store_release(store, &(Buffer){slab + pages * store->page_size, 0, pooled_capacity(store)});
     return true;
 }
 
@@ -71,12 +72,22 @@ static bool acquire_exactly(Store *store, size_t size, Buffer *page) {
     return true;
 }
 
-static bool acquire_page(Store *store, size_t size, Buffer *page) {
+bool store_acquire(Store *store, size_t size, Buffer *page) {
     if (size > pooled_capacity(store)) return acquire_exactly(store, size, page);
     TRY(store->free_pages || add_slab(store));
     *page = (Buffer){(char *)store->free_pages, 0, pooled_capacity(store)};
     store->free_pages = store->free_pages->next;
     return true;
+}
+
+void store_trim(Store *store) {
+    size_t held = store->resident, unit = (size_t)getpagesize();
+    for (FreePage *page = store->free_pages; page; page = page->next) {
+        held += store->page_size;
+        uintptr_t begin = ((uintptr_t)(page + 1) + unit - 1) / unit * unit,
+                  end = ((uintptr_t)page + store->page_size) / unit * unit;
+        if (held > env_share(store->env) && begin < end) madvise((void *)begin, end - begin, MADV_DONTNEED);
+    }
 }
 
 static bool spill_failed(Store *store, const char *action, int error) {
@@ -111,7 +122,7 @@ static bool write_page(Store *store, const Buffer *bytes, StoredPage *page) {
 }
 
 static bool read_page(Store *store, const StoredPage *page, Buffer *bytes) {
-    TRY(acquire_page(store, page->memory.size, bytes));
+    TRY(store_acquire(store, page->memory.size, bytes));
     int error = file_read(store->file, bytes->data, page->memory.size, page->offset);
     return !error || spill_failed(store, "read", error);
 }
@@ -143,12 +154,12 @@ bool spool_close_page(Spool *spool) {
         TRY(fits ? keep_page(store, &spool->open, &page) : write_page(store, &spool->open, &page));
         TRY(buffer_append(store->env, &spool->pages, &page, sizeof page));
     }
-    release_page(store, &spool->open);
+    store_release(store, &spool->open);
     return true;
 }
 
 bool spool_open_page(Spool *spool, size_t size) {
-    return spool_close_page(spool) && acquire_page(spool->store, size + 1, &spool->open);
+    return spool_close_page(spool) && store_acquire(spool->store, size + 1, &spool->open);
 }
 
 bool spool_append(Spool *spool, const void *bytes, size_t size) {
@@ -176,7 +187,7 @@ size_t spool_page_size(const Spool *spool, size_t index) {
 }
 
 bool spool_peek(Spool *spool, size_t index, Page *page) {
-    release_page(spool->store, &spool->current);
+    store_release(spool->store, &spool->current);
     *page = (Page){0};
     if (index >= spool_page_count(spool)) return true;
     const StoredPage *stored = page_at(spool, index);
@@ -219,11 +230,11 @@ bool spool_visit(Spool *spool, Retention retention, PageFn *visit, void *context
 
 void spool_clear(Spool *spool) {
     Store *store = spool->store;
-    release_page(store, &spool->open);
-    release_page(store, &spool->current);
+    store_release(store, &spool->open);
+    store_release(store, &spool->current);
     while (spool_page_count(spool)) {
         drop_oldest(spool);
-        release_page(store, &spool->current);
+        store_release(store, &spool->current);
     }
     buffer_free(store->env, &spool->pages);
     spool->bytes = spool->pieces = spool->long_bytes = 0;

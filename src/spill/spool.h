@@ -24,6 +24,12 @@ bool store_open(Store *store, Env *env, const char *directory);
 /* Otherwise the first page that spills does it. */
 bool store_open_file(Store *store);
 
+/* An empty page of at least `size` bytes, which counts against the caller's share. */
+bool store_acquire(Store *store, size_t size, Buffer *page);
+void store_release(Store *store, Buffer *page);
+/* Released pages are kept for reuse. This gives back the memory of those that exceed the store's share. */
+void store_trim(Store *store);
+
 /* Followed by SLACK readable bytes. */
 typedef struct {
     const char *data;
