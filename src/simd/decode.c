@@ -18,6 +18,24 @@ static bool parse_row(Env *env, Arena *arena, Cell text, DecimalMark mark, size_
     return syntax != NUMBER_NO_MEMORY;
 }
 
+static int doubtful_scale(DecimalMark mark) {
+    return mark == MARK_UNSURE ? THOUSAND_PLACES : NOT_DECODED;
+}
+
+/* Parses the rows that the kernel could not. A big number stays in its cell, with the scale NOT_DECODED. */
+static bool parse_rest(Env *env, Arena *arena, const Cell *text, size_t count, DecimalMark mark,
+                       int64_t *scales, Column *numbers, Undecoded *bad) {
+    uint32_t rows[BATCH_ROWS + BATCH_PADDING];
+    size_t left = decode_kernels(env)->pick_undecoded(scales, doubtful_scale(mark), count, rows);
+    for (const uint32_t *row = rows; row < rows + left; row++) {
+        TRY(parse_row(env, arena, text[*row], mark, *row, numbers, bad));
+        Cell number = numbers->cells[*row];
+        numbers->ints[*row] = cell_is_empty(number) ? MISSING_INT : (int64_t)number.low;
+        scales[*row] = cell_is_long(number) ? NOT_DECODED : (int64_t)decimal_small_scale(number);
+    }
+    return true;
+}
+
 bool decode_numbers(Env *env, Arena *arena, const Cell *text, size_t count, DecimalMark mark, Column *numbers,
                     Undecoded *bad) {
     const DecodeKernels *kernels = decode_kernels(env);
@@ -28,20 +46,21 @@ bool decode_numbers(Env *env, Arena *arena, const Cell *text, size_t count, Deci
         return true;
     }
     int64_t scales[BATCH_ROWS + BATCH_PADDING];
-    int64_t doubtful = mark == MARK_UNSURE ? THOUSAND_PLACES : NOT_DECODED;
+
     int scale = kernels->decimals(text, count, mark == MARK_COMMA ? ',' : '.', numbers->ints, scales);
-    if (scale != NOT_DECODED && scale != doubtful) {
+    if (scale == NOT_DECODED || scale == doubtful_scale(mark)) {
+        TRY(parse_rest(env, arena, text, count, mark, scales, numbers, bad));
+        scale = kernels->unify_scales(numbers->ints, scales, count);
+    }
+    if (scale != NOT_DECODED) {
         kernels->take(numbers, numbers->ints, count, (unsigned)scale);
         return true;
     }
-    for (size_t i = 0; i < count; i++) {
-        if (UNLIKELY(scales[i] == NOT_DECODED || scales[i] == doubtful))
-            TRY(parse_row(env, arena, text[i], mark, i, numbers, bad));
-        else
+    for (size_t i = 0; i < count; i++)
+        if (scales[i] != NOT_DECODED)
             numbers->cells[i] = numbers->ints[i] == MISSING_INT
                                     ? (Cell){0}
                                     : decimal_small(numbers->ints[i], (unsigned)scales[i]);
-    }
     column_narrow(numbers, count);
     return true;
 }

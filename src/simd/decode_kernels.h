@@ -12,6 +12,11 @@ typedef struct {
     /* Short cells of a minus, digits and a point. Others get the scale NOT_DECODED, and empty ones are
      * MISSING_INT. Returns the scale if all have the same, else NOT_DECODED. */
     int (*decimals)(const Cell *text, size_t count, char point, int64_t *mantissas, int64_t *scales);
+    /* Lists the rows whose scale is NOT_DECODED or `other`, and returns their number. */
+    size_t (*pick_undecoded)(const int64_t *scales, int64_t other, size_t count, uint32_t *rows);
+    /* Brings the mantissas to the largest scale, and returns it; NOT_DECODED, with no change, if they may not
+     * fit. */
+    int (*unify_scales)(int64_t *mantissas, const int64_t *scales, size_t count);
     void (*whole_keys)(const Cell *text, size_t count, int64_t *values);
     /* yyyymmdd and yyyy-mm-dd; others, and February 29, become MISSING_INT. Returns whether any did. */
     bool (*dates)(const Cell *text, size_t count, int64_t *dates);

@@ -105,7 +105,10 @@ class Workshop:
         command = [*self.program(run.program, run.ranks), *shlex.split(run.arguments),
                    "-o", f"out/mpjoin.{run.output}", "--stats", "out/stats.json"]
         self.clear()
-        cost, _ = self.execute(command, **({"MPJOIN_ISA": run.isa} if run.isa else {}))
+        variables = {"MPJOIN_ISA": run.isa} if run.isa else {}
+        if run.program != "mpjoin":  # as docs/library.md advises for one node
+            variables["OMPI_MCA_pml"] = "ob1"
+        cost, _ = self.execute(command, **variables)
         stats = json.loads((self.results / "stats.json").read_text())
         seconds = stats["seconds"] if without_start else cost.seconds
         return Cost(seconds, sum(stats["per_rank"]["peak_memory"]))

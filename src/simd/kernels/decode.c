@@ -134,6 +134,35 @@ static int decimals(const Cell *text, size_t count, char point, int64_t *mantiss
     return lanes_or(differences) ? NOT_DECODED : (int)(int64_t)first_scale[0];
 }
 
+static size_t pick_undecoded(const int64_t *scales, int64_t other, size_t count, uint32_t *rows) {
+    uint32_t *end = rows;
+    FOR_VECTORS (i, count) {
+        SignedLanes scale = (SignedLanes)lanes_load(scales + i);
+        end = lanes_append_rows(
+            end, (Lanes)((scale == NOT_DECODED) | (scale == other)) & lanes_live(count - i), i);
+    }
+    return (size_t)(end - rows);
+}
+
+static int unify_scales(int64_t *mantissas, const int64_t *scales, size_t count) {
+    uint64_t magnitudes = 0, most = 0;
+    for (size_t i = 0; i < count; i++) {
+        magnitudes |= mantissas[i] < 0 ? -(uint64_t)mantissas[i] : (uint64_t)mantissas[i];
+        most = max_size(most, (uint64_t)scales[i]);
+    }
+    if (most > DECIMAL_INT_DIGITS ||
+        bit_length(magnitudes & INT64_MAX) + bit_length((uint64_t)powers_of_ten[most]) > NARROW_BITS)
+        return NOT_DECODED;
+    FOR_VECTORS (i, count) {
+        Lanes value = lanes_load(mantissas + i), scale = lanes_load(scales + i);
+        Lanes present = (Lanes)(value != (uint64_t)MISSING_INT);
+        for (uint64_t place = 1; place <= most; place++)
+            value += ((value << 3) + value) & lanes_less(scale, lanes_of(place)) & present;
+        lanes_store(mantissas + i, value);
+    }
+    return (int)most;
+}
+
 static bool dates(const Cell *text, size_t count, int64_t *values) {
     const uint64_t dash_bytes = 0xff0000ff00000000u, four_bytes = UINT32_MAX;
     /* Two bits for each month, from bit 2: its days beyond 28. */
@@ -194,5 +223,5 @@ static void take(Column *column, const void *values, size_t count, unsigned scal
 }
 
 const DecodeKernels KERNEL_TABLE(decode_kernels) = {
-    wholes, decimals, whole_keys, dates, scale_doubles, scale_floats, take,
+    wholes, decimals, pick_undecoded, unify_scales, whole_keys, dates, scale_doubles, scale_floats, take,
 };
