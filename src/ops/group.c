@@ -32,15 +32,19 @@ bool grouping_values(Env *env, const Grouping *grouping, Values *values) {
     return true;
 }
 
+static bool push_entries(Group *group, size_t first, size_t count, Operator *next) {
+    Column *columns = group->contents->columns, *states = columns + group->grouping->keys.count;
+    Frame *frame = batch_begin(group->contents, count);
+    keytable_read(&group->table, first, count, columns);
+    for (size_t i = 0; i < group->grouping->count; i++)
+        TRY(tally_read(&group->tallies[i], frame->arena, first, count, &states[i]));
+    return operator_push(next, frame) && env_proceed(group->table.env);
+}
+
 static bool empty_table(Group *group, Operator *next) {
-    size_t key_count = group->grouping->keys.count, total = group->table.index.count;
-    Column *columns = group->contents->columns;
-    for (size_t first = 0; first < total; first += BATCH_ROWS) {
-        Frame *frame = batch_begin(group->contents, min_size(total - first, BATCH_ROWS));
-        keytable_read(&group->table, first, frame->count, columns);
-        for (size_t i = 0; i < group->grouping->count; i++)
-            TRY(tally_read(&group->tallies[i], frame->arena, first, frame->count, &columns[key_count + i]));
-        TRY(operator_push(next, frame) && env_proceed(group->table.env));
+    for (size_t left; (left = group->table.index.count);) {
+        size_t count = min_size(left, BATCH_ROWS);
+        TRY(push_entries(group, left - count, count, next) && keytable_drop_last(&group->table, count));
     }
     keytable_clear(&group->table);
     group->rows = 0;
@@ -121,6 +125,7 @@ bool group_drain(Operator *self, Operator *next) {
     Group *group = (Group *)self;
     TRY(group->grouping->keys.count || ensure_one_group(group));
     TRY(!group->overflow.parts || drain_overflow(group, next));
+    keytable_drop_index(&group->table);
     TRY(empty_table(group, next));
     group->outlet = &group->evictor;
     keytable_shrink(&group->table);

@@ -3,6 +3,8 @@
 #include "simd/decode.h"
 #include "simd/spell.h"
 
+#define SHRINK_STEP (4 * MIB)
+
 /* Small tables are kept sparse, so that hardly a key lies outside its first bucket. */
 enum { FEWEST_SLOT_BITS = 8, SPARSE_UP_TO = 1 << 14, SMALL_SPAN = 1 << 17, SPAN_PER_KEY = 32 };
 
@@ -163,9 +165,11 @@ static bool use_shortcut(KeyTable *table, Arena *arena, Column *key, size_t coun
     KeyScratch *scratch = table->scratch;
     const int64_t *numbers = key->narrow ? key->ints : scratch->numbers;
     if (!key->narrow) decode_whole_keys(table->env, key->cells, count, scratch->numbers);
-    if (!probe_kernels(table->env)
-             ->shortcut(table->shortcut, table->window.low, table->window.span, numbers, count, ids))
-        return true;
+    bool has_unknown =
+        probe_kernels(table->env)
+            ->shortcut(table->shortcut, table->window.low, table->window.span, numbers, count, ids);
+    index_prefetch(&table->index, ids, count);
+    if (!has_unknown) return true;
     size_t unknown = 0;
     for (size_t i = 0; i < count; i++) {
         scratch->rows[unknown] = (uint32_t)i;
@@ -210,6 +214,25 @@ bool keytable_is_full(const KeyTable *table, size_t extra) {
     return size + extra > env_share(table->env) || index->count > KEYTABLE_MAX_ENTRIES;
 }
 
+void keytable_drop_index(KeyTable *table) {
+    env_free(table->env, table->index.slots);
+    table->index.slots = NULL;
+    table->index.slot_bits = 0;
+    drop_shortcut(table);
+}
+
+bool keytable_drop_last(KeyTable *table, size_t count) {
+    table->index.count -= count;
+    size_t lead = keytable_lead(table),
+           needed = lead + table->index.count * table->index.stride + SHRINK_STEP;
+    if (table->index.slots || table->entries.capacity < needed + SHRINK_STEP) return true;
+    char *smaller = env_resize(table->env, table->entries.data, needed);
+    TRY(smaller);
+    table->entries = (Buffer){smaller, 0, needed};
+    table->index.entries = smaller + lead;
+    return true;
+}
+
 void keytable_clear(KeyTable *table) {
     KeyIndex *index = &table->index;
     if (index->slots) memset(index->slots, 0, sizeof *index->slots << index->slot_bits);
@@ -218,7 +241,7 @@ void keytable_clear(KeyTable *table) {
 }
 
 void keytable_shrink(KeyTable *table) {
-    env_free(table->env, table->index.slots);
+    keytable_drop_index(table);
     buffer_free(table->env, &table->entries);
     buffer_free(table->env, &table->heap);
     table->index = (KeyIndex){.key_count = table->index.key_count, .stride = table->index.stride};

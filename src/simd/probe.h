@@ -9,7 +9,7 @@
 #include "base/column.h"
 #include "simd/isa.h"
 
-enum { BUCKET_SLOTS = 8 };
+enum { BUCKET_SLOTS = 8, CACHED_ENTRY_BYTES = 1 << 20 };
 
 /* In place of a pointer, a long cell in an entry holds this and an offset into the heap, so that a table
  * can move, and processes can share it. */
@@ -49,6 +49,17 @@ DECLARE_KERNELS(ProbeKernels, probe_kernels)
 
 static inline Cell *index_entry(const KeyIndex *index, uint32_t id) {
     return (Cell *)(index->entries + (ptrdiff_t)(int32_t)id * (ptrdiff_t)index->stride);
+}
+
+/* For entries that are about to be updated. The processor does not run ahead by itself there, since it cannot
+ * tell which of the rows share an entry. */
+ALWAYS_INLINE void index_prefetch(const KeyIndex *index, const uint32_t *ids, size_t count) {
+    const char *last_bytes = index->entries + index->stride - 1;
+    ptrdiff_t stride = (ptrdiff_t)index->stride;
+    if (index->count * index->stride < CACHED_ENTRY_BYTES) return;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(last_bytes + (int32_t)ids[i] * stride);
 }
 
 static inline Cell index_load(const KeyIndex *index, Cell stored) {

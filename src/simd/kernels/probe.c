@@ -127,9 +127,7 @@ static void glance(const KeyIndex *shared, Probe *probe, size_t count, uint32_t 
     uint64_t differences[BATCH_ROWS];
     hash_keys(probe, index.key_count, count);
     guess_ids(index, probe->hashes, count, ids);
-    /* An entry's end may lie in the next cache line, and the caller is about to use it. */
-    for (size_t i = 0; index.slot_bits > CACHED_SLOT_BITS && i < count; i++)
-        __builtin_prefetch((char *)index_entry(&index, ids[i]) + index.stride - 1);
+    index_prefetch(&index, ids, count);
     for (size_t k = 0; k < index.key_count; k++) {
 #pragma GCC unroll 4
         for (size_t i = 0; i < count; i++)
