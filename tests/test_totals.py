@@ -123,3 +123,28 @@ def test_ranked_dates_leave_no_room_for_bars(mpjoin):
     write("t.csv", "day,n\n20240301,1\n20240229,1\n")
     job = "aggregate t.csv --by 'date(day) as d' --top 1 --order d --format table"
     assert mpjoin(job).out == "d           count\n2024-03-01      1\n"
+
+
+@pytest.mark.parametrize("ranks", [1, 4])
+@pytest.mark.parametrize("repeated", [7, 1])
+def test_copies_of_a_hot_key_are_not_taken_for_duplicates(mpjoin, ranks, repeated):
+    """Every rank gets the row of key 1, and several have a key that does stand twice."""
+    write("in.csv", "k,v\n" + "".join(f"1,{v}\n" for v in range(50_000)))
+    keys = [*range(1, 41), repeated, *range(8, 41)]
+    write("lookup.csv", "k,w\n" + "".join(f"{key},2\n" for key in keys))
+    job = "aggregate in.csv --join lookup.csv --on k --by v --agg 'sum(w)' --strategy repartition"
+    expected = f'the key "{repeated}" stands twice in lookup, first at lookup.csv:{repeated + 1}'
+    assert mpjoin(job, ranks=ranks, status=1).error == f"mpjoin: lookup.csv:42: {expected}"
+
+
+@pytest.mark.parametrize("ranks, strategy", [(1, "broadcast"), (3, "repartition")])
+def test_groups_that_repeat_only_far_apart(mpjoin, ranks, strategy):
+    """At first no name repeats, so the ranks pass their totals on uncombined."""
+    products, names = 90_000, 60_000
+    write("in.csv", "k,v\n" + "".join(f"{key},{key % 7}\n" for key in range(products)))
+    write("lookup.csv", "k,name,w\n" + "".join(f"{k},n{k % names},{k % 5}\n" for k in range(products)))
+    totals = {}
+    for key in range(products):
+        totals[f"n{key % names}"] = totals.get(f"n{key % names}", 0) + key % 7 * (key % 5)
+    job = f"aggregate in.csv --join lookup.csv --on k --by name --agg 'sum(v * w)' --strategy {strategy}"
+    assert mpjoin(job, ranks=ranks).rows == [[name, str(total)] for name, total in sorted(totals.items())]

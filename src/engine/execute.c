@@ -39,8 +39,9 @@ static bool map_input(Pipeline *pipeline, Checkpoint *checkpoint) {
         scan->output = pipeline->writer->output;
         TRY(writer_begin(pipeline->writer, scan_count_waves(scan) + has_right_only_wave(pipeline)));
     } else if (pipeline->unordered) {
+        uint64_t waves = scan_count_waves(scan);
         TRY(writer_begin(pipeline->writer,
-                         1 + (scan->lap_waves ? scan_count_waves(scan) / scan->lap_waves : 0)));
+                         1 + (waves && scan->lap_waves ? (waves - 1) / scan->lap_waves : 0)));
     }
     return read_input(pipeline, scan, checkpoint);
 }

@@ -150,7 +150,8 @@ static bool take_turn(Scan *scan) {
     TRY(settle_vote(scan));
     if (!scan->current || scan->end == SCAN_FAULT) return true;
     post_vote(scan);
-    bool ends_lap = scan->lap_waves && scan->wave_number % scan->lap_waves == 0;
+    bool ends_lap =
+        scan->lap_waves && scan->wave_number % scan->lap_waves == 0 && !schedule_is_over(&scan->schedule);
     bool at_once =
         ends_lap || scan->current->has_stream || scan->intake->fault.found || scan->end != SCAN_DONE;
     TRY(!at_once || settle_vote(scan));

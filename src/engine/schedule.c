@@ -44,12 +44,16 @@ static Block cut_block(Schedule *schedule) {
     return block;
 }
 
+bool schedule_is_over(const Schedule *schedule) {
+    return schedule->file == schedule->ledger->table->file_count;
+}
+
 bool schedule_deal(Schedule *schedule, Block *wave) {
     const Table *table = schedule->ledger->table;
-    if (schedule->file == table->file_count) return false;
+    if (schedule_is_over(schedule)) return false;
     for (size_t rank = 0; rank < schedule->ranks; rank++) {
-        bool deals = schedule->file < table->file_count && (table->files[schedule->file].owner == ANY_RANK ||
-                                                            table->files[schedule->file].owner == (int)rank);
+        bool deals = !schedule_is_over(schedule) && (table->files[schedule->file].owner == ANY_RANK ||
+                                                     table->files[schedule->file].owner == (int)rank);
         Block block = deals ? cut_block(schedule) : (Block){.file = NO_FILE};
         if (wave) wave[rank] = block;
     }

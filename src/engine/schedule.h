@@ -19,3 +19,4 @@ Schedule schedule_plan(const Ledger *ledger, size_t ranks, uint64_t least, uint6
 
 /* Fills a block for each rank, if `wave` is given. False after the last wave. */
 bool schedule_deal(Schedule *schedule, Block *wave);
+bool schedule_is_over(const Schedule *schedule);
