@@ -2,6 +2,8 @@
 
 import gzip
 import os
+import re
+import select
 import signal
 import time
 from glob import glob
@@ -156,6 +158,21 @@ def test_bad_row_while_another_rank_is_in_an_endless_join(mpjoin, earlier):
     write("left/b.txt", "2 1\n" * 200 + "2 x\n")
     result = mpjoin(job, ranks=2, status=1, timeout=PATIENCE)
     assert ('a.txt:50001: c2: "y"' if earlier else 'b.txt:201: c2: "x"') in result.error
+
+
+@pytest.mark.parametrize("first", ["1 1\n", "2 1\n"], ids=["busy", "waiting"])
+def test_progress_within_an_endless_join(first):
+    """Rank 0 reports, whether it is in the join itself or waits for the rank that is."""
+    arguments = endless_join().replace("left.txt", "left").split()
+    write("left/a.txt", first * 50_000)
+    os.rename("left.txt", "left/b.txt")
+    job = start([PROGRAM, *arguments], ranks=2)
+    try:
+        assert select.select([job.stderr], [], [], PATIENCE)[0]
+        assert re.match(rb"\[ +\d+ s\] (lookups|map)", job.stderr.readline())
+    finally:
+        job.terminate()
+        finish(job, status=None)
 
 
 def test_failed_write_while_another_rank_is_busy():

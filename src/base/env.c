@@ -66,6 +66,7 @@ void env_hint(Env *env, const char *format, ...) {
 }
 
 bool env_proceed(Env *env) {
+    env_beat(env);
     if (env->cancel && *env->cancel) return env_fail(env, "stopped by a signal");
     if (env->abandoned && env->abandoned(env->abandoned_context)) return false;
     return !env->pause || !*env->pause || env_pause(env);

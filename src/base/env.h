@@ -45,6 +45,8 @@ typedef struct Env {
     const volatile sig_atomic_t *pause; /* set only while stopping would lose no progress */
     bool (*abandoned)(void *context);   /* whether another rank has failed, and waits */
     void *abandoned_context;
+    void (*heartbeat)(void *context); /* optional: for progress reports, in long work and in long waits */
+    void *heartbeat_context;
     struct Allocation *allocations;
     struct Cleanup *cleanups;
 } Env;
@@ -73,6 +75,10 @@ void env_hint(Env *env, const char *format, ...) PRINTF_LIKE(2);
 
 static inline bool env_failed(const Env *env) {
     return env->error.status != MPJOIN_OK;
+}
+
+static inline void env_beat(const Env *env) {
+    if (env->heartbeat) env->heartbeat(env->heartbeat_context);
 }
 
 /* Fails if the caller has asked the job to stop, or it has failed elsewhere. Long loops call it. */

@@ -13,10 +13,10 @@ static bool refuse_value(Env *env, const Option *option, const char *text, const
 }
 
 static bool refuse_range(Env *env, const Option *option, const char *text, const char *kind) {
-    const char *wanted =
-        option->most >= INT64_MAX
-            ? env_print(env, "%s of at least %" PRIu64, kind, option->least)
-            : env_print(env, "%s from %" PRIu64 " to %" PRIu64, kind, option->least, option->most);
+    bool may_be_too_large = option->most < INT64_MAX || strlen(text) >= strlen("9223372036854775807");
+    const char *wanted = !may_be_too_large ? env_print(env, "%s of at least %" PRIu64, kind, option->least)
+                                           : env_print(env, "%s from %" PRIu64 " to %" PRIu64, kind,
+                                                       option->least, option->most);
     return wanted && refuse_value(env, option, text, wanted);
 }
 

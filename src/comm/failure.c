@@ -44,9 +44,11 @@ void comm_await_vote(Comm *comm) {
     const volatile sig_atomic_t *cancel = comm->env->cancel;
     bool failed = env_failed(comm->env);
     int done = 0;
-    while (!done && !failed && cancel && !*cancel)
+    while (!done && !failed && !(cancel && *cancel)) {
         MPI_Test(&state->request, &done, MPI_STATUS_IGNORE);
-    if (!done && (failed || cancel)) alarm_if_late(comm, ALARM_TAG);
+        env_beat(comm->env);
+    }
+    if (!done) alarm_if_late(comm, ALARM_TAG);
     MPI_Wait(&state->request, MPI_STATUS_IGNORE);
 }
 

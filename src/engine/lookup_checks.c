@@ -80,7 +80,8 @@ bool joiners_check_keys(Run *run, Joiner *joiners) {
     return true;
 }
 
-static bool refuse_misses(Run *run, const JoinPlan *plan, const Misses *misses) {
+static bool refuse_misses(Run *run, const Joiner *joiner, const Misses *misses) {
+    const JoinPlan *plan = joiner->plan;
     Env *env = &run->env;
     const Schema *input = &run->program.schemas[0], *lookup = &run->program.schemas[plan->table];
     Buffer keys = {0}, lacking = {0};
@@ -96,6 +97,7 @@ static bool refuse_misses(Run *run, const JoinPlan *plan, const Misses *misses) 
                input->path, (unsigned long long)misses->rows, misses->rows == 1 ? " has" : "s have",
                lookup->path, lacking.size ? lacking.data : "", keys.data,
                misses->key_count > KEYS_SHOWN ? ", ..." : "");
+    if (!joiner->size.rows) env_hint(env, "%s has no rows.", lookup->path);
     env_hint(env, "Keys match only if they are spelled alike: 7 is not 07 or 7.0, and A is not a.");
     return false;
 }
@@ -110,7 +112,7 @@ bool joiners_check_misses(Run *run, const Joiner *joiners) {
         TRY(all && comm_all_gather(&run->comm, &joiner->join->misses, sizeof *all, all));
         for (int rank = 1; rank < run->comm.size; rank++)
             misses_merge(all, &all[rank]);
-        return refuse_misses(run, joiner->plan, all);
+        return refuse_misses(run, joiner, all);
     }
     return true;
 }

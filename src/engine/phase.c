@@ -1,6 +1,8 @@
 /* The clock of a run. */
 #include "engine/run.h"
 
+#define REPORT_EVERY_SECONDS 0.1
+
 const char *phase_name(Phase phase) {
     static const char *const names[PHASE_COUNT] = {"open", "lookups", "map",  "shuffle",
                                                    "join", "reduce",  "write"};
@@ -16,8 +18,11 @@ Phase run_enter(Run *run, Phase phase) {
     return previous;
 }
 
-void run_report(const Run *run, uint64_t bytes_done, uint64_t bytes_total) {
-    if (run->comm.rank || !run->plan->progress) return;
-    mpjoin_progress progress = {phase_name(run->phase), bytes_done, bytes_total, comm_clock() - run->began};
+void run_report(void *context) {
+    Run *run = context;
+    double now = comm_clock();
+    if (now < run->next_report) return;
+    run->next_report = now + REPORT_EVERY_SECONDS;
+    mpjoin_progress progress = {phase_name(run->phase), run->bytes_done, run->bytes_total, now - run->began};
     run->plan->progress(run->plan->progress_context, &progress);
 }

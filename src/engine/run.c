@@ -133,6 +133,8 @@ mpjoin_status mpjoin_run(const mpjoin_plan *plan, MPI_Comm comm, mpjoin_outcome 
     OutputSite site; /* outputs clean up when the Env closes, and need it until then */
     run.began = run.phase_began = comm_clock();
     bool opened = comm_open(&run.comm, &run.env, comm);
+    run.env.heartbeat = plan->progress && run.comm.rank == 0 ? run_report : NULL;
+    run.env.heartbeat_context = &run;
     outcome->ranks = run.comm.size;
     outcome->nodes = run.comm.nodes;
     comm_conclude(&run.comm, opened && run_job(&run, &site));

@@ -39,11 +39,13 @@ typedef struct Run {
     uint64_t rows_unmatched, rows_written, bytes_read;
     Phase phase;
     double began, phase_began, phase_seconds[PHASE_COUNT];
+    uint64_t bytes_done, bytes_total; /* of the table being read, for progress reports */
+    double next_report;
 } Run;
 
 const char *phase_name(Phase phase);
 
 /* Local. Returns the phase that was under way. */
 Phase run_enter(Run *run, Phase phase);
-/* Local. Tells the caller's progress function, on rank 0. */
-void run_report(const Run *run, uint64_t bytes_done, uint64_t bytes_total);
+/* Local. An Env.heartbeat that calls the caller's progress function. */
+void run_report(void *run);

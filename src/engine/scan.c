@@ -75,7 +75,7 @@ static bool read_some(Scan *scan) {
         if (batches % BATCHES_PER_LOOK) continue;
         comm_advance(&run->comm);
         if (block.end == UINT64_MAX && !intake->rows.resume_at) /* a pipe takes one turn, however long */
-            run_report(run, scan->bytes_before + intake->rows.bytes_read, 0);
+            run->bytes_done = scan->bytes_before + intake->rows.bytes_read;
         TRY(env_proceed(&run->env));
     }
     run->bytes_read += intake->rows.bytes_read - counted;
@@ -125,7 +125,8 @@ static bool count_wave(Scan *scan, Wave *wave) {
     }
     wave->counted = true;
     scan->unfinished = flags & IS_READING;
-    run_report(scan->run, bytes, scan->bytes_total);
+    scan->run->bytes_done = bytes;
+    scan->run->bytes_total = scan->bytes_total;
     if (flags & HAS_FAULT) { /* while an earlier stream is still read, its own faults come first */
         scan->end = scan->end == SCAN_FAULT ? SCAN_FAULT : SCAN_DONE;
         return true;
@@ -166,7 +167,10 @@ bool scan_run(Scan *scan, ScanEnd *end) {
         TRY(take_turn(scan));
     while (scan->current && scan->end == SCAN_DONE);
     if (!scan->current && scan->end == SCAN_SAVE) scan->end = SCAN_DONE;
-    if (scan->end == SCAN_DONE) intake_close(scan->intake);
+    if (scan->end == SCAN_DONE) {
+        intake_close(scan->intake);
+        scan->run->bytes_done = scan->run->bytes_total = 0;
+    }
     *end = scan->end;
     return true;
 }

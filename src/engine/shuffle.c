@@ -70,7 +70,7 @@ static bool play_rounds(Sender *sender) {
     Buffer inbox = {0};
     TRY(spool_close_page(sender->how.rows));
     TRY(sender->outboxes = env_alloc(&run->env, sender->ranks * sizeof(Buffer)));
-    for (bool done = false; !done; run_report(run, 0, 0)) {
+    for (bool done = false; !done;) {
         TRY(fill_outboxes(sender));
         TRY(comm_exchange(&run->comm, sender->outboxes, !sender->exhausted, 2 * sender->round_bytes, &inbox,
                           &done));
