@@ -66,7 +66,9 @@ static mpjoin_status run_plan(Command *command, const Launch *launch, const Sign
 /* Bad usage under a launcher also passes through MPI, or the first rank to exit could cut off the message. */
 static mpjoin_status run_with_mpi(Env *env, Command *command, Launch *launch, const Signals *signals) {
     mpjoin_status status;
-    if (!launch_start(env, launch) || env_failed(env)) {
+    bool started = launch_start(env, launch);
+    signals_admit_pause();
+    if (!started || env_failed(env)) {
         status = conclude(env, launch);
     } else if (command->job == &report_job) {
         env->error = report_write(&command->request, &signals->cancel);

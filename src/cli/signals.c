@@ -25,8 +25,20 @@ static void handle_unless_ignored(int number, unsigned flags) {
     if (sigaction(number, NULL, &before) == 0 && before.sa_handler != SIG_IGN) handle(number, flags);
 }
 
-const Signals *signals_catch(void) {
+static void mask_pause(int how) {
+    sigset_t pause;
+    sigemptyset(&pause);
+    sigaddset(&pause, SIGUSR1);
+    (void)pthread_sigmask(how, &pause, NULL);
+}
+
+void signals_admit_pause(void) {
     handle(SIGUSR1, SA_RESTART);
+    mask_pause(SIG_UNBLOCK);
+}
+
+const Signals *signals_catch(void) {
+    mask_pause(SIG_BLOCK);
     /* Without SA_RESTART, so that a read from an idle pipe returns. A second Ctrl-C kills. */
     handle(SIGTERM, 0);
     handle_unless_ignored(SIGINT, SA_RESETHAND);

@@ -10,3 +10,5 @@ typedef struct {
 } Signals;
 
 const Signals *signals_catch(void);
+/* SIGUSR1 waits until this is called, after MPI has started: MPICH takes the signal for itself there. */
+void signals_admit_pause(void);

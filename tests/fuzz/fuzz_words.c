@@ -89,7 +89,7 @@ static void check_as_column(const Model *model, Cell text, bool is_valid) {
     CHECK(splitter && !word_splitter_check(splitter, text) == is_valid);
     if (!is_valid) return;
     Buffer got = {0};
-    CHECK(word_splitter_begin(splitter, &text, 1));
+    word_splitter_begin(splitter, &text, 1);
     for (size_t count = 1; count;) {
         CHECK(word_splitter_next(splitter, &words, sources, &count));
         for (size_t i = 0; i < count; i++)

@@ -146,8 +146,8 @@ static void shared_pages_are_written_last(void **state) {
     assert_memory_equal(found, bytes, FILE_BYTES);
     close(file);
     unlink(path);
-    env_close(&env);
     comm_close(&comm);
+    env_close(&env);
 }
 
 int main(void) {
