@@ -229,7 +229,7 @@ typedef struct {
     const char *tmp; /* where to spill; default: $TMPDIR, or /tmp */
     mpjoin_checkpoint checkpoint;
     const volatile sig_atomic_t *cancel; /* when set on any rank, the job cleans up and fails */
-    void (*progress)(void *context, const mpjoin_progress *progress); /* on rank 0, up to 10 a second */
+    void (*progress)(void *context, const mpjoin_progress *progress); /* called often, on rank 0 */
     void *progress_context;
 } mpjoin_plan;
 

@@ -1,8 +1,6 @@
 /* The clock of a run. */
 #include "engine/run.h"
 
-#define REPORT_EVERY_SECONDS 0.1
-
 const char *phase_name(Phase phase) {
     static const char *const names[PHASE_COUNT] = {"open", "lookups", "map",  "shuffle",
                                                    "join", "reduce",  "write"};
@@ -19,10 +17,8 @@ Phase run_enter(Run *run, Phase phase) {
 }
 
 void run_report(void *context) {
-    Run *run = context;
-    double now = comm_clock();
-    if (now < run->next_report) return;
-    run->next_report = now + REPORT_EVERY_SECONDS;
-    mpjoin_progress progress = {phase_name(run->phase), run->bytes_done, run->bytes_total, now - run->began};
+    const Run *run = context;
+    mpjoin_progress progress = {phase_name(run->phase), run->bytes_done, run->bytes_total,
+                                comm_clock() - run->began};
     run->plan->progress(run->plan->progress_context, &progress);
 }

@@ -40,7 +40,7 @@ typedef struct Run {
     Phase phase;
     double began, phase_began, phase_seconds[PHASE_COUNT];
     uint64_t bytes_done, bytes_total; /* of the table being read, for progress reports */
-    double next_report;
+
 } Run;
 
 const char *phase_name(Phase phase);
