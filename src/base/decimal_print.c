@@ -20,9 +20,8 @@ static void small_digits(Cell number, Digits *out) {
     long zeros = SMALL_DIGITS;
     for (long i = 2; i >= 0; i--) {
         zeros = words[i] ? 8 * i + __builtin_ctzll(words[i]) / 8 : zeros;
-        words[i] |= EACH_BYTE('0');
+        memcpy(out->small + 8 * i, &(uint64_t){words[i] | EACH_BYTE('0')}, sizeof *words);
     }
-    memcpy(out->small, words, sizeof words);
     out->digits = out->small + zeros;
     out->count = SMALL_DIGITS - zeros;
     out->scale = decimal_small_scale(number);

@@ -75,16 +75,19 @@ static __attribute__((noinline)) int emit_any_pair(mpjoin_emitter *out, const vo
     return mpjoin_emit_row(out, (mpjoin_bytes[]){{key, key_size}, {value, value_size}}, 2);
 }
 
-/* The usual pair is a short key and one number. */
+/* A map's usual pair is a short key, often a part of its row, and one number. */
 int mpjoin_emit(mpjoin_emitter *out, const void *key, size_t key_size, const void *value, size_t value_size) {
     size_t row = out->count;
     Column *columns = out->columns;
     bool is_usual = key_size && key_size <= CELL_INLINE && value_size == sizeof(uint64_t);
-    bool has_room = out->width == 2 && out->flush && row + 1 < BATCH_ROWS;
+    bool has_room = out->field && row + 1 < BATCH_ROWS;
     if (UNLIKELY(!is_usual || !has_room)) return emit_any_pair(out, key, key_size, value, value_size);
     out->sources[out->count++] = out->source;
     columns[1].cells[row] = cell_of(value, sizeof(uint64_t));
-    copy_short(&columns[0].cells[row], key, key_size);
+    if ((uintptr_t)key - (uintptr_t)out->field->data < out->field->size)
+        cell_store_short(&columns[0].cells[row], key, key_size);
+    else
+        copy_short(&columns[0].cells[row], key, key_size);
     return MPJOIN_OK;
 }
 

@@ -13,7 +13,8 @@ struct mpjoin_emitter {
     bool (*flush)(void *context); /* takes the rows when there is no room for more; NULL: `source` numbers the
                                      one row that is due */
     void *context;
-    bool broken; /* a flush has failed, whatever the caller then returns */
+    const mpjoin_bytes *field; /* of a map: the last field of the row at hand, which has slack behind it */
+    bool broken;               /* a flush has failed, whatever the caller then returns */
 };
 
 /* Calls `flush` if there are rows, and forgets them. */

@@ -130,14 +130,16 @@ static bool open_mapper(Mapper *mapper) {
     TRY(results_values(env, &run->program.fields, &mapper->values) &&
         values_add_all(env, &mapper->values, &run->program.ties));
     size_t count = mapper->values.count;
+    TRY(mapper->fields = env_alloc(env, count * sizeof(mpjoin_bytes)));
     mapper->emitter = (mpjoin_emitter){.env = env,
+                                       .field = mapper->fields + max_size(run->program.fields.count, 1) - 1,
                                        .columns = mapper->pairs,
                                        .width = 2,
                                        .context = mapper,
                                        .flush = mapper->steps->combine ? combine_pairs : spool_pairs};
     return (mapper->cells = env_alloc(env, count * sizeof(Cell *))) &&
            (mapper->texts = env_alloc_sparse(env, count * sizeof(Column))) &&
-           (mapper->fields = env_alloc(env, count * sizeof(mpjoin_bytes))) &&
+
            keytable_open(&mapper->table, env, 1, (mapper->steps->value_size + 7) / 8 * 8);
 }
 

@@ -12,7 +12,7 @@ enum { EXACT_BITS = 49 };
 
 #define LARGEST_SHORTLIST (16 * MIB)
 
-enum { LEAST_WINDOW = 4096, WINDOW_PER_PLACE = 16, LOOK_AHEAD = 16 };
+enum { LEAST_WINDOW = 4096, WINDOW_PER_PLACE = 16, LOOK_AHEAD = 32 };
 
 /* A row on the shortlist. Its cells are a candidate's fields, with the number in place of its sort key. */
 typedef struct {
@@ -107,18 +107,24 @@ static bool enlist(Top *top, Frame *picked, const double *lower) {
     return true;
 }
 
+ALWAYS_INLINE void prefetch_heap(const Top *top, size_t entrant) {
+    const Heap *heap = bars_heap(&top->bars, (uint32_t)entrant_at(top, entrant)->group);
+    __builtin_prefetch(heap);
+    __builtin_prefetch((const char *)heap + SLACK / 2);
+}
+
 /* The latest go first: on ascending input, where each row beats all before it, the rest then fail at once. */
 static bool judge(Top *top) {
     size_t count = entrant_count(top), kept = 0;
     for (size_t i = count; i-- > top->judged;) {
         const Entrant *entrant = entrant_at(top, i);
-        if (i >= LOOK_AHEAD)
-            __builtin_prefetch(bars_heap(&top->bars, (uint32_t)entrant_at(top, i - LOOK_AHEAD)->group));
+        if (i >= LOOK_AHEAD) prefetch_heap(top, i - LOOK_AHEAD);
         top->vacancies += isnan(bars_heap(&top->bars, (uint32_t)entrant->group)->bar) != 0;
         TRY(bars_offer(&top->bars, (uint32_t)entrant->group, entrant->lower));
     }
     for (size_t i = 0; i < count; i++) {
         const Entrant *entrant = entrant_at(top, i);
+        if (i + LOOK_AHEAD < count) prefetch_heap(top, i + LOOK_AHEAD);
         if (entrant->upper < bars_heap(&top->bars, (uint32_t)entrant->group)->bar) continue;
         if (kept++ != i) memcpy(entrant_at(top, kept - 1), entrant, entrant_size(top));
     }
