@@ -137,14 +137,22 @@ def test_copies_of_a_hot_key_are_not_taken_for_duplicates(mpjoin, ranks, repeate
     assert mpjoin(job, ranks=ranks, status=1).error == f"mpjoin: lookup.csv:42: {expected}"
 
 
-@pytest.mark.parametrize("ranks, strategy", [(1, "broadcast"), (3, "repartition")])
-def test_groups_that_repeat_only_far_apart(mpjoin, ranks, strategy):
-    """At first no name repeats, so the ranks pass their totals on uncombined."""
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_groups_that_repeat_only_far_apart(mpjoin, ranks):
+    """The ranks pass their totals on before the names repeat."""
     products, names = 90_000, 60_000
     write("in.csv", "k,v\n" + "".join(f"{key},{key % 7}\n" for key in range(products)))
     write("lookup.csv", "k,name,w\n" + "".join(f"{k},n{k % names},{k % 5}\n" for k in range(products)))
     totals = {}
     for key in range(products):
         totals[f"n{key % names}"] = totals.get(f"n{key % names}", 0) + key % 7 * (key % 5)
-    job = f"aggregate in.csv --join lookup.csv --on k --by name --agg 'sum(v * w)' --strategy {strategy}"
-    assert mpjoin(job, ranks=ranks).rows == [[name, str(total)] for name, total in sorted(totals.items())]
+    job = "aggregate in.csv --join lookup.csv --on k --by name --agg 'sum(v * w)'"
+    result = mpjoin(job, ranks=ranks, env={"MPJOIN_TEST_BUDGET": 4 << 20})
+    assert result.rows == [[name, str(total)] for name, total in sorted(totals.items())]
+
+
+def test_a_large_table_becomes_the_pages_that_it_drains_into(mpjoin):
+    keys = [f"{n * 7919 % 800_000:x}" + "-and-a-long-tail" * (n % 5 == 0) for n in range(800_000)]
+    write("in.csv", "k,v\n" + "".join(f"{key},{len(key)}\n" for key in keys * 2))
+    got = mpjoin("aggregate in.csv --by k --agg 'sum(v)'").out
+    assert got.splitlines() == [f"{key}\t{2 * len(key)}" for key in sorted(keys)]

@@ -7,9 +7,14 @@
 #include <sys/mman.h>
 #include <utf8proc.h>
 
+#include "base/clock.h"
+
 /* Mapped memory goes back to the system when it is freed, which the budget depends on. */
 #define MAP_FROM (128 * KIB)
 #define HUGE_PAGE (2 * MIB)
+#define SLOW_HUGE_PAGE_SECONDS 0.0015
+
+enum { SLOW_HUGE_PAGES = 4 };
 
 typedef struct Allocation {
     _Alignas(SLACK) struct Allocation *previous;
@@ -115,8 +120,27 @@ static void *allocate(Env *env, size_t size, int advice) {
     return enlist(env, memory, length);
 }
 
+/* A huge page can take milliseconds, if the kernel must compact memory or a virtual machine must ask its
+ * host. That is more than its small pages cost, with all their misses in the TLB. */
+static bool huge_pages_pay(const Env *env) {
+    return env->slow_huge_pages < SLOW_HUGE_PAGES;
+}
+
 void *env_alloc(Env *env, size_t size) {
-    return allocate(env, size, MADV_HUGEPAGE);
+    return allocate(env, size, huge_pages_pay(env) ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+void *env_alloc_filled(Env *env, size_t size) {
+    volatile char *memory = env_alloc(env, size);
+    for (size_t at = HUGE_PAGE; memory && at < size && huge_pages_pay(env); at += HUGE_PAGE) {
+        double began = clock_seconds();
+        memory[at] = 0;
+        if (clock_seconds() - began > SLOW_HUGE_PAGE_SECONDS)
+            env->slow_huge_pages++;
+        else if (env->slow_huge_pages)
+            env->slow_huge_pages--;
+    }
+    return (void *)memory;
 }
 
 void *env_alloc_sparse(Env *env, size_t size) {
@@ -127,9 +151,12 @@ static void *remap(Env *env, Allocation *old, size_t size) {
     size_t length = length_for(size);
     delist(env, old);
     void *moved = mremap(old, old->length, length, MREMAP_MAYMOVE);
-    if (moved != MAP_FAILED) return enlist(env, moved, length);
-    enlist(env, old, old->length);
-    return out_of_memory(env, size);
+    if (moved == MAP_FAILED) {
+        enlist(env, old, old->length);
+        return out_of_memory(env, size);
+    }
+    if (!huge_pages_pay(env)) madvise(moved, length, MADV_NOHUGEPAGE);
+    return enlist(env, moved, length);
 }
 
 void *env_resize(Env *env, void *memory, size_t size) {

@@ -47,6 +47,7 @@ typedef struct Env {
     void *abandoned_context;
     void (*heartbeat)(void *context); /* optional: for progress reports, in long work and in long waits */
     void *heartbeat_context;
+    unsigned slow_huge_pages; /* of late, less the quick ones */
     struct Allocation *allocations;
     struct Cleanup *cleanups;
 } Env;
@@ -86,10 +87,13 @@ bool env_proceed(Env *env);
 /* Fails with MPJOIN_PAUSED. */
 bool env_pause(Env *env);
 
-/* Zeroed. Large allocations are mapped, on huge pages, and cost only what is touched. */
+/* Zeroed. Large allocations are mapped, on huge pages while those come quickly, and cost only what is
+ * touched. */
 void *env_alloc(Env *env, size_t size);
 /* The same without huge pages, for memory of which only scattered parts may be touched. */
 void *env_alloc_sparse(Env *env, size_t size);
+/* The same for memory that is about to be filled, which also shows whether huge pages pay on this node. */
+void *env_alloc_filled(Env *env, size_t size);
 /* As realloc(); the new part is undefined. On failure `memory` stays valid. */
 void *env_resize(Env *env, void *memory, size_t size);
 void env_free(Env *env, void *memory);

@@ -1,7 +1,6 @@
 /* Votes, and the small collectives. */
 #include <sched.h>
 #include <string.h>
-#include <time.h>
 
 #include "comm/state.h"
 
@@ -27,12 +26,6 @@ static int count_node_cores(const Comm *comm) {
     if (sched_getaffinity(0, sizeof cores, &cores)) CPU_ZERO(&cores);
     MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, comm->node);
     return comm->node_rank ? 0 : CPU_COUNT(&cores);
-}
-
-double comm_clock(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
 bool comm_open(Comm *comm, Env *env, MPI_Comm world) {
@@ -79,9 +72,9 @@ void comm_advance(Comm *comm) {
 bool comm_settle(Comm *comm) {
     CommState *state = comm->state;
     if (state->request == MPI_REQUEST_NULL) return !state->failure_known;
-    double began = comm_clock();
+    double began = clock_seconds();
     comm_await_vote(comm);
-    comm->seconds_waited += comm_clock() - began;
+    comm->seconds_waited += clock_seconds() - began;
     Vote *settled = state->incoming;
     state->incoming = comm->votes;
     comm->votes = settled;

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/clock.h"
 
 enum { VOTE_VALUES = 5 };
 
@@ -38,8 +39,6 @@ bool comm_open(Comm *comm, Env *env, MPI_Comm world);
 /* Ends a run, failed or not: leaves the error of the lowest rank that has one in every Env. */
 void comm_conclude(Comm *comm, bool succeeded);
 void comm_close(Comm *comm);
-
-double comm_clock(void); /* local: seconds */
 
 /* A vote in two halves, with work in between. Nothing else may communicate until it is settled. */
 void comm_post(Comm *comm, Vote vote);

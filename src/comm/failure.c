@@ -16,7 +16,7 @@ static bool has_arrived(const Comm *comm, int tag) {
 
 bool comm_hears_alarm(void *context) {
     Comm *comm = context;
-    double now = comm_clock();
+    double now = clock_seconds();
     if (now >= comm->state->next_look) {
         if (has_arrived(comm, ALARM_TAG)) return true;
         comm->hurried = has_arrived(comm, HURRY_TAG);
@@ -28,7 +28,7 @@ bool comm_hears_alarm(void *context) {
 static void alarm_if_late(Comm *comm, int tag) {
     CommState *state = comm->state;
     int done = state->sounded;
-    for (double deadline = comm_clock() + ALARM_AFTER_SECONDS; !done && comm_clock() < deadline;)
+    for (double deadline = clock_seconds() + ALARM_AFTER_SECONDS; !done && clock_seconds() < deadline;)
         MPI_Request_get_status(state->request, &done, MPI_STATUS_IGNORE);
     for (int rank = 0; !done && rank < comm->size; rank++)
         MPI_Isend(NULL, 0, MPI_BYTE, rank, tag, comm->world, &state->alarms[rank]);

@@ -9,7 +9,7 @@ const char *phase_name(Phase phase) {
 
 Phase run_enter(Run *run, Phase phase) {
     Phase previous = run->phase;
-    double now = comm_clock();
+    double now = clock_seconds();
     run->phase_seconds[previous] += now - run->phase_began;
     run->phase_began = now;
     run->phase = phase;
@@ -19,6 +19,6 @@ Phase run_enter(Run *run, Phase phase) {
 void run_report(void *context) {
     const Run *run = context;
     mpjoin_progress progress = {phase_name(run->phase), run->bytes_done, run->bytes_total,
-                                comm_clock() - run->began};
+                                clock_seconds() - run->began};
     run->plan->progress(run->plan->progress_context, &progress);
 }

@@ -59,7 +59,8 @@ bool pipeline_open(Pipeline *pipeline, Run *run, Writer *writer) {
 }
 
 /* A repartitioned join shuffles its right table anew in each lap. That is a small price for not holding all
- * left rows at once, if laps are a few times as large. Right-only rows are known only after all left rows. */
+ * left rows at once, if laps are larger than that table. Right-only rows are known only after all left rows.
+ */
 uint64_t pipeline_lap_bytes(const Pipeline *pipeline) {
     const Run *run = pipeline->run;
     uint64_t right_bytes = 0;

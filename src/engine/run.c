@@ -131,7 +131,7 @@ mpjoin_status mpjoin_run(const mpjoin_plan *plan, MPI_Comm comm, mpjoin_outcome 
     *outcome = (mpjoin_outcome){.isa = "", .strategy = "none"};
     Run run = {.plan = plan, .outcome = outcome, .env.cancel = plan->cancel};
     OutputSite site; /* outputs clean up when the Env closes, and need it until then */
-    run.began = run.phase_began = comm_clock();
+    run.began = run.phase_began = clock_seconds();
     bool opened = comm_open(&run.comm, &run.env, comm);
     run.env.heartbeat = plan->progress && run.comm.rank == 0 ? run_report : NULL;
     run.env.heartbeat_context = &run;

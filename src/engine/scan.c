@@ -88,7 +88,7 @@ static void post_vote(Scan *scan) {
     const RowBatch *rows = &scan->intake->rows;
     uint64_t flags = (scan->reading ? IS_READING : 0) | (scan->intake->fault.found ? HAS_FAULT : 0);
     if (scan->saves && checkpoint->pause && *checkpoint->pause) flags |= WANTS_PAUSE;
-    if (scan->saves && checkpoint->every > 0 && comm_clock() >= scan->next_save) flags |= WANTS_SAVE;
+    if (scan->saves && checkpoint->every > 0 && clock_seconds() >= scan->next_save) flags |= WANTS_SAVE;
     comm_post(&scan->run->comm, (Vote){.value = {flags, rows->lines_read, rows->resume_at, scan->output_size,
                                                  scan->bytes_before + rows->bytes_read}});
     scan->posted = scan->current;
@@ -162,7 +162,7 @@ static bool take_turn(Scan *scan) {
 
 bool scan_run(Scan *scan, ScanEnd *end) {
     scan->end = SCAN_DONE;
-    scan->next_save = comm_clock() + scan->run->plan->checkpoint.every;
+    scan->next_save = clock_seconds() + scan->run->plan->checkpoint.every;
     do
         TRY(take_turn(scan));
     while (scan->current && scan->end == SCAN_DONE);

@@ -33,7 +33,7 @@ static Figures own_figures(Run *run) {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     run_enter(run, run->phase);
-    Figures figures = {.busy_seconds = comm_clock() - run->began - run->comm.seconds_waited,
+    Figures figures = {.busy_seconds = clock_seconds() - run->began - run->comm.seconds_waited,
                        .counters = {
                            [ROWS_READ] = run->rows.read,
                            [BYTES_READ] = run->bytes_read,
@@ -73,7 +73,7 @@ static void fill_outcome(const Run *run, const Figures *all) {
     outcome->bytes_shuffled = total_of(run, all, BYTES_SENT);
     outcome->bytes_spilled = total_of(run, all, BYTES_SPILLED);
     outcome->peak_memory = total_of(run, all, PEAK_MEMORY);
-    outcome->seconds = comm_clock() - run->began;
+    outcome->seconds = clock_seconds() - run->began;
 }
 
 /* Jansson passes a failed allocation on as a NULL value, which the next call refuses. */

@@ -3,7 +3,9 @@
 #include "ops/accumulate.h"
 #include "spill/partitions.h"
 
-enum { CACHED_ENTRIES = 10000, ENTRIES_PER_REPEAT = 1024 };
+#define LARGE_TABLE (16 * MIB)
+
+enum { CACHED_ENTRIES = 1 << 18 };
 
 typedef struct {
     Operator base;
@@ -16,8 +18,9 @@ typedef struct {
     Batch *contents, *absorbed;
     Partitions overflow;
     Operator *outlet; /* for a full table */
-    Operator *bypass; /* optional: for a table in which hardly a key has repeated */
-    size_t rows;      /* that the table stands for */
+    Operator *bypass; /* optional: for a table that outgrows the cache */
+
+    bool has_dissolved; /* once is enough: the store keeps the pages */
     Column **keys;
     const Cell **cells;
     uint32_t ids[BATCH_ROWS];
@@ -41,15 +44,41 @@ static bool push_entries(Group *group, size_t first, size_t count, Operator *nex
     return operator_push(next, frame) && env_proceed(group->table.env);
 }
 
-static bool empty_table(Group *group, Operator *next) {
-    for (size_t left; (left = group->table.index.count);) {
-        size_t count = min_size(left, BATCH_ROWS);
-        TRY(push_entries(group, left - count, count, next) && keytable_drop_last(&group->table, count));
+/* The last entries go first. If `memory` holds them, the store gets it piece by piece as they leave. */
+static bool push_all(Group *group, Buffer *memory, Operator *next) {
+    for (size_t left = group->table.index.count, count; left; left -= count) {
+        count = min_size(left, BATCH_ROWS);
+        TRY(push_entries(group, left - count, count, next));
+        if (!memory) continue;
+        size_t used =
+            (size_t)((char *)index_entry(&group->table.index, (uint32_t)(left - count)) - memory->data);
+        if (used < memory->size)
+            memory->size = used + store_adopt(group->store, memory->data + used, memory->size - used);
     }
+    return true;
+}
+
+static void forget_table(Group *group) {
     keytable_clear(&group->table);
-    group->rows = 0;
+
     for (size_t i = 0; i < group->grouping->count; i++)
         tally_clear(&group->tallies[i]);
+}
+
+static bool empty_table(Group *group, Operator *next) {
+    TRY(push_all(group, NULL, next));
+    forget_table(group);
+    return true;
+}
+
+/* The rows are bound for a spool, and fresh memory for it would cost more than moving them. */
+static bool dissolve_table(Group *group, Operator *next) {
+    Buffer index = keytable_take_index(&group->table), entries = keytable_take_entries(&group->table);
+    store_adopt(group->store, index.data, index.size);
+    entries.size -= entries.size % SLACK;
+    TRY(push_all(group, &entries, next));
+    store_trim(group->store);
+    forget_table(group);
     return true;
 }
 
@@ -68,11 +97,8 @@ static bool ensure_one_group(Group *group) {
     return true;
 }
 
-/* So few repeats in a table that fills the cache mean millions of keys. */
-static bool is_futile(const Group *group) {
-    size_t entries = group->table.index.count;
-    return entries >= min_size(CACHED_ENTRIES, env_share(group->table.env) / KIB) &&
-           group->rows <= entries + entries / ENTRIES_PER_REPEAT;
+static bool outgrows_cache(const Group *group) {
+    return group->table.index.count >= min_size(CACHED_ENTRIES, env_share(group->table.env) / 64);
 }
 
 static bool add_frame(Group *group, Frame *frame, bool of_states) {
@@ -93,8 +119,8 @@ static bool add_frame(Group *group, Frame *frame, bool of_states) {
         counter = NULL;
         extra += tally_extra_bytes(&group->tallies[i]);
     }
-    group->rows += frame->count;
-    if (group->bypass && is_futile(group)) return empty_table(group, group->bypass);
+
+    if (group->bypass && outgrows_cache(group)) return empty_table(group, group->bypass);
     return !keytable_is_full(&group->table, extra) || empty_table(group, group->outlet);
 }
 
@@ -125,8 +151,9 @@ bool group_drain(Operator *self, Operator *next) {
     Group *group = (Group *)self;
     TRY(group->grouping->keys.count || ensure_one_group(group));
     TRY(!group->overflow.parts || drain_overflow(group, next));
-    keytable_drop_index(&group->table);
-    TRY(empty_table(group, next));
+    bool is_large = group->table.index.count * group->table.index.stride > LARGE_TABLE;
+    TRY(is_large && !group->has_dissolved ? dissolve_table(group, next) : empty_table(group, next));
+    group->has_dissolved |= is_large;
     group->outlet = &group->evictor;
     keytable_shrink(&group->table);
     return true;

@@ -5,8 +5,8 @@
 #include "ops/batch.h"
 #include "plan/program.h"
 
-/* The operator that takes rows. While hardly a key repeats, it drains itself into `bypass`, if that is given.
- */
+/* The operator that takes rows. If a `bypass` is given, it drains itself into that whenever it outgrows the
+ * cache. */
 Operator *group_new(Evaluator *evaluator, Store *store, const Grouping *grouping, Operator *bypass);
 
 /* The keys and then the states: the fields of a grouping's records. */

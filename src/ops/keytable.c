@@ -3,7 +3,7 @@
 #include "simd/decode.h"
 #include "simd/spell.h"
 
-#define SHRINK_STEP (4 * MIB)
+#define LARGE_INDEX (64 * MIB)
 
 /* Small tables are kept sparse, so that hardly a key lies outside its first bucket. */
 enum { FEWEST_SLOT_BITS = 8, SPARSE_UP_TO = 1 << 14, SMALL_SPAN = 1 << 17, SPAN_PER_KEY = 32 };
@@ -126,7 +126,8 @@ static bool reserve_entries(KeyTable *table, size_t count) {
     unsigned bits = keytable_slot_bits(index->count + count);
     if (bits <= index->slot_bits) return true;
     /* Out of the cache, building it anew costs more than the room that saves every other time. */
-    bits += index->count > SPARSE_UP_TO && sizeof *index->slots << bits < env_share(table->env) / 16;
+    bits += index->count > SPARSE_UP_TO &&
+            sizeof *index->slots << bits < min_size(env_share(table->env) / 16, LARGE_INDEX);
     env_free(table->env, index->slots);
     TRY(index->slots = env_alloc(table->env, sizeof *index->slots << bits));
     index->slot_bits = bits;
@@ -214,23 +215,18 @@ bool keytable_is_full(const KeyTable *table, size_t extra) {
     return size + extra > env_share(table->env) || index->count > KEYTABLE_MAX_ENTRIES;
 }
 
-void keytable_drop_index(KeyTable *table) {
-    env_free(table->env, table->index.slots);
-    table->index.slots = NULL;
-    table->index.slot_bits = 0;
-    drop_shortcut(table);
+Buffer keytable_take_index(KeyTable *table) {
+    KeyIndex *index = &table->index;
+    Buffer memory = {(char *)index->slots, index->slots ? sizeof *index->slots << index->slot_bits : 0, 0};
+    index->slots = NULL;
+    index->slot_bits = 0;
+    return memory;
 }
 
-bool keytable_drop_last(KeyTable *table, size_t count) {
-    table->index.count -= count;
-    size_t lead = keytable_lead(table),
-           needed = lead + table->index.count * table->index.stride + SHRINK_STEP;
-    if (table->index.slots || table->entries.capacity < needed + SHRINK_STEP) return true;
-    char *smaller = env_resize(table->env, table->entries.data, needed);
-    TRY(smaller);
-    table->entries = (Buffer){smaller, 0, needed};
-    table->index.entries = smaller + lead;
-    return true;
+Buffer keytable_take_entries(KeyTable *table) {
+    Buffer memory = {table->entries.data, keytable_lead(table) + table->index.count * table->index.stride, 0};
+    table->entries = (Buffer){0};
+    return memory;
 }
 
 void keytable_clear(KeyTable *table) {
@@ -241,7 +237,7 @@ void keytable_clear(KeyTable *table) {
 }
 
 void keytable_shrink(KeyTable *table) {
-    keytable_drop_index(table);
+    env_free(table->env, table->index.slots);
     buffer_free(table->env, &table->entries);
     buffer_free(table->env, &table->heap);
     table->index = (KeyIndex){.key_count = table->index.key_count, .stride = table->index.stride};

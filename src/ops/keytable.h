@@ -42,10 +42,10 @@ void keytable_read(const KeyTable *table, size_t first, size_t count, Column *ke
 /* Whether it has outgrown a share of the budget, along with `extra` bytes of its owner's. */
 bool keytable_is_full(const KeyTable *table, size_t extra);
 
-/* After either of these the table can only be read, until it is cleared. Without its index it gives back
- * memory as entries are dropped, so its contents can move elsewhere without being held twice. */
-void keytable_drop_index(KeyTable *table);
-bool keytable_drop_last(KeyTable *table, size_t count);
+/* These hand memory over to the caller. The entries that it leaves alone can still be read, and then the
+ * table must be shrunk. */
+Buffer keytable_take_index(KeyTable *table);
+Buffer keytable_take_entries(KeyTable *table);
 
 void keytable_clear(KeyTable *table);
 /* Clears it, and gives its memory back. */

@@ -52,16 +52,21 @@ void store_release(Store *store, Buffer *page) {
     *page = (Buffer){0};
 }
 
+size_t store_adopt(Store *store, char *memory, size_t size) {
+    for (; size >= store->page_size; size -= store->page_size)
+        store_release(store, &(Buffer){memory + size - store->page_size, 0, pooled_capacity(store)});
+    return size;
+}
+
 /* Pages come in slabs that grow to huge pages, and are reused: fresh memory costs more than filling it. */
 static bool add_slab(Store *store) {
     size_t largest = max_size(min_size(LARGEST_SLAB, env_share(store->env) / 4), 2 * store->page_size);
     store->slab_size = min_size(max_size(2 * store->slab_size, 2 * store->page_size), largest);
     size_t pages =
         store->slab_size / store->page_size - 1; /* so that its header needs no further huge page */
-    char *slab = env_alloc(store->env, pages * store->page_size);
+    char *slab = env_alloc_filled(store->env, pages * store->page_size);
     TRY(slab);
-    while (pages--)
-        store_release(store, &(Buffer){slab + pages * store->page_size, 0, pooled_capacity(store)});
+    store_adopt(store, slab, pages * store->page_size);
     return true;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     uint64_t file_size;
     struct FreePage *free_pages;
     size_t slab_size;
+
 } Store;
 
 /* Opens no file yet. The store must live until its Env closes. */
@@ -27,6 +28,8 @@ bool store_open_file(Store *store);
 /* An empty page of at least `size` bytes, which counts against the caller's share. */
 bool store_acquire(Store *store, size_t size, Buffer *page);
 void store_release(Store *store, Buffer *page);
+/* Makes pages, for good, of the end of some memory that the Env owns. Returns the size of the rest. */
+size_t store_adopt(Store *store, char *memory, size_t size);
 /* Released pages are kept for reuse. This gives back the memory of those that exceed the store's share. */
 void store_trim(Store *store);
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import chart
 import peers
-from cases import Pair, Race, everything
+from cases import Pair, Race, api, everything
 from peers import Digest
 from workshop import CORES, Cost, Failure, Workshop, recipe
 
@@ -154,7 +154,7 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if arguments.rounds < 1 or arguments.scale <= 0:
         parser.error("--rounds and --scale must be positive")
-    needed = [arguments.build / "mpjoin"]
+    needed = [arguments.build / "mpjoin", arguments.build / api("").program]
     needed += [arguments.peers / "bin" / name for name in ("duckdb", "python") if arguments.peers]
     for program in needed:
         if not program.exists():
