@@ -47,5 +47,5 @@ const char *phase_name(Phase phase);
 
 /* Local. Returns the phase that was under way. */
 Phase run_enter(Run *run, Phase phase);
-/* Local. An Env.heartbeat that calls the caller's progress function. */
-void run_report(void *run);
+/* Local. An Env.heartbeat, for a Run, that calls the caller's progress function. */
+void run_report(void *context);
