@@ -17,9 +17,8 @@ typedef struct {
     Tally *tallies;
     Batch *contents, *absorbed;
     Partitions overflow;
-    Operator *outlet; /* for a full table */
-    Operator *bypass; /* optional: for a table that outgrows the cache */
-
+    Operator *outlet;   /* for a full table */
+    Operator *bypass;   /* optional: for a table that outgrows the cache */
     bool has_dissolved; /* once is enough: the store keeps the pages */
     Column **keys;
     const Cell **cells;
@@ -60,7 +59,6 @@ static bool push_all(Group *group, Buffer *memory, Operator *next) {
 
 static void forget_table(Group *group) {
     keytable_clear(&group->table);
-
     for (size_t i = 0; i < group->grouping->count; i++)
         tally_clear(&group->tallies[i]);
 }
@@ -119,7 +117,6 @@ static bool add_frame(Group *group, Frame *frame, bool of_states) {
         counter = NULL;
         extra += tally_extra_bytes(&group->tallies[i]);
     }
-
     if (group->bypass && outgrows_cache(group)) return empty_table(group, group->bypass);
     return !keytable_is_full(&group->table, extra) || empty_table(group, group->outlet);
 }

@@ -133,7 +133,6 @@ static bool find_difference(Place *place, SortEntry *entries, size_t count) {
 static void insert_by_record(Place place, SortEntry *entries, size_t count) {
     for (size_t i = 1; i < count; i++) {
         SortEntry entry = entries[i];
-
         size_t at = i;
         for (; at && records_compare(entries[at - 1].record, entry.record, place.keys) > 0; at--)
             entries[at] = entries[at - 1];
