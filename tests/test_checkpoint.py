@@ -7,7 +7,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAM, SOURCE, finish, read, read_json, run, start, write
+from conftest import MPIEXEC, PROGRAM, SOURCE, finish, read, read_json, run, start, write
 from tripwire import trip_fixture, wait_for  # noqa: F401
 
 PAUSED = 75
@@ -234,12 +234,13 @@ def test_a_signal_before_a_resumed_job_reads_keeps_the_checkpoint(job):
     assert share_read_again() < 0.9
 
 
-def test_the_launcher_passes_the_signal_on(job, trip):
-    command = [PROGRAM, *f"{SALES} -o got.csv --checkpoint saved".split()]
-    launcher = start(command, ranks=3, env={**SMALL, **trip("pread", "orders.csv", 20, marker="waiting")})
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_the_launcher_passes_the_signal_on(job, trip, ranks):
+    command = [MPIEXEC, "-n", ranks, PROGRAM, *f"{SALES} -o got.csv --checkpoint saved".split()]
+    launcher = start(command, env={**SMALL, **trip("pread", "orders.csv", 20, marker="waiting")})
     wait_for(Path("waiting").exists, "a rank to wait")
     launcher.send_signal(signal.SIGUSR1)
-    finish(launcher, PAUSED)
+    assert "stopped at a checkpoint" in finish(launcher, PAUSED).error
     assert job(SALES).resume() == job(SALES).undisturbed()
     assert share_read_again() < 0.9
 

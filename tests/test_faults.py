@@ -9,7 +9,7 @@ import time
 from glob import glob
 
 import pytest
-from conftest import PROGRAM, finish, read, read_json, start, write
+from conftest import MPIEXEC, PROGRAM, finish, read, read_json, start, write
 from mounts import needs_mounts, run_with_mount
 
 # The endless jobs would take many minutes, so this tells a prompt end from a late one on any machine.
@@ -129,6 +129,15 @@ def test_sigterm_to_an_idle_rank(work):
         job, pids = start_job(ENDLESS[work](), 3)
         os.kill(pids[2], signal.SIGTERM)
         assert_stops(job, "signal")
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_sigterm_to_the_launcher_is_no_success(ranks):
+    job = start([MPIEXEC, "-n", ranks, PROGRAM, "wordcount", endless_stream(), "-o", "out.txt"])
+    wait_for(lambda: glob(".out.txt.*/new"))
+    job.terminate()
+    assert finish(job, status=None, timeout=PATIENCE).status != 0
+    assert not os.path.exists("out.txt")
 
 
 @pytest.mark.parametrize("victim", [0, 1])

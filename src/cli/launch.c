@@ -5,8 +5,11 @@
 #include <link.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 typedef struct {
     const char *rank, *size, *size_on_node;
@@ -101,9 +104,35 @@ static void pin_libraries(void) {
         if (library->l_name[0] == '/') (void)dlopen(library->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-void launch_stop(void) {
+static bool launcher_drops_statuses(void) {
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000
+    return getenv("MPI_LOCALNRANKS") != NULL;
+#else
+    return false;
+#endif
+}
+
+static void wait_until_read(int pipe) {
+    enum { MOST_MILLISECONDS = 5000 };
+    int unread = 0;
+    for (int i = 0; i < MOST_MILLISECONDS && ioctl(pipe, FIONREAD, &unread) == 0 && unread > 0; i++)
+        (void)poll(NULL, 0, 1);
+}
+
+/* Once the mpiexec of MPICH before 4.1 has passed on a signal, it takes exit statuses for 0, so a stopped job
+ * would look done. It does return the status of a PMI abort, which MPI_Abort does not send for one rank. */
+static void insist_on_status(const Launch *launch, int status, bool was_signalled) {
+    MPI_Barrier(MPI_COMM_WORLD); /* all have cleaned up, and may be killed */
+    if (launch->rank != 0 || status == 0 || !was_signalled) return;
+    wait_until_read(STDERR_FILENO);
+    (void)dprintf((int)number_in("PMI_FD", -1), "cmd=abort exitcode=%d\n", status);
+}
+
+void launch_stop(const Launch *launch, int status, bool was_signalled) {
     pin_libraries();
     (void)fflush(NULL); /* once any rank exits with an error, the launcher may kill the others */
+    if (launcher_drops_statuses()) insist_on_status(launch, status, was_signalled);
+
     MPI_Finalize();
 }
 

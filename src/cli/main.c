@@ -76,7 +76,7 @@ static mpjoin_status run_with_mpi(Env *env, Command *command, Launch *launch, co
     } else {
         status = run_plan(command, launch, signals);
     }
-    launch_stop();
+    launch_stop(launch, (int)status, signals->pause || signals->cancel);
     return status;
 }
 
