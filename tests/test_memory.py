@@ -7,7 +7,7 @@ import shutil
 import sys
 
 import pytest
-from conftest import PROGRAM, SANITIZED, read, read_json, run, write
+from conftest import MOST_RANKS, PROGRAM, SANITIZED, read, read_json, run, write
 from mounts import needs_mounts, run_with_mount
 
 MIB = 1 << 20
@@ -36,6 +36,8 @@ JOBS = {
     "long-keys": "aggregate data/long.csv --by text",
     "long-rows-ranked": "topn data/long.csv --order n --top 100",
     "long-rows-joined": "join data/long.csv data/long.csv --on n",
+    "long-among-short-ranked": "topn data/mixed.csv --order n --per text --top 2",
+    "long-among-short-joined": "join data/mixed.csv data/mixed.csv --on n",
     "wide": "convert data/wide.csv",
     "wide-ranked": "topn data/wide.csv --order x0 --top 3000",
     "wide-joined": "join data/wide.csv data/wide.csv --on x0",
@@ -58,6 +60,9 @@ def data(tmp_path_factory):
     with open(folder / "long.csv", "w") as file:
         file.write("n,text\n")
         file.writelines(f"{n * 7 % 20},{chr(ord('a') + n) * (8 * MIB - 8)}\n" for n in range(20))
+    with open(folder / "mixed.csv", "w") as file:
+        file.write("n,text\n")
+        file.writelines(f"{n},{n}{'x' * (30 if n % 100_000 else 8 * MIB - 20)}\n" for n in range(1_200_000))
     with open(folder / "wide.csv", "w") as file:
         rest = ",".join(f"{n}.5" if n % 2 else f"word {n}" for n in range(4095))
         file.write(",".join(f"x{n}" for n in range(4096)) + "\n")
@@ -93,6 +98,16 @@ def test_budget_holds(data, name):
     assert is_same and stats["rows_written"] and (stats["bytes_spilled"] or name in STREAMED)
     if SANITIZED:
         pytest.skip("the result is right, but a sanitizer's own memory hides the peak")
+    assert peak <= 128 * MIB
+
+
+@pytest.mark.skipif(MOST_RANKS < 16 or SANITIZED, reason="too many ranks for MPICH or the sanitizers")
+def test_a_long_row_of_a_hot_key_is_not_held_once_for_each_rank():
+    write("data/left.csv", "k,n\n" + "hot,1\n" * 100_000)
+    write("data/right.csv", f"k,text\nhot,{'x' * (8 * MIB - 8)}\n")
+    job = "join data/left.csv data/right.csv --on k --strategy repartition --where 'n > 1'"
+    peak, stats = measure(job, "64M", ranks=16)
+    assert stats["rows_filtered"] == 100_000 and stats["bytes_shuffled"] > 15 * 8 * MIB
     assert peak <= 128 * MIB
 
 

@@ -10,7 +10,8 @@ typedef struct {
     Buffer *outboxes;
     size_t ranks, round_bytes, queued;
     size_t next_page;
-    Page rest; /* of the page being routed */
+    Page rest;     /* of the page being routed */
+    size_t copies; /* made so far of its first record, if that goes to every rank */
     bool exhausted;
 } Sender;
 
@@ -24,25 +25,34 @@ static inline bool enqueue(Sender *sender, size_t rank, const char *record) {
     return true;
 }
 
+/* Copies of a large record take several rounds. `copies` is 0 again once all are made. */
+static bool enqueue_copies(Sender *sender, const char *record) {
+    for (; sender->copies < sender->ranks && sender->queued < sender->round_bytes; sender->copies++)
+        TRY(enqueue(sender, ((size_t)sender->run->comm.rank + sender->copies) % sender->ranks, record));
+    sender->copies %= sender->ranks;
+    return true;
+}
+
 static bool route_some(Sender *sender) {
     const Shuffle how = sender->how;
     const char *at = sender->rest.data, *end = at + sender->rest.size;
     while (at < end && sender->queued < sender->round_bytes) {
         const char *record = at + RECORD_HEADER;
-        at += record_size(record);
         __builtin_prefetch(at + 2 * WRITE_AHEAD);
         size_t rank = how.route ? how.route(how.route_context, record) : 0;
-        if (LIKELY(rank != EVERY_RANK))
+        if (LIKELY(rank != EVERY_RANK)) {
             TRY(enqueue(sender, rank, record));
-        else
-            for (rank = 0; rank < sender->ranks; rank++)
-                TRY(enqueue(sender, rank, record));
+        } else {
+            TRY(enqueue_copies(sender, record));
+            if (sender->copies) break;
+        }
+        at += record_size(record);
     }
     sender->rest = (Page){.data = at, .size = (size_t)(end - at)};
     return true;
 }
 
-/* Sorted input fills one outbox after another, and they must not all stay that large. */
+/* Sorted input fills one outbox after another, as does a huge record, and they must not stay that large. */
 static void take_stock(Sender *sender) {
     size_t fair = 4 * sender->round_bytes / sender->ranks;
     sender->queued = 0;
@@ -53,7 +63,6 @@ static void take_stock(Sender *sender) {
 }
 
 static bool fill_outboxes(Sender *sender) {
-    take_stock(sender);
     while (!sender->exhausted && sender->queued < sender->round_bytes) {
         if (!sender->rest.size)
             TRY(sender->how.retention == SPOOL_KEEP
@@ -62,6 +71,7 @@ static bool fill_outboxes(Sender *sender) {
         sender->exhausted = !sender->rest.size;
         TRY(sender->exhausted || route_some(sender));
     }
+    if (!sender->rest.size) spool_release_page(sender->how.rows);
     return true;
 }
 
@@ -74,8 +84,10 @@ static bool play_rounds(Sender *sender) {
         TRY(fill_outboxes(sender));
         TRY(comm_exchange(&run->comm, sender->outboxes, !sender->exhausted, 2 * sender->round_bytes, &inbox,
                           &done));
+        take_stock(sender);
         TRY(!inbox.size ||
             sender->how.deliver(sender->how.deliver_context, (Page){inbox.data, inbox.size, 0}));
+        if (inbox.size > 4 * sender->round_bytes) buffer_free(&run->env, &inbox);
     }
     buffer_free(&run->env, &inbox);
     for (size_t rank = 0; rank < sender->ranks; rank++)

@@ -5,7 +5,7 @@
 
 #define EVERY_RANK SIZE_MAX
 
-/* Returns the record's rank, or EVERY_RANK. */
+/* Returns the record's rank, or EVERY_RANK. It may be asked again about a record that goes to every rank. */
 typedef size_t RouteFn(void *context, const char *record);
 
 typedef struct {

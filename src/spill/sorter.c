@@ -2,7 +2,7 @@
 
 #include "spill/radix.h"
 
-enum { FEWEST_MERGED = 4, MOST_ENTRIES = 1 << 30 };
+enum { FEWEST_MERGED = 2, MOST_ENTRIES = 1 << 30 };
 
 typedef struct Cursor {
     uint64_t prefix;
@@ -193,25 +193,34 @@ static void free_memory(Sorter *sorter) {
     sorter->next = 0;
 }
 
-/* Each run holds one page while it is merged, and a huge record makes a huge page. */
+static size_t runs_left(const Sorter *sorter) {
+    return run_count(sorter) - sorter->merged;
+}
+
+static size_t largest_page(const Spool *run) {
+    size_t largest = run->store->page_size;
+    for (size_t page = 0; page < spool_page_count(run); page++)
+        largest = max_size(largest, spool_page_size(run, page));
+    return largest;
+}
+
+/* Of the next runs. Each holds one page while it is merged, and a huge record makes a huge page. */
 static size_t most_merged(const Sorter *sorter) {
-    size_t largest = sorter->store->page_size;
-    for (const Spool *run = (Spool *)sorter->runs.data; run < (Spool *)sorter->runs.data + run_count(sorter);
-         run++)
-        for (size_t page = 0; page < spool_page_count(run); page++)
-            largest = max_size(largest, spool_page_size(run, page));
-    return max_size(env_share(env_of(sorter)) / largest, FEWEST_MERGED);
+    const Spool *runs = (Spool *)sorter->runs.data + sorter->merged;
+    size_t count = 0;
+    for (size_t held = 0; count < runs_left(sorter); count++)
+        if ((held += largest_page(&runs[count])) > env_share(env_of(sorter))) break;
+    return max_size(count, FEWEST_MERGED);
 }
 
 bool sorter_finish(Sorter *sorter) {
     if (!run_count(sorter)) return sort_in_memory(sorter);
     TRY(write_run(sorter));
     free_memory(sorter);
-    size_t most = most_merged(sorter);
-    TRY(sorter->heap = env_alloc(env_of(sorter), min_size(most, run_count(sorter)) * sizeof(Cursor)));
-    for (size_t left; (left = run_count(sorter) - sorter->merged) > most;)
-        TRY(merge_some(sorter, min_size(most, left - most + 1)));
-    return begin_merge(sorter, run_count(sorter) - sorter->merged);
+    TRY(sorter->heap = env_alloc(env_of(sorter), run_count(sorter) * sizeof(Cursor)));
+    for (size_t most; (most = most_merged(sorter)) < runs_left(sorter);)
+        TRY(merge_some(sorter, min_size(most, runs_left(sorter) - most + 1)));
+    return begin_merge(sorter, runs_left(sorter));
 }
 
 bool sorter_read(Sorter *sorter, Records *out) {

@@ -70,8 +70,9 @@ static bool add_slab(Store *store) {
     return true;
 }
 
+/* Huge pages would round it up by as much as 2 MiB. */
 static bool acquire_exactly(Store *store, size_t size, Buffer *page) {
-    char *data = env_alloc(store->env, size);
+    char *data = env_alloc_sparse(store->env, size);
     TRY(data);
     *page = (Buffer){data, 0, size};
     return true;
@@ -191,8 +192,12 @@ size_t spool_page_size(const Spool *spool, size_t index) {
     return page_at(spool, index)->memory.size;
 }
 
-bool spool_peek(Spool *spool, size_t index, Page *page) {
+void spool_release_page(Spool *spool) {
     store_release(spool->store, &spool->current);
+}
+
+bool spool_peek(Spool *spool, size_t index, Page *page) {
+    spool_release_page(spool);
     *page = (Page){0};
     if (index >= spool_page_count(spool)) return true;
     const StoredPage *stored = page_at(spool, index);

@@ -17,7 +17,6 @@ typedef struct {
     uint64_t file_size;
     struct FreePage *free_pages;
     size_t slab_size;
-
 } Store;
 
 /* Opens no file yet. The store must live until its Env closes. */
@@ -79,6 +78,8 @@ size_t spool_page_size(const Spool *spool, size_t index);
 /* A page stays valid until the next read of its spool. spool_take() removes the oldest. */
 bool spool_take(Spool *spool, Page *page);
 bool spool_peek(Spool *spool, size_t index, Page *page);
+/* Gives up the page last read, ahead of the next read. */
+void spool_release_page(Spool *spool);
 
 typedef bool PageFn(void *context, Page page);
 typedef enum { SPOOL_KEEP, SPOOL_CONSUME } Retention;
