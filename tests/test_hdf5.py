@@ -115,11 +115,52 @@ def test_variable_strings_of_very_different_sizes(mpjoin):
     assert re.search("row 2: .*8 MiB", failure(mpjoin, "convert t.h5"))
 
 
+def words(count, seed):
+    rng = random.Random(seed)
+    return [f"{n}é" * rng.choice([0, 1, 1, 2, 9, 600]) for n in range(count)]
+
+
+@pytest.mark.parametrize("storage", [{}, {"chunks": (99,), "compression": "gzip"}])
+@pytest.mark.parametrize("sizes", [(8, 8), (4, 4), (4, 8)], ids=str)
+def test_variable_strings_in_any_storage(mpjoin, storage, sizes):
+    """`sizes` are the bytes of the file's addresses and lengths. Rewritten rows lie out of order."""
+    creation = h5py.h5p.create(h5py.h5p.FILE_CREATE)
+    creation.set_sizes(*sizes)
+    creation.set_userblock(1024)
+    rows = [[a, n % 100, b] for n, (a, b) in enumerate(zip(words(6000, 1), words(6000, 2)))]
+    text = h5py.string_dtype()
+    table = np.array(list(map(tuple, rows)), [("a", text), ("n", "i1"), ("z", text)])
+    with h5py.File(h5py.h5f.create(b"t.h5", fcpl=creation)) as f:
+        f.create_dataset("compound", data=table, **storage)
+        for name in table.dtype.names:
+            f.create_dataset(f"group/{name}", data=table[name], dtype=table.dtype[name], **storage)
+        for n in random.Random(3).sample(range(6000), 200):
+            f["group/a"][n] = rows[n][0] = "new" * (n % 40)
+            f["compound"][n] = tuple(rows[n])
+    for name, ranks in (("compound", 1), ("group", 3)):
+        assert mpjoin(f"convert t.h5:/{name}", ranks=ranks).rows == [list(map(str, row)) for row in rows]
+
+
+def test_variable_strings_of_other_files(mpjoin):
+    """The files are laid out alike, so their references are equal."""
+    for name in "abc":
+        store(f"{name}.h5", s=[name, name * 2])
+    store(a=h5py.ExternalLink("a.h5", "/s"), b=h5py.ExternalLink("b.h5", "/s"))
+    assert mpjoin("convert t.h5:/").out == "a\tb\naa\tbb\n"
+    layout = h5py.VirtualLayout((4,), h5py.string_dtype())
+    layout[:2], layout[2:] = (h5py.VirtualSource(f"{name}.h5", "s", (2,)) for name in "bc")
+    with h5py.File("virtual.h5", "w") as f:
+        f.create_virtual_dataset("s", layout)
+    assert mpjoin("convert virtual.h5").out == mpjoin("convert b.h5 c.h5").out == "b\nbb\nc\ncc\n"
+
+
 def test_unwritten_rows_have_the_fill_value(mpjoin):
     with h5py.File("t.h5", "w", userblock_size=512) as f:
         f.create_dataset("a", (2,), "i8", fillvalue=7)
         f.create_dataset("b", (2,), h5py.string_dtype())
-    assert mpjoin("convert t.h5").out == "7\t\n7\t\n"
+        f.create_dataset("c", (2,), h5py.string_dtype(), fillvalue="none")
+        f.create_dataset("d", (2,), h5py.string_dtype(), chunks=(1,))[1] = "one"
+    assert mpjoin("convert t.h5").out == "7\t\tnone\t\n7\t\tnone\tone\n"
 
 
 def test_integer_keys_join_with_text(mpjoin):
@@ -187,6 +228,36 @@ def test_damaged_files(mpjoin):
     assert "cut short" in failure(mpjoin, "convert cut.h5")
     assert "text.h5 is not an HDF5 file" in failure(mpjoin, "convert text.h5")
     assert "/a is damaged" in failure(mpjoin, "convert chunk.h5")
+
+
+# Where the bytes go, from the first reference or from the collection of strings.
+STRING_DAMAGE = {
+    "a shorter length": ("reference", 0, b"\1"),
+    "a longer length": ("reference", 1, b"\x7f"),
+    "no address": ("reference", 4, bytes(8)),
+    "an address past the end": ("reference", 4, b"\xff" * 8),
+    "an address of something else": ("reference", 4, b"\x08"),
+    "no such object": ("reference", 14, b"\1"),
+    "the object of free space": ("reference", 12, b"\0"),
+    "the signature": ("collection", 0, b"?"),
+    "a huge collection": ("collection", 13, b"\1"),
+    "an empty collection": ("collection", 8, bytes(8)),
+    "a huge object": ("collection", 24, b"\xff" * 8),
+    "zeroed objects": ("collection", 16, bytes(40)),
+}
+
+
+@pytest.mark.parametrize("damage", STRING_DAMAGE)
+def test_damaged_variable_strings(mpjoin, damage):
+    store(s=["first", "second"])
+    with h5py.File("t.h5") as f:
+        reference = f["s"].id.get_offset()
+    whole = bytearray(Path("t.h5").read_bytes())
+    place, offset, wrong = STRING_DAMAGE[damage]
+    at = offset + (reference if place == "reference" else whole.index(b"GCOL"))
+    whole[at:at + len(wrong)] = wrong
+    write("t.h5", bytes(whole))
+    assert "t.h5: the data of /s is damaged" in failure(mpjoin, "convert t.h5")
 
 
 @pytest.mark.skipif(SANITIZED, reason="HDF5 leaks what it read of a damaged object")

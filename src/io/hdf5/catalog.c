@@ -268,6 +268,7 @@ static bool list_table(Catalog *catalog, Object table) {
 
 bool catalog_open(Catalog *catalog, const char *path) {
     handles_release(catalog->handles, 0);
+    heap_forget(catalog->heap);
     arena_reset(catalog->env, &catalog->arena);
     *catalog = (Catalog){catalog->env,
                          catalog->handles,
@@ -275,7 +276,8 @@ bool catalog_open(Catalog *catalog, const char *path) {
                          path,
                          .file = H5I_INVALID_HID,
                          .chunk_rows = 1,
-                         .field_list = {catalog->field_list.data, 0, catalog->field_list.capacity}};
+                         .field_list = {catalog->field_list.data, 0, catalog->field_list.capacity},
+                         .heap = catalog->heap};
     size_t length = hdf5_file_length(path);
     if (!length) return env_fail(catalog->env, "%s: one table cannot mix text files and HDF5 files", path);
     TRY((catalog->file_name = copy_text(catalog, path, length)) && open_file(catalog));
@@ -294,6 +296,7 @@ bool catalog_open(Catalog *catalog, const char *path) {
 
 void catalog_close(Catalog *catalog) {
     handles_release(catalog->handles, 0);
+    heap_forget(catalog->heap);
     arena_free(catalog->env, &catalog->arena);
     buffer_free(catalog->env, &catalog->field_list);
 }

@@ -1,7 +1,7 @@
 /* Finds the table in an HDF5 file, and says what its columns are and where they lie. */
 #pragma once
 
-#include "io/hdf5/handles.h"
+#include "io/hdf5/heap.h"
 
 typedef enum {
     STORED_UNUSABLE,
@@ -39,6 +39,7 @@ typedef struct {
     Buffer field_list;
     Field *fields;
     size_t width;
+    StringHeap *heap; /* once a string of variable length is to be read */
 } Catalog;
 
 /* Valid when zeroed but for `env` and `handles`. Closes all that `handles` holds, such as the last file. */

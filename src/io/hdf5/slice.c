@@ -35,23 +35,26 @@ static bool is_flat(Handles *handles, hid_t type) {
     return flat;
 }
 
-static bool insert_member(Handles *handles, hid_t packed, hid_t type, const Field *field, size_t offset) {
-    hid_t member = hold(handles, field_memory_type(field, stored_type(handles, type, field)));
-    return H5Tinsert(packed, field->name, offset, member) >= 0;
+static hid_t wanted_type(const Slice *slice, hid_t type, const Field *field) {
+    Handles *handles = slice->catalog->handles;
+    if (field->storage == STORED_VARIABLE && slice->file.descriptor >= 0)
+        return hold(handles, heap_reference_type());
+    return hold(handles, field_memory_type(field, stored_type(handles, type, field)));
 }
 
 /* A type of only the wanted fields, into which HDF5 converts. */
-static hid_t pack_fields(Handles *handles, hid_t type, const Field *const *fields, size_t count,
+static hid_t pack_fields(const Slice *slice, hid_t type, const Field *const *fields, size_t count,
                          size_t *offsets) {
     size_t size = 0;
     for (size_t i = 0; i < count; i++) {
         offsets[i] = size;
         size += fields[i]->size;
     }
-    if (fields[0]->member < 0) return hold(handles, field_memory_type(fields[0], type));
-    hid_t packed = hold(handles, H5Tcreate(H5T_COMPOUND, size));
+    if (fields[0]->member < 0) return wanted_type(slice, type, fields[0]);
+    hid_t packed = hold(slice->catalog->handles, H5Tcreate(H5T_COMPOUND, size));
     for (size_t i = 0; i < count; i++)
-        if (!insert_member(handles, packed, type, fields[i], offsets[i])) return H5I_INVALID_HID;
+        if (H5Tinsert(packed, fields[i]->name, offsets[i], wanted_type(slice, type, fields[i])) < 0)
+            return H5I_INVALID_HID;
     return packed;
 }
 
@@ -74,18 +77,36 @@ static bool fits_storage(const Slice *slice, size_t row_size) {
     return !stored || (row_size && stored / row_size == slice->length);
 }
 
-/* The dataset may lie in another file than the table's, behind a link. */
-static void find_bytes(Slice *slice) {
+/* The dataset may lie in another file than the table's, behind a link. A virtual one lies in many. */
+static void find_file(Slice *slice) {
     Handles *handles = slice->catalog->handles;
-    haddr_t address = H5Dget_offset(slice->dataset);
-    if (address == HADDR_UNDEF || !H5Dget_storage_size(slice->dataset)) return;
+    size_t mark = handles_mark(handles);
     hid_t file = hold(handles, H5Iget_file_id(slice->dataset));
+    hid_t creation = hold(handles, H5Fget_create_plist(file));
     void *descriptor;
-    if (H5Pget_driver(hold(handles, H5Fget_access_plist(file))) != H5FD_SEC2 ||
-        H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) < 0)
-        return;
-    slice->descriptor = *(const int *)descriptor;
-    slice->address = address;
+    hsize_t base, end;
+    size_t length_bytes;
+    if (H5Pget_layout(hold(handles, H5Dget_create_plist(slice->dataset))) != H5D_VIRTUAL &&
+        H5Pget_driver(hold(handles, H5Fget_access_plist(file))) == H5FD_SEC2 &&
+        H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) >= 0 && H5Fget_filesize(file, &end) >= 0 &&
+        H5Pget_userblock(creation, &base) >= 0 && H5Pget_sizes(creation, NULL, &length_bytes) >= 0 &&
+        length_bytes <= sizeof(uint64_t))
+        slice->file = (HeapFile){*(const int *)descriptor, base, end, length_bytes};
+    handles_release(handles, mark);
+}
+
+static void find_bytes(Slice *slice) {
+    haddr_t address = H5Dget_offset(slice->dataset);
+    if (slice->file.descriptor >= 0 && address != HADDR_UNDEF && H5Dget_storage_size(slice->dataset))
+        slice->address = address;
+}
+
+static bool find_strings(Slice *slice, const Field *const *fields, size_t count, const size_t *offsets) {
+    Catalog *catalog = slice->catalog;
+    TRY(slice->string_offsets = arena_alloc(catalog->env, &catalog->arena, count * sizeof *offsets));
+    for (size_t i = 0; i < count; i++)
+        if (fields[i]->storage == STORED_VARIABLE) slice->string_offsets[slice->string_fields++] = offsets[i];
+    return !slice->string_fields || catalog->heap || (catalog->heap = heap_new(catalog->env));
 }
 
 static void *allocate_string(size_t size, void *context) {
@@ -112,7 +133,7 @@ static bool prepare_transfer(Slice *slice) {
 bool slice_open(Slice *slice, Catalog *catalog, const char *path, const Field *const *fields, size_t count,
                 size_t *offsets, size_t bytes) {
     Handles *handles = catalog->handles;
-    *slice = (Slice){catalog, path, .descriptor = -1, .rows = slice->rows, .strings = slice->strings};
+    *slice = (Slice){catalog, path, .file.descriptor = -1, .rows = slice->rows, .strings = slice->strings};
     slice->dataset = open_dataset(catalog, path);
     slice->space = hold(handles, H5Dget_space(slice->dataset));
     hid_t type = hold(handles, H5Dget_type(slice->dataset));
@@ -125,13 +146,14 @@ bool slice_open(Slice *slice, Catalog *catalog, const char *path, const Field *c
         as_stored = as_stored && is_native(handles, type, fields[i]);
         offsets[i] = fields[i]->member < 0 ? 0 : H5Tget_member_offset(type, (unsigned)fields[i]->member);
         as_stored = as_stored && offsets[i] + fields[i]->size <= H5Tget_size(type);
-        slice->has_strings |= fields[i]->storage == STORED_VARIABLE;
     }
-    slice->type = as_stored ? type : pack_fields(handles, type, fields, count, offsets);
+    find_file(slice);
+    slice->type = as_stored ? type : pack_fields(slice, type, fields, count, offsets);
     slice->stride = H5Tget_size(slice->type);
     if (!slice->stride || !prepare_transfer(slice)) return catalog_damaged(catalog);
     if (as_stored) find_bytes(slice);
-    slice->capacity = max_size(1, bytes / (slice->has_strings ? 4 * slice->stride : slice->stride));
+    TRY(find_strings(slice, fields, count, offsets));
+    slice->capacity = max_size(1, bytes / (slice->string_fields ? 4 * slice->stride : slice->stride));
     if (slice->capacity > BATCH_ROWS) slice->capacity -= slice->capacity % BATCH_ROWS;
     return !env_failed(catalog->env);
 }
@@ -177,13 +199,27 @@ static bool read_directly(Slice *slice, size_t count) {
     const Catalog *catalog = slice->catalog;
     uint64_t address = slice->address + slice->first * slice->stride;
     for (size_t done = 0, size = count * slice->stride; done < size;) {
-        ssize_t got = pread(slice->descriptor, slice->rows.data + done, size - done, (off_t)(address + done));
+        ssize_t got =
+            pread(slice->file.descriptor, slice->rows.data + done, size - done, (off_t)(address + done));
         if (got == 0) return catalog_damaged(catalog);
         if (got < 0 && errno != EINTR)
             return env_fail(catalog->env, "cannot read %s: %s", catalog->file_name, strerror(errno));
         if (got > 0) done += (size_t)got;
     }
     slice->count = count;
+    return true;
+}
+
+/* Puts a pointer to each string in place of its reference, as HDF5 would have. */
+static bool follow_references(Slice *slice, char *first, size_t count) {
+    for (char *at = first; at < first + count * slice->stride; at += slice->stride) {
+        HeapReference reference;
+        memcpy(&reference, at, sizeof reference);
+        char *string = allocate_string(reference.size + (size_t)1, slice);
+        TRY(string && heap_read(slice->catalog->heap, &slice->file, reference, string));
+        string[reference.size] = '\0';
+        memcpy(at, (const void *)&string, sizeof string);
+    }
     return true;
 }
 
@@ -198,6 +234,8 @@ static bool try_library(Slice *slice, hsize_t count) {
         H5Sselect_hyperslab(slice->space, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
         H5Dread(slice->dataset, slice->type, memory, slice->space, slice->transfer, slice->rows.data) >= 0;
     H5Sclose(memory);
+    for (size_t i = 0; is_read && slice->file.descriptor >= 0 && i < slice->string_fields; i++)
+        is_read = follow_references(slice, slice->rows.data + slice->string_offsets[i], count);
     return is_read;
 }
 
@@ -212,7 +250,7 @@ static bool read_with_library(Slice *slice, size_t count) {
     }
     slice->count = count;
     if (slice->string_bytes > MIB) slice->capacity = (count + 1) / 2;
-    if (slice->has_strings && slice->string_bytes < MIB / 4 && slice->capacity < BATCH_ROWS)
+    if (slice->string_fields && slice->string_bytes < MIB / 4 && slice->capacity < BATCH_ROWS)
         slice->capacity *= 2;
     return true;
 }
@@ -225,7 +263,7 @@ bool slice_cover(Slice *slice, uint64_t first, size_t least, uint64_t limit) {
     slice->count = 0;
     TRY(buffer_reserve(slice->catalog->env, &slice->rows, count * slice->stride));
     if (!count) return true;
-    return slice->descriptor >= 0 ? read_directly(slice, count) : read_with_library(slice, count);
+    return slice->address ? read_directly(slice, count) : read_with_library(slice, count);
 }
 
 void slice_free(Slice *slice, Env *env) {

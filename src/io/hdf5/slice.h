@@ -11,13 +11,13 @@ typedef struct {
     size_t stride;   /* bytes per row */
     size_t capacity; /* rows to read at a time */
     uint64_t length;
-    int descriptor;   /* of the file if the rows lie there just as they are wanted, else -1 */
-    uint64_t address; /* and where */
+    HeapFile file;    /* its descriptor is -1 if only HDF5 can read it */
+    uint64_t address; /* of the rows if they lie there just as they are wanted, else 0 */
 
     uint64_t first;
     size_t count;
     Buffer rows;
-    bool has_strings; /* of variable length */
+    size_t *string_offsets, string_fields; /* in a row, of those of variable length */
     Arena strings;
     size_t string_bytes;
     bool is_oversized; /* the last read failed only because its first row exceeds MAX_ROW_BYTES */
