@@ -132,7 +132,7 @@ class Cluster:
     def mpirun(self, command, ranks=(2, 2, 2), env=None, status=0):
         """Runs so many ranks on each node. They reach the other nodes by TCP alone."""
         hosts = ",".join(f"{node}:{count}" for node, count in zip(NODES, ranks))
-        how = ["-q", "-H", hosts, "--mca", "pml", "ob1", "--mca", "btl", "self,vader,tcp"]
+        how = ["-H", hosts, "--mca", "pml", "ob1", "--mca", "btl", "self,vader,tcp"]
         how += ["--mca", "plm_rsh_agent", self.remote_shell, "--mca", "plm_rsh_no_tree_spawn", 1]
         settings = [f"{name}={value}" for name, value in (env or {}).items()]
         return self.run([MPIEXEC, *how, "-n", sum(ranks), "env", *settings, *shlex.split(command)], status)

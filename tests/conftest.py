@@ -39,6 +39,7 @@ ENVIRONMENT = {
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",  # the same, for Open MPI 5
     "OMPI_MCA_hwloc_base_binding_policy": "none",  # or tests that run side by side share the first cores
     "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_orte_execute_quiet": "1",  # no banner after a failed job; Open MPI 5 always prints one
     "OMPI_MCA_odls_base_sigkill_timeout": "0",  # or mpirun waits a second or two after a failed job
 }
 
@@ -47,7 +48,7 @@ def launcher(ranks):
     """The words that start a program on so many ranks (at most MOST_RANKS); none for one rank."""
     if ranks == 1:
         return []
-    return [MPIEXEC, *([] if MPICH else ["-q"]), "-n", str(min(ranks, MOST_RANKS))]
+    return [MPIEXEC, "-n", str(min(ranks, MOST_RANKS))]
 
 
 def write(path, content):
