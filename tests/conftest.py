@@ -36,7 +36,7 @@ ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",  # the same, for Open MPI 5
+    "PRTE_MCA_rmaps_default_mapping_policy": "slot:oversubscribe",  # the same, for Open MPI 5
     "OMPI_MCA_hwloc_base_binding_policy": "none",  # or tests that run side by side share the first cores
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_orte_execute_quiet": "1",  # no banner after a failed job; Open MPI 5 always prints one

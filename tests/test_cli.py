@@ -15,7 +15,8 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, PROGRAM, SOURCE, finish, read, read_json, run, start, write
+from conftest import BUILD, MPICH, MPIEXEC, PROGRAM, SOURCE, finish, read, read_json, run, start, write
+from tripwire import trip_fixture, wait_for  # noqa: F401
 
 JOBS = ["sales", "join", "aggregate", "wordcount", "topn", "convert", "generate", "report"]
 TOTALS = "apple\t479920\nhuawei\t311922\nxiaomi\t455848\n"
@@ -276,6 +277,22 @@ def test_runs_side_by_side_do_not_disturb_each_other(sample):
     loop = 'for n in {1..10}; do "$0" --quiet || exit; done'
     for job in [start(["bash", "-c", loop, PROGRAM]) for _ in range(8)]:
         assert finish(job).out == TOTALS * 10
+
+
+@pytest.mark.skipif(MPICH, reason="only Open MPI's launcher is waited for")
+def test_the_summary_never_overtakes_the_result(trip):
+    """The launcher stands still while both are written. Open MPI 5 would move bytes between them."""
+    rows = "".join(f"{n}\trow {n}\n" for n in range(700))
+    command = [MPIEXEC, "-n", 1, PROGRAM, "convert", write("in.tsv", rows)]
+    job = start(command, env=trip("pread", "in.tsv", marker="waiting"), stderr=subprocess.STDOUT)
+    rank = int(wait_for(lambda: Path("waiting").exists() and read("waiting"), "the rank to wait"))
+    job.send_signal(signal.SIGSTOP)
+    try:
+        os.kill(rank, signal.SIGUSR1)
+        time.sleep(0.5)
+    finally:
+        job.send_signal(signal.SIGCONT)
+    assert finish(job).out.startswith(rows + "Tables:")
 
 
 def test_unused_slurm_tasks_are_noted(mpjoin, sample):

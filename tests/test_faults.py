@@ -9,7 +9,7 @@ import time
 from glob import glob
 
 import pytest
-from conftest import MPIEXEC, PROGRAM, finish, read, read_json, start, write
+from conftest import MPICH, MPIEXEC, PROGRAM, finish, read, read_json, start, write
 from mounts import needs_mounts, run_with_mount
 
 # The endless jobs would take many minutes, so this tells a prompt end from a late one on any machine.
@@ -90,12 +90,14 @@ def test_full_spill_disk(mpjoin, ranks):
 
 
 @needs_mounts
-@pytest.mark.parametrize("strategy", ["auto", "broadcast"])
-def test_small_shared_memory(mpjoin, strategy):
+@pytest.mark.parametrize("strategy, size", [("auto", "16m"), ("broadcast", "16m"), ("broadcast", "1m")])
+def test_small_shared_memory(mpjoin, strategy, size):
+    if MPICH and size == "1m":
+        pytest.skip("MPICH itself needs more")
     mpjoin("generate orders --rows 500000 --keys 500000 --key-kind uuid -o orders.csv")
     mpjoin("generate products --keys 500000 --key-kind uuid -o products.csv")
     job = f"sales orders.csv products.csv --strategy {strategy} --memory 256M"
-    assert run_with_mount("/dev/shm", "16m", job, ranks=3).out == mpjoin(job).out
+    assert run_with_mount("/dev/shm", size, job, ranks=3).out == mpjoin(job).out
     assert not os.listdir("after")
 
 

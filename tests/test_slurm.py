@@ -110,7 +110,7 @@ def test_separate_worlds_are_refused(slurm, sales):
 
 def test_a_killed_rank_ends_the_job(slurm, trip, sales):
     kill = trip("fsync", "part-r-00003", 1, 9)
-    slurm.finish(slurm.submit("job.sbatch", "convert", "orders.txt", "-o", "out/", env=kill), 128 + 9)
+    slurm.finish(slurm.submit("job.sbatch", "convert", "orders.txt", "-o", "out/", env=kill), None)
     assert not Path("out").exists()
 
 

@@ -5,11 +5,9 @@
 #include <link.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
+#include <sys/statvfs.h>
 
 typedef struct {
     const char *rank, *size, *size_on_node;
@@ -47,11 +45,21 @@ static void set_default(const char *variable, const char *value) {
     (void)setenv(variable, value, 0); /* at worst the start is slower */
 }
 
+/* With networks left out, ranks that find no room for their message buffers could not talk at all. */
+static void avoid_full_shared_memory(const Launch *launch) {
+    const uint64_t most_per_rank = 16 * MIB, needed = ((uint64_t)launch->size + 1) * most_per_rank;
+    const char *tmp = getenv("TMPDIR");
+    struct statvfs room;
+    if (statvfs("/dev/shm", &room) == 0 && room.f_blocks && room.f_bavail * room.f_frsize < needed)
+        set_default("OMPI_MCA_btl_vader_backing_directory", tmp && *tmp ? tmp : "/tmp");
+}
+
 /* Open MPI spends a third of a second probing for networks and devices that one node has no use for. */
 static void skip_probing(const Launch *launch) {
     if (!getenv("OMPI_MCA_pml") && !getenv("OMPI_MCA_btl") && !getenv("OMPI_MCA_mtl")) {
         set_default("OMPI_MCA_pml", "ob1");
         set_default("OMPI_MCA_btl", "self,vader");
+        avoid_full_shared_memory(launch);
     }
     set_default("HWLOC_COMPONENTS", "-linuxio,-pci,-opencl,-gl");
     set_default("HWLOC_PLUGINS_PATH", "");
@@ -104,35 +112,9 @@ static void pin_libraries(void) {
         if (library->l_name[0] == '/') (void)dlopen(library->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-static bool launcher_drops_statuses(void) {
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000
-    return getenv("MPI_LOCALNRANKS") != NULL;
-#else
-    return false;
-#endif
-}
-
-static void wait_until_read(int pipe) {
-    enum { MOST_MILLISECONDS = 5000 };
-    int unread = 0;
-    for (int i = 0; i < MOST_MILLISECONDS && ioctl(pipe, FIONREAD, &unread) == 0 && unread > 0; i++)
-        (void)poll(NULL, 0, 1);
-}
-
-/* Once the mpiexec of MPICH before 4.1 has passed on a signal, it takes exit statuses for 0, so a stopped job
- * would look done. It does return the status of a PMI abort, which MPI_Abort does not send for one rank. */
-static void insist_on_status(const Launch *launch, int status, bool was_signalled) {
-    MPI_Barrier(MPI_COMM_WORLD); /* all have cleaned up, and may be killed */
-    if (launch->rank != 0 || status == 0 || !was_signalled) return;
-    wait_until_read(STDERR_FILENO);
-    (void)dprintf((int)number_in("PMI_FD", -1), "cmd=abort exitcode=%d\n", status);
-}
-
-void launch_stop(const Launch *launch, int status, bool was_signalled) {
+void launch_stop(void) {
     pin_libraries();
     (void)fflush(NULL); /* once any rank exits with an error, the launcher may kill the others */
-    if (launcher_drops_statuses()) insist_on_status(launch, status, was_signalled);
-
     MPI_Finalize();
 }
 

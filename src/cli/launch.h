@@ -16,8 +16,7 @@ Launch launch_detect(void);
 /* Initializes MPI, and corrects `rank` and `size`. Refuses if a launcher's ranks did not find each other.
  * Call launch_stop() either way. */
 bool launch_start(Env *env, Launch *launch);
-/* Finalizes MPI. `status` is what the process is about to exit with. */
-void launch_stop(const Launch *launch, int status, bool was_signalled);
+void launch_stop(void);
 
 /* How many of a Slurm job's tasks stay unused because the program was started without a launcher. */
 long launch_idle_tasks(const Launch *launch);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/advice.h"
+#include "cli/forwarding.h"
 #include "cli/help.h"
 #include "cli/launch.h"
 #include "cli/report.h"
@@ -30,6 +31,7 @@ static void answer(const Command *command) {
 static void tell_outcome(const Command *command, const mpjoin_outcome *outcome) {
     const Request *request = &command->request;
     if (outcome->status != MPJOIN_OK) {
+        forwarding_end_output();
         advise(command, outcome);
         const Error *better = &request->env->error;
         if (env_failed(request->env))
@@ -39,6 +41,7 @@ static void tell_outcome(const Command *command, const mpjoin_outcome *outcome) 
     } else if (request->plan.explain) {
         print_explanation(outcome);
     } else if (!request->quiet) {
+        forwarding_end_output();
         print_summary(&request->plan, outcome);
     }
 }
@@ -76,7 +79,8 @@ static mpjoin_status run_with_mpi(Env *env, Command *command, Launch *launch, co
     } else {
         status = run_plan(command, launch, signals);
     }
-    launch_stop(launch, (int)status, signals->pause || signals->cancel);
+    forwarding_keep_status(launch->rank, (int)status, signals->pause || signals->cancel);
+    launch_stop();
     return status;
 }
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/forwarding.h"
 #include "cli/units.h"
 
 #define SAY(...) (void)fprintf(stderr, __VA_ARGS__)
@@ -80,4 +81,5 @@ void print_progress(void *context, const mpjoin_progress *progress) {
     if (done > 0 && total >= done)
         SAY(" of %s (%.0f%%)", figure_bytes(total).text, floor(100 * done / total));
     SAY("\n");
+    forwarding_await_errors();
 }

@@ -247,6 +247,7 @@ static bool deliver_to_caller(Output *output) {
 /* A FIFO is opened only now, since that waits for its reader. */
 static bool deliver_to_stream(Output *output) {
     const char *name = output->target.name;
+    output->env->heartbeat = NULL; /* no progress report may cut into the rows, or follow them closely */
     if (output->comm->rank == 0 && output->spec.path) {
         output->device = open(name, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
         if (output->device < 0) return fail_to_write(output->env, name);
