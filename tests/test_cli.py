@@ -280,9 +280,10 @@ def test_runs_side_by_side_do_not_disturb_each_other(sample):
 
 
 @pytest.mark.skipif(MPICH, reason="only Open MPI's launcher is waited for")
-def test_the_summary_never_overtakes_the_result(trip):
+@pytest.mark.parametrize("count", [400, 700, 1000])
+def test_the_summary_never_overtakes_the_result(trip, count):
     """The launcher stands still while both are written. Open MPI 5 would move bytes between them."""
-    rows = "".join(f"{n}\trow {n}\n" for n in range(700))
+    rows = "".join(f"{n}\trow {n}\n" for n in range(count))
     command = [MPIEXEC, "-n", 1, PROGRAM, "convert", write("in.tsv", rows)]
     job = start(command, env=trip("pread", "in.tsv", marker="waiting"), stderr=subprocess.STDOUT)
     rank = int(wait_for(lambda: Path("waiting").exists() and read("waiting"), "the rank to wait"))

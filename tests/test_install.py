@@ -135,7 +135,8 @@ def test_source_archive(scratch):
 @pytest.mark.skipif(not (SOURCE / ".git").exists(), reason="needs a git checkout")
 def test_clone_builds_and_installs(scratch):
     run(["git", "clone", SOURCE.as_uri(), "clone"])
-    same_mpi = [f"-D{name}={CACHE[name]}" for name in ("MPI_C_COMPILER", "HDF5_C_COMPILER_EXECUTABLE")]
+    choices = "MPI_C_COMPILER", "HDF5_C_COMPILER_EXECUTABLE", "HDF5_DIR"
+    same_mpi = [f"-D{name}={CACHE[name]}" for name in choices if name in CACHE]
     unoptimized = "-DCMAKE_BUILD_TYPE=None"  # builds several times faster
     run([CMAKE, "-S", "clone", "-B", "build", "-DBUILD_TESTING=OFF", unoptimized, *same_mpi])
     run([CMAKE, "--build", "build", "--parallel", len(os.sched_getaffinity(0))], timeout=900)
