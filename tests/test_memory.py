@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 
+import h5py
 import pytest
 from conftest import MOST_RANKS, PROGRAM, SANITIZED, read, read_json, run, write
 from mounts import needs_mounts, run_with_mount
@@ -38,12 +39,30 @@ JOBS = {
     "long-rows-joined": "join data/long.csv data/long.csv --on n",
     "long-among-short-ranked": "topn data/mixed.csv --order n --per text --top 2",
     "long-among-short-joined": "join data/mixed.csv data/mixed.csv --on n",
+    "hdf5-long-values-out": "convert data/diagonal.csv -o out.h5",
+    "hdf5-long-values-in": "convert data/diagonal.h5",
+    "hdf5-long-variable-strings": "convert data/strings.h5:/diagonal",
+    "hdf5-many-variable-strings": "convert data/strings.h5:/dense",
     "wide": "convert data/wide.csv",
     "wide-ranked": "topn data/wide.csv --order x0 --top 3000",
     "wide-joined": "join data/wide.csv data/wide.csv --on x0",
     "wide-hdf5": "convert data/wide.csv -o out.h5",
 }
-STREAMED = {"long-rows", "wide"}  # these need not spill
+# These need not spill.
+STREAMED = {"long-rows", "wide", *(name for name in JOBS if ".h5" in JOBS[name].split()[1])}
+
+
+def write_string_tables(folder):
+    """In `diagonal`, each row has one long value, and each in another column."""
+    columns = [["x" * (5 * MIB if row == column else 1) for row in range(28)] for column in range(28)]
+    with open(folder / "diagonal.csv", "w") as file:
+        file.writelines(",".join(row) + "\n" for row in [[f"x{n}" for n in range(28)], *columns])
+    run([PROGRAM, "convert", "diagonal.csv", "--header", "yes", "-o", "diagonal.h5"], cwd=folder)
+    with h5py.File(folder / "strings.h5", "w") as file:
+        for n, column in enumerate(columns):
+            file[f"diagonal/x{n}"] = column
+        for n in range(150):
+            file[f"dense/x{n}"] = ["y" * 2000] * 1000
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +86,7 @@ def data(tmp_path_factory):
         rest = ",".join(f"{n}.5" if n % 2 else f"word {n}" for n in range(4095))
         file.write(",".join(f"x{n}" for n in range(4096)) + "\n")
         file.writelines(f"{n * 7 % 4000},{rest}\n" for n in range(4000))
+    write_string_tables(folder)
     yield folder
     shutil.rmtree(folder)
 

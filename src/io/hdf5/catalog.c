@@ -24,7 +24,10 @@ char *catalog_join(Catalog *catalog, const char *group, const char *name) {
 }
 
 bool catalog_damaged(const Catalog *catalog) {
-    return env_fail(catalog->env, "%s: the HDF5 file is damaged or cut short", catalog->file_name);
+    env_record(catalog->env, MPJOIN_FAILED, "%s: the HDF5 file is damaged or cut short", catalog->file_name);
+    env_hint(catalog->env, "Or it has a broken link, or a newer format than HDF5 %d.%d reads.", H5_VERS_MAJOR,
+             H5_VERS_MINOR);
+    return false;
 }
 
 Object catalog_inspect(Catalog *catalog, const char *path) {

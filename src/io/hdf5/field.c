@@ -24,7 +24,8 @@ static const char *classify_float(Field *field, hid_t type) {
 static const char *classify_string(Field *field, hid_t type) {
     if (field->size > MAX_ROW_BYTES) return "text that is wider than the limit of 8 MiB for a row";
     field->storage = H5Tis_variable_str(type) > 0 ? STORED_VARIABLE : STORED_FIXED;
-    if (field->storage == STORED_VARIABLE) field->size = sizeof(HeapReference); /* then, a pointer */
+    /* Room for the reference, which a pointer to the string then replaces. */
+    if (field->storage == STORED_VARIABLE) field->size = sizeof(HeapReference);
     field->padding = H5Tget_strpad(type);
     return NULL;
 }

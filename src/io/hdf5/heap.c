@@ -17,8 +17,9 @@ enum { HEADER = 16, SIZE_AT = 8, PADDING = 8, CACHED = 32 };
 typedef struct {
     int descriptor;
     uint64_t address; /* 0 if the slot is free */
-    Buffer bytes;
-    Buffer objects; /* for each number the size_t offset of its header, or 0 */
+    uint64_t size;    /* as its header says */
+    Buffer bytes;     /* so far */
+    Buffer objects;   /* for each number the size_t offset of its header, or 0 */
 } Collection;
 
 struct StringHeap {
@@ -104,16 +105,26 @@ static uint64_t size_in(const HeapFile *file, const char *header) {
     return file->length_bytes < sizeof size ? size & (((uint64_t)1 << 8 * file->length_bytes) - 1) : size;
 }
 
-static bool read_bytes(Env *env, const HeapFile *file, uint64_t address, Buffer *bytes) {
-    char header[HEADER];
-    uint64_t offset = file->base + address;
-    TRY(address < file->end && offset < file->end && !file_read(file->descriptor, header, HEADER, offset));
-    uint64_t size = size_in(file, header);
-    TRY(!memcmp(header, SIGNATURE, strlen(SIGNATURE)) && size <= file->end - offset);
-    bytes->size = 0;
-    TRY(buffer_reserve(env, bytes, size) && !file_read(file->descriptor, bytes->data, size, offset));
-    bytes->size = size;
+/* Only as far as the objects go, since a damaged size may be huge. */
+static bool read_up_to(Env *env, const HeapFile *file, Collection *collection, uint64_t end) {
+    Buffer *bytes = &collection->bytes;
+    if (LIKELY(end <= bytes->size)) return true;
+    size_t more = min_size(end + LARGEST_CACHED - HEADER, collection->size) - bytes->size;
+    uint64_t offset = file->base + collection->address + bytes->size;
+    TRY(buffer_reserve(env, bytes, more) &&
+        !file_read(file->descriptor, bytes->data + bytes->size, more, offset));
+    bytes->size += more;
     return true;
+}
+
+static bool read_header(const HeapFile *file, Collection *collection) {
+    char header[HEADER];
+    uint64_t offset = file->base + collection->address;
+    TRY(collection->address < file->end && offset < file->end &&
+        !file_read(file->descriptor, header, HEADER, offset));
+    collection->size = size_in(file, header);
+    collection->bytes.size = collection->objects.size = 0;
+    return !memcmp(header, SIGNATURE, strlen(SIGNATURE)) && collection->size <= file->end - offset;
 }
 
 static bool note_object(Env *env, Buffer *objects, size_t number, size_t offset) {
@@ -129,14 +140,14 @@ static bool note_object(Env *env, Buffer *objects, size_t number, size_t offset)
 }
 
 static bool list_objects(Env *env, const HeapFile *file, Collection *collection) {
-    const Buffer bytes = collection->bytes;
-    collection->objects.size = 0;
-    for (size_t at = HEADER; at + HEADER <= bytes.size;) {
+    for (size_t at = HEADER; at + HEADER <= collection->size;) {
         uint16_t number;
-        memcpy(&number, bytes.data + at, sizeof number);
+        TRY(read_up_to(env, file, collection, at + HEADER));
+        memcpy(&number, collection->bytes.data + at, sizeof number);
         if (!number) break;
-        uint64_t size = size_in(file, bytes.data + at);
-        TRY(size <= bytes.size - at - HEADER && note_object(env, &collection->objects, number, at));
+        uint64_t size = size_in(file, collection->bytes.data + at);
+        TRY(size <= collection->size - at - HEADER && read_up_to(env, file, collection, at + HEADER + size));
+        TRY(note_object(env, &collection->objects, number, at));
         at += HEADER + (size + PADDING - 1) / PADDING * PADDING;
     }
     return true;
@@ -152,12 +163,11 @@ static bool turn_to(StringHeap *heap, const HeapFile *file, uint64_t address) {
     for (heap->current = heap->cache; heap->current < heap->cache + CACHED; heap->current++)
         if (is_at(heap->current, file, address)) return true;
     Collection *collection = heap->current = &heap->cache[heap->turn++ % CACHED];
-    collection->address = 0;
-    TRY(read_bytes(heap->env, file, address, &collection->bytes) &&
-        list_objects(heap->env, file, collection));
     collection->descriptor = file->descriptor;
     collection->address = address;
-    return true;
+    if (read_header(file, collection) && list_objects(heap->env, file, collection)) return true;
+    forget_collection(heap->env, collection);
+    return false;
 }
 
 bool heap_read(StringHeap *heap, const HeapFile *file, HeapReference reference, char *to) {

@@ -172,6 +172,8 @@ static bool cover_ragged(Reader *reader, Source *source, bool *is_oversized) {
     size_t size = offsets[reader->count] - offsets[0];
     *is_oversized = size > MAX_ROW_BYTES;
     reader->bytes_read += size;
+    if (source->bytes.rows.capacity > 4 * max_size(size, source->bytes.capacity)) /* after a long value */
+        slice_free(&source->bytes, reader->env);
     return !*is_oversized && slice_cover(&source->bytes, offsets[0], size, UINT64_MAX);
 }
 

@@ -35,10 +35,14 @@ static bool is_flat(Handles *handles, hid_t type) {
     return flat;
 }
 
+/* Whether we may read its rows and strings without HDF5. */
+static bool has_file(const Slice *slice) {
+    return slice->file.descriptor >= 0;
+}
+
 static hid_t wanted_type(const Slice *slice, hid_t type, const Field *field) {
     Handles *handles = slice->catalog->handles;
-    if (field->storage == STORED_VARIABLE && slice->file.descriptor >= 0)
-        return hold(handles, heap_reference_type());
+    if (field->storage == STORED_VARIABLE && has_file(slice)) return hold(handles, heap_reference_type());
     return hold(handles, field_memory_type(field, stored_type(handles, type, field)));
 }
 
@@ -85,19 +89,20 @@ static void find_file(Slice *slice) {
     hid_t creation = hold(handles, H5Fget_create_plist(file));
     void *descriptor;
     hsize_t base, end;
-    size_t length_bytes;
+    size_t address_bytes, length_bytes;
     if (H5Pget_layout(hold(handles, H5Dget_create_plist(slice->dataset))) != H5D_VIRTUAL &&
         H5Pget_driver(hold(handles, H5Fget_access_plist(file))) == H5FD_SEC2 &&
         H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) >= 0 && H5Fget_filesize(file, &end) >= 0 &&
-        H5Pget_userblock(creation, &base) >= 0 && H5Pget_sizes(creation, NULL, &length_bytes) >= 0 &&
-        length_bytes <= sizeof(uint64_t))
+        H5Pget_userblock(creation, &base) >= 0 &&
+        H5Pget_sizes(creation, &address_bytes, &length_bytes) >= 0 &&
+        max_size(address_bytes, length_bytes) <= sizeof(uint64_t))
         slice->file = (HeapFile){*(const int *)descriptor, base, end, length_bytes};
     handles_release(handles, mark);
 }
 
 static void find_bytes(Slice *slice) {
     haddr_t address = H5Dget_offset(slice->dataset);
-    if (slice->file.descriptor >= 0 && address != HADDR_UNDEF && H5Dget_storage_size(slice->dataset))
+    if (has_file(slice) && address != HADDR_UNDEF && H5Dget_storage_size(slice->dataset))
         slice->address = address;
 }
 
@@ -112,7 +117,7 @@ static bool find_strings(Slice *slice, const Field *const *fields, size_t count,
 static void *allocate_string(size_t size, void *context) {
     Slice *slice = context;
     slice->string_bytes += size;
-    if (slice->string_bytes > MAX_ROW_BYTES + 1) return NULL;
+    if (slice->string_bytes > slice->string_limit) return NULL;
     return arena_alloc(slice->catalog->env, &slice->strings, size);
 }
 
@@ -130,10 +135,16 @@ static bool prepare_transfer(Slice *slice) {
            H5Pset_vlen_mem_manager(slice->transfer, allocate_string, slice, keep_string, NULL) >= 0;
 }
 
+static size_t most_rows(const Slice *slice) {
+    size_t rows = max_size(1, slice->bytes / (slice->string_fields ? 4 * slice->stride : slice->stride));
+    return rows > BATCH_ROWS ? rows - rows % BATCH_ROWS : rows;
+}
+
 bool slice_open(Slice *slice, Catalog *catalog, const char *path, const Field *const *fields, size_t count,
                 size_t *offsets, size_t bytes) {
     Handles *handles = catalog->handles;
-    *slice = (Slice){catalog, path, .file.descriptor = -1, .rows = slice->rows, .strings = slice->strings};
+    *slice = (Slice){
+        catalog, path, .bytes = bytes, .file.descriptor = -1, .rows = slice->rows, .strings = slice->strings};
     slice->dataset = open_dataset(catalog, path);
     slice->space = hold(handles, H5Dget_space(slice->dataset));
     hid_t type = hold(handles, H5Dget_type(slice->dataset));
@@ -153,8 +164,7 @@ bool slice_open(Slice *slice, Catalog *catalog, const char *path, const Field *c
     if (!slice->stride || !prepare_transfer(slice)) return catalog_damaged(catalog);
     if (as_stored) find_bytes(slice);
     TRY(find_strings(slice, fields, count, offsets));
-    slice->capacity = max_size(1, bytes / (slice->string_fields ? 4 * slice->stride : slice->stride));
-    if (slice->capacity > BATCH_ROWS) slice->capacity -= slice->capacity % BATCH_ROWS;
+    slice->capacity = most_rows(slice);
     return !env_failed(catalog->env);
 }
 
@@ -224,8 +234,10 @@ static bool follow_references(Slice *slice, char *first, size_t count) {
 }
 
 static bool try_library(Slice *slice, hsize_t count) {
+    if (slice->strings.size > 4 * slice->bytes) arena_free(slice->catalog->env, &slice->strings);
     arena_reset(slice->catalog->env, &slice->strings);
     slice->string_bytes = 0;
+    slice->string_limit = count > 1 ? 2 * slice->bytes : MAX_ROW_BYTES + slice->string_fields;
     /* HDF5 leaves rows alone that were never written and have no fill value. */
     memset(slice->rows.data, 0, count * slice->stride);
     hsize_t first = slice->first;
@@ -234,7 +246,7 @@ static bool try_library(Slice *slice, hsize_t count) {
         H5Sselect_hyperslab(slice->space, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
         H5Dread(slice->dataset, slice->type, memory, slice->space, slice->transfer, slice->rows.data) >= 0;
     H5Sclose(memory);
-    for (size_t i = 0; is_read && slice->file.descriptor >= 0 && i < slice->string_fields; i++)
+    for (size_t i = 0; is_read && has_file(slice) && i < slice->string_fields; i++)
         is_read = follow_references(slice, slice->rows.data + slice->string_offsets[i], count);
     return is_read;
 }
@@ -243,15 +255,15 @@ static bool try_library(Slice *slice, hsize_t count) {
 static bool read_with_library(Slice *slice, size_t count) {
     while (!try_library(slice, count)) {
         TRY(!env_failed(slice->catalog->env));
-        if (slice->string_bytes <= MAX_ROW_BYTES) return explain_failure(slice);
+        if (slice->string_bytes <= slice->string_limit) return explain_failure(slice);
         slice->is_oversized = count == 1;
         if (slice->is_oversized) return false;
         count = slice->capacity = (count + 3) / 4;
     }
     slice->count = count;
-    if (slice->string_bytes > MIB) slice->capacity = (count + 1) / 2;
-    if (slice->string_fields && slice->string_bytes < MIB / 4 && slice->capacity < BATCH_ROWS)
-        slice->capacity *= 2;
+    if (slice->string_bytes > slice->bytes) slice->capacity = (count + 1) / 2;
+    if (slice->string_bytes < slice->bytes / 2)
+        slice->capacity = min_size(2 * slice->capacity, most_rows(slice));
     return true;
 }
 
@@ -267,6 +279,7 @@ bool slice_cover(Slice *slice, uint64_t first, size_t least, uint64_t limit) {
 }
 
 void slice_free(Slice *slice, Env *env) {
+    slice->count = 0;
     buffer_free(env, &slice->rows);
     arena_free(env, &slice->strings);
 }

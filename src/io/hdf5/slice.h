@@ -9,6 +9,7 @@ typedef struct {
     const char *path;
     hid_t dataset, space, type, transfer;
     size_t stride;   /* bytes per row */
+    size_t bytes;    /* to hold, about; a single row may need more */
     size_t capacity; /* rows to read at a time */
     uint64_t length;
     HeapFile file;    /* its descriptor is -1 if only HDF5 can read it */
@@ -19,7 +20,7 @@ typedef struct {
     Buffer rows;
     size_t *string_offsets, string_fields; /* in a row, of those of variable length */
     Arena strings;
-    size_t string_bytes;
+    size_t string_bytes, string_limit; /* of the current read */
     bool is_oversized; /* the last read failed only because its first row exceeds MAX_ROW_BYTES */
 } Slice;
 
@@ -37,4 +38,5 @@ static inline const char *slice_row(const Slice *slice, uint64_t row) {
 /* Whether HDF5 lacks a filter that the dataset at `path` went through. */
 bool dataset_lacks_filter(Catalog *catalog, const char *path);
 
+/* Gives its memory back. It stays open. */
 void slice_free(Slice *slice, Env *env);

@@ -5,6 +5,7 @@
 #include "io/hdf5/layout.h"
 #include "io/hdf5/pieces.h"
 #include "io/hdf5/skeleton.h"
+#include "io/table.h"
 
 #define OUTLET_BYTES (256 * KIB)
 #define ALL_OUTLETS_BYTES (4 * MIB)
@@ -137,11 +138,19 @@ static Shape choose_forms(uint64_t flags, bool computed) {
                    .text = needs_text ? TEXT_FIXED : TEXT_NONE};
 }
 
-static void size_text(Shape *shape, uint64_t flags, TextSize size, uint64_t rows) {
+static void size_text(Shape *shape, uint64_t flags, TextSize size, uint64_t rows, uint64_t widest) {
     bool is_uneven =
         size.longest > ALWAYS_PADDED_WIDTH && size.longest > MAX_PADDING_FACTOR * size.total / rows;
-    if (is_uneven || flags & ENDS_IN_ZERO) shape->text = TEXT_RAGGED;
+    if (is_uneven || size.longest > widest || flags & ENDS_IN_ZERO) shape->text = TEXT_RAGGED;
     shape->text_size = shape->text == TEXT_RAGGED ? size.total : max_size(1, size.longest);
+}
+
+/* Of a padded column. Padding must not take a row past the limit, as writers and readers hold a whole one. */
+static uint64_t widest_text(const uint64_t *longest, size_t width) {
+    uint64_t row = 0;
+    for (size_t i = 0; i < width; i++)
+        row += longest[i];
+    return row > MAX_ROW_BYTES ? MAX_ROW_BYTES / width : MAX_ROW_BYTES;
 }
 
 static bool agree_on_shapes(Hdf5Writer *writer) {
@@ -165,9 +174,10 @@ static bool agree_on_shapes(Hdf5Writer *writer) {
     }
     TRY(comm_reduce(writer->comm, REDUCE_MAX, longest, width) &&
         comm_reduce(writer->comm, REDUCE_SUM, total, width));
+    uint64_t widest = widest_text(longest, width);
     for (size_t i = 0; i < width; i++)
         if (writer->shapes[i].text != TEXT_NONE)
-            size_text(&writer->shapes[i], flags[i], (TextSize){longest[i], total[i]}, writer->rows);
+            size_text(&writer->shapes[i], flags[i], (TextSize){longest[i], total[i]}, writer->rows, widest);
     return true;
 }
 
