@@ -8,7 +8,6 @@ target_link_libraries(mpjoin_headers INTERFACE MPI::MPI_C HDF5::HDF5 PkgConfig::
 # Some HDF5 packages set it. On 64 bits it only renames the file calls, which hides them from the fault tests.
 target_compile_options(mpjoin_headers INTERFACE -U_FILE_OFFSET_BITS)
 
-
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_compile_options(-mprfchw) # prefetching for a write; processors that lack it ignore it
 endif()

@@ -226,6 +226,12 @@ def test_the_signal_may_come_at_any_time(job, moment, ranks):
     assert least <= share_read_again() <= most
 
 
+def test_the_signal_may_come_while_the_libraries_start(job):
+    work = job(SALES)
+    work.stop("load", "", 1, ranks=1)
+    assert work.resume() == work.undisturbed()
+
+
 def test_a_signal_before_a_resumed_job_reads_keeps_the_checkpoint(job):
     work = job(SALES)
     work.stop("pread", "orders.csv", 20)

@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, MPICH, MPIEXEC, PROGRAM, SOURCE, finish, read, read_json, run, start, write
+from conftest import BUILD,  MPIEXEC, PROGRAM, SOURCE, finish, read, read_json, run, start, write
 from tripwire import trip_fixture, wait_for  # noqa: F401
 
 JOBS = ["sales", "join", "aggregate", "wordcount", "topn", "convert", "generate", "report"]
@@ -279,13 +279,12 @@ def test_runs_side_by_side_do_not_disturb_each_other(sample):
         assert finish(job).out == TOTALS * 10
 
 
-@pytest.mark.skipif(MPICH, reason="only Open MPI's launcher is waited for")
 @pytest.mark.parametrize("count", [400, 700, 1000])
-def test_the_summary_never_overtakes_the_result(trip, count):
+def test_the_summary_takes_nothing_from_the_result(trip, count):
     """The launcher stands still while both are written. Open MPI 5 would move bytes between them."""
     rows = "".join(f"{n}\trow {n}\n" for n in range(count))
     command = [MPIEXEC, "-n", 1, PROGRAM, "convert", write("in.tsv", rows)]
-    job = start(command, env=trip("pread", "in.tsv", marker="waiting"), stderr=subprocess.STDOUT)
+    job = start(command, env=trip("pread", "in.tsv", marker="waiting"))
     rank = int(wait_for(lambda: Path("waiting").exists() and read("waiting"), "the rank to wait"))
     job.send_signal(signal.SIGSTOP)
     try:
@@ -293,7 +292,8 @@ def test_the_summary_never_overtakes_the_result(trip, count):
         time.sleep(0.5)
     finally:
         job.send_signal(signal.SIGCONT)
-    assert finish(job).out.startswith(rows + "Tables:")
+    result = finish(job)
+    assert result.out == rows and result.err.startswith("Tables:")
 
 
 def test_unused_slurm_tasks_are_noted(mpjoin, sample):

@@ -46,6 +46,11 @@ static void pass_file(const char *call, int file) {
     if (readlink(link, path, sizeof path - 1) > 0) pass(call, path);
 }
 
+/* Among the constructors of the libraries, before main(). */
+__attribute__((constructor)) static void load(void) {
+    pass("load", "");
+}
+
 ssize_t pread(int file, void *bytes, size_t size, off_t offset) {
     pass_file("pread", file);
     return NEXT(pread)(file, bytes, size, offset);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <mpi.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -12,11 +13,12 @@
 #include "base/clock.h"
 
 #define PATIENCE_SECONDS 5.0
+#define BLIND_WAIT_SECONDS 0.1 /* when there is no telling whether mpirun has read everything */
 
 #if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION >= 5
-#define BLIND_WAIT_SECONDS 0.1
+#define MPIRUN_MIXES_STREAMS true
 #else
-#define BLIND_WAIT_SECONDS 0.0
+#define MPIRUN_MIXES_STREAMS false
 #endif
 
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000
@@ -34,16 +36,25 @@ static void wait_while(bool (*holds)(int descriptor), int descriptor, double sec
 static bool is_unread_pipe(int descriptor) {
     struct stat status;
     int unread;
-    return !fstat(descriptor, &status) && S_ISFIFO(status.st_mode) && !ioctl(descriptor, FIONREAD, &unread) &&
-           unread;
+    bool reader_left = poll(&(struct pollfd){.fd = descriptor}, 1, 0) != 0;
+    return !reader_left && !fstat(descriptor, &status) && S_ISFIFO(status.st_mode) &&
+           !ioctl(descriptor, FIONREAD, &unread) && unread;
 }
 
-static bool is_under_open_mpi(void) {
-    return getenv("OMPI_COMM_WORLD_RANK") != NULL;
+static bool shares_output(pid_t process, int descriptor) {
+    char path[PATH_MAX];
+    struct stat theirs, ours;
+    (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", process, descriptor);
+    return !stat(path, &theirs) && !fstat(STDOUT_FILENO, &ours) && theirs.st_dev == ours.st_dev &&
+           theirs.st_ino == ours.st_ino;
+}
+
+static bool streams_may_mix(void) {
+    return MPIRUN_MIXES_STREAMS && getenv("OMPI_COMM_WORLD_RANK") && !shares_output(getpid(), STDERR_FILENO);
 }
 
 void forwarding_await_errors(void) {
-    if (is_under_open_mpi()) wait_while(is_unread_pipe, STDERR_FILENO, PATIENCE_SECONDS);
+    if (streams_may_mix()) wait_while(is_unread_pipe, STDERR_FILENO, PATIENCE_SECONDS);
 }
 
 static bool still_exists(int descriptor) {
@@ -51,27 +62,18 @@ static bool still_exists(int descriptor) {
     return !fstat(descriptor, &status) && status.st_nlink;
 }
 
-/* As a wrapper script does. */
-static bool parent_shares_output(void) {
-    char path[PATH_MAX];
-    struct stat theirs, ours;
-    (void)snprintf(path, sizeof path, "/proc/%d/fd/1", getppid());
-    return !stat(path, &theirs) && !fstat(STDOUT_FILENO, &ours) && theirs.st_dev == ours.st_dev &&
-           theirs.st_ino == ours.st_ino;
-}
-
-/* A terminal does not tell its writer what is unread. But mpirun removes it once all writers have left and
- * all is read. */
+/* A terminal does not tell its writer what is unread. But mpirun removes it once all is read and all writers
+ * have left, which a wrapper script does not do before us. */
 static void leave_terminal(void) {
-    double seconds = parent_shares_output() ? BLIND_WAIT_SECONDS : PATIENCE_SECONDS;
-    int name = open("/proc/self/fd/1", O_PATH | O_CLOEXEC);
-    if (name < 0) return;
-    if (freopen("/dev/null", "w", stdout)) wait_while(still_exists, name, seconds);
-    (void)close(name);
+    double seconds = shares_output(getppid(), STDOUT_FILENO) ? BLIND_WAIT_SECONDS : PATIENCE_SECONDS;
+    int name = open("/proc/self/fd/1", O_PATH | O_CLOEXEC), nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (name >= 0 && dup2(nowhere, STDOUT_FILENO) >= 0) wait_while(still_exists, name, seconds);
+    if (name >= 0) (void)close(name);
+    if (nowhere >= 0) (void)close(nowhere);
 }
 
 void forwarding_end_output(void) {
-    if (!is_under_open_mpi()) return;
+    if (!streams_may_mix() || fflush(stdout) != 0) return;
     if (isatty(STDOUT_FILENO))
         leave_terminal();
     else

@@ -1,8 +1,7 @@
 /* Getting the result and the exit status through the launcher intact.
  *
- * mpirun reads standard output and standard error in no fixed order. Open MPI 5 also puts a half-read line
- * of the one before the next line of the other, which takes those bytes out of the result. So the two are
- * never under way together.
+ * Open MPI 5 puts a half-read line of standard output before the next line of standard error, which takes
+ * those bytes out of the result. So under its mpirun the two are never under way together.
  */
 #pragma once
 

@@ -9,6 +9,13 @@
 #include <stdlib.h>
 #include <sys/statvfs.h>
 
+/* Open MPI's default for a rank's message buffers in shared memory. */
+#if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION >= 5
+#define SEGMENT_BYTES (16 * MIB)
+#else
+#define SEGMENT_BYTES (4 * MIB)
+#endif
+
 typedef struct {
     const char *rank, *size, *size_on_node;
 } Launcher;
@@ -47,7 +54,7 @@ static void set_default(const char *variable, const char *value) {
 
 /* With networks left out, ranks that find no room for their message buffers could not talk at all. */
 static void avoid_full_shared_memory(const Launch *launch) {
-    const uint64_t most_per_rank = 16 * MIB, needed = ((uint64_t)launch->size + 1) * most_per_rank;
+    uint64_t needed = ((uint64_t)launch->size + 1) * SEGMENT_BYTES;
     const char *tmp = getenv("TMPDIR");
     struct statvfs room;
     if (statvfs("/dev/shm", &room) == 0 && room.f_blocks && room.f_bavail * room.f_frsize < needed)

@@ -47,3 +47,11 @@ const Signals *signals_catch(void) {
     (void)signal(SIGXFSZ, SIG_IGN); /* the write fails instead */
     return &received;
 }
+
+/* MPI's libraries can take half a second to set themselves up before main(). They may take signals for
+ * themselves there, so main() catches them once more. */
+static void catch_early(void) {
+    signals_catch();
+}
+
+__attribute__((section(".preinit_array"), used)) static void (*const before_libraries)(void) = catch_early;

@@ -59,7 +59,6 @@ static bool take_sample(Sample *sample) {
         page_start = page_end;
     }
     spool_release_page(sample->rows);
-
     return true;
 }
 
