@@ -83,8 +83,8 @@ void forwarding_end_output(void) {
 /* Once the mpiexec of MPICH before 4.1 has passed on a signal, it takes exit statuses for 0, so a stopped job
  * would look done. It does return the status of a PMI abort, which MPI_Abort does not send for one rank. */
 void forwarding_keep_status(long rank, int status, bool was_signalled) {
-    const char *connection = getenv("PMI_FD");
-    if (!MPIEXEC_DROPS_STATUSES || !connection || !getenv("MPI_LOCALNRANKS")) return;
+    const char *connection = MPIEXEC_DROPS_STATUSES && getenv("MPI_LOCALNRANKS") ? getenv("PMI_FD") : NULL;
+    if (!connection) return;
     MPI_Barrier(MPI_COMM_WORLD); /* all have cleaned up, and may be killed */
     if (rank != 0 || status == 0 || !was_signalled) return;
     wait_while(is_unread_pipe, STDERR_FILENO, PATIENCE_SECONDS);
