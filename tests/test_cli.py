@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import BUILD,  MPIEXEC, PROGRAM, SOURCE, finish, read, read_json, run, start, write
+from conftest import BUILD, MPIEXEC, PROGRAM, SOURCE, finish, read, read_json, run, start, write
 from tripwire import trip_fixture, wait_for  # noqa: F401
 
 JOBS = ["sales", "join", "aggregate", "wordcount", "topn", "convert", "generate", "report"]

@@ -110,7 +110,11 @@ def test_separate_worlds_are_refused(slurm, sales):
 
 def test_a_killed_rank_ends_the_job(slurm, trip, sales):
     kill = trip("fsync", "part-r-00003", 1, 9)
-    slurm.finish(slurm.submit("job.sbatch", "convert", "orders.txt", "-o", "out/", env=kill), None)
+    job = slurm.submit("job.sbatch", "convert", "orders.txt", "-o", "out/", env=kill)
+    slurm.finish(job, None)
+    # In Open MPI 5 the other ranks abort with 14, and Slurm may report that.
+    aborted = ["14:0"] if "(Open MPI) 5" in run([MPIEXEC, "--version"]).out else []
+    assert slurm.facts(job)["ExitCode"] in ["137:0", "0:9", *aborted]
     assert not Path("out").exists()
 
 

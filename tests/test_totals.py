@@ -137,8 +137,8 @@ def test_copies_of_a_hot_key_are_not_taken_for_duplicates(mpjoin, ranks, repeate
     assert mpjoin(job, ranks=ranks, status=1).error == f"mpjoin: lookup.csv:42: {expected}"
 
 
-@pytest.mark.parametrize("ranks", [1, 3])
-def test_groups_that_repeat_only_far_apart(mpjoin, ranks):
+@pytest.mark.parametrize("ranks, strategy", [(1, "auto"), (3, "auto"), (1, "broadcast"), (3, "repartition")])
+def test_groups_that_repeat_only_far_apart(mpjoin, ranks, strategy):
     """The ranks pass their totals on before the names repeat."""
     products, names = 90_000, 60_000
     write("in.csv", "k,v\n" + "".join(f"{key},{key % 7}\n" for key in range(products)))
@@ -146,7 +146,7 @@ def test_groups_that_repeat_only_far_apart(mpjoin, ranks):
     totals = {}
     for key in range(products):
         totals[f"n{key % names}"] = totals.get(f"n{key % names}", 0) + key % 7 * (key % 5)
-    job = "aggregate in.csv --join lookup.csv --on k --by name --agg 'sum(v * w)'"
+    job = f"aggregate in.csv --join lookup.csv --on k --by name --agg 'sum(v * w)' --strategy {strategy}"
     result = mpjoin(job, ranks=ranks, env={"MPJOIN_TEST_BUDGET": 4 << 20})
     assert result.rows == [[name, str(total)] for name, total in sorted(totals.items())]
 
