@@ -1,5 +1,5 @@
 # The program: src/cli and the built-in jobs.
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c jobs/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c src/comm/world.c jobs/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/(main|manual)\\.c$")
 file(RELATIVE_PATH sample_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/mpjoin/sample)
 

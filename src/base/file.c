@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 int file_read(int file, void *bytes, size_t size, uint64_t offset) {
@@ -29,4 +30,9 @@ int directory_sync(const char *path) {
     int error = fsync(directory) && errno != EINVAL ? errno : 0;
     close(directory);
     return error;
+}
+
+const char *scratch_directory(const char *chosen) {
+    const char *directory = chosen ? chosen : getenv("TMPDIR");
+    return directory && *directory ? directory : "/tmp";
 }

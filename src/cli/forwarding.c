@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "comm/world.h"
 
 #define PATIENCE_SECONDS 5.0
 #define BLIND_WAIT_SECONDS 0.1 /* when there is no telling whether mpirun has read everything */
@@ -45,8 +47,7 @@ static bool shares_output(pid_t process, int descriptor) {
     char path[PATH_MAX];
     struct stat theirs, ours;
     (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", process, descriptor);
-    return !stat(path, &theirs) && !fstat(STDOUT_FILENO, &ours) && theirs.st_dev == ours.st_dev &&
-           theirs.st_ino == ours.st_ino;
+    return !stat(path, &theirs) && !fstat(STDOUT_FILENO, &ours) && same_file(&theirs, &ours);
 }
 
 static bool streams_may_mix(void) {
@@ -85,7 +86,7 @@ void forwarding_end_output(void) {
 void forwarding_keep_status(long rank, int status, bool was_signalled) {
     const char *connection = MPIEXEC_DROPS_STATUSES && getenv("MPI_LOCALNRANKS") ? getenv("PMI_FD") : NULL;
     if (!connection) return;
-    MPI_Barrier(MPI_COMM_WORLD); /* all have cleaned up, and may be killed */
+    world_barrier(); /* all have cleaned up, and may be killed */
     if (rank != 0 || status == 0 || !was_signalled) return;
     wait_while(is_unread_pipe, STDERR_FILENO, PATIENCE_SECONDS);
     (void)dprintf((int)strtol(connection, NULL, 10), "cmd=abort exitcode=%d\n", status);

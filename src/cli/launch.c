@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <sys/statvfs.h>
 
+#include "base/file.h"
+#include "comm/world.h"
+
 /* Open MPI's default for a rank's message buffers in shared memory. */
 #if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION >= 5
 #define SEGMENT_BYTES (16 * MIB)
@@ -55,10 +58,9 @@ static void set_default(const char *variable, const char *value) {
 /* With networks left out, ranks that find no room for their message buffers could not talk at all. */
 static void avoid_full_shared_memory(const Launch *launch) {
     uint64_t needed = ((uint64_t)launch->size + 1) * SEGMENT_BYTES;
-    const char *tmp = getenv("TMPDIR");
     struct statvfs room;
     if (statvfs("/dev/shm", &room) == 0 && room.f_blocks && room.f_bavail * room.f_frsize < needed)
-        set_default("OMPI_MCA_btl_vader_backing_directory", tmp && *tmp ? tmp : "/tmp");
+        set_default("OMPI_MCA_btl_vader_backing_directory", scratch_directory(NULL));
 }
 
 /* Open MPI spends a third of a second probing for networks and devices that one node has no use for. */
@@ -94,10 +96,8 @@ static void hasten_launcher_connection(void) {
 bool launch_start(Env *env, Launch *launch) {
     if (launch->on_one_node) skip_probing(launch);
     int rank, size;
-    MPI_Init(NULL, NULL);
+    world_start(&rank, &size);
     hasten_launcher_connection();
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
     if (size == 1 && launch->size > 1) {
         env_record(env, MPJOIN_BAD_USAGE,
                    "%ld tasks were started (%s), but MPI sees one rank: each would run the whole job",
@@ -122,7 +122,7 @@ static void pin_libraries(void) {
 void launch_stop(void) {
     pin_libraries();
     (void)fflush(NULL); /* once any rank exits with an error, the launcher may kill the others */
-    MPI_Finalize();
+    world_end();
 }
 
 long launch_idle_tasks(const Launch *launch) {

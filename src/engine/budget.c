@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
 #define LEFT_FOR_MPI (64 * MIB)
 #define LEAST_BUDGET (64 * MIB)
 
@@ -77,8 +79,7 @@ bool budget_settle(Run *run) {
     run->fewest_on_node = (int)least[1];
     run->most_on_node = INT_MAX - (int)least[2];
     run->block_limit = least[3];
-    const char *directory = run->plan->tmp ? run->plan->tmp : getenv("TMPDIR");
-    TRY(store_open(&run->store, &run->env, directory && *directory ? directory : "/tmp"));
+    TRY(store_open(&run->store, &run->env, scratch_directory(run->plan->tmp)));
     /* Better now than after an hour's work. */
     return !run->plan->tmp || run->plan->explain || store_open_file(&run->store);
 }

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "io/source.h"
 
 typedef struct {
@@ -133,8 +134,7 @@ static bool look_up(const char *path, struct stat *status) {
 
 bool paths_share_pipe(const char *a, const char *b) {
     struct stat x, y;
-    return look_up(a, &x) && look_up(b, &y) && S_ISFIFO(x.st_mode) && x.st_dev == y.st_dev &&
-           x.st_ino == y.st_ino;
+    return look_up(a, &x) && look_up(b, &y) && S_ISFIFO(x.st_mode) && same_file(&x, &y);
 }
 
 static const char *find_member(const char *path) {

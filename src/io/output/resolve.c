@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "io/output/target.h"
 
 enum { MAX_LINKS = 40 };
@@ -20,10 +21,6 @@ bool is_part_name(const char *name) {
     if (!starts_with(name, PART_PREFIX)) return false;
     const char *number = name + strlen(PART_PREFIX);
     return *number && !number[strspn(number, "0123456789")];
-}
-
-static bool same_file(const struct stat *a, const struct stat *b) {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 static const char *find_input(const OutputSite *site, const struct stat *status) {
