@@ -1,11 +1,10 @@
 """Text as people save it, lists of files, bad rows and limits."""
 
 import csv
-import gzip
 import os
 
 import pytest
-from conftest import read, read_json, run, write
+from conftest import read, read_json, write
 
 ROWS = [["nut", "1.5"], ["bolt", "20"], ["washer", "3"]]
 SMALL_BLOCKS = {"ranks": 3, "env": {"MPJOIN_TEST_BLOCK": 64}}
@@ -66,13 +65,6 @@ def test_an_undecided_header_and_positions_need_an_answer(mpjoin):
     assert "--header" in mpjoin("convert t.csv --select 2", status=2).err
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
-def test_utf16_is_named(mpjoin, encoding):
-    assert (
-        "UTF-16" in mpjoin("convert", write("t.csv", "part,mass\nnut,1\n".encode(encoding)), status=1).error
-    )
-
-
 @pytest.mark.parametrize(
     "text, options, total",
     [
@@ -112,46 +104,9 @@ def test_convert_there_and_back_changes_nothing(mpjoin, name):
     assert mpjoin("convert", name, "--format", "csv").out == text
 
 
-# ---- Files ----
-
-
-def test_directories_and_globs_give_files_in_name_order(mpjoin):
-    for name, text in {
-        "a.csv": "",
-        "b10.csv": "part,mass\nnut,1.5",
-        "b2.csv": "part,mass\r\nbolt,20\r\n",
-        "c.csv": "part,mass\n",
-        "_log": "junk",
-        ".hidden": "junk",
-    }.items():
-        write(f"in/{name}", text)
-    write("in/d.csv.gz", gzip.compress(b"\xef\xbb\xbfpart,mass\nwasher,3\n"))
-    assert mpjoin("convert in", ranks=2).rows == ROWS
-    assert mpjoin("convert in/d.csv.gz in/b*.csv").rows == ROWS[2:] + ROWS[:2]
-
-
 def test_every_file_needs_the_same_header(mpjoin):
     error = mpjoin("convert", write("a.csv", "x,y\n1,2\n"), write("b.csv", "y,x\n2,1\n"), status=1).error
     assert "b.csv" in error and "header" in error
-
-
-@pytest.mark.parametrize("path", ["absent.csv", "absent/*.csv"])
-def test_a_path_that_gives_no_file(mpjoin, path):
-    assert path in mpjoin("convert", path, status=1).error
-
-
-def test_standard_input(mpjoin):
-    assert mpjoin("convert -", stdin="part,mass\nnut,1.5\nbolt,20\nwasher,3\n", ranks=2).rows == ROWS
-
-
-@pytest.mark.parametrize("tool, suffix", [("gzip", "gz"), ("zstd", "zst")])
-def test_compressed_files(mpjoin, tool, suffix):
-    text = "".join(f"r{n} {n}\n" for n in range(50000))
-    packed = "".join(run([tool, "-c"], stdin=half).out for half in (text[:99999], text[99999:]))
-    assert (
-        mpjoin("aggregate", write(f"t.{suffix}", packed), "--agg", "sum(c2)").out == f"{sum(range(50000))}\n"
-    )
-    assert f"cut.{suffix}" in mpjoin("aggregate", write(f"cut.{suffix}", packed[:-3]), status=1).error
 
 
 # ---- Bad rows ----

@@ -45,14 +45,32 @@ typedef enum { MPJOIN_DETECT, MPJOIN_YES, MPJOIN_NO } mpjoin_choice;
 
 #define MPJOIN_BLANKS ' ' /* as a delimiter: runs of spaces and tabs */
 
+/* How a quote is written inside a quoted field. */
+typedef enum { MPJOIN_ESCAPE_DETECT, MPJOIN_ESCAPE_DOUBLE, MPJOIN_ESCAPE_BACKSLASH } mpjoin_escape;
+/* What 1/2/2024 means. */
+typedef enum { MPJOIN_DATES_DETECT, MPJOIN_DATES_DMY, MPJOIN_DATES_MDY } mpjoin_date_order;
+typedef enum { MPJOIN_SHORT_ROWS_STOP, MPJOIN_SHORT_ROWS_PAD } mpjoin_short_rows;
+/* For a file that lacks a column which the job uses. */
+typedef enum { MPJOIN_MISSING_COLUMNS_STOP, MPJOIN_MISSING_COLUMNS_NULL } mpjoin_missing_columns;
+
+#define MPJOIN_NO_FOOTER (-1) /* as a footer: the last row is data, even if it is labelled as a total */
+
 /* Overrides for what is otherwise detected from a text table's first rows. */
 typedef struct {
     char delimiter;
     char decimal; /* '.' or ',' */
     mpjoin_choice header;
     mpjoin_choice quote;
-    uint64_t skip;       /* lines to drop at the top of each file */
-    const char *columns; /* names, with commas */
+    uint64_t skip;         /* lines to drop at the top of each file */
+    const char *columns;   /* names, with commas */
+    const char *separator; /* a delimiter of up to 15 bytes, in place of `delimiter` */
+    const char *encoding;  /* a name that iconv knows; the text is converted to UTF-8 */
+    char comment;          /* lines that begin with it are dropped */
+    int footer;            /* rows to drop at the end of each file, up to 1,000 */
+    mpjoin_escape escape;
+    mpjoin_date_order dates;
+    mpjoin_short_rows short_rows;
+    mpjoin_missing_columns missing_columns;
 } mpjoin_dialect;
 
 /* A name that stands for whichever of several columns a table has. */

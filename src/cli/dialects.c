@@ -26,7 +26,7 @@ static bool refuse_table(Request *request, const Setting *setting, const char *n
 static bool apply(Request *request, const Setting *setting) {
     const Option *option = setting->option;
     const mpjoin_words *words = &request->plan.words;
-    if (words->split != MPJOIN_SPLIT_NONE && !words->column)
+    if (words->split != MPJOIN_SPLIT_NONE && !words->column && strcmp(option->name, "encoding") != 0)
         return env_refuse(request->env, "--%s is for tables: name the column of words with --text",
                           option->name);
 

@@ -80,6 +80,10 @@ const Option all_options[] = {
     {"columns", "LIST", parse_text, DIALECT(columns), .group = INPUT_OPTIONS, .help = "name the columns"},
     {"decimal", "point|comma", parse_decimal_mark, DIALECT(decimal), .group = INPUT_OPTIONS,
      .help = "the decimal mark of numbers"},
+    {"encoding", "NAME", parse_text, DIALECT(encoding), .group = INPUT_OPTIONS,
+     .help = "convert the text from this encoding, such as latin1 or GBK, to UTF-8"},
+    {"missing-columns", "stop|null", parse_choice, DIALECT(missing_columns), .group = INPUT_OPTIONS,
+     .help = "what to do with a file that lacks a column which the job uses (default: stop)"},
     {"rejects", "PATH", parse_text, PLAN(rejects), .group = INPUT_OPTIONS,
      .help = "list bad rows here and go on, rather than stop at the first"},
 

@@ -54,8 +54,9 @@ static bool decode_field(Intake *intake, const Value *field, Column *column) {
     }
     TRY(intake->format->load(intake->reader, field->detail, AS_NUMBER, column));
     column->is_number |= column->narrow;
-    return column->is_number || decode_numbers(env, &intake->batch->arena, column->cells, intake->rows.count,
-                                               intake->ledger->table->mark, column, &intake->undecoded);
+    return column->is_number ||
+           decode_numbers(env, &intake->batch->arena, column->cells, intake->rows.count,
+                          intake->ledger->table->notations[field->detail].mark, column, &intake->undecoded);
 }
 
 static size_t count_missing(const Column *column, size_t count) {
@@ -112,7 +113,7 @@ static bool explain_culprit(Intake *intake, size_t row, char reason[REASON_SIZE]
     }
     Cell number;
     NumberSyntax syntax = decimal_parse(&intake->run->env, &intake->batch->arena, text[row],
-                                        intake->ledger->table->mark, &number);
+                                        intake->ledger->table->notations[field->detail].mark, &number);
     const char *complaint = field->type == TYPE_DAY ? "is not a date (write it year first, as 2017-07-10)"
                                                     : number_complaint(text[row], syntax);
     snprintf(reason, REASON_SIZE, "%.200s: %s %s", name, cell_quote(text[row]).text, complaint);

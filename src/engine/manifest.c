@@ -24,12 +24,23 @@ static const char *or_none(const char *text) {
     return text ? text : "";
 }
 
+/* Says nothing where these options have their defaults, as in all checkpoints of release 0.1. */
+static bool describe_reading(Env *env, const mpjoin_dialect *dialect, Buffer *out) {
+    bool any = dialect->separator || dialect->encoding || dialect->comment || dialect->footer ||
+               dialect->escape || dialect->dates || dialect->short_rows || dialect->missing_columns;
+    return !any ||
+           buffer_print(env, out, "reading %d %d %d %d %d %d %s %s\n", dialect->comment, dialect->footer,
+                        dialect->escape, dialect->dates, dialect->short_rows, dialect->missing_columns,
+                        or_none(dialect->encoding), or_none(dialect->separator));
+}
+
 static bool describe_table(Env *env, const Table *table, Buffer *out) {
     const mpjoin_dialect *dialect = &table->spec->dialect;
     return buffer_print(env, out, "table %s: %zu files, %d %d %d %d %d %llu %s\n", table->name,
                         table->file_count, table->spec->lines, dialect->delimiter, dialect->decimal,
                         dialect->header, dialect->quote, (unsigned long long)dialect->skip,
-                        or_none(dialect->columns));
+                        or_none(dialect->columns)) &&
+           describe_reading(env, dialect, out);
 }
 
 /* All that shapes the state. It is compared as it was stored, so it may only be added to for new options. */

@@ -32,7 +32,7 @@ static bool open_table(Run *run, const Request *request, size_t index, Schema *s
                        .columns = table->columns,
                        .has_names = table->has_names,
                        .first_row = table->first_row,
-                       .mark = table->mark,
+                       .notations = table->notations,
                        .path = paths && !paths[1] ? paths[0] : table->name,
                        .estimated_rows = table->estimated_rows,
                        .estimated_bytes = table->estimated_bytes};

@@ -38,6 +38,7 @@ static bool apply_given_names(Env *env, Table *table) {
         env_hint(env, "To name the columns of one table only, pass --columns TABLE=a,b,c");
         return false;
     }
+    if (!count) table->notations = NULL;
     table->columns = given;
     table->has_names = true;
     table->first_row = (Names){0};
@@ -92,13 +93,23 @@ static bool carry_names(Parcel *parcel, Names *names) {
     return true;
 }
 
-static bool carry_files(Parcel *parcel, Table *table) {
-    TRY(CARRY(parcel, table->file_count));
-    if (parcel->unpacking) TRY(table->files = env_alloc(parcel->env, table->file_count * sizeof(TableFile)));
-    for (size_t i = 0; i < table->file_count; i++) {
-        TRY(CARRY(parcel, table->files[i]) && carry_text(parcel, &table->files[i].path));
-        if (parcel->unpacking) table->files[i].opened = NULL;
+static bool carry_files(Parcel *parcel, TableFile **files, size_t *count) {
+    TRY(CARRY(parcel, *count));
+    if (parcel->unpacking) TRY(*files = env_alloc(parcel->env, *count * sizeof(TableFile)));
+    for (size_t i = 0; i < *count; i++) {
+        TableFile *file = &(*files)[i];
+        TRY(CARRY(parcel, *file) && carry_text(parcel, &file->path));
+        if (parcel->unpacking) file->opened = NULL;
     }
+    return true;
+}
+
+/* Gives the columns the caller's notation, unless the format has found theirs. */
+static bool default_notations(Env *env, Table *table) {
+    if (table->notations) return true;
+    TRY(table->notations = env_alloc(env, table->columns.count * sizeof(Notation)));
+    for (size_t i = 0; i < table->columns.count; i++)
+        table->notations[i] = notation_given(&table->spec->dialect);
     return true;
 }
 
@@ -113,9 +124,12 @@ static bool carry_format(Parcel *parcel, Table *table) {
 }
 
 static bool carry_table(Parcel *parcel, Table *table) {
-    TRY(carry_format(parcel, table) && carry_files(parcel, table));
+    TRY(carry_format(parcel, table) && carry_files(parcel, &table->files, &table->file_count));
+    TRY(carry_files(parcel, &table->backing, &table->backing_count));
     TRY(carry_names(parcel, &table->columns) && carry_names(parcel, &table->first_row));
-    TRY(CARRY(parcel, table->has_names) && CARRY(parcel, table->mark) && CARRY(parcel, table->unit_bytes));
+    TRY(default_notations(parcel->env, table));
+    TRY(carry(parcel, table->notations, table->columns.count * sizeof(Notation)));
+    TRY(CARRY(parcel, table->has_names) && CARRY(parcel, table->unit_bytes));
     TRY(CARRY(parcel, table->estimated_rows) && CARRY(parcel, table->estimated_bytes));
     return carry_text(parcel, &table->description);
 }
@@ -124,7 +138,8 @@ bool table_open(Comm *comm, Table *table, const Mentions *mentions) {
     Env *env = comm->env;
     Parcel parcel = {.env = env, .unpacking = comm->rank != 0};
     table->columns = table->first_row = (Names){0};
-    if (table->spec->arrays || table->spec->generate) return memory_table_open(comm, table);
+    if (table->spec->arrays || table->spec->generate)
+        return memory_table_open(comm, table) && default_notations(env, table);
     if (comm->rank == 0)
         TRY(describe_files(env, table, mentions) && apply_given_names(env, table) &&
             carry_table(&parcel, table));

@@ -3,6 +3,7 @@
 
 #include "base/column.h"
 #include "base/names.h"
+#include "base/notation.h"
 #include "comm/comm.h"
 
 enum { MAX_COLUMNS = 4096, ANY_RANK = -1 };
@@ -26,8 +27,9 @@ typedef struct {
 
 /* What the job says of a table's columns, which helps to tell a header from data. */
 typedef struct {
-    Names names;      /* all that the job might mean as a column of this table */
-    bool by_position; /* the job picks some column by its number */
+    Names names;       /* all that the job might mean as a column of this table */
+    bool every_column; /* the job copies whatever columns there are */
+    bool by_position;  /* the job picks some column by its number */
 } Mentions;
 
 typedef struct Table {
@@ -41,15 +43,26 @@ typedef struct Table {
     size_t details_size;
     TableFile *files;
     size_t file_count;
-    Names columns;   /* c1, c2, ... if nothing names them; none if the table has no content at all */
-    bool has_names;  /* from a header, from dialect.columns or from the format */
-    Names first_row; /* of a table without names, as text, if it has one */
-    DecimalMark mark;
+    TableFile *backing; /* further files that the data comes from, such as an HDF5 dataset's sources */
+    size_t backing_count;
+    Names columns;            /* c1, c2, ... if nothing names them; none if the table has no content at all */
+    bool has_names;           /* from a header, from dialect.columns or from the format */
+    Names first_row;          /* of a table without names, as text, if it has one */
+    Notation *notations;      /* by column; a format may leave them to table_open() */
     uint64_t unit_bytes;      /* roughly the bytes read per unit */
     uint64_t estimated_rows;  /* rough */
     uint64_t estimated_bytes; /* rough, as uncompressed text */
     const char *description;  /* for the summary: "commas, quotes, a header below 2 title rows" */
 } Table;
+
+/* All that must not change or be overwritten: the table's files, and then those behind them. */
+static inline size_t table_input_count(const Table *table) {
+    return table->file_count + table->backing_count;
+}
+
+static inline const TableFile *table_input(const Table *table, size_t index) {
+    return index < table->file_count ? &table->files[index] : &table->backing[index - table->file_count];
+}
 
 /* Local. Refuses a table, before it is opened, that names a pipe of an open one: it would find nothing there.
  */

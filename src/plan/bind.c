@@ -42,7 +42,8 @@ const Value *bind_column(Binder *binder, ColumnRef column, ValueType type) {
 static DecimalMark mark_of(const Binder *binder, const Value *text) {
     while (text->op != VALUE_FIELD && text->op != VALUE_TO_TEXT && text->a)
         text = text->a;
-    return text->op == VALUE_FIELD ? binder->scope.schemas[text->table].mark : MARK_POINT;
+    const Schema *schema = &binder->scope.schemas[text->table];
+    return text->op == VALUE_FIELD && !schema->is_void ? schema->notations[text->detail].mark : MARK_POINT;
 }
 
 const Value *bind_text_as_number(Binder *binder, const Value *text, const char *name) {

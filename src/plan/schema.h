@@ -1,8 +1,8 @@
 /* A table's columns, and what its layouts and roles make of them. */
 #pragma once
 
-#include "base/decimal.h"
 #include "base/names.h"
+#include "base/notation.h"
 
 #define NO_COLUMN SIZE_MAX
 
@@ -13,8 +13,8 @@ typedef struct {
     Names columns; /* a layout renames them; a table with no content gets whichever are asked for */
     bool has_names;
     Names first_row;
-    DecimalMark mark;
-    const char *path; /* of its first file, for messages */
+    const Notation *notations; /* by column, unless it is void */
+    const char *path;          /* of its first file, for messages */
     uint64_t estimated_rows, estimated_bytes;
 
     bool is_void;       /* it has no content */

@@ -338,7 +338,6 @@ bool hdf5_describe(Env *env, Table *table) {
             env, "%s is a table, not plain text (to count the words in a column, pass --text COLUMN)",
             table->files[0].path);
     table->format = &hdf5_format;
-    table->mark = table->spec->dialect.decimal == ',' ? MARK_COMMA : MARK_POINT;
     TRY(describe_files(env, table));
     table->estimated_bytes = table->estimated_rows * table->unit_bytes;
     for (size_t i = 0; !table->has_names && i < table->file_count; i++)

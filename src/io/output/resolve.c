@@ -25,9 +25,10 @@ bool is_part_name(const char *name) {
 
 static const char *find_input(const OutputSite *site, const struct stat *status) {
     for (const Table *table = site->inputs; table != site->inputs + site->input_count; table++)
-        for (size_t i = 0; i < table->file_count; i++)
-            if (table->files[i].device == status->st_dev && table->files[i].inode == status->st_ino)
-                return table->files[i].path;
+        for (size_t i = 0; i < table_input_count(table); i++) {
+            const TableFile *input = table_input(table, i);
+            if (input->device == status->st_dev && input->inode == status->st_ino) return input->path;
+        }
     return NULL;
 }
 

@@ -117,7 +117,7 @@ static bool summarize(Env *env, Table *table, size_t titles) {
                      details->has_header ? "a header" : "no header"));
     if (titles) TRY(buffer_print(env, &text, " below %zu title row%s", titles, titles == 1 ? "" : "s"));
     if (skip) TRY(buffer_print(env, &text, ", %" PRIu64 " line%s skipped", skip, skip == 1 ? "" : "s"));
-    if (table->mark == MARK_COMMA) TRY(buffer_print(env, &text, ", decimal commas"));
+    if (table->spec->dialect.decimal == ',') TRY(buffer_print(env, &text, ", decimal commas"));
     table->description = text.data;
     return true;
 }
@@ -126,9 +126,13 @@ static bool adopt_sample(Cursor *cursor, const Sample *sample, const Mentions *m
     Table *table = cursor->table;
     TextDetails *details = table->details;
     details->syntax = sample->text.syntax;
-    if (!table->spec->dialect.decimal && details->syntax.delimiter == ';') table->mark = MARK_UNSURE;
     size_t titles;
     TRY(header_detect(cursor, sample, mentions, named_delimiter(cursor), &titles));
+    if (!table->spec->dialect.decimal && details->syntax.delimiter == ';') {
+        TRY(table->notations = env_alloc(cursor->env, table->columns.count * sizeof(Notation)));
+        for (size_t i = 0; i < table->columns.count; i++)
+            table->notations[i].mark = MARK_UNSURE;
+    }
     return summarize(cursor->env, table, titles);
 }
 
@@ -172,7 +176,6 @@ bool text_describe(Env *env, Table *table, const Mentions *mentions) {
     TRY(table->details = env_alloc(env, table->details_size));
     table->unit_bytes = 1;
     table->has_names = false;
-    table->mark = dialect->decimal == ',' ? MARK_COMMA : MARK_POINT;
     if (table->words || table->spec->lines) return describe_plain_text(env, table);
     return describe_rows(env, table, mentions ? mentions : &(Mentions){0});
 }

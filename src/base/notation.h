@@ -1,0 +1,14 @@
+/* How a column of text spells its numbers and dates. */
+#pragma once
+
+#include "base/decimal.h"
+
+typedef struct {
+    DecimalMark mark;
+    mpjoin_date_order dates;
+} Notation;
+
+/* What the caller has said, and else the convention. */
+static inline Notation notation_given(const mpjoin_dialect *dialect) {
+    return (Notation){dialect->decimal == ',' ? MARK_COMMA : MARK_POINT, dialect->dates};
+}
