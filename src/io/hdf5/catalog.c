@@ -249,7 +249,8 @@ static bool open_file(Catalog *catalog) {
     if (access(catalog->file_name, R_OK))
         return env_fail(catalog->env, "cannot read %s: %s", catalog->file_name, strerror(errno));
     if (H5Fis_hdf5(catalog->file_name) == 0)
-        return env_fail(catalog->env, "%s is not an HDF5 file", catalog->file_name);
+        return env_fail(catalog->env, "%s is not an HDF5 file%s", catalog->file_name,
+                        hdf5_file_length(catalog->path) ? "" : ", and one table cannot mix HDF5 and text");
     return env_fail(catalog->env, "%s: the HDF5 file is damaged, cut short or still being written",
                     catalog->file_name);
 }
@@ -282,7 +283,7 @@ bool catalog_open(Catalog *catalog, const char *path) {
                          .field_list = {catalog->field_list.data, 0, catalog->field_list.capacity},
                          .heap = catalog->heap};
     size_t length = hdf5_file_length(path);
-    if (!length) return env_fail(catalog->env, "%s: one table cannot mix text files and HDF5 files", path);
+    if (!length) length = strlen(path);
     TRY((catalog->file_name = copy_text(catalog, path, length)) && open_file(catalog));
     bool is_named = path[length] != '\0';
     TRY(set_table(catalog, path + length + is_named));
