@@ -107,5 +107,7 @@ char *env_vprint(Env *env, const char *format, va_list arguments);
 bool env_defer(Env *env, void (*cleanup)(void *), void *resource);
 void env_close(Env *env);
 
-/* Copies as much as fits, with control characters and invalid UTF-8 as \xNN. Returns the length. */
+/* Control characters, those that set the direction of text, and the line and paragraph separators. */
+bool upsets_terminal(int32_t code);
+/* Copies as much as fits, with such characters and invalid UTF-8 as \xNN. Returns the length. */
 size_t escape_for_terminal(char *out, size_t capacity, const char *text, size_t size);

@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include "base/digits.h"
+#include "base/hash.h"
 
 static bool is_blank(char c) {
     return c == ' ' || c == '\t';
@@ -27,6 +28,13 @@ bool names_match(const char *a, const char *b) {
         if (letter != next_letter(&b)) return false;
         if (!letter) return true;
     }
+}
+
+uint64_t names_hash(const char *name) {
+    uint64_t hash = 0;
+    for (int32_t letter; (letter = next_letter(&name));)
+        HASH_STEP(hash, (uint32_t)letter, 0);
+    return hash;
 }
 
 bool names_add(Env *env, Names *names, const char *name) {

@@ -12,6 +12,8 @@ typedef struct {
 
 /* Without regard to letter case, blanks, '_' and '-'. */
 bool names_match(const char *a, const char *b);
+/* Names that match have one hash. */
+uint64_t names_hash(const char *name);
 /* Splits at commas and trims blanks. */
 bool names_split(Env *env, const char *list, Names *names);
 bool names_add(Env *env, Names *names, const char *name);

@@ -3,12 +3,15 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
 
 #define LEFT_FOR_MPI (64 * MIB)
 #define LEAST_BUDGET (64 * MIB)
+
+enum { STATM_SIZE = 0, STATM_DATA = 5 };
 
 /* 0 if it is not set. */
 static uint64_t number_in_environment(const char *name) {
@@ -61,13 +64,37 @@ static uint64_t cgroup_limit(void) {
     return limit;
 }
 
+/* In bytes: a field of /proc/self/statm. */
+static uint64_t mapped_now(int field) {
+    char text[256] = "", *at = text;
+    FILE *file = fopen("/proc/self/statm", "re");
+    if (!file) return 0;
+    uint64_t pages = 0;
+    if (fgets(text, sizeof text, file))
+        for (int i = 0; i <= field; i++)
+            pages = strtoull(at, &at, 10);
+    fclose(file);
+    return pages * (uint64_t)getpagesize();
+}
+
+/* A ulimit counts what is mapped, touched or not, and a buffer that doubles maps twice what it holds. */
+static uint64_t budget_under_ulimit(int resource, int statm_field) {
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) || limit.rlim_cur == RLIM_INFINITY) return UINT64_MAX;
+    uint64_t taken = mapped_now(statm_field) + LEFT_FOR_MPI;
+    return (max_size(limit.rlim_cur, taken) - taken) / 2;
+}
+
 static uint64_t default_budget(const Comm *comm) {
     uint64_t node = lesser_limit(cgroup_limit(), (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize());
     node = lesser_limit(node, number_in_environment("SLURM_MEM_PER_NODE") * MIB);
     node = lesser_limit(node, number_in_environment("SLURM_MEM_PER_CPU") *
                                   number_in_environment("SLURM_CPUS_ON_NODE") * MIB);
     uint64_t share = node / 5 * 4 / (uint64_t)comm->node_size; /* the rest is for the page cache and others */
-    return max_size(share, LEAST_BUDGET + LEFT_FOR_MPI) - LEFT_FOR_MPI;
+    uint64_t budget = max_size(share, LEFT_FOR_MPI) - LEFT_FOR_MPI;
+    budget = min_size(budget, budget_under_ulimit(RLIMIT_AS, STATM_SIZE));
+    budget = min_size(budget, budget_under_ulimit(RLIMIT_DATA, STATM_DATA));
+    return max_size(budget, LEAST_BUDGET);
 }
 
 bool budget_settle(Run *run) {

@@ -57,5 +57,6 @@ bool reduce_top(Run *run, Top *top, Operator *next) {
     do
         TRY(top_read(top, &sorter, &records) && batch_push_records(batch, &records, top->keys));
     while (records.count);
+    batch_free(batch);
     return true;
 }

@@ -112,7 +112,8 @@ static bool show_grand_total(Run *run, const Combiner *combiner) {
     Result total = program->results.items[program->preview.ranked];
     total.value = program->grand_total.accumulators[0].state;
     Collector rows;
-    TRY(collector_open(&rows, &run->env, (Results){&total, 1}) && reduce_group(run, combiner, &rows.base));
+    TRY(collector_open(&rows, &run->env, (Results){.items = &total, .count = 1}) &&
+        reduce_group(run, combiner, &rows.base));
     const Cell *text = rows.columns[0];
     if (cell_size(*text) < sizeof run->outcome->total)
         memcpy(run->outcome->total, cell_data(text), cell_size(*text));

@@ -27,9 +27,15 @@ Batch *batch_new(Evaluator *evaluator, const Values *values, Operator *next) {
     batch->next = next;
     batch->frame = (Frame){.evaluator = evaluator, .arena = &batch->arena};
     frame_add_origin(&batch->frame, &batch->origin, NULL);
-    batch->columns = env_alloc_sparse(env, values->count * sizeof(Column));
     batch->filled = env_alloc(env, values->count * sizeof *batch->filled);
-    return batch->columns && batch->filled ? batch : NULL;
+    return batch->filled && batch_shrink(batch) ? batch : NULL;
+}
+
+bool batch_shrink(Batch *batch) {
+    Env *env = batch->frame.evaluator->env;
+    env_free(env, batch->columns);
+    batch->columns = env_alloc_sparse(env, batch->values.count * sizeof(Column));
+    return batch->columns != NULL;
 }
 
 void batch_free(Batch *batch) {
@@ -39,6 +45,10 @@ void batch_free(Batch *batch) {
     env_free(env, batch->columns);
     env_free(env, batch->filled);
     env_free(env, batch);
+}
+
+size_t batch_capacity(const Batch *batch) {
+    return min_size(MOST_FIELDS / (batch->values.count + 1) + 1, BATCH_ROWS);
 }
 
 Frame *batch_begin(Batch *batch, size_t count) {
@@ -72,9 +82,8 @@ static bool push_frame(Batch *batch, const char *const *records, size_t count, s
     return operator_push(batch->next, &batch->frame);
 }
 
-/* A full frame of thousands of columns would take more than a small budget. */
 bool batch_push_records(Batch *batch, const Records *records, size_t skipped) {
-    size_t most = MOST_FIELDS / (batch->values.count + 1) + 1;
+    size_t most = batch_capacity(batch);
     for (size_t first = 0; first < records->count; first += most)
         TRY(push_frame(batch, records->items + first, min_size(records->count - first, most), skipped));
     return true;

@@ -19,7 +19,11 @@ typedef struct Batch {
 
 Batch *batch_new(Evaluator *evaluator, const Values *values, Operator *next);
 void batch_free(Batch *batch);
+/* Gives back the memory that its columns have touched. */
+bool batch_shrink(Batch *batch);
 
+/* The most rows that a frame should have: a full one of thousands of columns exceeds a small budget. */
+size_t batch_capacity(const Batch *batch);
 /* Starts a frame of `count` rows, and forgets the last one's arena. */
 Frame *batch_begin(Batch *batch, size_t count);
 /* The whole column, filled if need be; NULL on failure. */

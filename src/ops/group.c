@@ -15,7 +15,7 @@ typedef struct {
     Store *store;
     KeyTable table;
     Tally *tallies;
-    Batch *contents, *absorbed;
+    Batch *contents; /* entries on their way out, or records on their way back in */
     Partitions overflow;
     Operator *outlet;   /* for a full table */
     Operator *bypass;   /* optional: for a table that outgrows the cache */
@@ -46,7 +46,7 @@ static bool push_entries(Group *group, size_t first, size_t count, Operator *nex
 /* The last entries go first. If `memory` holds them, the store gets it piece by piece as they leave. */
 static bool push_all(Group *group, Buffer *memory, Operator *next) {
     for (size_t left = group->table.index.count, count; left; left -= count) {
-        count = min_size(left, BATCH_ROWS);
+        count = min_size(left, batch_capacity(group->contents));
         TRY(push_entries(group, left - count, count, next));
         if (!memory) continue;
         size_t used =
@@ -130,7 +130,7 @@ static bool add_states(Operator *self, Frame *frame) {
 }
 
 bool group_absorb(void *group, Page page) {
-    return batch_push_page(((Group *)group)->absorbed, page);
+    return batch_push_page(((Group *)group)->contents, page);
 }
 
 static bool drain_overflow(Group *group, Operator *next) {
@@ -153,7 +153,7 @@ bool group_drain(Operator *self, Operator *next) {
     group->has_dissolved |= is_large;
     group->outlet = &group->evictor;
     keytable_shrink(&group->table);
-    return true;
+    return batch_shrink(group->contents);
 }
 
 static bool open_group(Group *group, Evaluator *evaluator) {
@@ -169,8 +169,7 @@ static bool open_group(Group *group, Evaluator *evaluator) {
     group->overflow = (Partitions){
         .count = partitions_limit(group->store), .keys = grouping->keys.count, .level = GROUP_LEVEL};
     group->outlet = &group->evictor;
-    return (group->contents = batch_new(evaluator, &values, NULL)) &&
-           (group->absorbed = batch_new(evaluator, &values, &group->absorber)) &&
+    return (group->contents = batch_new(evaluator, &values, &group->absorber)) &&
            (group->keys = env_alloc(env, grouping->keys.count * sizeof(Column *))) &&
            (group->cells = env_alloc(env, values.count * sizeof(Cell *)));
 }

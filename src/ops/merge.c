@@ -35,22 +35,30 @@ static bool hold_back(Merger *merger, Env *env, size_t row) {
     return true;
 }
 
-bool merger_add(Merger *merger, const Records *records) {
+static bool merge_frame(Merger *merger, const char *const *records, size_t record_count) {
     Batch *batch = merger->batch;
     Frame *frame = batch_begin(batch, 0);
     size_t width = batch->values.count, key_count = merger->grouping->keys.count, count = merger->has_last;
     for (size_t i = 0; i < width; i++)
         batch->columns[i].cells[0] = merger->last[i];
-    for (size_t i = 0; i < records->count; i++) {
-        batch_read_row(batch->columns, width, count, records->items[i]); /* the last may go to the padding */
+    for (size_t i = 0; i < record_count; i++) {
+        batch_read_row(batch->columns, width, count, records[i]); /* the last may go to the padding */
         if (count && repeats_key(batch->columns, key_count, count))
             TRY(merge_into_previous(merger, frame, count));
         else
             count++;
     }
-    merger->has_last = records->count != 0;
+    merger->has_last = record_count != 0;
     TRY(!merger->has_last || hold_back(merger, frame->evaluator->env, --count));
     frame->count = count;
     batch_adopt_cells(batch);
     return operator_push(batch->next, frame);
+}
+
+bool merger_add(Merger *merger, const Records *records) {
+    size_t most = batch_capacity(merger->batch);
+    for (size_t first = 0; first < records->count; first += most)
+        TRY(merge_frame(merger, records->items + first, min_size(records->count - first, most)));
+    if (records->count) return true;
+    return merge_frame(merger, NULL, 0) && batch_shrink(merger->batch);
 }

@@ -60,16 +60,36 @@ static bool list_uses(const Program *program, Values *uses) {
            (results_values(env, &program->results, uses) && values_add_all(env, uses, &program->top.groups));
 }
 
+typedef struct {
+    Env *env;
+    uint32_t tables;
+    enum { UNSEEN, GIVEN, SEEN } * states; /* by Value.index */
+    Values *found;
+} Collection;
+
+/* Adds what `value` is computed from, once each: the leaves, or a given value where the walk meets one. */
+static bool collect(Collection *collection, const Value *value) {
+    if (!value || !(value->tables & collection->tables) || collection->states[value->index] == SEEN)
+        return true;
+    bool is_source = !value->a || collection->states[value->index] == GIVEN;
+    collection->states[value->index] = SEEN;
+    if (is_source) return values_add(collection->env, collection->found, value);
+    return collect(collection, value->a) && collect(collection, value->b);
+}
+
 /* What `uses` needs of the tables in `mask`, but for the join's keys, which always come along. */
 static bool collect_besides(const Program *program, const Values *uses, uint32_t mask, const Values *keys,
                             Values *found) {
-    Env *env = program->pool.env;
-    Values all = {0};
+    Collection collection = {.env = program->pool.env, .tables = mask, .found = found};
+    TRY(collection.states = env_alloc(collection.env, program->pool.all.count * sizeof *collection.states));
+    for (size_t i = 0; i < program->partial.keys.count; i++)
+        collection.states[program->partial.keys.items[i]->index] = GIVEN;
+    for (size_t i = 0; i < keys->count; i++)
+        collection.states[keys->items[i]->index] = SEEN;
+    if (program->word) collection.states[program->word->index] = SEEN;
     for (size_t i = 0; i < uses->count; i++)
-        TRY(values_collect(env, uses->items[i], &program->partial.keys, mask, &all));
-    for (size_t i = 0; i < all.count; i++)
-        if (all.items[i] != program->word && !values_contain(keys, all.items[i]))
-            TRY(values_add(env, found, all.items[i]));
+        TRY(collect(&collection, uses->items[i]));
+    env_free(collection.env, collection.states);
     return true;
 }
 

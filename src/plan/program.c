@@ -1,17 +1,20 @@
 /* Builds a program from a request, part by part in the order that rows flow. */
+#include "base/hash.h"
 #include "plan/bind.h"
 #include "plan/flow.h"
 #include "plan/rules.h"
 
 const Value *grouping_accumulate(ValuePool *pool, Grouping *grouping, Accumulation kind, const Value *input) {
-    for (size_t i = 0; i < grouping->count; i++)
-        if (grouping->accumulators[i].kind == kind && grouping->accumulators[i].input == input)
-            return grouping->accumulators[i].state;
+    uint64_t hash = hash_cell(0, (Cell){.low = (uintptr_t)input});
+    for (HashSearch search = hash_search(&grouping->by_input, hash); hash_search_next(&search);) {
+        const Accumulator *known = &grouping->accumulators[search.item];
+        if (known->kind == kind && known->input == input) return known->state;
+    }
     bool keeps_type = kind >= ACCUMULATE_MIN && input->type != TYPE_TRUTH;
     const Value *state = value_supplied(pool, keeps_type ? input->type : TYPE_NUMBER);
     Accumulator *all =
         state ? env_grow_list(pool->env, grouping->accumulators, grouping->count, sizeof *all) : NULL;
-    if (!all) return NULL;
+    if (!all || !hash_index_add(pool->env, &grouping->by_input, hash)) return NULL;
     grouping->accumulators = all;
     all[grouping->count++] = (Accumulator){kind, input, state};
     return state;
@@ -23,16 +26,28 @@ bool results_values(Env *env, const Results *results, Values *values) {
     return true;
 }
 
-static bool has_result(const Results *results, const char *name) {
-    for (size_t i = 0; i < results->count; i++)
-        if (names_match(results->items[i].name, name)) return true;
-    return false;
+/* The first result with this name, or NULL. */
+static Result *result_named(const Results *results, const char *name) {
+    for (HashSearch search = hash_search(&results->by_name, names_hash(name)); hash_search_next(&search);) {
+        Result *result = &results->items[results->named[search.item]];
+        if (names_match(result->name, name)) return result;
+    }
+    return NULL;
+}
+
+static bool name_result(Env *env, Results *results, size_t index, const char *name) {
+    size_t *named = env_grow_list(env, results->named, results->by_name.count, sizeof *named);
+    TRY(named);
+    results->named = named;
+    named[results->by_name.count] = index;
+    results->items[index].name = name;
+    return hash_index_add(env, &results->by_name, names_hash(name));
 }
 
 /* A joined table's column whose name is taken gets the table's name behind it. */
 static bool avoid_clash(const Program *program, const Results *results, const Value *value,
                         const char **name) {
-    while (value->op == VALUE_FIELD && value->table && has_result(results, *name))
+    while (value->op == VALUE_FIELD && value->table && result_named(results, *name))
         TRY(*name = env_print(program->pool.env, "%s_%s", *name, program->schemas[value->table].name));
     return true;
 }
@@ -40,19 +55,20 @@ static bool avoid_clash(const Program *program, const Results *results, const Va
 static bool add_result(Program *program, Results *results, const char *name, const Value *value) {
     Env *env = program->pool.env;
     TRY(value && avoid_clash(program, results, value, &name));
-    for (size_t i = 0; program->join_count && i < results->count; i++) {
-        const char *earlier = results->items[i].name;
-        if (!names_match(earlier, name)) continue;
-        TRY(avoid_clash(program, results, results->items[i].value, &earlier));
-        results->items[i].name = earlier;
+    const Result *earlier = result_named(results, name);
+    if (earlier) {
+        const char *renamed = earlier->name;
+        TRY(avoid_clash(program, results, earlier->value, &renamed));
+        if (renamed != earlier->name)
+            TRY(name_result(env, results, (size_t)(earlier - results->items), renamed));
     }
     TRY(value->type == TYPE_NUMBER || (value = value_as_text(&program->pool, value)));
     Result *items = env_grow_list(env, results->items, results->count, sizeof *items);
     TRY(items);
     results->items = items;
     int places = program->plan->fixed_decimals ? (int)program->plan->decimals : DECIMAL_SHORTEST;
-    items[results->count++] = (Result){name, value, places};
-    return true;
+    items[results->count] = (Result){.value = value, .places = places};
+    return name_result(env, results, results->count++, name);
 }
 
 static bool bind_joins(Binder *binder, const Request *request) {
@@ -163,16 +179,18 @@ static bool find_result(const Program *program, const char *option, const Item *
     if (syntax->table) { /* the dot may be part of the name, or the name may have clashed */
         const char *renamed = env_print(program->pool.env, "%s_%s", name, syntax->table);
         TRY(renamed);
-        name = has_result(results, item->text) ? item->text : has_result(results, renamed) ? renamed : name;
+        name = result_named(results, item->text) ? item->text
+               : result_named(results, renamed)  ? renamed
+                                                 : name;
     }
+    const Result *named = result_named(results, name);
+    size_t position = syntax->kind == SYNTAX_COLUMN ? name_position(name) : syntax_position(syntax);
+    *found = named ? (size_t)(named - results->items) : position - 1;
+    if (*found < results->count) return true;
     Buffer list = {0};
-    for (*found = 0; *found < results->count; ++*found) {
-        if (names_match(results->items[*found].name, name)) return true;
-        TRY(buffer_print(program->pool.env, &list, "%s%s", *found ? ", " : "", results->items[*found].name));
-    }
-    *found = (syntax->kind == SYNTAX_COLUMN ? name_position(name) : syntax_position(syntax)) - 1;
-    return *found < results->count ||
-           env_refuse(program->pool.env, "%s: the result has no column %s; its columns are %s", option,
+    for (size_t i = 0; i < results->count; i++)
+        TRY(buffer_print(program->pool.env, &list, "%s%s", i ? ", " : "", results->items[i].name));
+    return env_refuse(program->pool.env, "%s: the result has no column %s; its columns are %s", option,
                       item->text, list.data);
 }
 
@@ -243,11 +261,13 @@ static bool bind_result(Binder *binder, const Request *request) {
 
 /* A field that is decoded anyway tells more quickly whether it is missing. */
 static const Value *decoded_twin(const ValuePool *pool, const Value *field) {
-    for (size_t i = 0; field->op == VALUE_FIELD && i < pool->all.count; i++) {
-        const Value *twin = pool->all.items[i];
-        if (twin->op == VALUE_FIELD && twin->table == field->table && twin->detail == field->detail &&
-            twin->type != TYPE_TEXT)
-            return twin;
+    static const ValueType decoded[] = {TYPE_NUMBER, TYPE_DAY};
+    if (field->op != VALUE_FIELD || field->type != TYPE_TEXT) return field;
+    for (size_t i = 0; i < COUNT_OF(decoded); i++) {
+        Value wanted = *field;
+        wanted.type = decoded[i];
+        const Value *twin = value_find(pool, wanted);
+        if (twin) return twin;
     }
     return field;
 }
@@ -276,6 +296,7 @@ bool program_build(Env *env, const Request *request, Schema *schemas, Capacity c
         .program = program,
         .coalesces = &(Buffer){0},
         .scope = {.env = env, .schemas = schemas, .end = 1, .has_joins = program->join_count != 0}};
+    TRY(scope_index(&binder.scope, program->table_count));
     return bind_joins(&binder, request) && bind_filter_and_words(&binder, request) &&
            bind_result(&binder, request) && flow_find_required(program) &&
            choose_strategies(program, capacity) && combine_before_joins(program) &&

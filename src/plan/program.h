@@ -26,6 +26,7 @@ typedef struct {
     Values keys; /* texts */
     Accumulator *accumulators;
     size_t count;
+    HashIndex by_input; /* as they were added */
 } Grouping;
 
 typedef struct {
@@ -49,6 +50,8 @@ typedef struct {
 typedef struct {
     Result *items;
     size_t count;
+    HashIndex by_name; /* of every name that was given, since a result may be renamed */
+    size_t *named;     /* which result got each of those */
 } Results;
 
 typedef struct {

@@ -22,6 +22,21 @@ static const char *name_of(const Scope *scope, ColumnRef column) {
     return scope->schemas[column.table].columns.items[column.column];
 }
 
+/* Adds the columns that the table's index lacks. */
+static bool index_columns(const Scope *scope, size_t table) {
+    const Names *columns = &scope->schemas[table].columns;
+    for (HashIndex *index = &scope->by_name[table]; index->count < columns->count;)
+        TRY(hash_index_add(scope->env, index, names_hash(columns->items[index->count])));
+    return true;
+}
+
+bool scope_index(Scope *scope, size_t table_count) {
+    TRY(scope->by_name = env_alloc(scope->env, table_count * sizeof *scope->by_name));
+    for (size_t table = 0; table < table_count; table++)
+        TRY(index_columns(scope, table));
+    return true;
+}
+
 static const KeyPair *pair_with_right(const Scope *scope, ColumnRef column) {
     for (size_t i = 0; i < scope->pair_count; i++)
         if (same_column(scope->pairs[i].right, column)) return &scope->pairs[i];
@@ -60,16 +75,23 @@ static bool in_view(const Scope *scope, const Syntax *name, size_t table) {
     return !name->table || names_match(name->table, scope->schemas[table].name);
 }
 
-/* An exact spelling outranks a loose one, and a header outranks a position. */
-static void find_in_table(const Schema *schema, size_t table, const char *name, Candidates *found) {
+/* An exact spelling outranks a loose one. */
+static void find_by_header(const Scope *scope, size_t table, const char *name, Candidates *found) {
     size_t before = found->count;
     for (int loosely = 0; loosely < 2 && found->count == before; loosely++)
-        for (size_t i = 0; i < schema->columns.count; i++)
-            if (loosely ? names_match(schema->columns.items[i], name)
-                        : !strcmp(schema->columns.items[i], name))
-                add_candidate(found, table, i);
-    size_t position = name_position(name);
-    if (found->count == before && position && position <= schema->columns.count)
+        for (HashSearch search = hash_search(&scope->by_name[table], names_hash(name));
+             hash_search_next(&search);) {
+            const char *header = name_of(scope, (ColumnRef){table, search.item});
+            if (loosely ? names_match(header, name) : !strcmp(header, name))
+                add_candidate(found, table, search.item);
+        }
+}
+
+/* A header outranks a position. */
+static void find_in_table(const Scope *scope, size_t table, const char *name, Candidates *found) {
+    size_t before = found->count, position = name_position(name);
+    find_by_header(scope, table, name, found);
+    if (found->count == before && position && position <= scope->schemas[table].columns.count)
         add_candidate(found, table, position - 1);
 }
 
@@ -82,16 +104,17 @@ static bool find_by_role(const Scope *scope, const Syntax *name, Candidates *fou
         TRY(!own || role_find(scope->env, &scope->schemas[table], own, &column));
         const Schema *schema = &scope->schemas[table];
         if (column != NO_COLUMN) /* its header may stand twice */
-            find_in_table(schema, table, schema->columns.items[column], found);
+            find_in_table(scope, table, schema->columns.items[column], found);
         if (own && (!*role || own->advice)) *role = own;
     }
     return true;
 }
 
 bool scope_has(const Scope *scope, const char *name) {
+    Candidates found = {0};
     for (size_t table = scope->first; table < scope->end; table++)
-        if (names_contain(&scope->schemas[table].columns, name)) return true;
-    return false;
+        find_by_header(scope, table, name, &found);
+    return found.count != 0;
 }
 
 static void drop_joined_twins(const Scope *scope, Candidates *found) {
@@ -123,6 +146,7 @@ static bool find_in_void(const Scope *scope, const Syntax *name, size_t position
             continue;
         size_t column;
         TRY(invent_column(scope->env, &scope->schemas[table], name->word, position, &column));
+        TRY(index_columns(scope, table));
         add_candidate(found, table, column);
     }
     return true;
@@ -163,19 +187,39 @@ static bool refuse_ambiguous(const Scope *scope, const Syntax *name, const Candi
                       role && role->advice && !one_table ? role->advice : advice);
 }
 
+/* How many of a table's columns, up to `last`, are right keys. */
+static size_t count_right_keys(const Scope *scope, size_t table, size_t last) {
+    size_t count = 0;
+    for (size_t i = 0; i < scope->pair_count; i++) {
+        ColumnRef key = scope->pairs[i].right;
+        count += key.table == table && key.column <= last && pair_with_right(scope, key) == &scope->pairs[i];
+    }
+    return count;
+}
+
+/* One of the columns that scope_columns() lists, found without the list. */
+static bool column_at(const Scope *scope, size_t index, ColumnRef *found) {
+    for (size_t table = scope->first; table < scope->end; table++) {
+        size_t width = scope->schemas[table].columns.count, column = index, keys = 0;
+        for (size_t before = SIZE_MAX; keys != before; column = index + keys) {
+            before = keys;
+            keys = count_right_keys(scope, table, column);
+        }
+        *found = (ColumnRef){table, column};
+        if (column < width) return true;
+        index = column - width;
+    }
+    return false;
+}
+
 static bool find_by_position(const Scope *scope, const Syntax *syntax, ColumnRef *found) {
-    size_t position = syntax_position(syntax), count;
+    size_t position = syntax_position(syntax);
     Candidates invented = {0};
     if (scope->schemas[scope->first].is_void) TRY(find_in_void(scope, syntax, position, &invented));
-    ColumnRef *columns;
     Scope view = *scope;
     if (scope->first) view.pair_count = 0; /* the right side of a join counts all of its columns */
-    TRY(scope_columns(&view, &columns, &count));
-    *found = (ColumnRef){0};
-    if (position == 0 || position > count) return refuse_unknown(scope, syntax, NULL);
-    *found = columns[position - 1];
-    env_free(scope->env, columns);
-    return true;
+    if (position < UINT32_MAX && column_at(&view, position - 1, found)) return true;
+    return refuse_unknown(scope, syntax, NULL);
 }
 
 /* Reads Sepal.Length as one name, if there is such a column and no table named Sepal. */
@@ -206,7 +250,7 @@ bool scope_find(const Scope *scope, const Syntax *written, ColumnRef *found, con
     for (size_t table = scope->first; !by_role && table < scope->end; table++)
         if (in_view(scope, syntax, table) &&
             (!role || syntax->table || role_named(&scope->schemas[table], role->name)))
-            find_in_table(&scope->schemas[table], table, syntax->word, &candidates);
+            find_in_table(scope, table, syntax->word, &candidates);
     drop_joined_twins(scope, &candidates);
     TRY(find_in_void(scope, syntax, name_position(syntax->word), &candidates));
     if (!candidates.count) return refuse_unknown(scope, syntax, role);

@@ -1,17 +1,22 @@
 /* Which column a name or a position means. */
 #pragma once
 
+#include "base/hash_index.h"
 #include "plan/schema.h"
 #include "plan/syntax.h"
 
 typedef struct {
     Env *env;
     Schema *schemas;
-    size_t first, end; /* the tables in view */
-    KeyPair *pairs;    /* the columns that joins have made equal */
+    HashIndex *by_name; /* of each table's columns */
+    size_t first, end;  /* the tables in view */
+    KeyPair *pairs;     /* the columns that joins have made equal */
     size_t pair_count;
     bool has_joins; /* so messages put the table's name before a column's */
 } Scope;
+
+/* Call it first, once the schemas are prepared. */
+bool scope_index(Scope *scope, size_t table_count);
 
 /* The columns in view, less each join's right keys. */
 bool scope_columns(const Scope *scope, ColumnRef **columns, size_t *count);

@@ -1,5 +1,7 @@
 #include "plan/value.h"
 
+#include "base/hash.h"
+
 bool values_add(Env *env, Values *values, const Value *value) {
     TRY(value);
     const Value **items = env_grow_list(env, values->items, values->count, sizeof(Value *));
@@ -21,30 +23,35 @@ bool values_contain(const Values *values, const Value *value) {
     return false;
 }
 
-bool values_collect(Env *env, const Value *root, const Values *given, uint32_t mask, Values *found) {
-    if (!root || !(root->tables & mask)) return true;
-    if (!root->a || values_contain(given, root))
-        return values_contain(found, root) || values_add(env, found, root);
-    return values_collect(env, root->a, given, mask, found) &&
-           values_collect(env, root->b, given, mask, found);
-}
-
 static bool same_value(const Value *x, const Value *y) {
     return x->detail == y->detail && x->op == y->op && x->type == y->type && x->a == y->a && x->b == y->b &&
            x->table == y->table && x->marks[0] == y->marks[0] && x->marks[1] == y->marks[1] &&
            cell_equal(x->constant, y->constant);
 }
 
+static uint64_t hash_value(const Value *value) {
+    uint64_t hash = hash_cell(value->op, value->constant);
+    HASH_STEP(hash, value->table, value->detail);
+    HASH_STEP(hash, (uintptr_t)value->a, (uintptr_t)value->b);
+    return hash;
+}
+
+const Value *value_find(const ValuePool *pool, Value value) {
+    for (HashSearch search = hash_search(&pool->index, hash_value(&value)); hash_search_next(&search);)
+        if (same_value(pool->all.items[search.item], &value)) return pool->all.items[search.item];
+    return NULL;
+}
+
 const Value *value_intern(ValuePool *pool, Value value) {
-    for (size_t i = 0; i < pool->all.count; i++)
-        if (same_value(pool->all.items[i], &value)) return pool->all.items[i];
+    const Value *known = value_find(pool, value);
+    if (known) return known;
     value.index = pool->all.count;
     value.tables = (value.a ? value.a->tables : 0) | (value.b ? value.b->tables : 0);
     if (value.op < VALUE_CONSTANT) value.tables = 1u << value.table;
     Value *kept = env_alloc(pool->env, sizeof *kept);
     if (!kept || !values_add(pool->env, &pool->all, kept)) return NULL;
     *kept = value;
-    return kept;
+    return hash_index_add(pool->env, &pool->index, hash_value(kept)) ? kept : NULL;
 }
 
 const Value *value_unary(ValuePool *pool, ValueOp op, ValueType type, const Value *a) {

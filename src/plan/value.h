@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/decimal.h"
+#include "base/hash_index.h"
 
 enum { MAX_TABLES = 31 };
 
@@ -60,9 +61,13 @@ typedef struct {
 typedef struct {
     Env *env;
     Values all;
+    HashIndex index; /* of `all` */
     Arena constants;
     size_t supplied;
 } ValuePool;
+
+/* NULL if the pool has no such value. */
+const Value *value_find(const ValuePool *pool, Value value);
 
 /* These return NULL after an error, or if an operand is NULL, so that calls can be nested. */
 const Value *value_intern(ValuePool *pool, Value value);
@@ -80,7 +85,3 @@ const Value *value_is_present(ValuePool *pool, const Value *value);
 bool values_add(Env *env, Values *values, const Value *value);
 bool values_add_all(Env *env, Values *values, const Values *more);
 bool values_contain(const Values *values, const Value *value);
-
-/* Adds to `found`, once each, what `root` is computed from within the tables in `mask`: the leaves, or the
- * values in `given` where the walk meets one. */
-bool values_collect(Env *env, const Value *root, const Values *given, uint32_t mask, Values *found);

@@ -11,12 +11,6 @@ enum {
     GAP = 2,
 };
 
-static bool upsets_terminal(utf8proc_int32_t code) {
-    bool is_control = code < ' ' || (code >= 0x7f && code < 0xa0);
-    bool breaks_or_reverses = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    return is_control || breaks_or_reverses;
-}
-
 /* How the next character is shown. A byte that cannot be shown is a character of its own. */
 typedef struct {
     size_t taken, width, size;

@@ -36,7 +36,7 @@ struct Output {
     const OutputColumn *columns;
     size_t width;
     const Cell **text; /* by column: the current batch */
-    Cell **spelled;    /* by column: room for the text of numbers, made when first needed */
+    Buffer spelled;    /* the text of its numbers */
     Arena arena;
 
     Delimited lines;
@@ -137,7 +137,6 @@ bool output_begin(Output *output, const OutputColumn *columns, size_t column_cou
     if (output->writing == AS_HDF5)
         return (output->hdf5 = hdf5_writer_open(&output->draft, output->store, columns, column_count));
     TRY(output->text = env_alloc(env, column_count * sizeof(Cell *)));
-    TRY(output->spelled = env_alloc(env, column_count * sizeof(Cell *)));
     if (output->writing == AS_LINES) {
         TRY(delimited_open(&output->lines, &output->sink, output->spec.format, column_count));
         if (output->comm->rank == 0) TRY(delimited_write_header(&output->lines, columns));
@@ -149,14 +148,17 @@ bool output_begin(Output *output, const OutputColumn *columns, size_t column_cou
 }
 
 static bool spell_batch(Output *output, Column *const *columns, size_t count) {
+    size_t padded = (count + BATCH_PADDING - 1) / BATCH_PADDING * BATCH_PADDING + BATCH_PADDING;
     arena_reset(output->env, &output->arena);
+    TRY(buffer_reserve(output->env, &output->spelled, output->width * padded * sizeof(Cell)));
+    Cell *room = (Cell *)output->spelled.data;
     for (size_t i = 0; i < output->width; i++) {
         Column *column = columns[i];
         output->text[i] = column->cells;
         if (!column->is_number && !column->narrow) continue;
-        if (!output->spelled[i]) TRY(output->spelled[i] = env_alloc(output->env, sizeof column->cells));
-        TRY(output->text[i] = spell_column(output->env, &output->arena, column, count,
-                                           output->columns[i].places, output->spelled[i]));
+        TRY(output->text[i] =
+                spell_column(output->env, &output->arena, column, count, output->columns[i].places, room));
+        room += padded;
     }
     return true;
 }
