@@ -2,6 +2,23 @@
 
 #include "base/digits.h"
 
+Column *columns_new(Env *env, size_t count) {
+    size_t heads = (count * sizeof(Column) + SLACK - 1) / SLACK * SLACK;
+    Column *columns = env_alloc_sparse(env, heads + count * sizeof(ColumnRoom));
+    if (!columns) return NULL;
+    ColumnRoom *rooms = (ColumnRoom *)((char *)columns + heads);
+    for (size_t i = 0; i < count; i++)
+        columns[i] = (Column)COLUMN_IN(rooms[i]);
+    return columns;
+}
+
+bool column_open(Env *env, Column *column) {
+    const Column *fresh = columns_new(env, 1);
+    TRY(fresh);
+    *column = *fresh;
+    return true;
+}
+
 bool column_align_scales(Column *column, size_t count, unsigned *common_scale) {
     unsigned scale = 0;
     for (size_t i = 0; i < count; i++) {

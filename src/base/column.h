@@ -13,10 +13,11 @@ enum { BATCH_ROWS = 512, BATCH_PADDING = 8, NARROW_BITS = 63 };
 #define MISSING_INT INT64_MIN
 #define NO_ROW UINT32_MAX /* in a selection: a row of missing values */
 
+/* It needs room for its values before use: see columns_new() and COLUMN_IN(). */
 typedef struct {
-    /* Kernels work in whole vectors, so both arrays may hold anything past the last row. */
-    _Alignas(SLACK) Cell cells[BATCH_ROWS + BATCH_PADDING];
-    int64_t ints[BATCH_ROWS + BATCH_PADDING];
+    /* Kernels work in whole vectors, so both arrays are padded, and may hold anything past the last row. */
+    Cell *cells;
+    int64_t *ints;
     bool is_number;
     bool narrow;
     /* Of a narrow column: */
@@ -24,6 +25,20 @@ typedef struct {
     unsigned scale;   /* at most DECIMAL_INT_DIGITS; 0 for text */
     unsigned bits;    /* no magnitude is 2^bits or more; at most NARROW_BITS */
 } Column;
+
+typedef struct {
+    _Alignas(SLACK) Cell cells[BATCH_ROWS + BATCH_PADDING];
+    int64_t ints[BATCH_ROWS + BATCH_PADDING];
+} ColumnRoom;
+
+/* An initializer. */
+#define COLUMN_IN(room)                                                                                      \
+    { .cells = (room).cells, .ints = (room).ints }
+
+/* Columns with room for a full batch each, in one allocation. NULL on failure. */
+Column *columns_new(Env *env, size_t count);
+/* Gives such room to a column that is a member of a struct. */
+bool column_open(Env *env, Column *column);
 
 static inline void column_set_cells(Column *column, bool is_number) {
     column->is_number = is_number;

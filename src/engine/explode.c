@@ -35,5 +35,7 @@ Operator *explode_new(Run *run, Operator *next) {
     explode->text = run->program.text;
     explode->splitter = word_splitter_new(&run->env, &run->plan->words);
     explode->words = batch_new(&run->evaluator, &(Values){&run->program.word, 1}, NULL);
-    return explode->splitter && explode->words ? &explode->base : NULL;
+    if (!explode->splitter || !explode->words) return NULL;
+    batch_begin(explode->words, BATCH_ROWS);
+    return &explode->base;
 }

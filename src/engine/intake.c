@@ -193,6 +193,7 @@ static bool list_values(const Intake *intake, Values *values, bool *used) {
 static bool open_intake(Intake *intake, Operator *next) {
     Run *run = intake->run;
     Values values = {0};
+    TRY(column_open(&run->env, &intake->text));
     bool *used = env_alloc(&run->env, MAX_COLUMNS + run->program.schemas[intake->table].columns.count);
     TRY(used && list_values(intake, &values, used) &&
         (intake->batch = batch_new(&run->evaluator, &values, next)));

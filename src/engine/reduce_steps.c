@@ -93,6 +93,7 @@ bool reduce_sorted(Run *run, Sorter *sorter, Operator *next) {
     TRY(results_values(&run->env, &run->program.results, &results));
     Batch *batch = batch_new(&run->evaluator, &results, next);
     TRY(batch);
+    batch_begin(batch, BATCH_ROWS);
     Emitted emitted = {{.env = &run->env,
                         .columns = batch->columns,
                         .width = results.count,

@@ -23,7 +23,7 @@ bool rejects_write(Run *run, Output *output) {
     static const OutputColumn descriptions[] = {
         {.name = "path"}, {.name = "line", .computed = true}, {.name = "reason"}, {.name = "row"}};
     size_t tables = run->program.table_count;
-    Column *columns = env_alloc(&run->env, COLUMN_COUNT * sizeof *columns);
+    Column *columns = columns_new(&run->env, COLUMN_COUNT);
     TRY(columns && output_begin(output, descriptions, COLUMN_COUNT, tables));
     for (size_t i = 1; i <= tables; i++) {
         Ledger *ledger = &run->ledgers[i % tables];

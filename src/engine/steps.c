@@ -11,8 +11,8 @@
 enum { KEY, VALUE, MOST_TIES = 2 };
 
 typedef struct {
-    Column pairs[2];
     Operator base;
+    Column *pairs; /* KEY and VALUE */
     Run *run;
     const mpjoin_steps *steps;
     Values values; /* the fields as text, then the ties */
@@ -25,10 +25,6 @@ typedef struct {
     uint64_t serial;
     uint32_t ids[BATCH_ROWS];
 } Mapper;
-
-static Mapper *mapper_of(Operator *base) {
-    return (Mapper *)((char *)base - offsetof(Mapper, base));
-}
 
 static size_t record_width(const Mapper *mapper) {
     return mapper->steps->combine ? 2 : 3 + mapper->run->program.ties.count;
@@ -105,7 +101,7 @@ static const char *path_of(const Ledger *ledger, Cell position) {
 }
 
 static bool map_rows(Operator *self, Frame *frame) {
-    Mapper *mapper = mapper_of(self);
+    Mapper *mapper = (Mapper *)self;
     const mpjoin_steps steps = *mapper->steps;
     Run *run = mapper->run;
     const size_t width = run->program.fields.count, count = frame->count;
@@ -131,6 +127,7 @@ static bool open_mapper(Mapper *mapper) {
         values_add_all(env, &mapper->values, &run->program.ties));
     size_t count = mapper->values.count;
     TRY(mapper->fields = env_alloc(env, count * sizeof(mpjoin_bytes)));
+    TRY(mapper->pairs = columns_new(env, 2));
     mapper->emitter = (mpjoin_emitter){.env = env,
                                        .field = mapper->fields + max_size(run->program.fields.count, 1) - 1,
                                        .columns = mapper->pairs,
@@ -138,8 +135,7 @@ static bool open_mapper(Mapper *mapper) {
                                        .context = mapper,
                                        .flush = mapper->steps->combine ? combine_pairs : spool_pairs};
     return (mapper->cells = env_alloc(env, count * sizeof(Cell *))) &&
-           (mapper->texts = env_alloc_sparse(env, count * sizeof(Column))) &&
-
+           (mapper->texts = columns_new(env, count)) &&
            keytable_open(&mapper->table, env, 1, (mapper->steps->value_size + 7) / 8 * 8);
 }
 
@@ -154,7 +150,7 @@ Operator *mapper_new(Run *run) {
 }
 
 bool mapper_reduce(Operator *self, Operator *next) {
-    Mapper *mapper = mapper_of(self);
+    Mapper *mapper = (Mapper *)self;
     Sorter sorter = {.store = &mapper->run->store, .keys = record_width(mapper) - 1};
     TRY(spool_table(mapper));
     keytable_shrink(&mapper->table);

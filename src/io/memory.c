@@ -20,12 +20,11 @@ typedef struct {
 static void *open_reader(Env *env, Table *table, const bool *used) {
     (void)used;
     Reader *reader = env_alloc(env, sizeof *reader);
-    if (!reader) return NULL;
+    if (!reader || !column_open(env, &reader->scratch)) return NULL;
     reader->env = env;
     reader->table = table;
     reader->emitter = (mpjoin_emitter){.env = env, .width = table->columns.count};
-    if (table->spec->generate &&
-        !(reader->emitter.columns = env_alloc_sparse(env, table->columns.count * sizeof(Column))))
+    if (table->spec->generate && !(reader->emitter.columns = columns_new(env, table->columns.count)))
         return NULL;
     return reader;
 }

@@ -18,6 +18,12 @@ static Column *load(Origin *origin, size_t slot, const Frame *frame, const uint3
                                                                                                   : NULL;
 }
 
+static void make_room(Batch *batch, size_t rows) {
+    for (size_t i = 0; i < batch->values.count; i++)
+        batch->columns[i] = rooms_column(&batch->rooms, i, rows);
+    batch->most_rows = rows <= SMALL_ROOM_ROWS ? SMALL_ROOM_ROWS : BATCH_ROWS;
+}
+
 Batch *batch_new(Evaluator *evaluator, const Values *values, Operator *next) {
     Env *env = evaluator->env;
     Batch *batch = env_alloc(env, sizeof *batch);
@@ -28,32 +34,31 @@ Batch *batch_new(Evaluator *evaluator, const Values *values, Operator *next) {
     batch->frame = (Frame){.evaluator = evaluator, .arena = &batch->arena};
     frame_add_origin(&batch->frame, &batch->origin, NULL);
     batch->filled = env_alloc(env, values->count * sizeof *batch->filled);
-    return batch->filled && batch_shrink(batch) ? batch : NULL;
-}
-
-bool batch_shrink(Batch *batch) {
-    Env *env = batch->frame.evaluator->env;
-    env_free(env, batch->columns);
-    batch->columns = env_alloc_sparse(env, batch->values.count * sizeof(Column));
-    return batch->columns != NULL;
+    batch->columns = env_alloc(env, values->count * sizeof(Column));
+    if (!batch->filled || !batch->columns || !rooms_open(&batch->rooms, env, values->count)) return NULL;
+    make_room(batch, SMALL_ROOM_ROWS);
+    return batch;
 }
 
 void batch_free(Batch *batch) {
     Env *env = batch->frame.evaluator->env;
     arena_free(env, &batch->arena);
     env_free(env, batch->origin.slots);
+    rooms_free(&batch->rooms, env);
     env_free(env, batch->columns);
     env_free(env, batch->filled);
     env_free(env, batch);
 }
 
 size_t batch_capacity(const Batch *batch) {
-    return min_size(MOST_FIELDS / (batch->values.count + 1) + 1, BATCH_ROWS);
+    size_t rows = MOST_FIELDS / (batch->values.count + 1) + 1;
+    return rows >= BATCH_ROWS ? BATCH_ROWS : min_size(rows, SMALL_ROOM_ROWS);
 }
 
 Frame *batch_begin(Batch *batch, size_t count) {
     Frame *frame = &batch->frame;
     arena_reset(frame->evaluator->env, frame->arena);
+    if (count > batch->most_rows) make_room(batch, count);
     frame->count = count;
     frame->stamp = ++frame->evaluator->stamps;
     return frame;

@@ -8,6 +8,8 @@ typedef struct Batch {
     Origin origin;
     Values values;
     Column *columns; /* one for each value */
+    Rooms rooms;
+    size_t most_rows; /* that the columns have room for */
     Frame frame;
     Arena arena;
     Operator *next;
@@ -19,12 +21,11 @@ typedef struct Batch {
 
 Batch *batch_new(Evaluator *evaluator, const Values *values, Operator *next);
 void batch_free(Batch *batch);
-/* Gives back the memory that its columns have touched. */
-bool batch_shrink(Batch *batch);
 
 /* The most rows that a frame should have: a full one of thousands of columns exceeds a small budget. */
 size_t batch_capacity(const Batch *batch);
-/* Starts a frame of `count` rows, and forgets the last one's arena. */
+/* Starts a frame of `count` rows, and forgets the last one's arena. The columns have room for as many rows as
+ * the largest frame so far, and lose their values when that grows. */
 Frame *batch_begin(Batch *batch, size_t count);
 /* The whole column, filled if need be; NULL on failure. */
 Column *batch_column(Batch *batch, size_t slot);

@@ -97,7 +97,8 @@ static void compare_undecoded(size_t outcomes, const Operands *in, const Undecod
 }
 
 static bool compare_mixed(const Value *value, const Operands *in) {
-    Column numbers[2];
+    ColumnRoom rooms[2];
+    Column numbers[2] = {COLUMN_IN(rooms[0]), COLUMN_IN(rooms[1])};
     Undecoded texts[2];
     TRY(fill_cells(in));
     TRY(decode_numbers(in->env, in->arena, in->a->cells, in->count, value->marks[0], &numbers[0], &texts[0]));

@@ -4,17 +4,14 @@
 
 typedef struct Memo {
     uint64_t stamp;
-    Column *column, *scratch;
+    Column *column, scratch;
     bool filled; /* with a constant */
 } Memo;
 
 bool evaluator_open(Evaluator *evaluator, Env *env, const ValuePool *pool) {
     *evaluator = (Evaluator){.env = env, .value_count = pool->all.count};
-    Column *scratch = env_alloc_sparse(env, pool->all.count * sizeof *scratch);
-    TRY(scratch && (evaluator->memos = env_alloc(env, pool->all.count * sizeof(Memo))));
-    for (size_t i = 0; i < pool->all.count; i++)
-        evaluator->memos[i].scratch = &scratch[i];
-    return true;
+    TRY(evaluator->memos = env_alloc(env, pool->all.count * sizeof(Memo)));
+    return rooms_open(&evaluator->rooms, env, pool->all.count);
 }
 
 bool origin_open(Origin *origin, Evaluator *evaluator, const Values *values) {
@@ -24,9 +21,10 @@ bool origin_open(Origin *origin, Evaluator *evaluator, const Values *values) {
     return true;
 }
 
-static Column *get_constant(const Value *value, Memo *memo) {
-    Column *column = memo->scratch;
+static Column *get_constant(const Rooms *rooms, const Value *value, Memo *memo) {
+    Column *column = &memo->scratch;
     if (memo->filled) return column;
+    *column = rooms_column(rooms, value->index, BATCH_ROWS);
     for (size_t i = 0; i < BATCH_ROWS; i++)
         column->cells[i] = value->constant;
     if (value->type != TYPE_TEXT) column_narrow(column, BATCH_ROWS);
@@ -35,20 +33,22 @@ static Column *get_constant(const Value *value, Memo *memo) {
 }
 
 static Column *find_column(Frame *frame, const Value *value, Memo *memo) {
-    if (value->op == VALUE_CONSTANT) return get_constant(value, memo);
+    const Rooms *rooms = &frame->evaluator->rooms;
+    if (value->op == VALUE_CONSTANT) return get_constant(rooms, value, memo);
+    memo->scratch = rooms_column(rooms, value->index, frame->count);
     for (size_t i = 0; i < frame->origin_count; i++) {
         Origin *origin = frame->origins[i].origin;
         const uint32_t *rows = frame->origins[i].rows;
         if (!origin->slots[value->index]) continue;
-        return origin->load(origin, origin->slots[value->index] - 1, frame, rows, memo->scratch);
+        return origin->load(origin, origin->slots[value->index] - 1, frame, rows, &memo->scratch);
     }
     if (!value->a) {
         env_record(frame->evaluator->env, MPJOIN_FAILED, "internal error: a value was not carried along");
         return NULL;
     }
     Column *a = frame_get(frame, value->a), *b = a && value->b ? frame_get(frame, value->b) : a;
-    Operands operands = {frame->evaluator->env, frame->arena, frame->count, a, b, memo->scratch};
-    return b && evaluate(value, &operands) ? memo->scratch : NULL;
+    Operands operands = {frame->evaluator->env, frame->arena, frame->count, a, b, &memo->scratch};
+    return b && evaluate(value, &operands) ? &memo->scratch : NULL;
 }
 
 Column *frame_get(Frame *frame, const Value *value) {

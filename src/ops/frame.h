@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "base/column.h"
+#include "ops/rooms.h"
 #include "plan/value.h"
 
 enum { MAX_ORIGINS = MAX_TABLES + 2 };
@@ -25,6 +25,7 @@ typedef struct {
     Env *env;
     size_t value_count;
     struct Memo *memos;
+    Rooms rooms; /* for their scratch columns */
     uint64_t stamps;
 } Evaluator;
 

@@ -153,7 +153,7 @@ bool group_drain(Operator *self, Operator *next) {
     group->has_dissolved |= is_large;
     group->outlet = &group->evictor;
     keytable_shrink(&group->table);
-    return batch_shrink(group->contents);
+    return true;
 }
 
 static bool open_group(Group *group, Evaluator *evaluator) {

@@ -35,7 +35,7 @@ bool keytable_open(KeyTable *table, Env *env, size_t key_count, size_t payload_s
     table->index = (KeyIndex){.key_count = key_count, .stride = key_count * sizeof(Cell) + payload_size};
     TRY(table->scratch = env_alloc(env, sizeof(KeyScratch) + key_count * sizeof(Cell *)));
     table->scratch->probe.keys = table->scratch->columns;
-    return true;
+    return column_open(env, &table->scratch->some);
 }
 
 void keytable_read(const KeyTable *table, size_t first, size_t count, Column *keys) {

@@ -37,7 +37,7 @@ static bool hold_back(Merger *merger, Env *env, size_t row) {
 
 static bool merge_frame(Merger *merger, const char *const *records, size_t record_count) {
     Batch *batch = merger->batch;
-    Frame *frame = batch_begin(batch, 0);
+    Frame *frame = batch_begin(batch, record_count);
     size_t width = batch->values.count, key_count = merger->grouping->keys.count, count = merger->has_last;
     for (size_t i = 0; i < width; i++)
         batch->columns[i].cells[0] = merger->last[i];
@@ -59,6 +59,5 @@ bool merger_add(Merger *merger, const Records *records) {
     size_t most = batch_capacity(merger->batch);
     for (size_t first = 0; first < records->count; first += most)
         TRY(merge_frame(merger, records->items + first, min_size(records->count - first, most)));
-    if (records->count) return true;
-    return merge_frame(merger, NULL, 0) && batch_shrink(merger->batch);
+    return records->count || merge_frame(merger, NULL, 0);
 }

@@ -13,8 +13,9 @@ static void fill_field(const Value *field, const Column *lines, size_t rows, boo
         column->cells[row] = lines->cells[row * COUNT_OF(names) + field->detail];
     column_set_cells(column, field->type != TYPE_TEXT);
     if (field->type == TYPE_DAY) {
-        Column texts = *column;
-        decode_dates(&env, texts.cells, rows, column, &bad);
+        Cell texts[BATCH_ROWS + BATCH_PADDING] = {0};
+        memcpy(texts, column->cells, rows * sizeof *texts);
+        decode_dates(&env, texts, rows, column, &bad);
     } else if (field->type != TYPE_TEXT && as_cells) {
         for (size_t row = 0; row < rows; row++)
             decimal_parse(&env, &arena, column->cells[row], MARK_POINT, &column->cells[row]);
@@ -31,7 +32,8 @@ static bool is_computable(const Value *value, const bool *computable) {
 
 static void note_values(Buffer *notes, const ValuePool *pool, const Column *lines, size_t rows,
                         bool as_cells) {
-    static Column spelled;
+    static ColumnRoom spelled_room;
+    static Column spelled = COLUMN_IN(spelled_room);
     Values fields = {0};
     for (size_t i = 0; i < pool->all.count; i++)
         if (pool->all.items[i]->op == VALUE_FIELD) CHECK(values_add(&env, &fields, pool->all.items[i]));
@@ -72,7 +74,8 @@ static bool build(const mpjoin_plan *plan, Program *program) {
 }
 
 void fuzz(Input input) {
-    static Column lines;
+    static ColumnRoom lines_room;
+    static Column lines = COLUMN_IN(lines_room);
     mpjoin_plan plan = {.input.paths = (const char *[]){"input", NULL}};
     const char **options[] = {&plan.select, &plan.where, &plan.aggregates, &plan.by};
     const char **option = options[input_choose(&input, COUNT_OF(options))];

@@ -35,7 +35,8 @@ static int64_t whole_key(Cell cell) {
 }
 
 void fuzz(Input input) {
-    static Column texts, decoded;
+    static ColumnRoom texts_room, decoded_room;
+    static Column texts = COLUMN_IN(texts_room), decoded = COLUMN_IN(decoded_room);
     static Undecoded bad;
     static Cell wanted[BATCH_ROWS];
     static bool is_bad[BATCH_ROWS];

@@ -38,7 +38,8 @@ static bool note_row_by_row(Table *table, Buffer *notes) {
 
 static bool note_batch(Buffer *notes, const Table *table, void *reader, const RowBatch *batch,
                        uint64_t lines_above) {
-    static Column column;
+    static ColumnRoom column_room;
+    static Column column = COLUMN_IN(column_room);
     size_t width = table->columns.count;
     Cell *values = arena_alloc(&env, &arena, batch->count * width * sizeof(Cell) + 1);
     CHECK(values && !batch->fatal);

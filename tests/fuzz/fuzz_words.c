@@ -72,7 +72,8 @@ static bool split_slowly(Model *model, Input text) {
 
 static bool note_batch(Buffer *notes, const Table *table, void *reader, const RowBatch *batch,
                        uint64_t lines_above) {
-    static Column columns[2];
+    static ColumnRoom rooms[2];
+    static Column columns[2] = {COLUMN_IN(rooms[0]), COLUMN_IN(rooms[1])};
     if (batch->complaint) return note_invalid(notes, lines_above + batch->first_line);
     for (size_t i = 0; batch->count && i < table->columns.count; i++)
         CHECK(table->format->load(reader, i, AS_TEXT, &columns[i]));
@@ -83,7 +84,8 @@ static bool note_batch(Buffer *notes, const Table *table, void *reader, const Ro
 }
 
 static void check_as_column(const Model *model, Cell text, bool is_valid) {
-    static Column words;
+    static ColumnRoom words_room;
+    static Column words = COLUMN_IN(words_room);
     static uint32_t sources[BATCH_ROWS];
     WordSplitter *splitter = word_splitter_new(&env, model->rules);
     CHECK(splitter && !word_splitter_check(splitter, text) == is_valid);

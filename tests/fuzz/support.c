@@ -47,7 +47,7 @@ size_t input_lines(Input *input, Column *lines) {
     do
         lines->cells[count++] = input_line(input);
     while (input->size && count < BATCH_ROWS);
-    for (size_t row = count; row < COUNT_OF(lines->cells); row++)
+    for (size_t row = count; row < BATCH_ROWS + BATCH_PADDING; row++)
         lines->cells[row] = lines->cells[row - count];
     return count;
 }

@@ -16,7 +16,8 @@ enum { ROUNDS = 1500, ROOM = BATCH_ROWS + BATCH_PADDING, LONGEST = 32 };
 
 static Env env;
 static Arena arena;
-static Column texts, decoded;
+static ColumnRoom texts_room, decoded_room;
+static Column texts = COLUMN_IN(texts_room), decoded = COLUMN_IN(decoded_room);
 static char storage[ROOM][LONGEST];
 static Undecoded bad;
 static size_t count;

@@ -173,7 +173,10 @@ static Table describe(mpjoin_table *spec, const mpjoin_words *words, Buffer text
 }
 
 static void transcribe(const Table *table, void *reader, const RowBatch *batch, uint64_t base, Buffer *out) {
-    static Column columns[WIDTH];
+    static ColumnRoom rooms[WIDTH];
+    Column columns[WIDTH];
+    for (size_t i = 0; i < WIDTH; i++)
+        columns[i] = (Column)COLUMN_IN(rooms[i]);
     for (size_t i = 0; batch->count && i < table->columns.count; i++)
         assert_true(table->format->load(reader, i, AS_TEXT, &columns[i]));
     for (size_t row = 0; row < (batch->complaint ? 1 : batch->count); row++) {
@@ -349,7 +352,8 @@ static void blocks_give_the_words_of_the_model(void **state) {
 
 static void a_column_gives_the_words_of_the_model(void **state) {
     (void)state;
-    static Column words;
+    static ColumnRoom words_room;
+    static Column words = COLUMN_IN(words_room);
     for (size_t round = 0; round < 40; round++) {
         restart();
         mpjoin_words rules = any_rules();

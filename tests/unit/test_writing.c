@@ -23,8 +23,9 @@ static size_t below(size_t bound) {
 }
 
 static Plainness survey_with(Isa isa, size_t count, size_t row, Cell odd) {
-    static Column column;
-    for (size_t i = 0; i < COUNT_OF(column.cells); i++) /* past the last row, anything may stand */
+    static ColumnRoom column_room;
+    static Column column = COLUMN_IN(column_room);
+    for (size_t i = 0; i < COUNT_OF(column_room.cells); i++) /* past the last row, anything may stand */
         column.cells[i] = i < count ? cell_of("abcdefghijklmno", 1 + i % CELL_INLINE) : cell_of(",", i % 2);
     column.cells[row] = odd;
     return plain_kernels(&(Env){.isa = isa})->survey(column.cells, count, (Marks){{'"', ',', ';', '|'}, ' '});
@@ -55,7 +56,8 @@ static void marks_are_found_in_any_place(void **state) {
 }
 
 static void check_spelling(Isa isa, int64_t largest) {
-    static Column column;
+    static ColumnRoom column_room;
+    static Column column = COLUMN_IN(column_room);
     size_t count = 1 + below(BATCH_ROWS);
     for (size_t row = 0; row < count; row++)
         column.ints[row] =
@@ -83,7 +85,8 @@ static void whole_numbers_are_spelled_as_printf_does(void **state) {
 
 static void decimals_are_spelled_as_one_at_a_time(void **state) {
     (void)state;
-    static Column column;
+    static ColumnRoom column_room;
+    static Column column = COLUMN_IN(column_room);
     for (int round = 0; round < 4000; round++) {
         Env env = {.isa = (Isa)below(ISA_COUNT)};
         Arena arena = {0};

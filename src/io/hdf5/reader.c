@@ -228,7 +228,7 @@ static bool load_stored(Reader *reader, const Source *source, bool as_numbers, C
 }
 
 static bool make_scratch(Reader *reader) {
-    return reader->scratch || (reader->scratch = env_alloc(reader->env, sizeof(Column)));
+    return reader->scratch || (reader->scratch = columns_new(reader->env, 1));
 }
 
 static bool load(void *state, size_t column, Reading reading, Column *out) {

@@ -66,6 +66,10 @@ Hdf5Writer *hdf5_writer_open(Draft *draft, Store *store, const OutputColumn *col
     Env *env = draft->comm->env;
     Hdf5Writer *writer = env_alloc(env, sizeof *writer);
     if (!writer) return NULL;
+    Pieces *pieces = &writer->pieces;
+    if (!column_open(env, &pieces->text) || !column_open(env, &pieces->numbers) ||
+        !column_open(env, &pieces->check))
+        return NULL;
     writer->env = writer->pieces.env = env;
     writer->pieces.spool.store = store;
     writer->comm = draft->comm;
