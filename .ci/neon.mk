@@ -3,7 +3,8 @@
 
 out := build-neon
 tests := test_decode test_scan
-sources := $(wildcard src/base/*.c src/simd/*.c src/io/text/*.c) $(addprefix src/io/,listing.c source.c words.c)
+sources := $(wildcard src/base/*.c src/simd/*.c src/io/text/*.c) \
+    $(filter-out $(addprefix src/io/,memory.c relay.c sections.c table.c),$(wildcard src/io/*.c))
 kernels := $(wildcard src/simd/kernels/*.c)
 headers := $(shell find src include -name '*.h')
 objects := $(sources:%.c=$(out)/%.o) $(kernels:%.c=$(out)/%.scalar.o) $(kernels:%.c=$(out)/%.neon.o)
@@ -13,7 +14,7 @@ libraries := $(ROOT)/usr/lib/aarch64-linux-gnu
 system_headers := $(ROOT)/usr/include $(ROOT)/usr/include/aarch64-linux-gnu $(shell mpicc --showme:incdirs)
 warnings := -Wall -Wextra -Wconversion -Werror -Wno-maybe-uninitialized
 compile = mkdir -p $(@D) && aarch64-linux-gnu-gcc -std=gnu11 -O3 -D_GNU_SOURCE $(warnings) -Iinclude -Isrc \
-    $(addprefix -isystem ,$(system_headers))
+    -DLIBARCHIVE_DIRECTORY='"$(libraries)"' $(addprefix -isystem ,$(system_headers))
 
 .SILENT:
 .SECONDARY:
@@ -23,7 +24,7 @@ run-%: $(out)/%
 	qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=$(libraries) $<
 
 $(out)/test_%: tests/unit/test_%.c $(objects)
-	$(compile) $^ -o $@ -L$(libraries) -lcmocka -lgmp -lisal -lutf8proc -lxxhash -lzstd -lm
+	$(compile) $^ -o $@ -L$(libraries) -lcmocka -lgmp -lisal -ljansson -lutf8proc -lxxhash -lzstd -lm
 
 $(out)/%.scalar.o: %.c $(headers)
 	$(compile) -DKERNEL_ISA=scalar -DKERNEL_SCALAR -c $< -o $@

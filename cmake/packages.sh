@@ -29,6 +29,7 @@ need_to_build() {
     need libopenmpi-dev openmpi has mpicc
     need openmpi-bin openmpi has mpiexec
     need libhdf5-openmpi-dev hdf5+mpi has h5pcc
+    need libarchive-dev libarchive has_library libarchive
     need libgmp-dev gmp has_library gmp
     need libjansson-dev jansson has_library jansson
     need libisal-dev isa-l has_library libisal
@@ -44,6 +45,7 @@ need_to_test() {
     need python3-h5py py-h5py has_python h5py
     need hdf5-tools hdf5+mpi has h5dump
     need zstd zstd has zstd
+    need lz4 lz4 has lz4
     need git git has git
     # The tests that use the rest are skipped without it, so on a cluster it is not asked for.
     can_install || return 0

@@ -4,7 +4,8 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS simd/kernels/*.c)
 
 add_library(mpjoin_headers INTERFACE)
 target_include_directories(mpjoin_headers INTERFACE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(mpjoin_headers INTERFACE MPI::MPI_C HDF5::HDF5 PkgConfig::LIBRARIES m)
+target_link_libraries(mpjoin_headers INTERFACE MPI::MPI_C HDF5::HDF5 PkgConfig::LIBRARIES m
+                      ${CMAKE_DL_LIBS})
 # Some HDF5 packages set it. On 64 bits it only renames the file calls, which hides them from the fault tests.
 target_compile_options(mpjoin_headers INTERFACE -U_FILE_OFFSET_BITS)
 
@@ -15,6 +16,8 @@ endif()
 add_library(mpjoin_objects OBJECT ${engine_sources})
 target_link_libraries(mpjoin_objects PRIVATE mpjoin_headers)
 target_compile_definitions(mpjoin_objects PRIVATE MPJOIN_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(io/archive.c PROPERTIES INCLUDE_DIRECTORIES "${LIBARCHIVE_INCLUDE_DIRS}"
+                            COMPILE_DEFINITIONS LIBARCHIVE_DIRECTORY="${LIBARCHIVE_LIBDIR}")
 set(objects $<TARGET_OBJECTS:mpjoin_objects>)
 
 # The kernels are compiled once per instruction set; simd/isa.c picks one at run time.

@@ -41,6 +41,7 @@ typedef struct Env {
     Error error;
     Isa isa;
     size_t memory_limit;
+    size_t memory_reserved; /* the part of it that the inputs hold throughout; alike on all ranks */
     const volatile sig_atomic_t *cancel;
     const volatile sig_atomic_t *pause; /* set only while stopping would lose no progress */
     bool (*abandoned)(void *context);   /* whether another rank has failed, and waits */
@@ -62,7 +63,7 @@ static inline size_t max_size(size_t a, size_t b) {
 
 /* The budget has four equal shares: spooled pages, joined tables, a stage's source and a stage's sink. */
 static inline size_t env_share(const Env *env) {
-    return env->memory_limit / 9 * 2; /* the last ninth is for buffers */
+    return (env->memory_limit - env->memory_reserved) / 9 * 2; /* the last ninth is for buffers */
 }
 
 /* The first error stays. Control characters in it are escaped, so it may quote the user's data. */

@@ -1,5 +1,7 @@
 #include "engine/scan.h"
 
+#include "io/changes.h"
+
 #define LEAST_BLOCK (256 * KIB)
 #define ORDERED_BLOCK (4 * MIB)
 #define LARGEST_BLOCK (32 * MIB)
@@ -160,6 +162,18 @@ static bool take_turn(Scan *scan) {
     return true;
 }
 
+/* No rank is reading now. A change comes before a bad row, which it may have caused. Another node may have
+ * its own copies of the files, so ranks divide the work only if they share one. */
+static bool check_inputs(Scan *scan) {
+    Comm *comm = &scan->run->comm;
+    const Table *table = scan->intake->ledger->table;
+    size_t count = table_input_count(table), ranks = comm->nodes == 1 ? (size_t)comm->size : 1;
+    size_t rank = (size_t)comm->rank;
+    if (rank < ranks)
+        TRY(table_check_unchanged(comm->env, table, count * rank / ranks, count * (rank + 1) / ranks));
+    return comm_agree(comm);
+}
+
 bool scan_run(Scan *scan, ScanEnd *end) {
     scan->end = SCAN_DONE;
     scan->next_save = clock_seconds() + scan->run->plan->checkpoint.every;
@@ -167,6 +181,7 @@ bool scan_run(Scan *scan, ScanEnd *end) {
         TRY(take_turn(scan));
     while (scan->current && scan->end == SCAN_DONE);
     if (!scan->current && scan->end == SCAN_SAVE) scan->end = SCAN_DONE;
+    if (scan->end != SCAN_LAP) TRY(check_inputs(scan));
     if (scan->end == SCAN_DONE) {
         intake_close(scan->intake);
         scan->run->bytes_done = scan->run->bytes_total = 0;

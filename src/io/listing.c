@@ -1,29 +1,30 @@
 /* Expands directories and globs, with one stat() for each file. */
 #include "io/listing.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <glob.h>
+#include <limits.h>
 #include <stdlib.h>
-#include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "io/source.h"
+#include "io/changes.h"
+#include "io/directory.h"
+#include "io/walk.h"
 
 typedef struct {
     Env *env;
-    Buffer files;       /* of TableFile */
-    const char *member; /* what follows the file's name in the path at hand: ":/x", or nothing */
+    Table *table;
+    Walk walk;
+    Buffer files; /* of TableFile */
 } Listing;
 
-size_t hdf5_file_length(const char *path) {
-    for (const char *dot = path; (dot = strchr(dot, '.')); dot++) {
-        size_t size = !strncasecmp(dot, ".h5", 3) ? 3 : !strncasecmp(dot, ".hdf5", 5) ? 5 : 0;
-        if (size && (!dot[size] || dot[size] == ':')) return (size_t)(dot - path) + size;
-    }
-    return 0;
+static size_t count_files(const Listing *listing) {
+    return listing->files.size / sizeof(TableFile);
+}
+
+static TableFile *file_at(const Listing *listing, size_t index) {
+    return (TableFile *)(void *)listing->files.data + index;
 }
 
 /* Such a path means something else in every process. */
@@ -32,85 +33,65 @@ static bool names_a_descriptor(const char *path) {
            starts_with(path, "/proc/self/fd/");
 }
 
-static bool cannot_read(Env *env, const char *path, int cause) {
-    env_record(env, MPJOIN_FAILED, "cannot read %s: %s", path, strerror(cause));
-    if (names_a_descriptor(path))
-        env_hint(env, "A launcher does not pass <(command) on. Pipe the command in, and give the path as -");
-    return false;
-}
-
+/* `path` must last as long as the table. */
 static bool add_file(Listing *listing, const char *path, const struct stat *status) {
-    bool is_regular = S_ISREG(status->st_mode);
-    bool is_pipe = !is_regular || names_a_descriptor(path);
-    TableFile file = {.path = env_print(listing->env, "%s%s", path, listing->member),
-                      .grain = 1,
-                      .is_stream = is_pipe || compression_of(path) != UNCOMPRESSED,
-                      .is_pipe = is_pipe,
-                      .owner = is_pipe ? 0 : ANY_RANK};
-    if (is_regular) {
-        file.device = status->st_dev;
-        file.inode = status->st_ino;
-    }
-    if (!is_pipe) {
-        file.bytes = (uint64_t)status->st_size;
-        file.modified =
-            (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000000000U + (uint64_t)status->st_mtim.tv_nsec);
-    }
-    file.extent = file.is_stream ? 0 : file.bytes;
-    return file.path && buffer_append(listing->env, &listing->files, &file, sizeof file);
+    bool is_pipe = !S_ISREG(status->st_mode) || names_a_descriptor(path);
+    TableFile file = {
+        .path = path, .grain = 1, .is_stream = is_pipe, .is_pipe = is_pipe, .owner = is_pipe ? 0 : ANY_RANK};
+    if (S_ISREG(status->st_mode)) file_set_status(&file, status);
+    if (is_pipe) file.bytes = 0;
+    file.extent = file.bytes;
+    return buffer_append(listing->env, &listing->files, &file, sizeof file);
 }
 
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+/* ---- Directories ---- */
+
+static bool add_entries(Listing *listing, Directory *directory, const char *path);
+
+static bool is_partition(const char *path) {
+    const char *name = path_name(path);
+    return *name != '=' && strchr(name, '=');
 }
 
-static bool read_entries(Env *env, DIR *directory, const char *path, Names *paths) {
-    const char *slash = path_ends_with(path, "/") ? "" : "/";
-    for (;;) {
-        errno = 0;
-        const struct dirent *entry = readdir(directory);
-        if (!entry) return !errno || cannot_read(env, path, errno);
-        if (entry->d_name[0] == '_' || entry->d_name[0] == '.') continue;
-        const char *inner = env_print(env, "%s%s%s", path, slash, entry->d_name);
-        TRY(inner && names_add(env, paths, inner));
+static bool add_subdirectory(Listing *listing, Directory *directory, const char *path,
+                             const struct stat *status) {
+    bool is_new, holds_data = false;
+    TRY(walk_enter(&listing->walk, status, &is_new));
+    if (is_new && is_partition(path)) {
+        directory->has_partitions = true;
+        return add_entries(listing, directory, path);
     }
+    if (is_new && !directory->subdirectory) TRY(walk_holds_data(&listing->walk, path, &holds_data));
+    if (holds_data) directory->subdirectory = path;
+    return true;
+}
+
+static bool add_entries(Listing *listing, Directory *directory, const char *path) {
+    Names entries = {0};
+    TRY(walk_entries(&listing->walk, path, &entries));
+    for (size_t i = 0; i < entries.count; i++) {
+        const char *entry = entries.items[i];
+        struct stat status;
+        if (stat(entry, &status)) return path_unreadable(listing->env, entry, errno);
+        TRY(S_ISDIR(status.st_mode) ? add_subdirectory(listing, directory, entry, &status)
+                                    : add_file(listing, entry, &status));
+    }
+    env_free(listing->env, (void *)entries.items);
+    return true;
 }
 
 static bool add_directory(Listing *listing, const char *path) {
-    Env *env = listing->env;
-    DIR *directory = opendir(path);
-    if (!directory) return cannot_read(env, path, errno);
-    Names paths = {0};
-    bool listed = read_entries(env, directory, path, &paths);
-    closedir(directory);
-    if (!listed || !paths.count) return listed;
-
-    qsort((void *)paths.items, paths.count, sizeof *paths.items, compare_paths);
-    size_t before = listing->files.size;
-    for (size_t i = 0; i < paths.count; i++) {
-        struct stat status;
-        if (stat(paths.items[i], &status)) return cannot_read(env, paths.items[i], errno);
-        if (!S_ISDIR(status.st_mode)) TRY(add_file(listing, paths.items[i], &status));
-    }
-    if (listing->files.size > before) return true;
-    return env_fail(env, "%s holds only directories (to read their files, give a glob that ends in /*)",
-                    path);
+    Table *table = listing->table;
+    Directory directory = {.path = path, .is_table = !table->words && !table->spec->lines};
+    size_t first = count_files(listing);
+    table->is_expanded = true;
+    TRY(walk_start(&listing->walk, path) && add_entries(listing, &directory, path));
+    directory.files = file_at(listing, first);
+    directory.file_count = count_files(listing) - first;
+    return directory_check(listing->env, &directory);
 }
 
-static bool add_found(Listing *listing, const char *path, const struct stat *status) {
-    return S_ISDIR(status->st_mode) ? add_directory(listing, path) : add_file(listing, path, status);
-}
-
-static bool add_matches(Listing *listing, glob_t *matches) {
-    qsort((void *)matches->gl_pathv, matches->gl_pathc, sizeof *matches->gl_pathv, compare_paths);
-    for (size_t i = 0; i < matches->gl_pathc; i++) {
-        const char *path = matches->gl_pathv[i];
-        struct stat status;
-        if (stat(path, &status)) return cannot_read(listing->env, path, errno);
-        TRY(add_found(listing, path, &status));
-    }
-    return true;
-}
+/* ---- Globs ---- */
 
 /* A directory that cannot be searched might hold matches, so it must not be passed over. */
 static int stops_glob(const char *path, int cause) {
@@ -118,15 +99,154 @@ static int stops_glob(const char *path, int cause) {
     return cause != ENOENT && cause != ENOTDIR;
 }
 
-static bool add_glob(Listing *listing, const char *pattern) {
-    glob_t matches = {0};
-    int result = glob(pattern, GLOB_NOSORT, stops_glob, &matches);
-    int cause = errno;
-    bool added = !result && add_matches(listing, &matches);
-    globfree(&matches);
-    if (result == GLOB_NOMATCH) return env_fail(listing->env, "no file matches %s", pattern);
-    return result ? cannot_read(listing->env, pattern, cause) : added;
+static bool match_plainly(Listing *listing, const char *pattern, Names *matches) {
+    glob_t found = {0};
+    int result = glob(pattern, GLOB_NOSORT, stops_glob, &found);
+    bool succeeded = !result || result == GLOB_NOMATCH || path_unreadable(listing->env, pattern, errno);
+    for (size_t i = 0; succeeded && i < found.gl_pathc; i++) {
+        const char *path = walk_join(&listing->walk, found.gl_pathv[i], "", "");
+        succeeded = path && names_add(listing->env, matches, path);
+    }
+    globfree(&found);
+    return succeeded;
 }
+
+/* The first ** that begins a part of the path. */
+static const char *find_any_depth(const char *pattern) {
+    for (const char *at = pattern; (at = strstr(at, "**")); at++)
+        if (at == pattern || at[-1] == '/') return at;
+    return NULL;
+}
+
+/* The directories that a pattern matches, which is empty or ends in a slash, and all below them. */
+static bool match_trees(Listing *listing, const char *pattern, Names *directories) {
+    Names roots = {0};
+    TRY(*pattern ? match_plainly(listing, pattern, &roots) : names_add(listing->env, &roots, ""));
+    for (size_t i = 0; i < roots.count; i++) {
+        const char *root = roots.items[i];
+        TRY(walk_start(&listing->walk, *root ? root : ".") && names_add(listing->env, directories, root));
+        TRY(walk_directories(&listing->walk, root, directories));
+    }
+    return true;
+}
+
+/* What to match in each of the directories: what follows "**" and its slash or, without a slash, its second
+ * star. */
+static const char *pattern_below(const char *stars) {
+    if (stars[2] != '/') return stars + 1;
+    return stars[3] ? stars + 3 : "*";
+}
+
+/* glob() itself hides only the names that begin with a dot. */
+static void drop_hidden(Names *matches, size_t first) {
+    size_t kept = first;
+    for (size_t i = first; i < matches->count; i++)
+        if (*path_name(matches->items[i]) != '_') matches->items[kept++] = matches->items[i];
+    matches->count = kept;
+}
+
+static bool match(Listing *listing, const char *pattern, Names *matches) {
+    Env *env = listing->env;
+    const char *stars = find_any_depth(pattern);
+    if (!stars) return match_plainly(listing, pattern, matches);
+    const char *above = env_print(env, "%.*s", (int)(stars - pattern), pattern),
+               *below = pattern_below(stars);
+    Names directories = {0};
+    size_t first = matches->count;
+    TRY(above && match_trees(listing, above, &directories));
+    for (size_t i = 0; i < directories.count; i++) {
+        const char *path = directories.items[i], *slash = !*path || path_ends_with(path, "/") ? "" : "/";
+        char *escaped = glob_escape(env, path, strlen(path));
+        const char *inner = escaped ? walk_join(&listing->walk, escaped, slash, below) : NULL;
+        TRY(inner && match(listing, inner, matches));
+        env_free(env, escaped);
+    }
+    if (*path_name(below) != '_') drop_hidden(matches, first);
+    return true;
+}
+
+static int compare_inodes(const void *a, const void *b) {
+    const TableFile *x = a, *y = b;
+    if (x->device != y->device) return x->device < y->device ? -1 : 1;
+    return x->inode < y->inode ? -1 : x->inode > y->inode;
+}
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(((const TableFile *)a)->path, ((const TableFile *)b)->path);
+}
+
+typedef struct {
+    const char *real_path;
+    TableFile *file;
+} Alias;
+
+static int compare_aliases(const void *a, const void *b) {
+    const Alias *x = a, *y = b;
+    int order = strcmp(x->real_path, y->real_path);
+    return order ? order : compare_paths(x->file, y->file);
+}
+
+/* Of files with one inode, marks with a `grain` of 0 those that symbolic links only lead to again. Hard links
+ * are files of their own, as tools make them of files that merely have the same content. */
+static bool mark_aliases(Env *env, TableFile *files, size_t count) {
+    Walk scratch = {.env = env};
+    Alias *aliases = env_alloc(env, count * sizeof *aliases);
+    TRY(aliases);
+    for (size_t i = 0; i < count; i++) {
+        char real_path[PATH_MAX];
+        if (!realpath(files[i].path, real_path)) return path_unreadable(env, files[i].path, errno);
+        aliases[i] = (Alias){walk_join(&scratch, real_path, "", ""), &files[i]};
+        TRY(aliases[i].real_path);
+    }
+    qsort(aliases, count, sizeof *aliases, compare_aliases);
+    for (size_t i = 1; i < count; i++)
+        if (!strcmp(aliases[i].real_path, aliases[i - 1].real_path)) aliases[i].file->grain = 0;
+    arena_free(env, &scratch.paths);
+    env_free(env, aliases);
+    return true;
+}
+
+/* Leaves the files from `first` on in byte order. */
+static bool drop_aliases(Listing *listing, size_t first) {
+    TableFile *files = file_at(listing, first);
+    size_t count = count_files(listing) - first, kept = 0;
+    qsort(files, count, sizeof *files, compare_inodes);
+    for (size_t begin = 0, end; begin < count; begin = end) {
+        for (end = begin + 1; end < count && !compare_inodes(&files[begin], &files[end]);)
+            end++;
+        if (end - begin > 1) TRY(mark_aliases(listing->env, files + begin, end - begin));
+    }
+    for (size_t i = 0; i < count; i++)
+        if (files[i].grain) files[kept++] = files[i];
+    qsort(files, kept, sizeof *files, compare_paths);
+    listing->files.size = (first + kept) * sizeof(TableFile);
+    return true;
+}
+
+/* A pattern with ** stands for files only, since it reaches those in the directories that it matches. */
+static bool add_glob(Listing *listing, const char *pattern) {
+    bool any_depth = find_any_depth(pattern) != NULL;
+    size_t first = count_files(listing);
+    Names matches = {0};
+    listing->table->is_expanded = true;
+    TRY(match(listing, pattern, &matches));
+    sort_paths(matches.items, matches.count);
+    for (size_t i = 0; i < matches.count; i++) {
+        const char *path = matches.items[i];
+        struct stat status;
+        if (stat(path, &status)) return path_unreadable(listing->env, path, errno);
+        if (!S_ISDIR(status.st_mode))
+            TRY(add_file(listing, path, &status));
+        else if (!any_depth)
+            TRY(add_directory(listing, path));
+    }
+    env_free(listing->env, (void *)matches.items);
+    if (any_depth ? count_files(listing) == first : !matches.count)
+        return env_fail(listing->env, "no file matches %s", pattern);
+    return !any_depth || drop_aliases(listing, first);
+}
+
+/* ---- Paths ---- */
 
 static bool look_up(const char *path, struct stat *status) {
     return !(strcmp(path, "-") ? stat(path, status) : fstat(STDIN_FILENO, status));
@@ -137,26 +257,37 @@ bool paths_share_pipe(const char *a, const char *b) {
     return look_up(a, &x) && look_up(b, &y) && S_ISFIFO(x.st_mode) && same_file(&x, &y);
 }
 
-static const char *find_member(const char *path) {
-    size_t length = hdf5_file_length(path);
-    return path + (length ? length : strlen(path));
+static bool add_path(Listing *listing, const char *path) {
+    struct stat status;
+    if (look_up(path, &status))
+        return S_ISDIR(status.st_mode) ? add_directory(listing, path) : add_file(listing, path, &status);
+    if (strpbrk(path, "*?[")) return add_glob(listing, path);
+    path_unreadable(listing->env, path, errno);
+    if (names_a_descriptor(path))
+        env_hint(listing->env,
+                 "A launcher does not pass <(command) on. Pipe the command in, and give the path as -");
+    return false;
 }
 
-static bool add_path(Listing *listing, const char *given) {
-    listing->member = find_member(given);
-    const char *path = env_print(listing->env, "%.*s", (int)(listing->member - given), given);
-    TRY(path);
-    struct stat status;
-    if (look_up(path, &status)) return add_found(listing, path, &status);
-    return strpbrk(path, "*?[") ? add_glob(listing, path) : cannot_read(listing->env, path, errno);
+/* The name of a table in an HDF5 file goes with each file that the rest stands for. */
+static bool add_given(Listing *listing, const char *given) {
+    size_t length = hdf5_file_length(given), first = count_files(listing);
+    const char *member = given + (length ? length : strlen(given));
+    const char *path = env_print(listing->env, "%.*s", (int)(member - given), given);
+    TRY(path && add_path(listing, path));
+    for (TableFile *file = file_at(listing, first); *member && file < file_at(listing, count_files(listing));
+         file++)
+        TRY(file->path = walk_join(&listing->walk, file->path, "", member));
+    return true;
 }
 
 bool list_files(Env *env, Table *table) {
-    Listing listing = {.env = env};
-    TRY(buffer_reserve(env, &listing.files, sizeof(TableFile)));
-    for (const char *const *path = table->spec->paths; *path; path++)
-        TRY(add_path(&listing, *path));
-    table->files = (TableFile *)(void *)listing.files.data;
-    table->file_count = listing.files.size / sizeof(TableFile);
-    return true;
+    Listing listing = {.env = env, .table = table, .walk.env = env};
+    bool listed = buffer_reserve(env, &listing.files, sizeof(TableFile));
+    for (const char *const *path = table->spec->paths; listed && *path; path++)
+        listed = add_given(&listing, *path);
+    walk_reset(&listing.walk);
+    table->files = file_at(&listing, 0);
+    table->file_count = count_files(&listing);
+    return listed;
 }

@@ -3,64 +3,37 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <isa-l/igzip_lib.h>
 #include <poll.h>
-#include <strings.h>
 #include <unistd.h>
-#include <zstd.h>
 
-enum { PACKED_BYTES = 128 * 1024, PIPE_PATIENCE_MS = 200 };
+#include "io/changes.h"
+#include "io/encoding.h"
 
-typedef struct {
-    struct inflate_state state;
-    struct isal_gzip_header header;
-    bool in_header;
-} Gzip;
+enum { MOST_LAYERS = 6, PIPE_PATIENCE_MS = 200 };
 
 struct Source {
     Env *env;
     const TableFile *file;
     int descriptor;
-    Compression compression;
-    uint64_t fetched; /* of a stream */
-    bool drained;
-
-    char *packed;
-    ZSTD_inBuffer input; /* the part of `packed` that is yet to be decompressed */
-    bool in_frame;
-    Gzip *gzip;
-    ZSTD_DCtx *zstd;
+    Stream layers[MOST_LAYERS]; /* the first is the file */
+    size_t depth;
 };
 
-static bool ends_with(const char *text, size_t size, const char *ending) {
-    size_t length = strlen(ending);
-    return size >= length && !strncasecmp(text + size - length, ending, length);
-}
-
-bool path_ends_with(const char *path, const char *ending) {
-    return ends_with(path, strlen(path), ending);
-}
-
-Compression compression_of(const char *path) {
-    if (path_ends_with(path, ".gz")) return COMPRESSED_GZIP;
-    return path_ends_with(path, ".zst") ? COMPRESSED_ZSTD : UNCOMPRESSED;
-}
-
-bool path_has_type(const char *path, const char *ending) {
-    size_t size = compression_of(path) == UNCOMPRESSED ? strlen(path) : (size_t)(strrchr(path, '.') - path);
-    return ends_with(path, size, ending);
-}
-
 static void close_file(Source *source) {
+    while (source->depth)
+        stream_close(&source->layers[--source->depth]);
     if (source->descriptor >= 0) close(source->descriptor);
     source->descriptor = -1;
 }
 
-static void release(void *resource) {
-    Source *source = resource;
+void source_close(Source *source) {
     close_file(source);
-    ZSTD_freeDCtx(source->zstd);
-    source->zstd = NULL;
+    for (size_t i = 0; i < MOST_LAYERS; i++)
+        stream_free(&source->layers[i]);
+}
+
+static void release(void *source) {
+    source_close(source);
 }
 
 Source *source_new(Env *env) {
@@ -70,50 +43,16 @@ Source *source_new(Env *env) {
     return env_defer(env, release, source) ? source : NULL;
 }
 
-void source_close(Source *source) {
-    release(source);
-    env_free(source->env, source->packed);
-    env_free(source->env, source->gzip);
-    source->packed = NULL;
-    source->gzip = NULL;
-}
-
 static bool cannot_read(const Source *source, const char *cause) {
     return env_fail(source->env, "cannot read %s: %s", source->file->path, cause);
 }
 
-static bool prepare_decompression(Source *source) {
-    if (!source->packed) TRY(source->packed = env_alloc(source->env, PACKED_BYTES));
-    source->input = (ZSTD_inBuffer){source->packed, 0, 0};
-    source->in_frame = false;
-    if (source->compression == COMPRESSED_GZIP) {
-        if (!source->gzip) TRY(source->gzip = env_alloc(source->env, sizeof(Gzip)));
-        return true;
-    }
-    if (!source->zstd) source->zstd = ZSTD_createDCtx();
-    if (!source->zstd) return cannot_read(source, strerror(ENOMEM));
-    ZSTD_DCtx_reset(source->zstd, ZSTD_reset_session_only);
-    return true;
-}
-
-bool source_open(Source *source, const TableFile *file) {
-    close_file(source);
-    source->file = file;
-    source->compression = compression_of(file->path);
-    source->fetched = 0;
-    source->drained = false;
-    source->descriptor = strcmp(file->path, "-") ? open(file->path, O_RDONLY | O_CLOEXEC)
-                                                 : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (source->descriptor < 0) return cannot_read(source, strerror(errno));
-    return source->compression == UNCOMPRESSED || prepare_decompression(source);
-}
-
 /* Reads no further than the size that was listed, so that all ranks see the same file. */
-static bool read_file(Source *source, uint64_t offset, char *out, size_t size, size_t *got) {
+static bool read_file(const Source *source, uint64_t offset, char *out, size_t size, size_t *got) {
     size = offset < source->file->bytes ? min_size(size, source->file->bytes - offset) : 0;
     for (*got = 0; *got < size;) {
         ssize_t count = pread(source->descriptor, out + *got, size - *got, (off_t)(offset + *got));
-        if (count == 0) return cannot_read(source, "the file shrank while it was being read");
+        if (count == 0) return file_changed(source->env, source->file, "shrank");
         if (count < 0 && errno != EINTR) return cannot_read(source, strerror(errno));
         if (count > 0) *got += (size_t)count;
     }
@@ -121,90 +60,109 @@ static bool read_file(Source *source, uint64_t offset, char *out, size_t size, s
 }
 
 /* Waits in short spells, so that a silent writer cannot keep the job from being cancelled. */
-static bool read_pipe(Source *source, char *out, size_t size, size_t *got) {
-    for (*got = 0; *got < size && !source->drained;) {
+static bool read_pipe(const Source *source, char *out, size_t size, size_t *got) {
+    for (;;) {
         TRY(env_proceed(source->env));
         int ready = poll(&(struct pollfd){.fd = source->descriptor, .events = POLLIN}, 1, PIPE_PATIENCE_MS);
         if (!ready) continue;
-        ssize_t count = ready < 0 ? -1 : read(source->descriptor, out + *got, size - *got);
-        if (count < 0 && errno != EINTR && errno != EAGAIN) return cannot_read(source, strerror(errno));
-        if (count > 0) *got += (size_t)count;
-        source->drained = count == 0;
-    }
-    return true;
-}
-
-static bool fetch(Source *source, char *out, size_t size, size_t *got) {
-    TRY(source->file->is_pipe ? read_pipe(source, out, size, got)
-                              : read_file(source, source->fetched, out, size, got));
-    source->fetched += *got;
-    return true;
-}
-
-/* A gzip file is any number of members, and tape tools may pad it with zeros. */
-static bool begin_member(Source *source) {
-    ZSTD_inBuffer *input = &source->input;
-    while (input->pos < input->size && source_consumed(source) && !source->packed[input->pos])
-        input->pos++;
-    if (input->pos == input->size) return false;
-    isal_inflate_init(&source->gzip->state);
-    isal_gzip_header_init(&source->gzip->header);
-    source->gzip->state.crc_flag = ISAL_GZIP_NO_HDR_VER;
-    source->gzip->in_header = true;
-    return true;
-}
-
-static bool step_gzip(Source *source, ZSTD_outBuffer *output) {
-    if (!source->in_frame && !begin_member(source)) return true;
-    Gzip *gzip = source->gzip;
-    struct inflate_state *state = &gzip->state;
-    state->next_in = (uint8_t *)source->packed + source->input.pos;
-    state->avail_in = (uint32_t)(source->input.size - source->input.pos);
-    state->next_out = (uint8_t *)output->dst + output->pos;
-    state->avail_out = (uint32_t)(output->size - output->pos);
-    int result = gzip->in_header ? isal_read_gzip_header(state, &gzip->header) : isal_inflate(state);
-    if (result < 0) return cannot_read(source, gzip->in_header ? "not gzip data" : "damaged gzip data");
-    if (result == ISAL_DECOMP_OK) gzip->in_header = false;
-    source->input.pos = source->input.size - state->avail_in;
-    output->pos = output->size - state->avail_out;
-    source->in_frame = state->block_state != ISAL_BLOCK_FINISH;
-    return true;
-}
-
-static bool step_zstd(Source *source, ZSTD_outBuffer *output) {
-    size_t result = ZSTD_decompressStream(source->zstd, output, &source->input);
-    if (ZSTD_isError(result))
-        return env_fail(source->env, "cannot read %s as zstd data: %s", source->file->path,
-                        ZSTD_getErrorName(result));
-    source->in_frame = result != 0;
-    return true;
-}
-
-static bool decompress(Source *source, ZSTD_outBuffer *output) {
-    ZSTD_inBuffer *input = &source->input;
-    while (output->pos < output->size) {
-        if (input->pos == input->size) {
-            input->pos = 0;
-            TRY(fetch(source, source->packed, PACKED_BYTES, &input->size));
+        ssize_t count = ready < 0 ? -1 : read(source->descriptor, out, size);
+        if (count >= 0) {
+            *got = (size_t)count;
+            return true;
         }
-        if (!input->size && !source->in_frame) break;
-        size_t before = output->pos;
-        TRY(source->compression == COMPRESSED_GZIP ? step_gzip(source, output) : step_zstd(source, output));
-        if (!input->size && source->in_frame && output->pos == before)
-            return cannot_read(source, "the compressed data is cut short");
+        if (errno != EINTR && errno != EAGAIN) return cannot_read(source, strerror(errno));
     }
-    return true;
+}
+
+static bool read_bottom(Stream *stream, char *out, size_t size, size_t *got) {
+    const Source *source = *(const Source **)stream->state;
+    if (source->file->is_pipe) return read_pipe(source, out, size, got);
+    return read_file(source, stream->position, out, size, got);
+}
+
+static const Decoder file_decoder = {sizeof(Source *), .read = read_bottom};
+
+static Stream *top_layer(Source *source) {
+    return &source->layers[source->depth - 1];
+}
+
+static bool add_layer(Source *source, const Decoder *decoder, const char *format) {
+    if (source->depth == MOST_LAYERS) return cannot_read(source, "it is packed too many times over");
+    Stream *layer = &source->layers[source->depth++];
+    layer->env = source->env;
+    layer->path = source->file->path;
+    layer->format = format;
+    layer->below = layer == source->layers ? NULL : layer - 1;
+    return stream_open(layer, decoder);
+}
+
+static const Decoder *decoder_for(const FileKind *kind) {
+    switch (kind->content) {
+    case CONTENT_GZIP: return &gzip_decoder;
+    case CONTENT_ZLIB: return &zlib_decoder;
+    case CONTENT_ZSTD: return &zstd_decoder;
+    case CONTENT_COMPRESSED: return &compression_decoder;
+    case CONTENT_ARCHIVE: return &archive_decoder;
+    default: return NULL;
+    }
+}
+
+/* Adds layers until the top one gives text, which begins with `head`. */
+static bool unpack(Source *source, Head *head) {
+    for (const char *name = source->file->path;;) {
+        TRY(stream_head(top_layer(source), head));
+        const FileKind *kind = kind_of(*head, name);
+        if (!kind) return true;
+        const Decoder *decoder = decoder_for(kind);
+        if (!decoder) return kind_refuse(source->env, source->file->path, kind, source->depth > 1);
+        TRY(add_layer(source, decoder, kind->name));
+        name = top_layer(source)->member ? top_layer(source)->member : "";
+    }
+}
+
+bool check_not_json(Env *env, const TableFile *file, Head head, bool packed) {
+    const mpjoin_table *spec = file->table->spec;
+    if (file->table->words || spec->lines || spec->dialect.delimiter || spec->dialect.separator) return true;
+    const FileKind *kind = kind_of_json(head);
+    return !kind || kind_refuse(env, file->path, kind, packed);
+}
+
+static bool open_layers(Source *source) {
+    const TableFile *file = source->file;
+    TRY(add_layer(source, &file_decoder, NULL));
+    *(Source **)source->layers->state = source;
+    source->layers->length = file->bytes;
+    Head head;
+    const char *encoding;
+    TRY(unpack(source, &head));
+    bool packed = source->depth > 1;
+    TRY(encoding_choose(source->env, file->path, head, file->table->spec->dialect.encoding, &encoding));
+    if (encoding)
+        TRY(add_layer(source, &encoding_decoder, encoding) && stream_head(top_layer(source), &head));
+    return check_not_json(source->env, file, head, packed);
+}
+
+bool source_open(Source *source, const TableFile *file) {
+    close_file(source);
+    source->file = file;
+    source->descriptor = strcmp(file->path, "-") ? open(file->path, O_RDONLY | O_CLOEXEC)
+                                                 : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (source->descriptor < 0) return cannot_read(source, strerror(errno));
+    TRY(file_check_size(source->env, file, source->descriptor));
+    return !file->is_stream || open_layers(source);
 }
 
 bool source_read(Source *source, uint64_t offset, char *out, size_t size, size_t *got) {
-    if (!source->file->is_stream) return read_file(source, offset, out, size, got);
-    if (source->compression == UNCOMPRESSED) return fetch(source, out, size, got);
-    ZSTD_outBuffer output = {out, size, 0};
-    TRY(decompress(source, &output));
-    *got = output.pos;
-    return true;
+    if (source->file->is_stream) return stream_read(top_layer(source), out, size, got);
+    return read_file(source, offset, out, size, got);
 }
 
 uint64_t source_consumed(const Source *source) {
-    return source->fetched - (source->compression ? source->input.size - source->input.pos : 0);
+    return stream_offset(source->layers);
+}
+
+const char *source_name(const Source *source) {
+    for (size_t i = source->depth; i--;)
+        if (source->layers[i].member) return source->layers[i].member;
+    return source->file->path;
 }

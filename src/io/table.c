@@ -2,19 +2,26 @@
 #include "io/table.h"
 
 #include "io/hdf5/reader.h"
+#include "io/inspect.h"
 #include "io/listing.h"
 #include "io/memory.h"
+#include "io/stream.h"
 #include "io/text/text.h"
 
 /* A format travels as its index here. */
 static const Format *const formats[] = {&text_table_format, &text_words_format, &hdf5_format};
 
-/* Sets all that table_open() promises, except for the names in dialect.columns. */
 static bool describe_files(Env *env, Table *table, const Mentions *mentions) {
-    TRY(list_files(env, table));
     for (size_t i = 0; i < table->file_count; i++)
-        if (hdf5_file_length(table->files[i].path)) return hdf5_describe(env, table);
+        if (table->files[i].format == FILE_HDF5) return hdf5_describe(env, table);
     return text_describe(env, table, mentions);
+}
+
+static bool describe_file_count(Env *env, Table *table) {
+    size_t count = table->file_count;
+    if (count == 1 && !table->is_expanded) return true;
+    table->description = env_print(env, "%s, %zu file%s", table->description, count, count == 1 ? "" : "s");
+    return table->description != NULL;
 }
 
 static bool last_column_is_empty(const Table *table) {
@@ -93,17 +100,6 @@ static bool carry_names(Parcel *parcel, Names *names) {
     return true;
 }
 
-static bool carry_files(Parcel *parcel, TableFile **files, size_t *count) {
-    TRY(CARRY(parcel, *count));
-    if (parcel->unpacking) TRY(*files = env_alloc(parcel->env, *count * sizeof(TableFile)));
-    for (size_t i = 0; i < *count; i++) {
-        TableFile *file = &(*files)[i];
-        TRY(CARRY(parcel, *file) && carry_text(parcel, &file->path));
-        if (parcel->unpacking) file->opened = NULL;
-    }
-    return true;
-}
-
 /* Gives the columns the caller's notation, unless the format has found theirs. */
 static bool default_notations(Env *env, Table *table) {
     if (table->notations) return true;
@@ -124,8 +120,7 @@ static bool carry_format(Parcel *parcel, Table *table) {
 }
 
 static bool carry_table(Parcel *parcel, Table *table) {
-    TRY(carry_format(parcel, table) && carry_files(parcel, &table->files, &table->file_count));
-    TRY(carry_files(parcel, &table->backing, &table->backing_count));
+    TRY(carry_format(parcel, table) && CARRY(parcel, table->is_expanded) && CARRY(parcel, table->window));
     TRY(carry_names(parcel, &table->columns) && carry_names(parcel, &table->first_row));
     TRY(default_notations(parcel->env, table));
     TRY(carry(parcel, table->notations, table->columns.count * sizeof(Notation)));
@@ -134,17 +129,75 @@ static bool carry_table(Parcel *parcel, Table *table) {
     return carry_text(parcel, &table->description);
 }
 
+/* The paths travel a MiB at a time, and stay in the buffers that they arrive in. */
+static bool share_paths(Comm *comm, TableFile *files, size_t count) {
+    for (size_t next = 0; next < count;) {
+        Parcel parcel = {.env = comm->env, .unpacking = comm->rank != 0};
+        while (!parcel.unpacking && next < count && parcel.bytes.size < MIB)
+            TRY(carry_text(&parcel, &files[next++].path));
+        TRY(comm_broadcast(comm, 0, &parcel.bytes));
+        while (parcel.unpacking && parcel.at < parcel.bytes.size)
+            TRY(carry_text(&parcel, &files[next++].path));
+        if (!parcel.unpacking) buffer_free(comm->env, &parcel.bytes);
+    }
+    return true;
+}
+
+/* A list may take tens of MiB, so it is sent from its place and not in the parcel. */
+static bool share_files(Comm *comm, Table *table, TableFile **files, size_t *count) {
+    Buffer list = {0};
+    if (comm->rank == 0)
+        list = (Buffer){(char *)*files, *count * sizeof(TableFile), *count * sizeof(TableFile)};
+    TRY(comm_broadcast(comm, 0, &list));
+    *files = (TableFile *)(void *)list.data;
+    *count = list.size / sizeof(TableFile);
+    for (size_t i = 0; comm->rank != 0 && i < *count; i++) {
+        (*files)[i].opened = NULL;
+        (*files)[i].table = table;
+    }
+    return share_paths(comm, *files, *count);
+}
+
+/* The list of files and a long window come out of the budget, up to half of it. */
+static void reserve_memory(Env *env, const Table *table) {
+    enum { PROGRESS_BYTES = 32 }; /* that a scan keeps for each file */
+    size_t bytes = 0;
+    for (size_t i = 0; i < table_input_count(table); i++)
+        bytes += sizeof(TableFile) + PROGRESS_BYTES + strlen(table_input(table, i)->path);
+    bytes = bytes / MIB * MIB;
+    if (table->window > USUAL_WINDOW) bytes += min_size(table->window, env->memory_limit);
+    env->memory_reserved = min_size(env->memory_reserved + bytes, env->memory_limit / 2);
+}
+
+static bool share_table(Comm *comm, Table *table) {
+    Parcel parcel = {.env = comm->env, .unpacking = comm->rank != 0};
+    if (!parcel.unpacking) TRY(carry_table(&parcel, table));
+    TRY(comm_broadcast(comm, 0, &parcel.bytes));
+    if (parcel.unpacking)
+        TRY(carry_table(&parcel, table));
+    else
+        buffer_free(comm->env, &parcel.bytes);
+    return share_files(comm, table, &table->files, &table->file_count) &&
+           share_files(comm, table, &table->backing, &table->backing_count);
+}
+
+/* The first rows of a compressed file are read with the room that the table will have. */
+static bool describe_table(Env *env, Table *table, const Mentions *mentions) {
+    size_t reserved = env->memory_reserved;
+    TRY(list_files(env, table) && inspect_files(env, table));
+    reserve_memory(env, table);
+    TRY(describe_files(env, table, mentions) && apply_given_names(env, table));
+    env->memory_reserved = reserved;
+    return describe_file_count(env, table);
+}
+
 bool table_open(Comm *comm, Table *table, const Mentions *mentions) {
     Env *env = comm->env;
-    Parcel parcel = {.env = env, .unpacking = comm->rank != 0};
     table->columns = table->first_row = (Names){0};
     if (table->spec->arrays || table->spec->generate)
         return memory_table_open(comm, table) && default_notations(env, table);
-    if (comm->rank == 0)
-        TRY(describe_files(env, table, mentions) && apply_given_names(env, table) &&
-            carry_table(&parcel, table));
-    TRY(comm_broadcast(comm, 0, &parcel.bytes));
-    if (parcel.unpacking) return carry_table(&parcel, table);
-    buffer_free(env, &parcel.bytes);
+    if (comm->rank == 0) TRY(describe_table(env, table, mentions));
+    TRY(share_table(comm, table));
+    reserve_memory(env, table);
     return true;
 }

@@ -11,18 +11,23 @@ enum { MAX_COLUMNS = 4096, ANY_RANK = -1 };
 #define MAX_ROW_BYTES (8 * MIB)
 #define MAX_WORD_BYTES MIB
 
+typedef enum { FILE_TEXT, FILE_HDF5 } FileFormat;
+
 /* A file is measured in its format's units: bytes of text, rows of anything else. */
 typedef struct {
     const char *path;       /* as the user would write it, for messages */
     uint64_t bytes;         /* on disk; 0 for a pipe */
     int64_t modified;       /* nanoseconds since the epoch */
+    int64_t changed;        /* likewise, when its status last changed */
     uint64_t device, inode; /* as rank 0 sees them; both 0 if it is no file */
     uint64_t extent;        /* in units; unknown for a stream */
     uint64_t grain;         /* blocks begin at multiples of this; at least 1 */
-    bool is_stream;         /* compressed, or a pipe: one block, of unknown length */
+    bool is_stream;         /* packed, converted or a pipe: one block, of unknown length */
     bool is_pipe;           /* cannot be read twice */
+    uint8_t format;         /* a FileFormat */
     int owner;              /* the only rank that can read it, or ANY_RANK */
     void *opened;           /* on the owner: a pipe as the format left it after a first look */
+    const struct Table *table;
 } TableFile;
 
 /* What the job says of a table's columns, which helps to tell a header from data. */
@@ -43,6 +48,8 @@ typedef struct Table {
     size_t details_size;
     TableFile *files;
     size_t file_count;
+    bool is_expanded;   /* a directory or a glob gave some of the files */
+    uint64_t window;    /* the most that a compressed file is known to need for its history, in bytes */
     TableFile *backing; /* further files that the data comes from, such as an HDF5 dataset's sources */
     size_t backing_count;
     Names columns;            /* c1, c2, ... if nothing names them; none if the table has no content at all */

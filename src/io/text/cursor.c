@@ -5,33 +5,9 @@ Cursor cursor_new(Env *env, Table *table) {
     return (Cursor){.env = env, .table = table, .details = table->details};
 }
 
-/* What a file is, if its first bytes show that reading it as text would give nonsense. */
-static const char *foreign_kind(const char *text, size_t size) {
-    static const struct {
-        const char *signature, *kind;
-    } kinds[] = {
-        {"\xff\xfe", NULL},
-        {"\xfe\xff", NULL},
-        {"\x1f\x8b\x08", "gzip data; give it a name that ends in .gz, or decompress it"},
-        {"\x28\xb5\x2f\xfd", "zstd data; give it a name that ends in .zst, or decompress it"},
-        {"\x89HDF\r\n", "an HDF5 file, not text"},
-        {"PK\x03\x04", "a zip archive or a workbook, not text; unpack it, or save it as CSV"},
-    };
-    const char *wide = "UTF-16 text; convert it to UTF-8, as with iconv -f UTF-16 -t UTF-8";
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        size_t length = strlen(kinds[i].signature);
-        if (size >= length && !memcmp(text, kinds[i].signature, length))
-            return kinds[i].kind ? kinds[i].kind : wide;
-    }
-    bool zeros_alternate = size >= 4 && !text[0] == !text[2] && !text[1] == !text[3] && !text[0] != !text[1];
-    return zeros_alternate ? wide : NULL;
-}
-
 static bool skip_top(Cursor *cursor) {
     Window *window = &cursor->window;
     TRY(window_need(window, SLACK));
-    const char *kind = foreign_kind(window->text, window->size);
-    if (kind) return env_fail(cursor->env, "%s is %s", window->file->path, kind);
     if (window->size >= 3 && !memcmp(window->text, "\xef\xbb\xbf", 3)) window_skip(window, 3);
 
     cursor->lines_above = 0;

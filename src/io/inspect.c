@@ -1,0 +1,67 @@
+#include "io/inspect.h"
+
+#include "io/encoding.h"
+#include "io/source.h"
+
+enum { FILES_PER_LOOK = 1024, LEAST_USER_BLOCK = 512 };
+
+/* An HDF5 file may begin with a user block of 512 bytes or a higher power of two, which may hold anything. */
+static bool find_user_block(Source *source, const TableFile *file, const FileKind **kind) {
+    char magic[sizeof HDF5_MAGIC - 1];
+    for (uint64_t offset = LEAST_USER_BLOCK; offset + sizeof magic <= file->bytes; offset *= 2) {
+        size_t got;
+        TRY(source_read(source, offset, magic, sizeof magic, &got));
+        if (memcmp(magic, HDF5_MAGIC, sizeof magic) != 0) continue;
+        *kind = &hdf5_kind;
+        break;
+    }
+    return true;
+}
+
+/* The search takes a read for each power of two, so it is spared where plain text follows a text file. In a
+ * tar file it would find the first member. */
+static bool may_have_user_block(const TableFile *file, Head head, const FileKind *kind) {
+    if (kind) return kind->content == CONTENT_FOREIGN;
+    const TableFile *first = file->table->files;
+    return file == first || first->format == FILE_HDF5 || memchr(head.bytes, 0, head.size);
+}
+
+static bool inspect_text(Env *env, TableFile *file, Head head) {
+    const char *encoding;
+    TRY(encoding_choose(env, file->path, head, file->table->spec->dialect.encoding, &encoding));
+    file->is_stream = encoding && file->bytes;
+    return file->is_stream || check_not_json(env, file, head, false);
+}
+
+/* A file that is named as HDF5 and has no signature is left to that library, to say what is wrong. */
+static bool inspect_file(Env *env, Table *table, Source *source, TableFile *file) {
+    size_t hdf5_length = hdf5_file_length(file->path);
+    if (hdf5_length) file->format = FILE_HDF5;
+    if (file->is_pipe || (hdf5_length && file->path[hdf5_length])) return true;
+    char bytes[HEAD_BYTES];
+    Head head = {bytes, 0};
+    TRY(source_open(source, file) && source_read(source, 0, bytes, sizeof bytes, &head.size));
+    const FileKind *kind = kind_of(head, file->path);
+    if (may_have_user_block(file, head, kind)) TRY(find_user_block(source, file, &kind));
+    if (!kind) return hdf5_length || inspect_text(env, file, head);
+    if (kind->content == CONTENT_FOREIGN) return kind_refuse(env, file->path, kind, false);
+    file->format = kind == &hdf5_kind ? FILE_HDF5 : FILE_TEXT;
+    file->is_stream = file->format == FILE_TEXT;
+    table->window = max_size(table->window, head_window(head));
+    return true;
+}
+
+bool inspect_files(Env *env, Table *table) {
+    if (table->spec->dialect.encoding) TRY(encoding_check(env, table->spec->dialect.encoding));
+    Source *source = source_new(env);
+    TRY(source);
+    for (size_t i = 0; i < table->file_count; i++) {
+        TableFile *file = &table->files[i];
+        file->table = table;
+        if (i % FILES_PER_LOOK == 0) TRY(env_proceed(env));
+        TRY(inspect_file(env, table, source, file));
+        if (file->is_stream) file->extent = 0;
+    }
+    source_close(source);
+    return true;
+}
