@@ -186,7 +186,7 @@ def matcher(right, keys):
     positions = defaultdict(list)
     for position, row in enumerate(right):
         key = tuple(row[name] for _, name in keys)
-        if all(key):
+        if all(key) and "\\N" not in key:
             positions[key].append(position)
     return lambda row: positions.get(tuple(row[name] for name, _ in keys), [])
 

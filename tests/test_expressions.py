@@ -352,8 +352,18 @@ def test_a_year_as_a_name_is_not_totalled_as_a_constant(mpjoin):
         ("--agg", "count(distinct k)", "There is no distinct"),
         ("--by", "Price (EUR)", "needs double quotes"),
         ("--by", "2024", "is a position"),
+        ("--by", "Unit Price (EUR)", "needs double quotes"),
+        ("--where", "k not in ('a')", "There is no in"),
+        ("--where", "k = a@b.org", "text in single quotes"),
+        ("--where", "v % 2 = 0", "There is no %"),
     ],
 )
 def test_hints(mpjoin, option, text, hint):
     write("t.csv", "k,v\na,1\n")
     assert hint in mpjoin("aggregate", "t.csv", "--header", "yes", option, text, status=2).err
+
+
+@pytest.mark.parametrize("text", ["v + * 2", "v)", "sum(v, k)", "v,,k", "round(v)", "k = 'a' 'b'", "v % 2"])
+def test_no_hint_on_quotes_where_they_would_not_help(mpjoin, text):
+    write("t.csv", "k,v\na,1\n")
+    assert "quotes" not in mpjoin("convert", "t.csv", "--select", text, status=2).err

@@ -1,7 +1,9 @@
 """join: the six kinds, the order of the rows, and the result's columns."""
 
+import os
+
 import pytest
-from conftest import read_json, write
+from conftest import PROGRAM, read_json, run, write
 
 MATCHES = "ann,7,sales\nann,7,support\ndan,7,sales\ndan,7,support\n"
 ALL_LEFT = "ann,7,sales\nann,7,support\nbob,07,\ncat,,\ndan,7,sales\ndan,7,support\n"
@@ -101,3 +103,48 @@ def test_an_unknown_key_is_reported_with_its_table(join):
 def test_one_pipe_cannot_be_both_tables(mpjoin, paths, ranks):
     result = mpjoin(f"join {paths} --on k", stdin="k,v\na,1\n", ranks=ranks, status=2)
     assert "can be read only once" in result.error
+
+
+def test_hives_null_matches_nothing(join, mpjoin):
+    write("l.csv", "k,a\n\\N,1\nx,2\n")
+    write("r.csv", "k,b\n\\N,3\n\\N,4\nx,5\n")
+    assert join("l.csv r.csv --on k --how full").out == "k,a,b\n\\N,1,\nx,2,5\n\\N,,3\n\\N,,4\n"
+    assert mpjoin("aggregate l.csv --join r.csv --on k --unmatched skip --agg sum(b)").out == "5\n"
+
+
+@pytest.mark.parametrize("how", ["inner", "left", "right", "full", "semi"])
+def test_no_pair_though_keys_agree_as_numbers(join, how):
+    write("r.csv", "k,b\n7,x\n")
+    failed = join(f"- r.csv --on k --how {how} -o out.csv", stdin="k,a\n,1\n7.0,2\n", status=1)
+    assert '"7.0" and "7" agree as numbers' in failed.error and not os.path.exists("out.csv")
+
+
+@pytest.mark.parametrize("odd, plain", [("l.csv", "r.csv"), ("r.csv", "l.csv")])
+def test_such_keys_are_found_far_into_the_tables(join, odd, plain):
+    write(odd, "k,a\n" + "".join(f"{n}.0,x\n" for n in range(30000)))
+    write(plain, "k,b\n" + "".join(f"{n},y\n" for n in range(-9000, 0)) + "29999,y\n29998,y\n")
+    tight = {"MPJOIN_TEST_BUDGET": 100_000, "MPJOIN_TEST_BLOCK": 20_000}
+    errors = {join("l.csv r.csv --on k", status=1, **how).err for how in ({}, {"ranks": 3, "env": tight})}
+    assert len(errors) == 1 and '"29998.0"' in errors.pop()
+
+
+def test_the_advice_on_such_keys_works(join):
+    write("my l.csv", "site,it's,a\nx,1.0,5\nx,,6\nx,2,7\n")
+    write("r.csv", "site,it's,b\nx,1,Al\nx,002,Bo\n")
+    advice = join("'my l.csv' r.csv --on 1,2", status=1).err.split("plain numbers: ")[1]
+    run(["sh", "-c", advice], env={"PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"})
+    assert join("plain-left.csv plain-right.csv --on 1,2").out == "site,it's,a,b\nx,1,5,Al\nx,2,7,Bo\n"
+
+
+def test_no_pair_is_no_fault_in_itself(join):
+    write("l.csv", "k,a\n7.0,x\n")
+    write("r.csv", "k,a\n7,y\n")
+    assert join("l.csv r.csv --on k,a", ranks=2).out == "k,a\n"
+    assert join("l.csv r.csv --on k --how anti").out == "k,a\n7.0,x\n"
+
+
+def test_positions_pass_over_the_right_keys(join):
+    write("l.csv", "a,b\n1,2\n")
+    write("r.csv", "b,a,x,y\n2,1,3,4\n")
+    assert join("l.csv r.csv --on a,b --select 4,3,2").out == "y,x,b\n4,3,2\n"
+    assert "no column 5" in join("l.csv r.csv --on a,b --select 5", status=2).error

@@ -131,6 +131,25 @@ def test_a_long_row_of_a_hot_key_is_not_held_once_for_each_rank():
     assert peak <= 128 * MIB
 
 
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer's own memory hides the peak")
+@pytest.mark.parametrize("total, ranks", [("sum", 1), ("avg", 2)])
+def test_thousands_of_totals(total, ranks):
+    names = [f"x{n}" for n in range(4000)]
+    write("data/in.csv", ",".join(["k", *names]) + "\n" + "".join(f"{k}{',17' * 4000}\n" for k in range(600)))
+    totals = ",".join(f"{total}({name})" for name in names)
+    peak, _ = measure(f"aggregate data/in.csv --by k --agg '{totals}'", "64M", ranks)
+    assert read("64M/printed") == "".join(k + "\t17" * 4000 + "\n" for k in sorted(map(str, range(600))))
+    assert peak <= 128 * MIB
+
+
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer maps terabytes")
+@pytest.mark.parametrize("option", ["-v", "-d"])
+def test_default_follows_ulimit(option):
+    write("in.txt", "a\n")
+    run(["sh", "-c", f'ulimit {option} {1000 * 1024} && exec "$0" {SMALL_JOB}', PROGRAM])
+    assert 64 * MIB <= read_json("stats.json")["memory_limit"] < 500 * MIB
+
+
 def share_of(megabytes, ranks):
     return megabytes * MIB // 5 * 4 // ranks - 64 * MIB
 

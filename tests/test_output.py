@@ -97,11 +97,13 @@ def test_every_destination_gets_the_same_bytes(mpjoin, large, ranks):
     path, text = large
     for name in ("out.csv", "out.csv.gz", "out.csv.zst", "out/"):
         mpjoin(f"convert {path} --format csv --memory 64M -o {name}", ranks=ranks)
-    parts = [f"part-r-{n:05}" for n in range(ranks)]
+    parts = [f"part-r-{n:05}.csv" for n in range(ranks)]
     assert sorted(os.listdir("out")) == ["_SUCCESS", *parts]
+    header = "n,word\n"
+    assert all(read(f"out/{part}").startswith(header) for part in parts)
     results = {
         "file": read("out.csv"),
-        "parts": "".join(read(f"out/{part}") for part in parts),
+        "parts": header + "".join(read(f"out/{part}")[len(header):] for part in parts),
         "gzip": gzip.decompress(Path("out.csv.gz").read_bytes()).decode(),
         "zstd": mpjoin("convert out.csv.zst --format csv").out,
         "printed": mpjoin(f"convert {path} --format csv --memory 64M", ranks=ranks).out,
@@ -148,6 +150,10 @@ def test_table_aligns_escapes_and_draws_bars(mpjoin, ranks):
         ("-o new.txt --stats ./new.txt", "two outputs"),
         ("-o parts/ --stats parts/stats.json --overwrite", "two outputs"),
         ("-o ''", "empty"),
+        ("-o new.JSON", "does not write .json"),
+        ("-o new.parquet/", "does not write .parquet"),
+        ("-o new.csv.bz2 --format csv", "does not write .bz2"),
+        ("--rejects new.jsonl.gz", "does not write .jsonl"),
     ],
 )
 def test_refusals_change_nothing(mpjoin, options, words):
@@ -172,8 +178,33 @@ def test_directory_that_holds_an_input_is_kept(mpjoin):
 def test_overwriting_leaves_no_old_parts(mpjoin):
     write("in.csv", SMALL)
     mpjoin("convert in.csv -o out/", ranks=3)
+    mpjoin("convert in.csv -o out/ --overwrite --format csv", ranks=2)
     mpjoin("convert in.csv -o out/ --overwrite")
     assert everything() == ["in.csv", "out", "out/_SUCCESS", "out/part-r-00000"]
+
+
+@pytest.mark.parametrize("form, header", [("csv", "k,v\n"), ("tsv", "k\tv\n")])
+def test_empty_parts_have_the_header_and_are_read_back(mpjoin, form, header):
+    write("in.csv", SMALL)
+    mpjoin(f"convert in.csv --format {form} -o out/", ranks=3)
+    assert read(f"out/part-r-00002.{form}") == header
+    assert mpjoin("convert out --format csv").out == SMALL
+
+
+def test_a_chosen_format_outranks_the_name(mpjoin):
+    write("in.csv", SMALL)
+    mpjoin("convert in.csv -o out.nc --format csv")
+    assert read("out.nc") == SMALL
+
+
+@pytest.mark.parametrize("control", "\u061c\u200f\u2028\u202e\u2066")
+def test_controls_of_direction_are_escaped(mpjoin, control):
+    escaped = "".join(f"\\x{byte:02x}" for byte in control.encode())
+    write("in.csv", f"k,v\na{control},1\n")
+    write("prices.csv", f"k,name,price\na{control},b{control},1\n")
+    shown = mpjoin("sales in.csv prices.csv --on k --revenue price --format table")
+    for text in shown.out, shown.err, mpjoin("convert", f"no{control}.csv", status=1).err:
+        assert escaped in text and control not in text
 
 
 def test_link_and_permissions_survive(mpjoin):

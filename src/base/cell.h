@@ -87,6 +87,11 @@ static inline int cell_compare(const Cell *a, const Cell *b) {
     return bytes_compare(cell_data(a), cell_size(*a), cell_data(b), cell_size(*b));
 }
 
+/* As a join's key it matches nothing: it is empty, or Hive's \N. */
+static inline bool cell_is_null_key(Cell cell) {
+    return cell_is_empty(cell) || cell_equal(cell, cell_of("\\N", 2));
+}
+
 /* Makes a long cell borrow from the arena instead. */
 bool cell_keep(Env *env, Arena *arena, Cell *cell);
 

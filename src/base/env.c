@@ -28,6 +28,11 @@ typedef struct Cleanup {
     void *resource;
 } Cleanup;
 
+uint64_t number_in_environment(const char *name) {
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : 0;
+}
+
 bool upsets_terminal(int32_t code) {
     bool is_control = code < ' ' || (code >= 0x7f && code < 0xa0);
     bool breaks_line = code == 0x2028 || code == 0x2029;

@@ -108,6 +108,9 @@ char *env_vprint(Env *env, const char *format, va_list arguments);
 bool env_defer(Env *env, void (*cleanup)(void *), void *resource);
 void env_close(Env *env);
 
+/* 0 if the variable is not set. */
+uint64_t number_in_environment(const char *name);
+
 /* Control characters, those that set the direction of text, and the line and paragraph separators. */
 bool upsets_terminal(int32_t code);
 /* Copies as much as fits, with such characters and invalid UTF-8 as \xNN. Returns the length. */

@@ -4,7 +4,7 @@
 #include <getopt.h>
 #include <string.h>
 
-#include "base/buffer.h"
+#include "base/shell.h"
 #include "cli/dialects.h"
 #include "cli/lookups.h"
 
@@ -132,15 +132,6 @@ static bool refuse_idle_options(const Request *request) {
             return env_refuse(request->env, "--%s needs --checkpoint DIR", option->name);
     }
     return true;
-}
-
-static bool append_shell_word(Env *env, Buffer *line, const char *word) {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-    if (*word && !word[strspn(word, plain)]) return buffer_print(env, line, " %s", word);
-    TRY(buffer_print(env, line, " '"));
-    for (; *word; word++)
-        TRY(*word == '\'' ? buffer_print(env, line, "'\\''") : buffer_append(env, line, word, 1));
-    return buffer_print(env, line, "'");
 }
 
 static bool record_command(Request *request, int argc, char **argv) {

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,7 +16,6 @@
 #include "comm/world.h"
 
 #define PATIENCE_SECONDS 5.0
-#define BLIND_WAIT_SECONDS 0.1 /* when there is no telling whether mpirun has read everything */
 
 #if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION >= 5
 #define MPIRUN_MIXES_STREAMS true
@@ -43,11 +43,23 @@ static bool is_unread_pipe(int descriptor) {
            !ioctl(descriptor, FIONREAD, &unread) && unread;
 }
 
+static bool is_standard_output(const char *path) {
+    struct stat named, ours;
+    if (!path) return false;
+    return !strcmp(path, "-") ||
+           (!stat(path, &named) && !fstat(STDOUT_FILENO, &ours) && same_file(&named, &ours));
+}
+
 static bool shares_output(pid_t process, int descriptor) {
     char path[PATH_MAX];
-    struct stat theirs, ours;
     (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", process, descriptor);
-    return !stat(path, &theirs) && !fstat(STDOUT_FILENO, &ours) && same_file(&theirs, &ours);
+    return is_standard_output(path);
+}
+
+bool forwarding_carries_result(const mpjoin_plan *plan) {
+    return !plan->output.path || is_standard_output(plan->output.path) ||
+           is_standard_output(plan->top.output.path) || is_standard_output(plan->rejects) ||
+           is_standard_output(plan->stats);
 }
 
 static bool streams_may_mix(void) {
@@ -65,20 +77,20 @@ static bool still_exists(int descriptor) {
 
 /* A terminal does not tell its writer what is unread. But mpirun removes it once all is read and all writers
  * have left, which a wrapper script does not do before us. */
-static void leave_terminal(void) {
-    double seconds = shares_output(getppid(), STDOUT_FILENO) ? BLIND_WAIT_SECONDS : PATIENCE_SECONDS;
+static bool leave_terminal(void) {
+    if (shares_output(getppid(), STDOUT_FILENO)) return false;
     int name = open("/proc/self/fd/1", O_PATH | O_CLOEXEC), nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (name >= 0 && dup2(nowhere, STDOUT_FILENO) >= 0) wait_while(still_exists, name, seconds);
+    if (name >= 0 && dup2(nowhere, STDOUT_FILENO) >= 0) wait_while(still_exists, name, PATIENCE_SECONDS);
     if (name >= 0) (void)close(name);
     if (nowhere >= 0) (void)close(nowhere);
+    return true;
 }
 
-void forwarding_end_output(void) {
-    if (!streams_may_mix() || fflush(stdout) != 0) return;
-    if (isatty(STDOUT_FILENO))
-        leave_terminal();
-    else
-        wait_while(is_unread_pipe, STDOUT_FILENO, PATIENCE_SECONDS);
+bool forwarding_end_output(void) {
+    if (!streams_may_mix() || fflush(stdout) != 0) return true;
+    if (isatty(STDOUT_FILENO)) return leave_terminal();
+    wait_while(is_unread_pipe, STDOUT_FILENO, PATIENCE_SECONDS);
+    return true;
 }
 
 /* Once the mpiexec of MPICH before 4.1 has passed on a signal, it takes exit statuses for 0, so a stopped job

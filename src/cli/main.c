@@ -31,7 +31,7 @@ static void answer(const Command *command) {
 static void tell_outcome(const Command *command, const mpjoin_outcome *outcome) {
     const Request *request = &command->request;
     if (outcome->status != MPJOIN_OK) {
-        forwarding_end_output();
+        (void)forwarding_end_output();
         advise(command, outcome);
         const Error *better = &request->env->error;
         if (env_failed(request->env))
@@ -41,8 +41,8 @@ static void tell_outcome(const Command *command, const mpjoin_outcome *outcome) 
     } else if (request->plan.explain) {
         print_explanation(outcome);
     } else if (!request->quiet) {
-        forwarding_end_output();
-        print_summary(&request->plan, outcome);
+        bool is_safe = !forwarding_carries_result(&request->plan) || forwarding_end_output();
+        if (is_safe) print_summary(&request->plan, outcome);
     }
 }
 

@@ -68,7 +68,8 @@ static bool publish(const Request *request, Workplace *place) {
     Output *output;
     Buffer page = {0};
     TRY(store_open(&place->store, request->env, "/tmp") && describe_inputs(request, &place->inputs));
-    TRY(output_open(&place->site, &request->plan.output, &output));
+    mpjoin_output spec = {.path = request->plan.output.path, .format = MPJOIN_FORMAT_TEXT};
+    TRY(output_open(&place->site, &spec, &output));
     if (place->comm.rank == 0) TRY(draw(request, &page));
     return output_document(output, page.data, page.size) && output_publish(&place->site, &output, 1);
 }

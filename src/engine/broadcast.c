@@ -77,6 +77,9 @@ bool joiners_open(Run *run, Joiner **joiners) {
 
 Operator *joiner_connect(Run *run, Joiner *joiner, Operator *next) {
     if (!(joiner->join = join_new(&run->evaluator, &run->program, &joiner->table, next))) return NULL;
+    if (join_should_pair(joiner->plan) && !unpaired_open(&joiner->join->unpaired, &run->store, &run->program,
+                                                         &joiner->table, !joiner->repartition))
+        return NULL;
     if (!joiner->repartition) return join_begin(joiner->join) ? &joiner->join->base : NULL;
     Values values = {0};
     if (!join_left_values(&run->env, joiner->plan, &values) ||

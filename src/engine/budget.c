@@ -13,12 +13,6 @@
 
 enum { STATM_SIZE = 0, STATM_DATA = 5 };
 
-/* 0 if it is not set. */
-static uint64_t number_in_environment(const char *name) {
-    const char *text = getenv(name);
-    return text ? strtoull(text, NULL, 10) : 0;
-}
-
 static uint64_t lesser_limit(uint64_t limit, uint64_t other) {
     return other && other < limit ? other : limit;
 }

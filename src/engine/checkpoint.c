@@ -2,10 +2,12 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "engine/claim.h"
 #include "engine/ledger.h"
 #include "engine/manifest.h"
 #include "ops/group.h"
@@ -19,6 +21,8 @@ enum {
     SECTION_LABEL = 20
 };
 
+enum { SERIES_SHIFT = 32, SAVE_TRIES = 3 };
+
 /* Opens a part, so that one of another save is noticed, as when two jobs were given one directory. */
 typedef struct {
     Manifest manifest;
@@ -29,6 +33,9 @@ struct Checkpoint {
     Run *run;
     Manifest manifest;
     uint64_t stamp; /* of this run */
+    uint64_t next_generation;
+    uint64_t manifest_time; /* when it was read */
+    Claim claim;
     Sections file;
     uint64_t kind; /* of the pages being written */
 };
@@ -46,32 +53,82 @@ static bool share_bytes(Comm *comm, void *bytes, size_t size) {
     return comm_broadcast(comm, 0, &(Buffer){bytes, size, size});
 }
 
-/* Better now than at the first save, when the work would be lost. */
-static bool check_directory(Run *run) {
-    const char *directory = run->plan->checkpoint.directory;
-    if (run->comm.node_rank || !access(directory, W_OK | X_OK)) return true;
-    env_record(&run->env, MPJOIN_FAILED, "%s: cannot hold a checkpoint: %s", directory, strerror(errno));
-    if (run->comm.rank) env_hint(&run->env, "A checkpoint must be on a file system that all nodes share.");
-    return false;
+static uint64_t nanoseconds(struct timespec time) {
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
 static uint64_t new_stamp(void) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    return ((uint64_t)now.tv_sec << 30 | (uint64_t)now.tv_nsec) ^ (uint64_t)getpid() << 40;
+    return nanoseconds(now);
+}
+
+static bool hash_job(Run *run, uint64_t *hash) {
+    Buffer text = {0};
+    TRY(describe_job(run, &text));
+    *hash = hash_bytes(text.data, text.size);
+    for (const Table *table = run->tables; table < run->tables + run->program.table_count; table++)
+        for (size_t i = 0; i < table->file_count; i++)
+            HASH_STEP(*hash, hash_bytes(table->files[i].path, strlen(table->files[i].path)), 0);
+    return true;
+}
+
+/* 0 if there is no manifest. */
+static uint64_t manifest_time(Run *run) {
+    struct stat status;
+    const char *path = env_print(&run->env, "%s/" MANIFEST_NAME, run->plan->checkpoint.directory);
+    return path && !stat(path, &status) ? nanoseconds(status.st_mtim) : 0;
+}
+
+/* A twin that has saved or finished since the manifest was read has removed the parts that it lists. */
+static bool blame_twin(Checkpoint *checkpoint) {
+    Env *env = &checkpoint->run->env;
+    if (manifest_time(checkpoint->run) == checkpoint->manifest_time || env->error.status != MPJOIN_FAILED)
+        return false;
+    env->error = (Error){0};
+    refuse_shared(&checkpoint->claim, "");
+    env_hint(env, "Give --checkpoint another directory, or wait for that job to end.");
+    return false;
+}
+
+static bool take_directory(Checkpoint *checkpoint) {
+    Run *run = checkpoint->run;
+    uint64_t job;
+    TRY(hash_job(run, &job) && claim_take(&checkpoint->claim, job));
+    checkpoint->manifest_time = manifest_time(run);
+    TRY(!env_failed(&run->env));
+    if (!manifest_read(run, &checkpoint->file, &checkpoint->manifest)) return blame_twin(checkpoint);
+    checkpoint->next_generation = checkpoint->manifest.generation + 1;
+    if (checkpoint->claim.may_have_twin) checkpoint->next_generation = checkpoint->stamp << SERIES_SHIFT | 1;
+    return true;
+}
+
+/* On the other nodes. Better now than at the first save, when the work would be lost. */
+static bool check_directory(Checkpoint *checkpoint) {
+    Run *run = checkpoint->run;
+    const char *directory = checkpoint->claim.directory;
+    if (run->comm.rank == 0 || run->comm.node_rank || !access(directory, W_OK | X_OK)) return true;
+    fail_to_hold(&run->env, directory);
+    env_hint(&run->env, "A checkpoint must be on a file system that all nodes share.");
+    return false;
 }
 
 bool checkpoint_open(Run *run, Checkpoint **opened) {
+    Comm *comm = &run->comm;
     Checkpoint *checkpoint = *opened = env_alloc(&run->env, sizeof *checkpoint);
     TRY(checkpoint && refuse_pipes(run));
     *checkpoint = (Checkpoint){.run = run, .stamp = new_stamp(), .file.env = &run->env};
+    TRY(share_bytes(comm, &checkpoint->stamp, sizeof checkpoint->stamp));
+    TRY(claim_open(&checkpoint->claim, &run->env, run->plan->checkpoint.directory, checkpoint->stamp));
+    if (comm->rank == 0) TRY(take_directory(checkpoint));
 
     Ledger *ledger = &run->ledgers[0];
-    return (run->comm.rank || manifest_read(run, &checkpoint->file, &checkpoint->manifest)) &&
-           share_bytes(&run->comm, &checkpoint->manifest, sizeof(Manifest)) &&
-           share_bytes(&run->comm, &checkpoint->stamp, sizeof checkpoint->stamp) && check_directory(run) &&
-           share_bytes(&run->comm, ledger->files, ledger->table->file_count * sizeof(FileProgress)) &&
-           comm_broadcast(&run->comm, 0, &ledger->marks);
+    return share_bytes(comm, &checkpoint->manifest, sizeof(Manifest)) &&
+           share_bytes(comm, &checkpoint->manifest_time, sizeof checkpoint->manifest_time) &&
+           share_bytes(comm, &checkpoint->next_generation, sizeof checkpoint->next_generation) &&
+           check_directory(checkpoint) &&
+           share_bytes(comm, ledger->files, ledger->table->file_count * sizeof(FileProgress)) &&
+           comm_broadcast(comm, 0, &ledger->marks);
 }
 
 static char *part_path(Run *run, uint64_t generation, uint64_t part) {
@@ -123,8 +180,10 @@ bool checkpoint_restore(Checkpoint *checkpoint, Pipeline *pipeline) {
     for (uint64_t part = (uint64_t)run->comm.rank; part < checkpoint->manifest.parts;
          part += (uint64_t)run->comm.size) {
         const char *path = part_path(run, checkpoint->manifest.generation, part);
-        TRY(path && sections_open(&checkpoint->file, path) && check_label(checkpoint, part) &&
-            restore_part(checkpoint, pipeline));
+        TRY(path);
+        if (!sections_open(&checkpoint->file, path) || !check_label(checkpoint, part) ||
+            !restore_part(checkpoint, pipeline))
+            return blame_twin(checkpoint);
     }
     return comm_agree(&run->comm);
 }
@@ -154,10 +213,18 @@ static bool write_state(Checkpoint *checkpoint, Pipeline *pipeline) {
            spool_visit(&rows, SPOOL_CONSUME, group_absorb, pipeline->sink);
 }
 
+/* A save that a finishing twin has spoiled is no failure: it is done again. */
+static bool forgive_if_removed(Checkpoint *checkpoint) {
+    TRY(claim_was_removed(&checkpoint->claim));
+    checkpoint->run->env.error = (Error){0};
+    return true;
+}
+
 static bool write_part(Checkpoint *checkpoint, Pipeline *pipeline, const char *path, Label label) {
     Run *run = checkpoint->run;
     Sections *file = &checkpoint->file;
-    TRY(sections_create(file, path) && sections_write(file, SECTION_LABEL, &label, sizeof label));
+    if (!sections_create(file, path)) return forgive_if_removed(checkpoint);
+    TRY(sections_write(file, SECTION_LABEL, &label, sizeof label));
     TRY(sections_write(file, SECTION_COUNTS, &run->rows, sizeof run->rows));
     for (size_t i = 0; i < run->program.join_count; i++)
         TRY(sections_write(file, SECTION_MISSES, &pipeline->joiners[i].join->misses, sizeof(Misses)));
@@ -165,36 +232,62 @@ static bool write_part(Checkpoint *checkpoint, Pipeline *pipeline, const char *p
            write_spool(checkpoint, SECTION_REJECTS, &run->ledgers[0].rejects) && sections_finish(file);
 }
 
-/* Also those of a save that was cut short. */
-static void remove_parts_except(const char *path, uint64_t generation) {
-    char kept[64];
-    snprintf(kept, sizeof kept, SAVED_PREFIX "%llu-", (unsigned long long)generation);
-    DIR *directory = opendir(path);
+/* The save before, and any of the same series that a kill has left. A manifest's draft has no generation. */
+static bool is_replaced(const Checkpoint *checkpoint, const Manifest *next, uint64_t generation) {
+    if (!generation || generation == next->generation) return false;
+    return generation == checkpoint->manifest.generation ||
+           generation >> SERIES_SHIFT == next->generation >> SERIES_SHIFT;
+}
+
+/* Those that `next` replaces or, without it, all. */
+static void remove_saves(const Checkpoint *checkpoint, const Manifest *next) {
+    DIR *directory = opendir(checkpoint->claim.directory);
     if (!directory) return;
-    if (!generation) unlinkat(dirfd(directory), MANIFEST_NAME, 0);
-    for (const struct dirent *entry; (entry = readdir(directory));)
-        if (starts_with(entry->d_name, SAVED_PREFIX) && !starts_with(entry->d_name, kept))
-            unlinkat(dirfd(directory), entry->d_name, 0);
+    if (!next) unlinkat(dirfd(directory), MANIFEST_NAME, 0);
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        if (!starts_with(entry->d_name, SAVED_PREFIX)) continue;
+        uint64_t generation = strtoull(entry->d_name + strlen(SAVED_PREFIX), NULL, 10);
+        if (!next || is_replaced(checkpoint, next, generation)) unlinkat(dirfd(directory), entry->d_name, 0);
+    }
     closedir(directory);
 }
 
-bool checkpoint_save(Checkpoint *checkpoint, Pipeline *pipeline) {
-    Run *run = checkpoint->run;
-    Manifest next = {checkpoint->manifest.generation + 1, (uint64_t)run->comm.size, checkpoint->stamp};
-    Label label = {next, (uint64_t)run->comm.rank};
-    char *path = part_path(run, next.generation, label.part);
-    run_enter(run, PHASE_WRITE);
-    TRY(path && write_part(checkpoint, pipeline, path, label) && comm_agree(&run->comm));
-    if (run->comm.rank == 0) {
-        TRY(manifest_write(run, &checkpoint->file, next));
-        remove_parts_except(run->plan->checkpoint.directory, next.generation);
-    }
-    checkpoint->manifest = next;
-    env_free(&run->env, path);
-    return comm_agree(&run->comm);
+/* On rank 0, once all parts are on disk. */
+static bool commit(Checkpoint *checkpoint, Manifest next) {
+    if (claim_was_removed(&checkpoint->claim)) return true;
+    if (!manifest_write(checkpoint->run, &checkpoint->file, next)) return forgive_if_removed(checkpoint);
+    remove_saves(checkpoint, &next);
+    return true;
 }
 
-void checkpoint_remove(const char *directory) {
-    remove_parts_except(directory, 0);
-    rmdir(directory);
+static bool try_to_save(Checkpoint *checkpoint, Pipeline *pipeline, bool *is_whole) {
+    Run *run = checkpoint->run;
+    Claim *claim = &checkpoint->claim;
+    Manifest next = {checkpoint->next_generation++, (uint64_t)run->comm.size, checkpoint->stamp};
+    Label label = {next, (uint64_t)run->comm.rank};
+    char *path = part_path(run, next.generation, label.part);
+    if (run->comm.rank == 0 && claim_was_removed(claim)) TRY(claim_renew(claim));
+    TRY(path && comm_agree(&run->comm));
+    TRY(write_part(checkpoint, pipeline, path, label) && comm_agree(&run->comm));
+    if (run->comm.rank == 0) TRY(commit(checkpoint, next));
+    checkpoint->manifest = next;
+    env_free(&run->env, path);
+    *is_whole = run->comm.rank == 0 && !claim_was_removed(claim);
+    return share_bytes(&run->comm, is_whole, sizeof *is_whole);
+}
+
+bool checkpoint_save(Checkpoint *checkpoint, Pipeline *pipeline) {
+    run_enter(checkpoint->run, PHASE_WRITE);
+    bool is_whole = false;
+    for (int tries = 0; !is_whole && tries < SAVE_TRIES; tries++)
+        TRY(try_to_save(checkpoint, pipeline, &is_whole));
+    return is_whole || refuse_shared(&checkpoint->claim, "");
+}
+
+/* The other claims go first, so that a twin that misses a file knows why. */
+void checkpoint_remove(Checkpoint *checkpoint) {
+    claim_remove_others(&checkpoint->claim);
+    remove_saves(checkpoint, NULL);
+    claim_release(&checkpoint->claim);
+    rmdir(checkpoint->claim.directory);
 }

@@ -3,6 +3,9 @@
  * A checkpoint is the input's ledger and what has reached the sink: partial totals or top candidates. Neither
  * depends on the ranks, the strategy or the memory. Each rank writes a part; renaming the manifest into place
  * then makes the new generation count. docs/checkpoints.md gives the format.
+ *
+ * Twins (see claim.h) may save into one directory. Each numbers its generations in a series of its own, and
+ * removes only what its own manifest has replaced, so the manifest that was renamed last is always whole.
  */
 #pragma once
 
@@ -17,4 +20,4 @@ bool checkpoint_restore(Checkpoint *checkpoint, Pipeline *pipeline);
 bool checkpoint_save(Checkpoint *checkpoint, Pipeline *pipeline);
 
 /* Local, for rank 0 once the result is published. Other files in the directory stay. */
-void checkpoint_remove(const char *directory);
+void checkpoint_remove(Checkpoint *checkpoint);

@@ -57,14 +57,13 @@ bool execute(Run *run, Output *output, Output *top_output) {
     Writer *writer = writer_new(run, output), *top_writer = NULL;
     TRY(writer && (!top_output || (top_writer = writer_new(run, top_output))));
     writer->rows_written = &run->rows_written;
-    Checkpoint *checkpoint = NULL;
     if (run->plan->checkpoint.directory) {
-        TRY(checkpoint_open(run, &checkpoint));
+        TRY(checkpoint_open(run, &run->checkpoint));
         run->env.pause = run->plan->checkpoint.pause;
     }
     Pipeline pipeline;
     run_enter(run, PHASE_LOOKUPS);
-    TRY(pipeline_open(&pipeline, run, writer) && map_input(&pipeline, checkpoint));
+    TRY(pipeline_open(&pipeline, run, writer) && map_input(&pipeline, run->checkpoint));
     run_enter(run, PHASE_REDUCE);
     if (!run->program.totals) return finish_rows(&pipeline, writer);
     bool only_top = run->program.top.count && !top_output;

@@ -29,6 +29,9 @@ bool joiners_check_keys(Run *run, Joiner *joiners);
 /* Counts the left rows without a match, and fails the job if a lookup does not allow any. */
 bool joiners_check_misses(Run *run, const Joiner *joiners);
 
+/* Fails the job if the join should pair rows and has found no pair, though keys agree as numbers. */
+bool joiner_check_spelling(Run *run, const Joiner *joiner);
+
 /* Joins the left rows that have gathered, and pushes the result. */
 bool repartition_join(Run *run, Joiner *joiners, Joiner *joiner, bool is_last);
 

@@ -9,14 +9,10 @@ typedef struct {
     ShownKey key;
 } Duplicate;
 
-static Quoted quote_key(const ShownKey *key) {
-    return cell_quote(cell_of(key->bytes, key->size));
-}
-
 /* Copies of one row, which several ranks have of a hot key, do not count. */
 static bool repeats_key(const char *last, const char *record, size_t keys) {
     return !records_compare(last, record, keys) && records_compare(last, record, keys + 1) &&
-           !record_has_empty_key(record, keys);
+           !record_has_null_key(record, keys);
 }
 
 /* The records are keys and a position, in order. */
@@ -27,14 +23,11 @@ static bool find_duplicate(Env *env, Sorter *sorter, Duplicate *found) {
     do {
         TRY(sorter_read(sorter, &records));
         for (const char **record = records.items; record < records.items + records.count; record++) {
-            Cell cells[KEY_CELLS_SHOWN], here, before;
+            Cell here, before;
             field_read(fields_skip(*record, keys), &here);
             if (last.size && ordinal_of(here) < found->second && repeats_key(last.data, *record, keys)) {
                 field_read(fields_skip(last.data, keys), &before);
-                for (size_t k = 0; k < min_size(keys, KEY_CELLS_SHOWN); k++)
-                    field_read(fields_skip(*record, k), &cells[k]);
-                *found = (Duplicate){ordinal_of(here), ordinal_of(before),
-                                     shown_key(cells, min_size(keys, KEY_CELLS_SHOWN))};
+                *found = (Duplicate){ordinal_of(here), ordinal_of(before), shown_record_key(*record, keys)};
             }
             last.size = 0;
             TRY(buffer_append(env, &last, *record, (size_t)(fields_skip(*record, keys + 1) - *record)));
@@ -107,6 +100,7 @@ bool joiners_check_misses(Run *run, const Joiner *joiners) {
         uint64_t rows = joiner->join->misses.rows;
         TRY(comm_reduce(&run->comm, REDUCE_SUM, &rows, 1));
         run->rows_unmatched += rows;
+        TRY(joiner_check_spelling(run, joiner));
         if (!rows || !join_stops_unmatched(joiner->join)) continue;
         Misses *all = env_alloc(&run->env, (size_t)run->comm.size * sizeof *all);
         TRY(all && comm_all_gather(&run->comm, &joiner->join->misses, sizeof *all, all));

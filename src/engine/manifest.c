@@ -44,7 +44,7 @@ static bool describe_table(Env *env, const Table *table, Buffer *out) {
 }
 
 /* All that shapes the state. It is compared as it was stored, so it may only be added to for new options. */
-static bool describe_job(Run *run, Buffer *out) {
+bool describe_job(Run *run, Buffer *out) {
     Env *env = &run->env;
     const mpjoin_plan *plan = run->plan;
     TRY(buffer_print(env, out, "where %s\nby %s\naggregates %s\nselect %s\nwords %d %d %d %s\n",
@@ -81,7 +81,8 @@ bool manifest_write(Run *run, Sections *file, Manifest manifest) {
     const char *directory = run->plan->checkpoint.directory;
     const Ledger *ledger = &run->ledgers[0];
     char *path = env_print(&run->env, "%s/" MANIFEST_NAME, directory);
-    char *draft = env_print(&run->env, "%s/" SAVED_PREFIX "manifest", directory);
+    char *draft = env_print(&run->env, "%s/" SAVED_PREFIX "manifest-%llu", directory,
+                            (unsigned long long)manifest.generation);
     uint64_t version = FORMAT_VERSION;
     TRY(path && draft && sections_create(file, draft) &&
         sections_write(file, SECTION_VERSION, &version, sizeof version));
@@ -131,12 +132,7 @@ bool manifest_read(Run *run, Sections *file, Manifest *manifest) {
     const char *directory = run->plan->checkpoint.directory,
                *path = env_print(&run->env, "%s/" MANIFEST_NAME, directory);
     TRY(path);
-    if (access(path, F_OK)) {
-        if ((!mkdir(directory, 0777) || errno == EEXIST) && !access(directory, W_OK | X_OK) &&
-            !directory_sync(directory))
-            return true;
-        return env_fail(&run->env, "%s: cannot hold a checkpoint: %s", directory, strerror(errno));
-    }
+    if (access(path, F_OK) && errno == ENOENT) return true;
     uint64_t version;
     TRY(sections_open(file, path) && read_exactly(file, SECTION_VERSION, &version, sizeof version));
     if (version > FORMAT_VERSION)

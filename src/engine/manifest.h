@@ -10,6 +10,9 @@ typedef struct {
     uint64_t stamp;             /* of the run that saved it; its parts repeat it */
 } Manifest;
 
+/* The options that shape the saved state, as text. */
+bool describe_job(Run *run, Buffer *out);
+
 /* Leaves `manifest` zero if there is none. Otherwise checks it, and sets the input's ledger. */
 bool manifest_read(Run *run, Sections *file, Manifest *manifest);
 bool manifest_write(Run *run, Sections *file, Manifest manifest);

@@ -53,10 +53,10 @@ static size_t route_left(void *context, const char *record) {
     return rank != EVERY_RANK ? rank : work->dealt++ % work->ranks;
 }
 
-/* An empty key matches nothing, so its rows need no copies, and each may be a right-only row. */
+/* A null key matches nothing, so its rows need no copies, and each may be a right-only row. */
 static size_t route_right(void *context, const char *record) {
     size_t rank = route_or_hot(context, record);
-    return rank == EVERY_RANK && record_has_empty_key(record, ((Repartition *)context)->keys) ? 0 : rank;
+    return rank == EVERY_RANK && record_has_null_key(record, ((Repartition *)context)->keys) ? 0 : rank;
 }
 
 /* ---- Joining one partition ---- */
@@ -91,6 +91,9 @@ static bool note_duplicates(Repartition *work, Spool *right) {
 static bool probe_table(Repartition *work, Spool *left, Retention retention) {
     Joiner *joiner = work->joiner;
     TRY(join_begin(joiner->join) && spool_visit(left, retention, batch_push_page, work->left));
+    Unpaired *unpaired = &joiner->join->unpaired;
+    if (unpaired->is_watching && work->is_last)
+        TRY(unpaired_add_right(unpaired, 0, joiner->table.facts->rows));
     return !join_keeps_right(joiner->plan) ||
            (mark_hot_rows(work) && join_push_right_only(joiner->join, 0, joiner->table.facts->rows));
 }

@@ -122,8 +122,7 @@ static bool run_job(Run *run, OutputSite *site) {
     TRY(stats_gather(run, outputs[STATS]) && share_outcome(run));
     run->env.pause = NULL;
     TRY(output_publish(site, outputs, OUTPUT_COUNT));
-    if (run->plan->checkpoint.directory && run->comm.rank == 0)
-        checkpoint_remove(run->plan->checkpoint.directory);
+    if (run->checkpoint && run->comm.rank == 0) checkpoint_remove(run->checkpoint);
     return true;
 }
 

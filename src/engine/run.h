@@ -33,7 +33,8 @@ typedef struct Run {
     Table *tables;
     Program program;
     Evaluator evaluator;
-    struct Ledger *ledgers; /* by table */
+    struct Ledger *ledgers;        /* by table */
+    struct Checkpoint *checkpoint; /* or NULL */
 
     RowCounts rows, lookup_rows;
     uint64_t rows_unmatched, rows_written, bytes_read;

@@ -30,6 +30,7 @@ static void close_quietly(void *resource) {
 static bool open_file(Sections *sections, const char *path, int flags) {
     TRY(sections->deferred || env_defer(sections->env, close_quietly, sections));
     sections->deferred = true;
+    close_quietly(sections); /* after a failure that was forgiven */
     sections->path = path;
     sections->offset = 0;
     sections->file = open(path, flags | O_CLOEXEC, 0666);

@@ -128,6 +128,7 @@ static bool join_push(Operator *self, Frame *frame) {
     JoinTable *table = join->table;
     TRY(frame_get_all(frame, &table->plan->left_keys, join->keys));
     TRY(keytable_find(&table->keys, frame->arena, join->keys, frame->count, join->ids));
+    if (join->unpaired.is_watching) TRY(unpaired_add_left(&join->unpaired, frame, join->keys, join->ids));
     TRY(!join->in_parts || extend_bits(table->keys.env, &join->seen, join->left_rows + frame->count));
     if (table->facts->lacks_required) drop_incomplete(join, frame->count);
     for (size_t i = 0; join->matched.size && i < frame->count; i++)

@@ -4,12 +4,14 @@
 #include "ops/batch.h"
 #include "ops/jointable.h"
 #include "ops/misses.h"
+#include "ops/unpaired.h"
 
 typedef struct {
     Operator base, *next;
     const Program *program;
     JoinTable *table;
     Misses misses;
+    Unpaired unpaired;
     Buffer matched; /* a bit for each row of the table, if right-only rows are wanted */
 
     /* When the right side comes in several tables, and the left side passes each of them: */
@@ -30,6 +32,11 @@ Join *join_new(Evaluator *evaluator, const Program *program, JoinTable *table, O
 
 static inline bool join_keeps_right(const JoinPlan *plan) {
     return plan->how == MPJOIN_RIGHT || plan->how == MPJOIN_FULL;
+}
+
+/* An anti join asks for the rows without a pair, and for a lookup --unmatched decides. */
+static inline bool join_should_pair(const JoinPlan *plan) {
+    return plan->how != MPJOIN_ANTI && plan->how != MPJOIN_LOOKUP;
 }
 
 /* Call it whenever the table has been built anew. */

@@ -1,5 +1,7 @@
 #include "ops/misses.h"
 
+#include "spill/record.h"
+
 ShownKey shown_key(const Cell *cells, size_t count) {
     ShownKey key = {0};
     size_t size = 0;
@@ -11,6 +13,18 @@ ShownKey shown_key(const Cell *cells, size_t count) {
     }
     key.size = (uint8_t)size;
     return key;
+}
+
+ShownKey shown_record_key(const char *record, size_t count) {
+    Cell cells[KEY_CELLS_SHOWN];
+    count = min_size(count, KEY_CELLS_SHOWN);
+    for (size_t k = 0; k < count; k++)
+        record = field_read(record, &cells[k]);
+    return shown_key(cells, count);
+}
+
+Quoted quote_key(const ShownKey *key) {
+    return cell_quote(cell_of(key->bytes, key->size));
 }
 
 void misses_add_key(Misses *misses, const ShownKey *key) {

@@ -17,5 +17,9 @@ typedef struct {
 
 /* The cells with commas between them, cut short if need be. */
 ShownKey shown_key(const Cell *cells, size_t count);
+/* The same for the first fields of a record. */
+ShownKey shown_record_key(const char *record, size_t count);
+Quoted quote_key(const ShownKey *key);
+
 void misses_add_key(Misses *misses, const ShownKey *key);
 void misses_merge(Misses *misses, const Misses *other);

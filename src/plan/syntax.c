@@ -47,12 +47,13 @@ typedef struct {
     Env *env;
     const char *option, *text;
     Token token;
-    const char *consumed; /* the end of the token before */
+    Token previous;
+    const Operator *latest_operator; /* in this item, or NULL */
     unsigned nesting;
 } Parser;
 
 static void advance(Parser *parser) {
-    parser->consumed = parser->token.end;
+    parser->previous = parser->token;
     parser->token = token_at(parser->token.end);
 }
 
@@ -72,21 +73,45 @@ static Syntax *complain(Parser *parser, const char *complaint) {
 #define QUOTING_ADVICE                                                                                       \
     "A column name with signs or keywords in it needs double quotes, as in --by '\"Price (EUR)\"'."
 
-static void hint_at_syntax(const Parser *parser) {
+/* Advice on a word or sign of another language, or NULL. */
+static const char *advice_on(Token token) {
     static const struct {
         const char *word, *advice;
     } lacking[] = {
         {"in", "There is no in: write x = 'a' or x = 'b'."},
         {"between", "There is no between: write x >= 1 and x <= 9."},
         {"like", "There is no like: text is compared whole, with = or <."},
+        {"then", "There is no case: a condition counts as 1 or 0, as in (x > 5) * y."},
         {"&", "Conditions are joined with and, or and not."},
-        {"|", "Conditions are joined with and, or and not."},
+        {"|", "There is no ||: conditions are joined with or, and texts cannot be joined."},
+        {"!", "Conditions are joined with and, or and not."},
+        {"`", QUOTING_ADVICE},
     };
-    for (Token token = token_at(parser->text); token.kind != TOKEN_END; token = token_at(token.end))
-        for (size_t i = 0; i < COUNT_OF(lacking); i++)
-            if (token_is(token, lacking[i].word))
-                env_hint(parser->env, "%s " QUOTING_ADVICE, lacking[i].advice);
-    env_hint(parser->env, "Put text in single quotes. " QUOTING_ADVICE);
+    for (size_t i = 0; i < COUNT_OF(lacking); i++)
+        if (token_is(token, lacking[i].word)) return lacking[i].advice;
+    return NULL;
+}
+
+/* Whether the token that does not fit may belong to a name or a text, as in Cost $ or Sales 2024. */
+static bool may_need_quotes(const Parser *parser) {
+    Token token = parser->token;
+    if (token.kind == TOKEN_SYMBOL && *token.begin != '(') return !strchr(")*+,-/<=>;", *token.begin);
+    return parser->previous.kind == TOKEN_WORD && token.kind != TOKEN_STRING &&
+           token.kind != TOKEN_QUOTED_NAME;
+}
+
+/* The first hint that applies stays. A foreign word just before the token was read as part of a name. */
+static void hint_at_syntax(const Parser *parser) {
+    Env *env = parser->env;
+    Token token = parser->token, next = token_at(token.end);
+    const Token suspects[] = {token, parser->previous, token_is(token, "not") ? next : token};
+    for (size_t i = 0; i < COUNT_OF(suspects); i++)
+        if (advice_on(suspects[i])) env_hint(env, "%s", advice_on(suspects[i]));
+    if ((token_is(token, "%") || token_is(token, "^")) && next.kind == TOKEN_NUMBER)
+        env_hint(env, "There is no %c: the operators for numbers are +, -, * and /.", *token.begin);
+    if (!may_need_quotes(parser)) return;
+    bool is_compared = parser->latest_operator && parser->latest_operator->kind == SYNTAX_COMPARE;
+    env_hint(env, "%s", is_compared ? "Put text in single quotes." : QUOTING_ADVICE);
 }
 
 static Syntax *expected(Parser *parser, const char *what) {
@@ -116,7 +141,7 @@ static Syntax *make(Parser *parser, SyntaxKind kind, const char *begin, const Sy
                        .height = height,
                        .has_aggregate = has_aggregate,
                        .text = begin,
-                       .length = (int)(parser->consumed - begin)};
+                       .length = (int)(parser->previous.end - begin)};
     return syntax;
 }
 
@@ -182,9 +207,9 @@ static Syntax *parse_call(Parser *parser) {
         if (token_is(name, function_names[kind])) return parse_arguments(parser, kind, name.begin);
     complain(parser,
              env_print(parser->env, "there is no function %.*s", (int)(name.end - name.begin), name.begin));
-    env_hint(
-        parser->env,
-        "The functions are sum, count, avg, min, max, coalesce, year, year_month and date. " QUOTING_ADVICE);
+    const char *advice = "The functions are sum, count, avg, min, max, coalesce, year, year_month and date.";
+    if (*name.end != '(') advice = QUOTING_ADVICE; /* as in Price (EUR) */
+    env_hint(parser->env, "%s", advice);
     return NULL;
 }
 
@@ -229,6 +254,7 @@ static Syntax *parse_from(Parser *parser, Precedence least) {
     const char *begin = parser->token.begin;
     Syntax *left = parse_operand(parser);
     for (const Operator *infix; left && (infix = take_operator(parser, least));) {
+        parser->latest_operator = infix;
         if (infix->kind == SYNTAX_IS_NULL) {
             left = parse_is_null(parser, begin, left);
             continue;
@@ -242,16 +268,21 @@ static Syntax *parse_from(Parser *parser, Precedence least) {
 
 static bool parse_item(Parser *parser, Item *item) {
     const char *begin = parser->token.begin;
+    parser->latest_operator = NULL;
     *item = (Item){.expression = parse_from(parser, LOWEST)};
     TRY(item->expression &&
-        (item->text = env_print(parser->env, "%.*s", (int)(parser->consumed - begin), begin)));
+        (item->text = env_print(parser->env, "%.*s", (int)(parser->previous.end - begin), begin)));
     return !take(parser, "as") || (item->alias = parse_name(parser));
 }
 
 bool syntax_parse(Env *env, const char *option, const char *text, ItemList *list) {
     *list = (ItemList){.option = option};
     if (!text) return true;
-    Parser parser = {.env = env, .option = option, .text = text, .token = token_at(text)};
+    Parser parser = {.env = env,
+                     .option = option,
+                     .text = text,
+                     .token = token_at(text),
+                     .previous = {TOKEN_END, text, text}};
     Buffer items = {0};
     do {
         Item item;

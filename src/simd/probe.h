@@ -38,7 +38,7 @@ typedef struct {
     /* Finds the open rows. Absent keys are added, with no payload, if `add`; there must be room. */
     void (*search)(KeyIndex *index, const Probe *probe, bool add, uint32_t *ids);
     /* Fills empty slots from the entries, whose keys are distinct unless `next` is given. Then equal keys
-     * are chained in it, in order, and empty keys are left out. Returns whether any were chained. */
+     * are chained in it, in order, and null keys are left out. Returns whether any were chained. */
     bool (*build)(KeyIndex *index, uint32_t *next);
     /* ids[i] = table[values[i] - low] - 1, within `span`, else NO_ROW. Returns whether any is NO_ROW. */
     bool (*shortcut)(const uint32_t *table, int64_t low, uint64_t span, const int64_t *values, size_t count,

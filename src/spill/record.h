@@ -74,9 +74,11 @@ static inline const char *fields_skip(const char *at, size_t count) {
     return at;
 }
 
-static inline bool record_has_empty_key(const char *record, size_t keys) {
-    for (; keys; keys--, record = fields_skip(record, 1))
-        if (!*record) return true;
+static inline bool record_has_null_key(const char *record, size_t keys) {
+    for (Cell cell; keys; keys--) {
+        record = field_read(record, &cell);
+        if (cell_is_null_key(cell)) return true;
+    }
     return false;
 }
 

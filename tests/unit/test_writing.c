@@ -133,8 +133,8 @@ static void shared_pages_are_written_last(void **state) {
     Store store;
     Draft draft;
     assert_true(file >= 0 && comm_open(&comm, &env, MPI_COMM_SELF) && store_open(&store, &env, "."));
-    assert_true(draft_open(&draft, &comm, &store, "out", path, false));
-    draft.shares_pages = true;
+    assert_true(draft_open(&draft, &comm, &store, "out", path, NULL));
+    draft.page_size = PAGE;
 
     for (size_t end = FILE_BYTES, begin; end; end = begin) {
         begin = end - min_size(end, below(below(2) ? 500 : 6 * PAGE));

@@ -10,8 +10,9 @@
 #include "io/output/target.h"
 
 #define OWNED_STRETCH MIB
+#define LEAST_PAGE (64 * KIB) /* as on Arm, where the file server may run */
 
-enum { FILE_PAGE = 4096 };
+enum { MOST_HELD_PAGES = 64 };
 
 /* Its bytes follow it. */
 typedef struct {
@@ -40,26 +41,30 @@ static bool open_file(Draft *draft, size_t part) {
     if (draft->file >= 0 && draft->part == part) return true;
     TRY(close_file(draft));
     Env *env = draft->comm->env;
-    char *path = draft->has_parts ? env_print(env, "%s/" PART_PREFIX "%05zu", draft->path, part)
-                                  : env_print(env, "%s", draft->path);
+    char *path = draft->part_extension
+                     ? env_print(env, "%s/" PART_PREFIX "%05zu%s", draft->path, part, draft->part_extension)
+                     : env_print(env, "%s", draft->path);
     TRY(path);
     draft->part = part;
-    draft->file = open(path, O_RDWR | O_CLOEXEC | (draft->has_parts ? O_CREAT : 0), 0666);
+    draft->file = open(path, O_RDWR | O_CLOEXEC | (draft->part_extension ? O_CREAT : 0), 0666);
     if (draft->file < 0) return fail(draft);
     env_free(env, path);
     return true;
 }
 
-bool draft_open(Draft *draft, Comm *comm, Store *store, const char *name, const char *path, bool has_parts) {
+bool draft_open(Draft *draft, Comm *comm, Store *store, const char *name, const char *path,
+                const char *part_extension) {
+    uint64_t page_size = max_size(LEAST_PAGE, (size_t)getpagesize());
+    if (comm->nodes > 1) TRY(comm_reduce(comm, REDUCE_MAX, &page_size, 1));
     *draft = (Draft){.comm = comm,
                      .name = name,
                      .path = path,
-                     .has_parts = has_parts,
+                     .part_extension = part_extension,
                      .file = -1,
-                     .shares_pages = comm->nodes > 1,
+                     .page_size = comm->nodes > 1 ? page_size : 0,
                      .scraps = {.store = store}};
     TRY(env_defer(comm->env, abandon, draft));
-    if (open_file(draft, has_parts ? (size_t)comm->rank : 0)) return true;
+    if (open_file(draft, part_extension ? (size_t)comm->rank : 0)) return true;
     if (comm->nodes > 1) env_hint(comm->env, "An output must be on a file system that all nodes share.");
     return false;
 }
@@ -81,16 +86,21 @@ static bool write_at(Draft *draft, size_t part, uint64_t offset, const char *byt
     return true;
 }
 
+static bool add_scrap(Draft *draft, Scrap scrap, const char *bytes) {
+    char *room = spool_reserve(&draft->scraps, sizeof scrap + scrap.size);
+    TRY(room);
+    memcpy(mempcpy(room, &scrap, sizeof scrap), bytes, scrap.size);
+    spool_commit(&draft->scraps, sizeof scrap + scrap.size);
+    return true;
+}
+
 bool draft_end_run(Draft *draft, Run *run) {
     Scrap scrap = {run->part, run->offset - run->held.size, run->held.size};
     run->held.size = 0;
     if (!scrap.size) return true;
-    if (scrap.size == FILE_PAGE) return write_at(draft, run->part, scrap.offset, run->held.data, FILE_PAGE);
-    char *room = spool_reserve(&draft->scraps, sizeof scrap + scrap.size);
-    TRY(room);
-    memcpy(mempcpy(room, &scrap, sizeof scrap), run->held.data, scrap.size);
-    spool_commit(&draft->scraps, sizeof scrap + scrap.size);
-    return true;
+    if (scrap.size == draft->page_size)
+        return write_at(draft, run->part, scrap.offset, run->held.data, scrap.size);
+    return add_scrap(draft, scrap, run->held.data);
 }
 
 bool draft_move_run(Draft *draft, Run *run, size_t part, uint64_t offset) {
@@ -101,17 +111,22 @@ bool draft_move_run(Draft *draft, Run *run, size_t part, uint64_t offset) {
     return true;
 }
 
+/* Keeps a part of a page, in case the run fills it. HDF5 has a run for each column, too many for a page each.
+ */
 static bool hold(Draft *draft, Run *run, const char *bytes, size_t size) {
     if (!size) return true;
-    TRY(buffer_append(draft->comm->env, &run->held, bytes, size));
+    Scrap scrap = {run->part, run->offset, size};
     run->offset += size;
-    return run->offset % FILE_PAGE || draft_end_run(draft, run);
+    if (!run->held.data && draft->held_pages == MOST_HELD_PAGES) return add_scrap(draft, scrap, bytes);
+    draft->held_pages += !run->held.data;
+    TRY(buffer_append(draft->comm->env, &run->held, bytes, size));
+    return run->offset % draft->page_size || draft_end_run(draft, run);
 }
 
 bool draft_write(Draft *draft, Run *run, const char *bytes, size_t size) {
     if (!size) return true;
-    size_t head = draft->shares_pages ? min_size(size, -run->offset % FILE_PAGE) : 0;
-    size_t tail = draft->shares_pages ? (size - head) % FILE_PAGE : 0;
+    size_t head = draft->page_size ? min_size(size, -run->offset % draft->page_size) : 0;
+    size_t tail = draft->page_size ? (size - head) % draft->page_size : 0;
     size_t body = size - head - tail;
     TRY(hold(draft, run, bytes, head));
     TRY(write_at(draft, run->part, run->offset, bytes + head, body));
@@ -132,7 +147,8 @@ static bool address_scraps(const Draft *draft, Page page, Buffer *outboxes) {
     Scrap scrap;
     for (const char *at = page.data; at < page.data + page.size; at += sizeof scrap + scrap.size) {
         memcpy(&scrap, at, sizeof scrap);
-        uint64_t owner = draft->has_parts ? scrap.part : scrap.offset / OWNED_STRETCH;
+        uint64_t owner =
+            draft->part_extension ? scrap.part : scrap.offset / max_size(OWNED_STRETCH, draft->page_size);
         TRY(buffer_append(draft->comm->env, &outboxes[owner % (uint64_t)draft->comm->size], at,
                           sizeof scrap + scrap.size));
     }
@@ -155,6 +171,6 @@ static bool exchange_scraps(Draft *draft) {
 
 bool draft_finish(Draft *draft) {
     TRY(close_file(draft));
-    TRY(!draft->shares_pages || (exchange_scraps(draft) && close_file(draft)));
+    if (draft->page_size) TRY(exchange_scraps(draft) && close_file(draft));
     return comm_agree(draft->comm);
 }

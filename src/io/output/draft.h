@@ -12,11 +12,12 @@ typedef struct {
     Comm *comm;
     const char *name; /* for messages */
     const char *path;
-    bool has_parts;
-    int file;    /* or -1 */
-    size_t part; /* that `file` is */
+    const char *part_extension; /* NULL for one file */
+    int file;                   /* or -1 */
+    size_t part;                /* that `file` is */
     bool is_dirty;
-    bool shares_pages; /* with other nodes */
+    size_t page_size;  /* the largest of any node; 0 on one node, where pages may be shared */
+    size_t held_pages; /* by all runs */
     Spool scraps;
 } Draft;
 
@@ -27,8 +28,9 @@ typedef struct {
     Buffer held;     /* the bytes before `offset` on its page */
 } Run;
 
-/* Local. The draft must live until its Env closes. */
-bool draft_open(Draft *draft, Comm *comm, Store *store, const char *name, const char *path, bool has_parts);
+/* Collective. The draft must live until its Env closes. */
+bool draft_open(Draft *draft, Comm *comm, Store *store, const char *name, const char *path,
+                const char *part_extension);
 
 /* Local. */
 bool draft_write(Draft *draft, Run *run, const char *bytes, size_t size);

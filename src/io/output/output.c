@@ -50,13 +50,6 @@ struct Output {
 
 /* ---- Opening ---- */
 
-static mpjoin_format format_by_name(const char *name) {
-    if (path_has_type(name, ".csv")) return MPJOIN_FORMAT_CSV;
-    if (path_has_type(name, ".tsv")) return MPJOIN_FORMAT_TSV;
-    return path_has_type(name, ".h5") || path_has_type(name, ".hdf5") ? MPJOIN_FORMAT_HDF5
-                                                                      : MPJOIN_FORMAT_TEXT;
-}
-
 static bool has_draft(const Output *output) {
     return output->target.kind == TARGET_FILE || output->target.kind == TARGET_PARTS;
 }
@@ -65,7 +58,8 @@ static bool prepare_target(Output *output, OutputSite *site) {
     Target *target = &output->target;
     TRY(target_resolve(target, site));
     if (!has_draft(output)) return true;
-    target_sweep(target);
+    TRY(target_check(target, site) && target_sweep(target));
+    /* The sweep may have put an old output back. */
     return target_check(target, site) && target_stage(target);
 }
 
@@ -82,8 +76,9 @@ static bool open_path(Output *output, OutputSite *site) {
     TRY(comm_broadcast(output->comm, 0, &news));
     target->kind = (TargetKind)(news.data[0] - '0');
     target->draft = news.data + 1;
-    return !has_draft(output) || draft_open(&output->draft, output->comm, output->store, target->name,
-                                            target->draft, target->kind == TARGET_PARTS);
+    if (!has_draft(output)) return true;
+    const char *extension = target->kind == TARGET_PARTS ? part_extension(output->spec.format) : NULL;
+    return draft_open(&output->draft, output->comm, output->store, target->name, target->draft, extension);
 }
 
 static void close_device(void *resource) {
@@ -110,7 +105,7 @@ bool output_open(OutputSite *site, const mpjoin_output *spec, Output **opened) {
     TargetKind kind = spec->receive ? TARGET_NOWHERE : TARGET_STREAM;
     output->target = (Target){.env = env, .name = name, .kind = kind, .overwrite = site->overwrite};
     Compression compression = compression_of(name);
-    if (spec->format == MPJOIN_FORMAT_BY_NAME) output->spec.format = format_by_name(name);
+    TRY(settle_format(env, name, &output->spec.format));
     if (output->spec.path) TRY(open_path(output, site));
     sink_open(&output->sink, site->comm, site->store, name, output->target.kind,
               has_draft(output) ? &output->draft : NULL);
@@ -139,7 +134,7 @@ bool output_begin(Output *output, const OutputColumn *columns, size_t column_cou
     TRY(output->text = env_alloc(env, column_count * sizeof(Cell *)));
     if (output->writing == AS_LINES) {
         TRY(delimited_open(&output->lines, &output->sink, output->spec.format, column_count));
-        if (output->comm->rank == 0) TRY(delimited_write_header(&output->lines, columns));
+        if (sink_takes_preamble(&output->sink)) TRY(delimited_write_header(&output->lines, columns));
         return sink_begin(&output->sink, waves);
     }
     TRY(output->row = env_alloc(env, column_count * sizeof(Cell)));

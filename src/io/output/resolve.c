@@ -16,13 +16,6 @@ bool fail_to_write(Env *env, const char *name) {
     return env_fail(env, "cannot write %s: %s", name, strerror(errno));
 }
 
-bool is_part_name(const char *name) {
-    if (!strcmp(name, SUCCESS_NAME)) return true;
-    if (!starts_with(name, PART_PREFIX)) return false;
-    const char *number = name + strlen(PART_PREFIX);
-    return *number && !number[strspn(number, "0123456789")];
-}
-
 static const char *find_input(const OutputSite *site, const struct stat *status) {
     for (const Table *table = site->inputs; table != site->inputs + site->input_count; table++)
         for (size_t i = 0; i < table_input_count(table); i++) {
@@ -38,15 +31,22 @@ static bool check_no_input(const Target *target, const OutputSite *site, const s
            env_refuse(target->env, "%s: the output would replace the input %s", target->name, input);
 }
 
+/* After a failed call: whether another run has just moved the old output away. */
+static bool was_replaced(void) {
+    return errno == ENOENT || errno == ESTALE;
+}
+
 static bool check_entries(const Target *target, const OutputSite *site, DIR *directory) {
     for (;;) {
         errno = 0;
         const struct dirent *entry = readdir(directory);
-        if (!entry) return !errno || fail_to_write(target->env, target->name);
+        if (!entry) return !errno || was_replaced() || fail_to_write(target->env, target->name);
         if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")) continue;
         struct stat status;
-        if (fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW))
+        if (fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW)) {
+            if (was_replaced()) continue;
             return fail_to_write(target->env, target->name);
+        }
         if (!S_ISREG(status.st_mode) || !is_part_name(entry->d_name))
             return env_refuse(target->env,
                               "%s holds %s, which is no part of a result, so it is never replaced",
@@ -57,7 +57,7 @@ static bool check_entries(const Target *target, const OutputSite *site, DIR *dir
 
 static bool check_directory(const Target *target, const OutputSite *site, const struct stat *status) {
     DIR *directory = opendir(target->final);
-    if (!directory) return fail_to_write(target->env, target->name);
+    if (!directory) return was_replaced() || fail_to_write(target->env, target->name);
     bool only_parts = check_entries(target, site, directory);
     closedir(directory);
     TRY(only_parts);
@@ -67,7 +67,7 @@ static bool check_directory(const Target *target, const OutputSite *site, const 
     return true;
 }
 
-static bool check_overwrite(const Target *target) {
+bool check_overwrite(const Target *target) {
     return target->overwrite ||
            env_refuse(target->env, "%s exists (to replace it, pass --overwrite)", target->name);
 }

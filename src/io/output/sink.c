@@ -13,7 +13,8 @@
 
 void sink_open(Sink *sink, Comm *comm, Store *store, const char *name, TargetKind kind, Draft *draft) {
     *sink = (Sink){.comm = comm, .name = name, .kind = kind, .draft = draft, .waiting = {.store = store}};
-    sink->is_direct = kind == TARGET_NOWHERE || (draft && comm->rank == 0);
+    sink->is_direct = kind == TARGET_NOWHERE || (draft && sink_takes_preamble(sink));
+    if (kind == TARGET_PARTS) sink->run.part = (size_t)comm->rank;
 }
 
 static bool write_stream(void *context, Page page) {
@@ -75,7 +76,7 @@ bool sink_append(Sink *sink, const char *bytes, size_t size) {
 static void reach_segment(Sink *sink, int rank) {
     if (sink->kind != TARGET_PARTS) return;
     size_t part = (sink->placed * (uint64_t)sink->comm->size + (uint64_t)rank) / sink->waves;
-    if (part != sink->part) sink->end = 0;
+    if (part != sink->part) sink->end = sink->preamble_size;
     sink->part = part;
 }
 
@@ -101,9 +102,12 @@ static bool go_direct(Sink *sink) {
 bool sink_begin(Sink *sink, uint64_t waves) {
     TRY(sink_flush(sink));
     sink->waves = waves;
-    sink->end = sink->segment_size;
+    sink->preamble_size = sink->segment_size;
     sink->segment_size = 0;
-    return comm_reduce(sink->comm, REDUCE_SUM, &sink->end, 1);
+    if (sink->draft && sink->comm->rank != 0) sink->is_direct = false;
+    TRY(comm_reduce(sink->comm, REDUCE_MAX, &sink->preamble_size, 1));
+    sink->end = sink->preamble_size;
+    return true;
 }
 
 bool sink_seal(Sink *sink, uint64_t *size) {

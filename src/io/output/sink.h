@@ -20,15 +20,19 @@ typedef struct {
     bool is_direct; /* the open segment's place is known */
     Buffer piece;   /* neither compressed nor written yet */
     Spool waiting;
-    uint64_t segment_size;
+    uint64_t preamble_size, segment_size;
     uint64_t waves, sealed, placed;
     size_t part;  /* where the placed waves end */
     uint64_t end; /* and at which offset in it */
     Run run;
 } Sink;
 
-/* All functions are local unless marked collective. Until sink_begin(), rank 0 may write a preamble. */
+/* All functions are local unless marked collective. */
 void sink_open(Sink *sink, Comm *comm, Store *store, const char *name, TargetKind kind, Draft *draft);
+/* Whether this rank writes the preamble, such as a header, before sink_begin(). Each part gets one. */
+static inline bool sink_takes_preamble(const Sink *sink) {
+    return sink->comm->rank == 0 || sink->kind == TARGET_PARTS;
+}
 /* Collective. */
 bool sink_begin(Sink *sink, uint64_t waves);
 

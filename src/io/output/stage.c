@@ -5,17 +5,21 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/hash.h"
+#include "io/lock.h"
 #include "io/output/target.h"
 
 #define DRAFT "new"
 #define RETIRED "old"
 #define LOCK "lock"
 #define RANDOM_PART "XXXXXX"
+
+enum { ABANDONED_AFTER_SECONDS = 30 * 24 * 3600, INSTALL_TRIES = 100 };
 
 typedef struct {
     char text[NAME_MAX + 1];
@@ -80,28 +84,52 @@ static bool rescue_retired(int stage, const char *final) {
     return !renameat(stage, RETIRED, AT_FDCWD, final);
 }
 
-static void sweep_stage(const Target *target, int parent, const char *name) {
-    int stage = open_directory(parent, name);
-    if (stage < 0) return;
-    struct stat status;
-    bool is_ours = !fstat(stage, &status) && status.st_uid == geteuid();
-    int lock = is_ours ? openat(stage, LOCK, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600) : -1;
-    if (lock >= 0 && !flock(lock, LOCK_EX | LOCK_NB) && rescue_retired(stage, target->final))
-        remove_stage(parent, name, lock);
-    else if (lock >= 0)
-        close(lock);
-    close(stage);
+/* A run without --overwrite needs the name to stay free, and says so in its lock. */
+static uint64_t reservation(const Target *target) {
+    const char *name = strrchr(target->final, '/');
+    return hash_bytes(name, strlen(name));
 }
 
-void target_sweep(const Target *target) {
+static bool is_abandoned(const struct stat *stage, Liveness liveness) {
+    if (liveness == OWNER_MAY_RUN) return time(NULL) - stage->st_mtime > ABANDONED_AFTER_SECONDS;
+    return liveness == OWNER_ENDED;
+}
+
+static bool sweep_stage(const Target *target, int parent, const char *name) {
+    int stage = open_directory(parent, name);
+    if (stage < 0) return true;
+    struct stat status;
+    LockOwner owner;
+    bool has_draft = exists(stage, DRAFT); /* asked first: a run makes its lock before its draft */
+    Liveness liveness = lock_examine(stage, LOCK, &owner);
+    if (liveness == OWNER_UNNAMED) liveness = has_draft ? OWNER_ENDED : OWNER_MAY_RUN;
+    bool is_ours = !fstat(stage, &status) && status.st_uid == geteuid();
+    if (is_ours && is_abandoned(&status, liveness) && rescue_retired(stage, target->final))
+        remove_stage(parent, name, -1);
+    close(stage);
+    if (liveness != OWNER_RUNS || owner.purpose != reservation(target)) return true;
+    env_record(target->env, MPJOIN_BAD_USAGE, "%s: another job on %s is writing this output", target->name,
+               owner.node);
+    env_hint(target->env, "Choose another name, or wait for that job to end and pass --overwrite.");
+    return false;
+}
+
+bool target_sweep(const Target *target) {
     DIR *parent = list_directory(AT_FDCWD, target->parent);
-    if (!parent) return;
+    if (!parent) return true;
     StagePrefix prefix = stage_prefix(target);
     size_t size = strlen(prefix.text);
-    for (const struct dirent *entry; (entry = readdir(parent));)
+    bool is_free = true;
+    for (const struct dirent *entry; is_free && (entry = readdir(parent));)
         if (!strncmp(entry->d_name, prefix.text, size) && strlen(entry->d_name + size) == strlen(RANDOM_PART))
-            sweep_stage(target, dirfd(parent), entry->d_name);
+            is_free = sweep_stage(target, dirfd(parent), entry->d_name);
     closedir(parent);
+    return is_free;
+}
+
+static bool was_superseded(const Target *target) {
+    struct stat now;
+    return target->is_installed && !lstat(target->final, &now) && !same_file(&now, &target->installed);
 }
 
 /* Returns whether the old output, if there was one, is in its place again. */
@@ -113,7 +141,7 @@ static bool take_back(const Target *target) {
 
 static void close_stage(void *resource) {
     const Target *target = resource;
-    if (target->is_kept || take_back(target))
+    if (target->is_kept || was_superseded(target) || take_back(target))
         remove_stage(AT_FDCWD, target->stage, target->lock);
     else
         close(target->lock);
@@ -135,9 +163,8 @@ bool target_stage(Target *target) {
     TRY(lock);
     TRY(target->draft = env_print(env, "%s/" DRAFT, target->stage));
     TRY(target->retired = env_print(env, "%s/" RETIRED, target->stage));
-    target->lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    target->lock = lock_create(lock, target->overwrite ? 0 : reservation(target));
     if (target->lock < 0) return fail_to_write(env, target->name);
-    (void)flock(target->lock, LOCK_EX | LOCK_NB); /* where there are no locks, no run can sweep either */
     return make_draft(target) || fail_to_write(env, target->name);
 }
 
@@ -172,8 +199,23 @@ static bool move_into_place(Target *target) {
     return errno != EEXIST && !rename(target->draft, target->final);
 }
 
+/* Another run may publish between any two steps. What it put there is then replaced in turn. */
+static bool replace_latest(Target *target) {
+    for (int tries = 1; !move_into_place(target); tries++) {
+        bool was_overtaken = errno == ENOENT || errno == EEXIST || errno == ENOTEMPTY;
+        if (!target->overwrite || !was_overtaken || tries == INSTALL_TRIES) return false;
+        if (target->has_retired && !exists(AT_FDCWD, target->draft)) return false;
+        if (target->has_retired) remove_output(AT_FDCWD, target->retired);
+        target->has_retired = false;
+    }
+    return true;
+}
+
 bool target_install(Target *target) {
-    target->is_installed = (target->kind == TARGET_FILE || mark_success(target)) && move_into_place(target);
-    return (target->is_installed && sync_directory(target->parent)) ||
-           fail_to_write(target->env, target->name);
+    bool is_ready =
+        (target->kind == TARGET_FILE || mark_success(target)) && !lstat(target->draft, &target->installed);
+    target->is_installed = is_ready && replace_latest(target);
+    if (target->is_installed && sync_directory(target->parent)) return true;
+    if (errno == EEXIST || errno == ENOTEMPTY) TRY(check_overwrite(target));
+    return fail_to_write(target->env, target->name);
 }

@@ -1,14 +1,15 @@
 /* Where an output goes, and how it gets there in one step. All of this runs on rank 0.
  *
  * The result grows in a hidden directory beside its final place. That directory is locked while its run
- * lives, so the next run can tell the leftovers of a killed one and remove them.
+ * lives, so the next run can tell the leftovers of a killed one and remove them. Two runs that may both
+ * replace the output both succeed, and the later one's stays.
  */
 #pragma once
 
-#include "io/output.h"
+#include <sys/stat.h>
 
-#define PART_PREFIX "part-r-"
-#define SUCCESS_NAME "_SUCCESS"
+#include "io/output.h"
+#include "io/output/naming.h"
 
 typedef enum {
     TARGET_FILE,
@@ -27,21 +28,23 @@ typedef struct {
     char *stage;           /* the hidden directory */
     char *draft, *retired; /* in it: the new output, and the one that it replaces */
     int lock;
+    struct stat installed; /* the draft, to know it from what another run puts in its place */
     bool has_retired, is_installed;
     bool is_kept; /* the run has succeeded; otherwise closing the Env undoes target_install() */
 } Target;
 
 /* Records errno as the reason. */
 bool fail_to_write(Env *env, const char *name);
-bool is_part_name(const char *name);
+/* For a path that exists: refuses it without --overwrite. */
+bool check_overwrite(const Target *target);
 
 /* Sets `kind`, `final` and `parent`, or refuses a path that may not be written. */
 bool target_resolve(Target *target, OutputSite *site);
 /* Refuses what stands at `final`, unless it may be replaced. */
 bool target_check(const Target *target, const OutputSite *site);
 
-/* Removes what killed runs left. */
-void target_sweep(const Target *target);
+/* Removes what killed runs left. Refuses the path if publishing there would make a running job fail. */
+bool target_sweep(const Target *target);
 /* Makes an empty `draft`. The target must live until its Env closes. */
 bool target_stage(Target *target);
 bool target_install(Target *target);

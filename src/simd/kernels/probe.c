@@ -202,9 +202,9 @@ static void search(KeyIndex *shared, const Probe *probe, bool add, uint32_t *ids
     *shared = index;
 }
 
-static bool has_empty_key(const KeyIndex *index, const Cell *entry) {
+static bool has_null_key(const KeyIndex *index, const Cell *entry) {
     for (size_t k = 0; k < index->key_count; k++)
-        if (cell_is_empty(entry[k])) return true;
+        if (cell_is_null_key(entry[k])) return true;
     return false;
 }
 
@@ -232,7 +232,7 @@ static bool build(KeyIndex *shared, uint32_t *next) {
         for (size_t i = count; i-- > 0;) {
             uint32_t id = (uint32_t)(first + i);
             Key key = {.entry = index_entry(&index, id)};
-            if (next && has_empty_key(&index, key.entry)) continue;
+            if (next && has_null_key(&index, key.entry)) continue;
             uint32_t *slot = find_slot(&index, hashes[i], key, next != NULL);
             if (next) next[id] = *slot ? *slot & ~tag_mask(&index) : NO_ROW;
             chained |= *slot != 0;

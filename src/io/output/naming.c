@@ -1,0 +1,68 @@
+#include "io/output/naming.h"
+
+#include "base/names.h"
+#include "io/path.h"
+
+/* The name's ending if it is that of such a format, else NULL. */
+static const char *unwritten_format(const char *name) {
+    static const char *const endings[] = {".json", ".jsonl",  ".ndjson",  ".parquet", ".pq",  ".orc",
+                                          ".avro", ".arrow",  ".feather", ".ipc",     ".nc",  ".nc4",
+                                          ".npy",  ".npz",    ".xlsx",    ".xls",     ".ods", ".xml",
+                                          ".pkl",  ".sqlite", ".duckdb",  ".7z"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (path_has_type(name, endings[i])) return endings[i];
+    return NULL;
+}
+
+/* Likewise for any archive or compression but a single .gz or .zst. */
+static const char *unwritten_compression(const char *name) {
+    const char *endings = name + path_unpacked_length(name);
+    bool is_written = compression_of(name) != UNCOMPRESSED && endings == strrchr(name, '.');
+    return *endings && !is_written ? endings : NULL;
+}
+
+/* A format that the caller chose outranks the name, but nothing makes a file an archive. */
+static bool refuse_false_promise(Env *env, const char *name, mpjoin_format format) {
+    char *bare = env_print(env, "%s", name);
+    TRY(bare);
+    for (size_t size = strlen(bare); size && bare[size - 1] == '/'; size--)
+        bare[size - 1] = '\0';
+    const char *compression = unwritten_compression(bare);
+    const char *other = format == MPJOIN_FORMAT_BY_NAME ? unwritten_format(bare) : NULL;
+    if (!compression && !other) return true;
+    env_record(env, MPJOIN_BAD_USAGE, "%s: mpjoin does not write %s files", name,
+               compression ? compression : other);
+    if (strcmp(bare, name) != 0)
+        env_hint(env, "Name the directory without that ending.");
+    else if (compression)
+        env_hint(env, "To compress it, end the name in .gz or .zst, as in result.csv.gz.");
+    else
+        env_hint(env, "End the name in .csv, .tsv, .txt or .h5.");
+    return false;
+}
+
+static mpjoin_format format_by_name(const char *name) {
+    if (path_has_type(name, ".csv")) return MPJOIN_FORMAT_CSV;
+    if (path_has_type(name, ".tsv")) return MPJOIN_FORMAT_TSV;
+    if (path_has_type(name, ".h5") || path_has_type(name, ".hdf5")) return MPJOIN_FORMAT_HDF5;
+    return MPJOIN_FORMAT_TEXT;
+}
+
+bool settle_format(Env *env, const char *name, mpjoin_format *format) {
+    TRY(refuse_false_promise(env, name, *format));
+    if (*format == MPJOIN_FORMAT_BY_NAME) *format = format_by_name(name);
+    return true;
+}
+
+const char *part_extension(mpjoin_format format) {
+    if (format == MPJOIN_FORMAT_CSV) return ".csv";
+    return format == MPJOIN_FORMAT_TSV ? ".tsv" : "";
+}
+
+bool is_part_name(const char *name) {
+    if (!strcmp(name, SUCCESS_NAME)) return true;
+    if (!starts_with(name, PART_PREFIX)) return false;
+    const char *number = name + strlen(PART_PREFIX), *rest = number + strspn(number, "0123456789");
+    return rest != number && (!*rest || !strcmp(rest, part_extension(MPJOIN_FORMAT_CSV)) ||
+                              !strcmp(rest, part_extension(MPJOIN_FORMAT_TSV)));
+}
