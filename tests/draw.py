@@ -52,7 +52,7 @@ EDGE_NUMBERS = [
     str(sign * 2**bits + step) for bits in (31, 32, 53, 63, 64, 127) for sign in (1, -1) for step in (-1, 0)
 ] + ["9" * 18, "9" * 19, "0." + "0" * 17 + "1", "1e40", "-1e-40", "1e18"]
 ODD_NUMBERS = ["0", "-0", "0.0", "007", "+5", ".25", "-.5", "5.", "1.50", "1.5e3", "25E-1", "1e+2"]
-MISSING = ["", "", "NA", "n/a", "NULL", "NaN", "\\N"]
+MISSING = ["", "", "NA", "n/a", "#N/A", "NULL", "NaN", "\\N"]
 WORDS = [
     "a",
     "A",

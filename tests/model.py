@@ -13,7 +13,7 @@ from typing import Callable, NamedTuple
 
 # ---- Values ----
 
-MISSING_WORDS = {"", "na", "n/a", "null", "nan", "\\n"}
+MISSING_WORDS = {"", "na", "n/a", "#n/a", "null", "nan", "\\n"}
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 

@@ -38,8 +38,8 @@ def test_one_table_saved_in_many_ways(mpjoin, text):
         ("t.txt", "a,b;1\nc,d;2\n", "", [["a,b", "1"], ["c,d", "2"]]),
         ("t.txt", "a,b 1\nc 2\nd 3\n", "", [["a,b", "1"], ["c", "2"], ["d", "3"]]),
         ("t.csv", "town\nSan Jose\nLa Paz\n", "", [["San Jose"], ["La Paz"]]),
-        ("t.txt", '"a\t1\nb"\t2\n', "", [['"a', "1"], ['b"', "2"]]),
-        ("t.tsv", '"a\t1\nb"\t2\n', "", [["a\\t1\\nb", "2"]]),
+        ("t.txt", '"a\t1\nb"\t2\nc\t3\n', "", [['"a', "1"], ['b"', "2"], ["c", "3"]]),
+        ("t.tsv", '"a\nb"\t2\n', "", [["a\\nb", "2"]]),
         ("t.csv", '3" pipe,1\n" a ""b"" ",2\n', "", [['3" pipe', "1"], [' a "b" ', "2"]]),
         ("t.txt", "Gr\udcfc\udcdfe 1\n\0x 2\n", "", [["Gr\udcfc\udcdfe", "1"], ["\0x", "2"]]),
         ("t.txt", "a b\nc d\n", "", [["a", "b"], ["c", "d"]]),
@@ -83,7 +83,7 @@ def test_decimal_marks(mpjoin, text, options, total):
     [
         ('a,1\nb,"2,500"\n', "", "thousands"),
         ("a;1\nb;2.500\n", "", "--decimal"),
-        ("a;1\nb;2,5\n", "", "--decimal comma"),
+        ("a;1.5\nb;2,5\n", "", "--decimal comma"),
         ("a;1\nb;2.5\n", "--decimal comma", "--decimal"),
     ],
 )
@@ -102,11 +102,6 @@ def test_convert_there_and_back_changes_nothing(mpjoin, name):
     text = 'id,note,x\n007," a ",1.50\n8,"b,""c""\r\nd",NA\n9,,1e3\n'
     mpjoin("convert", write("in.csv", text), "-o", name, ranks=2)
     assert mpjoin("convert", name, "--format", "csv").out == text
-
-
-def test_every_file_needs_the_same_header(mpjoin):
-    error = mpjoin("convert", write("a.csv", "x,y\n1,2\n"), write("b.csv", "y,x\n2,1\n"), status=1).error
-    assert "b.csv" in error and "header" in error
 
 
 # ---- Bad rows ----

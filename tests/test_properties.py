@@ -10,10 +10,8 @@ import shlex
 
 import model
 import pytest
-from conftest import read, write
+from conftest import SEEDS, read, write
 from draw import Draw
-
-SEEDS = range(*map(int, os.environ.get("MPJOIN_SEEDS", "12").split(":")))
 
 
 @pytest.fixture(params=SEEDS)

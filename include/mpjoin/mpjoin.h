@@ -53,7 +53,8 @@ typedef enum { MPJOIN_SHORT_ROWS_STOP, MPJOIN_SHORT_ROWS_PAD } mpjoin_short_rows
 /* For a file that lacks a column which the job uses. */
 typedef enum { MPJOIN_MISSING_COLUMNS_STOP, MPJOIN_MISSING_COLUMNS_NULL } mpjoin_missing_columns;
 
-#define MPJOIN_NO_FOOTER (-1) /* as a footer: the last row is data, even if it is labelled as a total */
+#define MPJOIN_NO_COMMENT '\n' /* as a comment: lines at the top that begin with # are rows too */
+#define MPJOIN_NO_FOOTER (-1)  /* as a footer: the last row is data, even if it is labelled as a total */
 
 /* Overrides for what is otherwise detected from a text table's first rows. */
 typedef struct {
@@ -262,8 +263,10 @@ typedef struct {
     const char *strategy; /* "broadcast", "repartition", "mixed" or "none" */
     uint64_t rows_read;   /* from the input table */
     uint64_t rows_unmatched, rows_filtered, rows_rejected, rows_written;
-    uint64_t rows_unranked;  /* left out of a top N for a missing number */
-    uint64_t values_missing; /* fields that were needed as a number or a date */
+    uint64_t rows_unranked;    /* left out of a top N for a missing number */
+    uint64_t values_missing;   /* fields that were needed as a number or a date */
+    uint64_t headers_repeated; /* lines that repeat a table's header, which are no rows */
+    uint64_t rows_dropped;     /* as comments among the rows, or as footers */
     uint64_t bytes_read, bytes_shuffled, bytes_spilled;
     uint64_t peak_memory; /* the largest resident size of a rank */
     double seconds;

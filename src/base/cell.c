@@ -1,6 +1,7 @@
 #include "base/cell.h"
 
 #include <stdio.h>
+#include <utf8proc.h>
 
 #define LOW_BYTES(n) ((n) >= 8 ? UINT64_MAX : ((uint64_t)1 << 8 * ((n)&7)) - 1)
 #define SHAPE(n)                                                                                             \
@@ -39,9 +40,26 @@ bool cell_is_missing_word(Cell cell) {
     case 3:
         return is_word(cell, WORD('N', '/', 'A', 0), WORD(1, 0, 1, 0)) ||
                is_word(cell, WORD('N', 'A', 'N', 0), WORD(1, 1, 1, 0));
-    case 4: return is_word(cell, WORD('N', 'U', 'L', 'L'), WORD(1, 1, 1, 1));
+    case 4:
+        return is_word(cell, WORD('N', 'U', 'L', 'L'), WORD(1, 1, 1, 1)) ||
+               is_word(cell, WORD('#', 'N', '/', 'A'), WORD(0, 1, 0, 1));
     default: return false;
     }
+}
+
+Cell cell_fold_width(Cell text, char *out, size_t room) {
+    enum { FIRST_WIDE = 0xff01, LAST_WIDE = 0xff5e, LEAD_BYTE = 0xef };
+    const uint8_t *bytes = (const uint8_t *)cell_data(&text);
+    size_t size = cell_size(text), length = 0;
+    if (size > room || bytes[bytes[0] == '-'] != LEAD_BYTE) return text;
+    for (size_t at = 0; at < size;) {
+        int32_t code;
+        ssize_t width = utf8proc_iterate(bytes + at, (ssize_t)(size - at), &code);
+        bool is_wide = width > 0 && code >= FIRST_WIDE && code <= LAST_WIDE;
+        out[length++] = (char)(is_wide ? code - FIRST_WIDE + '!' : bytes[at]);
+        at += is_wide ? (size_t)width : 1;
+    }
+    return cell_of(out, length);
 }
 
 Quoted cell_quote(Cell cell) {

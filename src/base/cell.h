@@ -95,8 +95,12 @@ static inline bool cell_is_null_key(Cell cell) {
 /* Makes a long cell borrow from the arena instead. */
 bool cell_keep(Env *env, Arena *arena, Cell *cell);
 
-/* Empty, NA, N/A, NULL, NaN or \N, in any case. */
+/* Empty, NA, N/A, #N/A, NULL, NaN or \N, in any case. */
 bool cell_is_missing_word(Cell cell);
+
+/* The text with the full-width forms of East Asian input, such as １２．５, as ASCII. A text that begins
+ * otherwise, or is longer than `room`, stays as it is. */
+Cell cell_fold_width(Cell text, char *out, size_t room);
 
 /* For messages: the text in double quotes, escaped, and cut short if it is long. */
 typedef struct {

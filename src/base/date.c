@@ -1,38 +1,141 @@
+/* A date is three parts: numbers, or a month's English name. The four digits of the year show their order. */
 #include "base/date.h"
+
+#include <strings.h>
 
 #include "base/digits.h"
 
-/* Reads `least` to `most` digits; -1 if there are too few. */
-static int take_number(const char **at, const char *end, int least, int most) {
-    int value = 0, digits = 0;
-    for (; digits < most && *at < end && is_digit(**at); digits++)
-        value = value * 10 + (*(*at)++ - '0');
-    return digits < least ? -1 : value;
+typedef struct {
+    const char *at, *end;
+} Input;
+
+typedef struct {
+    int value;
+    int digits; /* 0 for a month's name */
+} Part;
+
+static bool is_letter(char c) {
+    return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
 }
 
-static bool is_day_of(int year, int month, int day) {
-    static const int lengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    if (year < 0 || month < 1 || month > 12 || day < 1) return false;
-    bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    return day <= lengths[month - 1] + (month == 2 && leap);
-}
-
-/* Only its shape is checked: a blank or T, the hour, and what times and their zones are made of. */
-static bool is_time(const char *at, const char *end) {
-    if (end - at < 3 || (*at != ' ' && *at != 'T') || !is_digit(at[1])) return false;
-    for (at++; at < end; at++)
-        if (!is_digit(*at) && (!*at || !strchr(":.,+- ZzAaPpMmUTCG", *at))) return false;
+static bool take(Input *input, const char *text) {
+    size_t size = strlen(text);
+    if ((size_t)(input->end - input->at) < size || strncasecmp(input->at, text, size) != 0) return false;
+    input->at += size;
     return true;
 }
 
-bool date_parse(Cell text, int64_t *date) {
-    const char *at = cell_data(&text), *end = at + cell_size(text);
-    int year = take_number(&at, end, 4, 4);
-    bool separated = at < end && (*at == '-' || *at == '/');
-    char separator = separated ? *at++ : '\0';
-    int month = take_number(&at, end, separated ? 1 : 2, 2);
-    if (separated && (at == end || *at++ != separator)) return false;
-    int day = take_number(&at, end, separated ? 1 : 2, 2);
+/* Takes one of the names, or its first three letters or more. Returns its number from 1, or 0. */
+static int take_name(Input *input, const char *const *names) {
+    size_t size = 0;
+    while (input->at + size < input->end && is_letter(input->at[size]))
+        size++;
+    for (int i = 0; size >= 3 && names[i]; i++) {
+        if (strncasecmp(input->at, names[i], size) != 0) continue;
+        input->at += size;
+        return i + 1;
+    }
+    return 0;
+}
+
+static bool take_part(Input *input, Part *part) {
+    static const char *const months[] = {"january",  "february", "march",  "april",     "may",
+                                         "june",     "july",     "august", "september", "october",
+                                         "november", "december", NULL};
+    *part = (Part){0};
+    for (; part->digits < 8 && input->at < input->end && is_digit(*input->at); part->digits++)
+        part->value = part->value * 10 + (*input->at++ - '0');
+    if (!part->digits) return (part->value = take_name(input, months)) != 0;
+    if (input->at < input->end && is_letter(*input->at))
+        (void)(take(input, "st") || take(input, "nd") || take(input, "rd") || take(input, "th"));
+    return true;
+}
+
+/* Takes what stands between two parts, and returns its first byte, or 0 if they touch. */
+static char take_gap(Input *input, const char *cjk_unit) {
+    if (input->at == input->end) return '\0';
+    char first = *input->at;
+    if (first == '-' || first == '/' || first == '.' || first == ',')
+        input->at++;
+    else if (first != ' ')
+        return take(input, cjk_unit) ? '-' : '\0';
+    while (input->at < input->end && *input->at == ' ')
+        input->at++;
+    return first;
+}
+
+static void skip_weekday(Input *input) {
+    static const char *const days[] = {"monday", "tuesday",  "wednesday", "thursday",
+                                       "friday", "saturday", "sunday",    NULL};
+    if (take_name(input, days)) take_gap(input, ",");
+}
+
+/* Only the shape of a time is checked: a blank or T, the hour, and what times and zones are made of. */
+static bool only_time_follows(Input input) {
+    if (input.at == input.end) return true;
+    if (!take(&input, ", ") && !take(&input, " ") && !take(&input, "T") && !take(&input, ":")) return false;
+    if (input.end - input.at < 2 || !is_digit(*input.at)) return false;
+    for (; input.at < input.end; input.at++)
+        if (!is_digit(*input.at) && (!*input.at || !strchr(":.,+- ZzAaPpMmUTCG", *input.at))) return false;
+    return true;
+}
+
+static DateSyntax make_date(int year, int month, int day, int64_t *date) {
+    static const int lengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    if (month < 1 || month > 12 || day < 1) return DATE_NO_SUCH_DAY;
+    bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    if (day > lengths[month - 1] + (month == 2 && leap)) return DATE_NO_SUCH_DAY;
     *date = year * 10000 + month * 100 + day;
-    return is_day_of(year, month, day) && (at == end || is_time(at, end));
+    return DATE_OK;
+}
+
+static DateSyntax make_in_order(int year, int first, int second, mpjoin_date_order order, int64_t *date) {
+    int day = order == MPJOIN_DATES_MDY ? second : first, month = first + second - day;
+    int64_t swapped;
+    bool fits = make_date(year, month, day, date) == DATE_OK;
+    bool fits_swapped = make_date(year, day, month, &swapped) == DATE_OK;
+    if (!fits && !fits_swapped) return DATE_NO_SUCH_DAY;
+    if (order == MPJOIN_DATES_DETECT && day != month) return DATE_NEEDS_ORDER;
+    return fits ? DATE_OK : DATE_OTHER_ORDER;
+}
+
+static DateSyntax arrange(const Part *parts, const char *gaps, mpjoin_date_order order, int64_t *date) {
+    Part a = parts[0], b = parts[1], c = parts[2];
+    bool has_name = !a.digits || !b.digits;
+    if (!c.digits || b.digits > 2 || (!a.digits && !b.digits)) return DATE_INVALID;
+    if (!has_name && (gaps[0] != gaps[1] || !gaps[0] || !strchr("-/.", gaps[0]))) return DATE_INVALID;
+    if (a.digits == 4 && c.digits <= 2) return make_date(a.value, b.value, c.value, date);
+    if (a.digits > 2) return DATE_INVALID;
+    if (c.digits != 4) return c.digits == 2 ? DATE_SHORT_YEAR : DATE_INVALID;
+    if (!a.digits) return make_date(c.value, a.value, b.value, date);
+    if (!b.digits) return make_date(c.value, b.value, a.value, date);
+    if (gaps[0] == '.' && order == MPJOIN_DATES_DETECT) order = MPJOIN_DATES_DMY;
+    return make_in_order(c.value, a.value, b.value, order, date);
+}
+
+DateSyntax date_parse(Cell text, mpjoin_date_order order, int64_t *date) {
+    char narrow[128];
+    text = cell_fold_width(text, narrow, sizeof narrow);
+    Input input = {cell_data(&text), cell_data(&text) + cell_size(text)};
+    Part parts[3];
+    char gaps[2];
+    skip_weekday(&input);
+    if (!take_part(&input, &parts[0])) return DATE_INVALID;
+    if (parts[0].digits == 8) {
+        int value = parts[0].value;
+        if (!only_time_follows(input)) return DATE_INVALID;
+        return make_date(value / 10000, value / 100 % 100, value % 100, date);
+    }
+    for (size_t i = 0; i < 2; i++) {
+        gaps[i] = take_gap(&input, i ? "月" : "年");
+        if (!take_part(&input, &parts[i + 1])) return DATE_INVALID;
+    }
+    take(&input, "日");
+    return only_time_follows(input) ? arrange(parts, gaps, order, date) : DATE_INVALID;
+}
+
+bool is_date(Cell text) {
+    int64_t date;
+    DateSyntax syntax = date_parse(text, MPJOIN_DATES_DMY, &date);
+    return syntax == DATE_OK || syntax == DATE_OTHER_ORDER;
 }

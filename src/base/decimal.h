@@ -43,18 +43,18 @@ bool decimal_sort_key(Env *env, Arena *arena, Cell number, bool descending, Cell
 /* Plain digits: DECIMAL_SHORTEST, or so many places with a half rounded away from zero. */
 bool decimal_to_text(Env *env, Arena *arena, Cell number, int places, Cell *text);
 
+/* The other of the two marks, a space or an apostrophe may group the thousands. */
 typedef enum {
-    MARK_POINT,
-    MARK_COMMA,  /* and points may separate thousands */
-    MARK_UNSURE, /* a point, unless it might separate thousands */
+    MARK_POINT, /* by convention, so 1,000 is ambiguous */
+    MARK_COMMA,
+    MARK_UNSURE,       /* a point, but both 1,000 and 1.000 are ambiguous */
+    MARK_PROVEN_POINT, /* 1,000 is a thousand */
 } DecimalMark;
 
 typedef enum {
     NUMBER_OK, /* or a missing word */
     NUMBER_INVALID,
-    NUMBER_HAS_COMMA,
-    NUMBER_HAS_POINT,
-    NUMBER_HAS_THOUSANDS,
+    NUMBER_OTHER_MARK, /* it is a number only with the other decimal mark */
     NUMBER_AMBIGUOUS,
     NUMBER_TOO_LONG,
     NUMBER_NO_MEMORY, /* the Env has failed */
@@ -62,5 +62,12 @@ typedef enum {
 
 /* Anything but NUMBER_OK leaves `number` missing. */
 NumberSyntax decimal_parse(Env *env, Arena *arena, Cell text, DecimalMark mark, Cell *number);
+/* Whether the text spells a number, of any length, with this decimal mark: '.' or ','. */
+bool is_number_with(Cell text, char point);
+
+static inline bool is_number(Cell text) {
+    return is_number_with(text, '.') || is_number_with(text, ',');
+}
+
 /* Completes a sentence whose subject is the text. */
 const char *number_syntax_complaint(NumberSyntax syntax);

@@ -10,6 +10,7 @@ typedef struct {
     long zeros; /* after those */
     long scale; /* of all digits, with the zeros */
     bool negative, any;
+    bool has_point, has_groups;
 } Spelling;
 
 static const char *take_digits(const char *at, const char *end, Spelling *number) {
@@ -26,17 +27,48 @@ static const char *take_digits(const char *at, const char *end, Spelling *number
     return at;
 }
 
-/* The end of a whole part such as 1,234,567, if the text begins with one; else `at`. */
-static const char *skip_thousands(const char *at, const char *end, char separator) {
-    const char *next = at;
-    while (next < end && is_digit(*next))
-        next++;
-    if (next == at || next - at > 3 || *at == '0') return at;
-    const char *first_group_end = next;
-    while (end - next >= 4 && *next == separator && is_digit(next[1]) && is_digit(next[2]) &&
-           is_digit(next[3]))
-        next += 4;
-    return next == first_group_end || (next < end && is_digit(*next)) ? at : next;
+static bool begins_with(const char *at, const char *end, const char *text) {
+    return (size_t)(end - at) >= strlen(text) && !memcmp(at, text, strlen(text));
+}
+
+/* What may group thousands at this place, or NULL. Locales write no-break spaces, wide and narrow. */
+static const char *thousands_mark(const char *at, const char *end, char point) {
+    const char *const marks[] = {point == '.' ? "," : ".", " ", "'", "\u00a0", "\u202f", "\u2009", "\u2019"};
+    for (size_t i = 0; at < end && *at != point && i < COUNT_OF(marks); i++)
+        if (begins_with(at, end, marks[i])) return marks[i];
+    return NULL;
+}
+
+/* Digits, which may be grouped in threes: 1234567 or 1,234,567. NULL if a group has another size. */
+static const char *take_whole_part(const char *at, const char *end, char point, Spelling *number) {
+    const char *next = take_digits(at, end, number), *mark = thousands_mark(next, end, point);
+    if (!mark || next == at || next - at > 3 || *at == '0') return next;
+    number->has_groups = true;
+    while (begins_with(next, end, mark)) {
+        const char *group = next + strlen(mark);
+        next = take_digits(group, end, number);
+        if (next - group != 3) return NULL;
+    }
+    return next;
+}
+
+/* Takes a sign from either end of the text: -5, and also (5) and 5- as ledgers write it. */
+static bool take_minus(const char **at, const char **end) {
+    static const char minus_sign[] = "\u2212";
+    if (*at == *end) return false;
+    char first = **at, last = (*end)[-1];
+    if (first == '-' || first == '+') {
+        ++*at;
+        return first == '-';
+    }
+    if (begins_with(*at, *end, minus_sign)) {
+        *at += strlen(minus_sign);
+        return true;
+    }
+    if (last != '-' && (first != '(' || last != ')')) return false;
+    *at += last == ')';
+    --*end;
+    return true;
 }
 
 static const char *take_exponent(const char *at, const char *end, Spelling *number) {
@@ -50,16 +82,17 @@ static const char *take_exponent(const char *at, const char *end, Spelling *numb
     return digit;
 }
 
-/* `thousands` is 0 where nothing may separate them. */
-static bool spell(const char *at, const char *end, char point, char thousands, Spelling *number) {
+static bool read_spelling(Cell text, char point, Spelling *number) {
+    char narrow[128];
+    text = cell_fold_width(text, narrow, sizeof narrow);
+    const char *at = cell_data(&text), *end = at + cell_size(text);
+    number->negative = take_minus(&at, &end);
     number->count = number->zeros = number->scale = 0;
-    number->any = false;
-    number->negative = at < end && *at == '-';
-    at += at < end && (*at == '-' || *at == '+');
-    const char *grouped_end = thousands ? skip_thousands(at, end, thousands) : at;
-    for (at = take_digits(at, end, number); at < grouped_end;)
-        at = take_digits(at + 1, end, number);
-    if (at < end && *at == point) {
+    number->any = number->has_groups = false;
+    at = take_whole_part(at, end, point, number);
+    if (!at) return false;
+    number->has_point = at < end && *at == point;
+    if (number->has_point) {
         const char *fraction = at + 1;
         at = take_digits(fraction, end, number);
         number->scale = at - fraction;
@@ -67,11 +100,17 @@ static bool spell(const char *at, const char *end, char point, char thousands, S
     return number->any && take_exponent(at, end, number) == end;
 }
 
-static NumberSyntax diagnose(const char *text, const char *end, DecimalMark mark) {
+bool is_number_with(Cell text, char point) {
+    Spelling spelling;
+    return read_spelling(text, point, &spelling);
+}
+
+/* Whether it is 1,000 or 1.000, and the mark does not settle that. The spelling is that with a point. */
+static bool is_ambiguous(Cell text, const Spelling *number, DecimalMark mark) {
+    bool in_doubt = number->has_point ? mark == MARK_UNSURE
+                                      : number->has_groups && (mark == MARK_POINT || mark == MARK_UNSURE);
     Spelling other;
-    if (mark == MARK_COMMA) return spell(text, end, '.', ',', &other) ? NUMBER_HAS_POINT : NUMBER_INVALID;
-    if (spell(text, end, '.', ',', &other)) return NUMBER_HAS_THOUSANDS;
-    return spell(text, end, ',', '.', &other) ? NUMBER_HAS_COMMA : NUMBER_INVALID;
+    return in_doubt && read_spelling(text, ',', &other) && other.has_point != number->has_point;
 }
 
 static NumberSyntax evaluate(Env *env, Arena *arena, Spelling *spelling, Cell *number) {
@@ -98,25 +137,16 @@ static NumberSyntax evaluate(Env *env, Arena *arena, Spelling *spelling, Cell *n
 NumberSyntax decimal_parse(Env *env, Arena *arena, Cell text, DecimalMark mark, Cell *number) {
     *number = (Cell){0};
     if (cell_is_missing_word(text)) return NUMBER_OK;
-    const char *begin = cell_data(&text), *end = begin + cell_size(text);
     Spelling spelling;
-    bool comma = mark == MARK_COMMA;
-    if (!spell(begin, end, comma ? ',' : '.', comma ? '.' : 0, &spelling)) return diagnose(begin, end, mark);
-    if (mark == MARK_UNSURE && skip_thousands(begin + (*begin == '-' || *begin == '+'), end, '.') == end)
-        return NUMBER_AMBIGUOUS;
-    return evaluate(env, arena, &spelling, number);
+    if (!read_spelling(text, mark == MARK_COMMA ? ',' : '.', &spelling))
+        return is_number(text) ? NUMBER_OTHER_MARK : NUMBER_INVALID;
+    return is_ambiguous(text, &spelling, mark) ? NUMBER_AMBIGUOUS : evaluate(env, arena, &spelling, number);
 }
 
 const char *number_syntax_complaint(NumberSyntax syntax) {
     switch (syntax) {
-    case NUMBER_HAS_COMMA: return "is not a number (for a decimal comma, pass --decimal comma)";
-    case NUMBER_HAS_POINT: return "is not a number with a decimal comma (for a point, pass --decimal point)";
-    case NUMBER_HAS_THOUSANDS:
-        return "is not a number (remove the separators of thousands or, for a decimal comma, pass --decimal "
-               "comma)";
-    case NUMBER_AMBIGUOUS:
-        return "may have a decimal point or a separator of thousands (pass --decimal point or --decimal "
-               "comma)";
+    case NUMBER_OTHER_MARK: return "has another decimal mark than the column was taken to have";
+    case NUMBER_AMBIGUOUS: return "may have a decimal mark or a separator of thousands";
     case NUMBER_TOO_LONG: return "is too long: a number may have 400 digits on either side of the point";
     default: return "is not a number";
     }

@@ -10,5 +10,6 @@ typedef struct {
 
 /* What the caller has said, and else the convention. */
 static inline Notation notation_given(const mpjoin_dialect *dialect) {
-    return (Notation){dialect->decimal == ',' ? MARK_COMMA : MARK_POINT, dialect->dates};
+    DecimalMark given = dialect->decimal == ',' ? MARK_COMMA : MARK_PROVEN_POINT;
+    return (Notation){dialect->decimal ? given : MARK_POINT, dialect->dates};
 }

@@ -38,6 +38,10 @@ static void print_rows(const mpjoin_plan *plan, const mpjoin_outcome *outcome) {
         SAY(", %s without a number to rank", figure_count(outcome->rows_unranked).text);
     SAY(", %s rejected, %s written\n", figure_count(outcome->rows_rejected).text,
         figure_count(outcome->rows_written).text);
+    if (outcome->headers_repeated || outcome->rows_dropped)
+        SAY("Dropped: %s repeated header%s, %s comment or footer row%s\n",
+            figure_count(outcome->headers_repeated).text, plural(outcome->headers_repeated),
+            figure_count(outcome->rows_dropped).text, plural(outcome->rows_dropped));
     if (outcome->values_missing)
         SAY("Missing: %s value%s\n", figure_count(outcome->values_missing).text,
             plural(outcome->values_missing));

@@ -86,16 +86,57 @@ bool parse_size(Env *env, const Option *option, const char *text, void *field) {
     return true;
 }
 
+/* Takes one byte, which may be written as \t, \x01, \u0001 or \001. */
+static char take_byte(const char **text) {
+    const char *at = *text;
+    size_t hex = at[0] != '\\' ? 0 : at[1] == 'x' ? 2 : at[1] == 'u' ? 4 : 0;
+    size_t digits = hex ? min_size(hex, strspn(at + 2, "0123456789abcdefABCDEF"))
+                        : min_size(3, strspn(at + 1, "01234567"));
+    if (at[0] != '\\' || !digits) {
+        bool is_tab = at[0] == '\\' && at[1] == 't';
+        *text += 1 + is_tab;
+        return is_tab ? '\t' : at[0];
+    }
+    char code[5] = "";
+    at += hex ? 2 : 1;
+    memcpy(code, at, digits);
+    *text = at + digits;
+    unsigned long value = strtoul(code, NULL, hex ? 16 : 8);
+    return value < (hex == 4 ? 0x80U : 0x100U) ? (char)value : '\0';
+}
+
 bool parse_delimiter(Env *env, const Option *option, const char *text, void *field) {
-    char *delimiter = field;
-    if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0)
-        *delimiter = '\t';
-    else if (strcmp(text, "blanks") == 0)
-        *delimiter = MPJOIN_BLANKS;
-    else if (strlen(text) == 1 && !strchr("\"\r\n", *text))
-        *delimiter = *text;
-    else
-        return refuse_value(env, option, text, "tab, blanks, or one byte that is no quote or line end");
+    static const char *const words[][2] = {{"tab", "\t"},  {"blanks", " "},    {"space", " "},
+                                           {"comma", ","}, {"semicolon", ";"}, {"pipe", "|"}};
+    const char *rest = text;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcasecmp(text, words[i][0]) == 0) rest = words[i][1];
+    char *bytes = env_alloc(env, strlen(rest) + 1);
+    TRY(bytes);
+    size_t size = 0;
+    while (*rest)
+        bytes[size++] = take_byte(&rest);
+    if (!size || size > 15 || strlen(bytes) < size || strpbrk(bytes, "\"\r\n"))
+        return refuse_value(env, option, text,
+                            "tab, blanks, or up to 15 bytes with no quote, line end or NUL");
+    mpjoin_dialect *dialect = field;
+    dialect->delimiter = size == 1 ? bytes[0] : '\0';
+    dialect->separator = size == 1 ? NULL : bytes;
+    return true;
+}
+
+bool parse_comment(Env *env, const Option *option, const char *text, void *field) {
+    bool is_none = strcasecmp(text, "none") == 0;
+    if (!is_none && (strlen(text) != 1 || !isgraph((unsigned char)*text) || *text == '"'))
+        return refuse_value(env, option, text, "none, or one character that is no blank or quote");
+    *(char *)field = is_none ? MPJOIN_NO_COMMENT : *text;
+    return true;
+}
+
+bool parse_footer(Env *env, const Option *option, const char *text, void *field) {
+    uint64_t rows = 0;
+    TRY(parse_count(env, option, text, &rows));
+    *(int *)field = rows ? (int)rows : MPJOIN_NO_FOOTER;
     return true;
 }
 

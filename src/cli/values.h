@@ -10,5 +10,7 @@ Parser parse_count;        /* uint64_t */
 Parser parse_small_count;  /* unsigned */
 Parser parse_real;         /* double */
 Parser parse_size;         /* uint64_t, from 64M, 1.5G or 2GiB */
-Parser parse_delimiter;    /* char */
+Parser parse_delimiter;    /* mpjoin_dialect */
+Parser parse_comment;      /* char */
+Parser parse_footer;       /* int */
 Parser parse_decimal_mark; /* char */

@@ -138,12 +138,16 @@ static char *part_path(Run *run, uint64_t generation, uint64_t part) {
 
 /* ---- Restoring ---- */
 
-static void add_counts(RowCounts *counts, const RowCounts *saved) {
+/* Earlier releases saved only the first of the counts. */
+static void add_counts(RowCounts *counts, Page page) {
+    RowCounts *saved = memcpy(&(RowCounts){0}, page.data, page.size);
     counts->read += saved->read;
     counts->filtered += saved->filtered;
     counts->rejected += saved->rejected;
     counts->unranked += saved->unranked;
     counts->values_missing += saved->values_missing;
+    counts->headers += saved->headers;
+    counts->dropped += saved->dropped;
 }
 
 static bool check_label(Checkpoint *checkpoint, uint64_t part) {
@@ -161,8 +165,8 @@ static bool restore_part(Checkpoint *checkpoint, Pipeline *pipeline) {
         Page page;
         TRY(sections_read(&checkpoint->file, &page) && env_proceed(&run->env));
         if (!page.tag) return true;
-        if (page.tag == SECTION_COUNTS && page.size == sizeof(RowCounts))
-            add_counts(&run->rows, (const RowCounts *)page.data);
+        if (page.tag == SECTION_COUNTS && page.size <= sizeof(RowCounts))
+            add_counts(&run->rows, page);
         else if (page.tag == SECTION_MISSES && page.size == sizeof(Misses) && join < run->program.join_count)
             misses_merge(&pipeline->joiners[join++].join->misses, (const Misses *)page.data);
         else if (page.tag == SECTION_STATE)

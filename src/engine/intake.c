@@ -2,9 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/date.h"
-
-enum { REASON_SIZE = 1024 };
+#include "io/bad_value.h"
 
 static uint64_t position_of(const Intake *intake, size_t row) {
     const RowBatch *rows = &intake->rows;
@@ -49,7 +47,8 @@ static bool decode_field(Intake *intake, const Value *field, Column *column) {
     if (field->type == TYPE_DAY) {
         const Cell *text = load_cells(intake, field);
         TRY(text);
-        decode_dates(env, text, intake->rows.count, column, &intake->undecoded);
+        decode_dates(env, text, intake->rows.count, intake->ledger->table->notations[field->detail].dates,
+                     column, &intake->undecoded);
         return true;
     }
     TRY(intake->format->load(intake->reader, field->detail, AS_NUMBER, column));
@@ -95,35 +94,28 @@ static bool check_words(Intake *intake) {
     return true;
 }
 
-static const char *number_complaint(Cell text, NumberSyntax syntax) {
-    int64_t date;
-    if (syntax == NUMBER_OK) return "is missing, where a number is required";
-    if (date_parse(text, &date)) return "is not a number (to rank or compare dates, write date(COLUMN))";
-    return number_syntax_complaint(syntax);
-}
-
-static bool explain_culprit(Intake *intake, size_t row, char reason[REASON_SIZE]) {
+static bool explain_culprit(Intake *intake, size_t row, BadValue *bad) {
     const Value *field = intake->batch->values.items[intake->culprits[row] - 1];
-    const char *name = intake->run->program.schemas[intake->table].columns.items[field->detail];
+    const Table *table = intake->ledger->table;
     const Cell *text = load_cells(intake, field);
     TRY(text);
-    if (field->type == TYPE_TEXT) {
-        snprintf(reason, REASON_SIZE, "%.200s: %s", name, word_splitter_check(intake->splitter, text[row]));
-        return true;
-    }
-    Cell number;
-    NumberSyntax syntax = decimal_parse(&intake->run->env, &intake->batch->arena, text[row],
-                                        intake->ledger->table->notations[field->detail].mark, &number);
-    const char *complaint = field->type == TYPE_DAY ? "is not a date (write it year first, as 2017-07-10)"
-                                                    : number_complaint(text[row], syntax);
-    snprintf(reason, REASON_SIZE, "%.200s: %s %s", name, cell_quote(text[row]).text, complaint);
-    return syntax != NUMBER_NO_MEMORY;
+    BadField where = {.table = intake->run->program.table_count > 1 ? table->name : NULL,
+                      .column = intake->run->program.schemas[intake->table].columns.items[field->detail],
+                      .notation = table->notations[field->detail],
+                      .text = text[row]};
+    if (field->type == TYPE_NUMBER) return explain_bad_number(&intake->run->env, &where, bad);
+    if (field->type == TYPE_DAY)
+        explain_bad_date(&where, bad);
+    else
+        snprintf(bad->reason, sizeof bad->reason, "%.200s: %s", where.column,
+                 word_splitter_check(intake->splitter, text[row]));
+    return true;
 }
 
 static bool reject_row(Intake *intake, size_t row, const char *reason, bool fatal) {
     uint64_t position = position_of(intake, row);
     if (fatal || !intake->run->plan->rejects) {
-        intake->fault = (Fault){.found = true, .has_position = true, .position = position};
+        intake->fault = (Fault){.found = true, .has_position = true, .fatal = fatal, .position = position};
         snprintf(intake->fault.error.message, sizeof intake->fault.error.message, "%s", reason);
         return true;
     }
@@ -146,11 +138,12 @@ static bool push_rows(Intake *intake, Frame *frame) {
 static bool push_good_rows(Intake *intake, Frame *frame) {
     size_t count = 0;
     for (size_t row = 0; row < frame->count && !intake->fault.found; row++) {
-        char reason[REASON_SIZE];
-        if (intake->culprits[row])
-            TRY(explain_culprit(intake, row, reason) && reject_row(intake, row, reason, false));
-        else
+        if (!intake->culprits[row]) {
             intake->picks[count++] = (uint32_t)row;
+            continue;
+        }
+        BadValue bad = {0};
+        TRY(explain_culprit(intake, row, &bad) && reject_row(intake, row, bad.reason, bad.is_question));
     }
     return push_rows(intake, frame_select(&intake->selection, frame, intake->picks, count));
 }
@@ -166,6 +159,8 @@ bool intake_step(Intake *intake) {
     RowBatch *rows = &intake->rows;
     if (!intake->format->next(intake->reader, rows)) return defer_error(intake);
     intake->counts->read += rows->complaint ? 1 : rows->count;
+    intake->counts->headers += rows->headers;
+    intake->counts->dropped += rows->dropped;
     if (rows->complaint) return reject_row(intake, 0, rows->complaint, rows->fatal);
     if (!rows->count) return true;
     Frame *frame = batch_begin(intake->batch, rows->count);

@@ -10,6 +10,7 @@
 /* Bad input. It is reported once all input before it is known to be good. */
 typedef struct {
     bool found, has_position;
+    bool fatal; /* listing bad rows would not get past it */
     uint64_t position;
     Error error;
 } Fault;

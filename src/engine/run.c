@@ -25,6 +25,7 @@ static bool open_table(Run *run, const Request *request, size_t index, Schema *s
         TRY(table_check_pipes(&run->env, table, &run->tables[i]));
     Mentions mentions = {0};
     TRY(request_mentions(&run->env, request, index, &mentions.names, &mentions.by_position));
+    mentions.every_column = !request->select.count && (!request->totals || run->plan->steps.map);
     TRY(table_open(&run->comm, table, &mentions) && ledger_open(&run->ledgers[index], &run->store, table));
     const char *const *paths = table->spec->paths;
     *schema = (Schema){.name = table->name,

@@ -16,9 +16,10 @@ typedef enum {
     PHASE_COUNT
 } Phase;
 
-/* This rank's share. Checkpoints store it. */
+/* This rank's share. Checkpoints store it, so new counts go to its end. */
 typedef struct {
     uint64_t read, filtered, rejected, unranked, values_missing;
+    uint64_t headers, dropped; /* as in a RowBatch */
 } RowCounts;
 
 typedef struct Run {

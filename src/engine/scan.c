@@ -201,8 +201,7 @@ bool scan_raise(Scan *scan) {
         const char *place = ledger_place(scan->intake->ledger, env, fault->position);
         TRY(place);
         env_record(env, MPJOIN_FAILED, "%s: %s", place, fault->error.message);
-        if (!scan->intake->rows.fatal)
-            env_hint(env, "To go on past bad rows and list them, pass --rejects PATH.");
+        if (!fault->fatal) env_hint(env, "To go on past bad rows and list them, pass --rejects PATH.");
     }
     return false;
 }

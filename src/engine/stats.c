@@ -21,6 +21,8 @@ typedef enum {
     ROWS_UNRANKED,
     ROWS_WRITTEN,
     VALUES_MISSING,
+    HEADERS_REPEATED,
+    ROWS_DROPPED,
     COUNTER_COUNT,
 } Counter;
 
@@ -47,6 +49,8 @@ static Figures own_figures(Run *run) {
                            [ROWS_UNRANKED] = run->rows.unranked,
                            [ROWS_WRITTEN] = run->rows_written,
                            [VALUES_MISSING] = run->rows.values_missing + run->lookup_rows.values_missing,
+                           [HEADERS_REPEATED] = run->rows.headers + run->lookup_rows.headers,
+                           [ROWS_DROPPED] = run->rows.dropped + run->lookup_rows.dropped,
                        }};
     memcpy(figures.phase_seconds, run->phase_seconds, sizeof figures.phase_seconds);
     return figures;
@@ -69,6 +73,8 @@ static void fill_outcome(const Run *run, const Figures *all) {
     outcome->rows_written = total_of(run, all, ROWS_WRITTEN);
     outcome->rows_unranked = total_of(run, all, ROWS_UNRANKED);
     outcome->values_missing = total_of(run, all, VALUES_MISSING);
+    outcome->headers_repeated = total_of(run, all, HEADERS_REPEATED);
+    outcome->rows_dropped = total_of(run, all, ROWS_DROPPED);
     outcome->bytes_read = total_of(run, all, BYTES_READ);
     outcome->bytes_shuffled = total_of(run, all, BYTES_SENT);
     outcome->bytes_spilled = total_of(run, all, BYTES_SPILLED);
@@ -134,7 +140,8 @@ static json_t *stats_json(const Run *run, const Figures *all) {
         {"rows_written", outcome->rows_written},     {"bytes_read", outcome->bytes_read},
         {"bytes_shuffled", outcome->bytes_shuffled}, {"bytes_spilled", outcome->bytes_spilled},
         {"messages", total_of(run, all, MESSAGES)},  {"peak_memory", outcome->peak_memory},
-        {"memory_limit", run->env.memory_limit},
+        {"memory_limit", run->env.memory_limit},     {"headers_repeated", outcome->headers_repeated},
+        {"rows_dropped", outcome->rows_dropped},
     };
     json_t *stats = json_pack("{sisososisisissss}", "format_version", STATS_FORMAT_VERSION, "job",
                               text_json(run->plan->label), "command", text_json(run->plan->command), "ranks",

@@ -95,7 +95,9 @@ typedef struct {
     uint64_t first_line;   /* of the first row, or of the bad row */
     const uint64_t *lines; /* of each row; NULL if they follow one another. Words all share `first_line`. */
     const char *complaint; /* if set, `count` is 0 and one row is bad, for this reason */
-    bool fatal;            /* and it cannot be skipped: a limit is exceeded */
+    bool fatal;            /* and it cannot be skipped: a limit is exceeded, or the user must decide */
+    uint32_t headers;      /* repeated headers that were passed over on the way to it */
+    uint32_t dropped;      /* likewise, comments and footers */
     bool done;             /* the block has no more; `count` is 0 */
     uint64_t lines_read;   /* of the block, so far */
     uint64_t bytes_read;   /* of the block, so far; of a compressed file, before decompression */

@@ -106,7 +106,8 @@ static const Value *bind_number(Binder *binder, const Syntax *syntax) {
 
 static const Value *bind_date(Binder *binder, const Syntax *syntax) {
     int64_t date;
-    if (!date_parse(word_of(syntax), &date)) return refuse(binder, syntax, "is not a date");
+    if (date_parse(word_of(syntax), MPJOIN_DATES_DETECT, &date) != DATE_OK)
+        return refuse(binder, syntax, "is not a date");
     return value_constant(pool_of(binder), TYPE_DAY, decimal_small(date, 0));
 }
 
@@ -124,9 +125,11 @@ static bool has_date_shape(const Syntax *syntax, size_t year) {
     return !*at;
 }
 
-/* Written as '2017-08-01' or '2017/8/1'. '20170801' may well be an id. */
+/* Written as '2017-08-01', '1.8.2017' or '1 Aug 2017', with no time. '20170801' may well be an id. */
 static bool looks_like_date(const Syntax *syntax) {
-    return has_date_shape(syntax, 0);
+    if (syntax->kind != SYNTAX_STRING || has_date_shape(syntax, 2)) return false;
+    Cell text = word_of(syntax);
+    return has_date_shape(syntax, 0) || (is_date(text) && !is_number(text) && !strchr(syntax->word, ':'));
 }
 
 /* Whether the text has digits where `model` has them, and its other bytes, as far as the text goes. */

@@ -16,9 +16,8 @@ static bool check_date(Env *env, Schema *schema, const Names *layout, const char
     if (column >= schema->first_row.count) return true;
     Cell field = cell_of(schema->first_row.items[column], strlen(schema->first_row.items[column])), number;
     Arena arena = {0};
-    int64_t date;
     TRY(decimal_parse(env, &arena, field, schema->notations[column].mark, &number) != NUMBER_NO_MEMORY);
-    if (cell_is_empty(number) || date_parse(field, &date)) return true;
+    if (cell_is_empty(number) || is_date(field)) return true;
     schema->misfit = env_print(env,
                                "%s: has no header, and column %zu begins with %s, which is no date: name the "
                                "columns with --columns %s=a,b,...",

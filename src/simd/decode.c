@@ -65,12 +65,13 @@ bool decode_numbers(Env *env, Arena *arena, const Cell *text, size_t count, Deci
     return true;
 }
 
-void decode_dates(const Env *env, const Cell *text, size_t count, Column *dates, Undecoded *bad) {
+void decode_dates(const Env *env, const Cell *text, size_t count, mpjoin_date_order order, Column *dates,
+                  Undecoded *bad) {
     bad->count = 0;
     bool has_missing = false;
     bool some_left = decode_kernels(env)->dates(text, count, dates->ints);
     for (size_t i = 0; some_left && i < count; i++) {
-        if (dates->ints[i] != MISSING_INT || date_parse(text[i], &dates->ints[i])) continue;
+        if (dates->ints[i] != MISSING_INT || date_parse(text[i], order, &dates->ints[i]) == DATE_OK) continue;
         dates->ints[i] = MISSING_INT;
         has_missing = true;
         if (!cell_is_missing_word(text[i])) bad->rows[bad->count++] = (uint32_t)i;

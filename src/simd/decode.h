@@ -14,7 +14,8 @@ typedef struct {
 bool decode_numbers(Env *env, Arena *arena, const Cell *text, size_t count, DecimalMark mark, Column *numbers,
                     Undecoded *bad);
 
-void decode_dates(const Env *env, const Cell *text, size_t count, Column *dates, Undecoded *bad);
+void decode_dates(const Env *env, const Cell *text, size_t count, mpjoin_date_order order, Column *dates,
+                  Undecoded *bad);
 
 /* The value of each cell that is 1 to 15 digits with no leading zero ("0" counts), else -1. So equal values
  * are equal texts. `cells` and `values` are padded like a Column's. */

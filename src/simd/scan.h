@@ -1,13 +1,21 @@
-/* Kernels that find the fields, words and lines of text. All may read SLACK bytes past the text's end. */
+/* Kernels that find the fields, words and lines of text. All may read SLACK bytes past the text's end,
+ * and MAX_SEPARATOR more to find a separator of several bytes. */
 #pragma once
 
 #include "base/cell.h"
 #include "simd/isa.h"
 
-/* A delimiter of MPJOIN_BLANKS means runs of blanks, and one of '\n' that lines are not split. */
+enum { MAX_SEPARATOR = 15 };
+
+/* A delimiter of MPJOIN_BLANKS means runs of blanks, and one of '\n' that no single byte separates: then
+ * `string` does, if there is one. */
 typedef struct {
     char delimiter;
     bool quotes;
+    bool backslash; /* escapes a quote or a backslash inside quotes */
+    char comment;   /* begins a line that is no row, or 0; the kernels leave such lines to their caller */
+    uint8_t string_size;
+    char string[MAX_SEPARATOR + 1];
 } Syntax;
 
 /* What may stand between a field's bounds besides its value. A flag that is clear is a promise. */
@@ -16,7 +24,7 @@ enum {
     SEEN_TRAILING = 2, /* blanks after one */
     SEEN_CR = 4,       /* the CR of a CRLF, after a row's last value */
     SEEN_QUOTE = 8,
-    SEEN_ESCAPE = 16, /* a doubled quote */
+    SEEN_ESCAPE = 16, /* a doubled quote, or a backslash that escapes */
     SEEN_HOLLOW = 32, /* a row that starts as a blank one would */
     SEEN_ALL = 63,
 };
@@ -29,7 +37,7 @@ typedef struct {
     uint32_t *starts;           /* has room for limit + SCAN_OVERRUN */
     unsigned pause, last_pause; /* scans to go before the kernel for plain text is tried again */
 
-    /* Field i is the bytes from starts[i] up to the separator at starts[i + 1] - 1. */
+    /* Field i is the bytes from starts[i] up to the separator that ends at starts[i + 1]. */
     size_t fields;
     size_t rows; /* the fields that a line end follows */
     unsigned seen;
@@ -59,6 +67,11 @@ static inline bool is_line_end(char c) {
 
 static inline bool is_white_space(char c) {
     return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+/* The bytes between two fields of a row. */
+static inline uint32_t syntax_gap(Syntax syntax) {
+    return syntax.string_size ? syntax.string_size : 1;
 }
 
 /* The blank besides the space: a tab, unless tabs separate. */

@@ -1,5 +1,5 @@
-/* Dates: columns against date_parse(), and that against the C library's calendar. Input: a date in each line.
- */
+/* Dates: columns against date_parse(), and that against the C library's calendar.
+ * Input: a byte for the order; a date in each line. */
 #include "support.h"
 
 #include <time.h>
@@ -19,16 +19,17 @@ void fuzz(Input input) {
     static Undecoded bad;
     static Cell wanted[BATCH_ROWS];
     static bool is_bad[BATCH_ROWS];
+    mpjoin_date_order order = (mpjoin_date_order)input_choose(&input, 3);
     size_t count = input_lines(&input, &texts);
     for (size_t row = 0; row < count; row++) {
         int64_t date;
-        bool is_date = date_parse(texts.cells[row], &date);
-        CHECK(!is_date || is_in_calendar(date));
-        wanted[row] = is_date ? decimal_small(date, 0) : (Cell){0};
-        is_bad[row] = !is_date && !cell_is_missing_word(texts.cells[row]);
+        bool valid = date_parse(texts.cells[row], order, &date) == DATE_OK;
+        CHECK(!valid || is_in_calendar(date));
+        wanted[row] = valid ? decimal_small(date, 0) : (Cell){0};
+        is_bad[row] = !valid && !cell_is_missing_word(texts.cells[row]);
     }
     do {
-        decode_dates(&env, texts.cells, count, &decoded, &bad);
+        decode_dates(&env, texts.cells, count, order, &decoded, &bad);
         check_decoded(&decoded, &bad, wanted, is_bad, count);
     } while (next_kernel_set());
 }

@@ -15,7 +15,7 @@ static void fill_field(const Value *field, const Column *lines, size_t rows, boo
     if (field->type == TYPE_DAY) {
         Cell texts[BATCH_ROWS + BATCH_PADDING] = {0};
         memcpy(texts, column->cells, rows * sizeof *texts);
-        decode_dates(&env, texts, rows, column, &bad);
+        decode_dates(&env, texts, rows, MPJOIN_DATES_DETECT, column, &bad);
     } else if (field->type != TYPE_TEXT && as_cells) {
         for (size_t row = 0; row < rows; row++)
             decimal_parse(&env, &arena, column->cells[row], MARK_POINT, &column->cells[row]);

@@ -16,7 +16,10 @@ static void check_printing(Cell text, DecimalMark mark, Cell number) {
     CHECK(decimal_to_text(&env, &arena, number, DECIMAL_SHORTEST, &printed));
     CHECK(decimal_parse(&env, &arena, printed, MARK_POINT, &again) == NUMBER_OK);
     CHECK(decimal_compare(number, again) == 0);
-    CHECK(mark == MARK_COMMA || strtold(as_string(text), NULL) == strtold(as_string(printed), NULL));
+    bool is_plain = strspn(as_string(text), "0123456789+-.eE") == cell_size(text) &&
+                    as_string(text)[cell_size(text) - 1] != '-';
+    CHECK(mark == MARK_COMMA || !is_plain ||
+          strtold(as_string(text), NULL) == strtold(as_string(printed), NULL));
 }
 
 static void check_order(Cell a, Cell b) {
@@ -40,7 +43,7 @@ void fuzz(Input input) {
     static Undecoded bad;
     static Cell wanted[BATCH_ROWS];
     static bool is_bad[BATCH_ROWS];
-    DecimalMark mark = (DecimalMark)input_choose(&input, 3);
+    DecimalMark mark = (DecimalMark)input_choose(&input, 4);
     size_t count = input_lines(&input, &texts);
     for (size_t row = 0; row < count; row++) {
         is_bad[row] = decimal_parse(&env, &arena, texts.cells[row], mark, &wanted[row]) != NUMBER_OK;

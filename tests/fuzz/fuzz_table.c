@@ -3,7 +3,7 @@
  */
 #include "support.h"
 
-#include "io/text/header.h"
+#include "io/text/layout.h"
 
 static void note_line(Buffer *notes, uint64_t line, bool is_bad) {
     CHECK(buffer_append(&env, notes, &line, sizeof line) &&
@@ -12,22 +12,29 @@ static void note_line(Buffer *notes, uint64_t line, bool is_bad) {
 
 static bool note_row_by_row(Table *table, Buffer *notes) {
     Cursor cursor = cursor_new(&env, table);
-    size_t width = table->columns.count;
+    size_t width = table->columns.count, top;
     uint32_t *starts = env_alloc(&env, (width + 1) * sizeof *starts);
-    TRY(starts && cursor_open(&cursor, 0, UINT64_MAX) && header_skip(&cursor, starts));
+    Layout *layout = env_alloc(&env, sizeof *layout);
+    TRY(starts && layout && layout_open(layout, &cursor));
+    TRY(cursor_open(&cursor, 0, UINT64_MAX) && layout_find(layout, &cursor, &top));
+    cursor_skip_top(&cursor, top);
     for (uint64_t line = cursor.lines_above; window_need(&cursor.window, 1) && cursor.window.size;) {
         Row row;
+        bool repeats;
         TRY(cursor_row(&cursor, starts, width + 1, &row));
         RowText text = cursor_text(&cursor);
-        bool is_good = row.kind == ROW_FINE && row.fields == width;
+        TRY(layout_is_header(layout, &env, &text, 0, &repeats));
+        bool is_short = table->spec->dialect.short_rows && row.fields < width;
+        bool is_good = row.kind == ROW_FINE && (row.fields == width || is_short) && !repeats;
         Cell raw = cell_of(text.text, row_size(text.text, 0, row.end));
-        if (row.kind != ROW_BLANK) {
+        if (row_has_content(row) && !repeats) {
             note_line(notes, line, !is_good);
             note_cell(notes, raw);
         }
         for (size_t column = 0; is_good && column < width; column++) {
-            Cell value = raw;
-            TRY(table->spec->lines || row_value(&env, &arena, &text, starts + column, &value));
+            Cell value = column < row.fields ? raw : (Cell){0};
+            if (!table->spec->lines && column < row.fields)
+                TRY(row_value(&env, &arena, &text, starts + column, &value));
             note_cell(notes, value);
         }
         line += row.lines;
@@ -62,9 +69,14 @@ static bool note_batch(Buffer *notes, const Table *table, void *reader, const Ro
 
 void fuzz(Input input) {
     mpjoin_table spec = {0};
-    size_t delimiter = input_choose(&input, 8);
-    spec.dialect.delimiter = "\0,\t; |:"[delimiter];
-    spec.lines = delimiter == 7;
+    static const char *const separators[] = {NULL, ",", "\t", ";", " ", "|", "::", " | ", "aba", NULL};
+    size_t separator = input_choose(&input, COUNT_OF(separators)), extras = input_choose(&input, 12);
+    spec.dialect.separator = separators[separator];
+    spec.lines = separator + 1 == COUNT_OF(separators);
+    spec.dialect.escape = (mpjoin_escape)(extras % 3);
+    spec.dialect.comment = extras / 3 % 2 ? '#' : '\0';
+    spec.dialect.short_rows = (mpjoin_short_rows)(extras / 6);
+    spec.dialect.footer = MPJOIN_NO_FOOTER;
     spec.dialect.quote = (mpjoin_choice)input_choose(&input, 3);
     spec.dialect.header = (mpjoin_choice)input_choose(&input, 3);
     spec.dialect.skip = input_choose(&input, 3);
@@ -78,6 +90,7 @@ void fuzz(Input input) {
         note_error(&wanted);
         return;
     }
+    ((TextDetails *)table.details)->doubts_quotes = false;
     if (table.columns.count && !note_row_by_row(&table, &wanted)) note_error(&wanted);
     do {
         Buffer got = {0};

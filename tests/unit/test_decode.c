@@ -99,11 +99,11 @@ static void check_dates(void) {
                                            "####-1#-0#", "##000229",        "####/#/#",   "####-02-29",
                                            "NA",         "####-01-1# 10:00"};
     draw_texts(patterns, COUNT_OF(patterns));
-    decode_dates(&env, texts.cells, count, &decoded, &bad);
+    decode_dates(&env, texts.cells, count, MPJOIN_DATES_DETECT, &decoded, &bad);
     size_t bad_seen = 0;
     for (size_t row = 0; row < count; row++) {
         int64_t date;
-        bool valid = date_parse(texts.cells[row], &date);
+        bool valid = date_parse(texts.cells[row], MPJOIN_DATES_DETECT, &date) == DATE_OK;
         assert_row(row, valid ? decimal_small(date, 0) : (Cell){0},
                    !valid && !cell_is_missing_word(texts.cells[row]), &bad_seen);
     }

@@ -58,7 +58,12 @@ static void assert_same(Buffer got, Buffer want) {
 /* ---- Random text ---- */
 
 static Syntax any_syntax(void) {
-    return (Syntax){",\t "[below(3)], below(2)};
+    static const char *const strings[] = {"::", " | ", "<SEP>"};
+    Syntax syntax = {.delimiter = ",\t \n"[below(4)], .quotes = below(2), .comment = below(3) ? '\0' : '#'};
+    syntax.backslash = syntax.quotes && !below(3);
+    if (syntax.delimiter == '\n')
+        syntax.string_size = (uint8_t)(stpcpy(syntax.string, ANY_OF(strings)) - syntax.string);
+    return syntax;
 }
 
 /* Each kind of oddity is either absent, rare or common, so that both paths and their seams are tried. */
@@ -66,14 +71,16 @@ static Buffer random_table(Syntax syntax, size_t width, size_t rows) {
     static const char *const plain[] = {"a",        "12",      "fifteen-letters", "sixteen--letters",
                                         "\xc3\xa9", "20170710"};
     static const char *const quoted[] = {
-        "\"\"", "\"a, b\"", "\"\"\"\"", "\" \t,\"", "\"x\r\n\"\"y\"\",\n\"", "\"\r\"", "\"\n\""};
+        "\"\"", "\"a, b\"", "\"\"\"\"", "\" \t,::\\\\\"", "\"x\r\n\"\"y\"\",\n\"", "\"\r\"", "\"\n\""};
     static const char *const pads[] = {" ", "  ", "           ", " \t"};
-    static const char *const noise[] = {"\"", "\"\"", ",", "\t", " ", "\n", "\r", "\r\n", "\n,,\n"};
+    static const char *const noise[] = {"\"",     "\"\"", ",",    "\t", " ", "\n",  "\r",         "\r\n",
+                                        "\n,,\n", "\\",   "\\\"", ":",  "|", "\n#", "\n# a,\"b\n"};
     static const char *const line_ends[] = {"\n", "\n", "\r\n", "\r"};
     static const size_t odds[] = {SIZE_MAX, SIZE_MAX, 300, 3};
     size_t quoting = ANY_OF(odds), padding = ANY_OF(odds), empty = ANY_OF(odds), noisy = ANY_OF(odds);
     size_t quoted_kinds = below(2) ? COUNT_OF(quoted) : 4; /* the first four hold no line end */
     const char *line_end = ANY_OF(line_ends);
+    const char *separator = syntax.string_size ? syntax.string : (char[]){syntax.delimiter, '\0'};
     Buffer text = {0};
     add(&text, "");
     for (size_t field = 1; field <= rows * width; field++) {
@@ -81,8 +88,9 @@ static Buffer random_table(Syntax syntax, size_t width, size_t rows) {
         if (below(empty)) add(&text, below(quoting) ? ANY_OF(plain) : quoted[below(quoted_kinds)]);
         if (!below(padding)) add(&text, ANY_OF(pads));
         if (!below(noisy)) add(&text, ANY_OF(noise));
-        add(&text, field % width ? (char[]){syntax.delimiter, '\0'} : line_end);
+        add(&text, field % width ? separator : line_end);
     }
+    assert_true(buffer_reserve(&env, &text, MAX_SEPARATOR));
     return text;
 }
 
@@ -142,10 +150,16 @@ static void common_styles_need_no_row_parser(void **state) {
     static const struct {
         Syntax syntax;
         const char *row;
-    } styles[] = {{{' ', false}, "1 a 2\n"},       {{' ', false}, "  1\t  a     2  \r\n"},
-                  {{',', true}, "1,a,2\r\n"},      {{',', true}, "\"1\",\"a\"\"b\",\"2\"\n"},
-                  {{',', true}, "1, \"a\" , 2\r"}, {{',', true}, ",,2\n"},
-                  {{',', true}, "1,\"a\nb\",2\n"}, {{'\t', false}, "1\t\"a b\t\n"}};
+    } styles[] = {{{.delimiter = ' ', .quotes = false}, "1 a 2\n"},
+                  {{.delimiter = ' ', .quotes = false}, "  1\t  a     2  \r\n"},
+                  {{.delimiter = ',', .quotes = true}, "1,a,2\r\n"},
+                  {{.delimiter = ',', .quotes = true}, "\"1\",\"a\"\"b\",\"2\"\n"},
+                  {{.delimiter = ',', .quotes = true}, "1, \"a\" , 2\r"},
+                  {{.delimiter = ',', .quotes = true}, ",,2\n"},
+                  {{.delimiter = ',', .quotes = true, .backslash = true}, "1,\"a\\\",\\\\\",2\n"},
+                  {{.delimiter = '\n', .string_size = 2, .string = "::"}, "1::a: b::2\n"},
+                  {{.delimiter = ',', .quotes = true}, "1,\"a\nb\",2\n"},
+                  {{.delimiter = '\t', .quotes = false}, "1\t\"a b\t\n"}};
     for (size_t i = 0; i < COUNT_OF(styles); i++) {
         restart();
         Buffer text = {0};
@@ -230,7 +244,7 @@ static Buffer parse_row_by_row(Syntax syntax, size_t width, Buffer text) {
     for (size_t at = 0; at < text.size;) {
         uint32_t starts[WIDTH + 1];
         Row row = row_parse(&rows, at, starts, width + 1);
-        if (row.kind != ROW_BLANK) {
+        if (row_has_content(row)) {
             assert_true(buffer_print(&env, &out, "%zu", line));
             add_cell(&out, cell_of(text.data + at, row_size(text.data, at, row.end)));
         }
@@ -247,8 +261,13 @@ static Buffer parse_row_by_row(Syntax syntax, size_t width, Buffer text) {
 }
 
 static mpjoin_table headerless(Syntax syntax) {
-    mpjoin_choice quote = syntax.quotes ? MPJOIN_YES : MPJOIN_NO;
-    return (mpjoin_table){.dialect = {.delimiter = syntax.delimiter, .header = MPJOIN_NO, .quote = quote}};
+    return (mpjoin_table){
+        .dialect = {.delimiter = syntax.delimiter,
+                    .separator = syntax.string_size ? env_print(&env, "%s", syntax.string) : NULL,
+                    .header = MPJOIN_NO,
+                    .quote = syntax.quotes ? MPJOIN_YES : MPJOIN_NO,
+                    .escape = syntax.backslash ? MPJOIN_ESCAPE_BACKSLASH : MPJOIN_ESCAPE_DOUBLE,
+                    .comment = syntax.comment ? syntax.comment : MPJOIN_NO_COMMENT}};
 }
 
 static void blocks_give_the_rows_of_the_row_parser(void **state) {
@@ -395,7 +414,7 @@ static bool exceeds_limit(const mpjoin_words *words, size_t size, size_t block_b
     memset(text.data + text.size, 'x', size);
     text.size += size;
     add(&text, "\r\nb\n");
-    mpjoin_table spec = headerless((Syntax){',', true});
+    mpjoin_table spec = headerless((Syntax){.delimiter = ',', .quotes = true});
     Table table = describe(&spec, words, text);
     Buffer got = read_in_blocks(&table, block_bytes);
     return memmem(got.data, got.size, "]1the row is longer", 19) ||

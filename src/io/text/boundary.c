@@ -1,83 +1,74 @@
-/* Whether a place is inside quotes follows exactly from the runs of quotes before it, nearest first:
+/* Whether a line starts inside quotes follows exactly from the lines before it, nearest first. Each is parsed
+ * twice: as if it started outside quotes, and as if inside.
  *
- *   an even run                     changes nothing: an empty field, doubled quotes, or plain characters
- *   an odd run at a field's start   opens a field if outside, and closes one if inside
- *   any other odd run               closes a field, or is part of an unquoted one: outside either way
- *
- * The last kind settles the matter, and ends nearly every quoted field. So does a stretch without an odd run
- * that is longer than any row. No rank needs to guess, or to ask another.
+ * If it ends in the same state both ways, that settles the matter, and nearly every line with a quoted field
+ * does. Any other line keeps the state or flips it. A stretch without a flip that is longer than any row is
+ * outside quotes. No rank needs to guess, or to ask another.
  */
 #include "io/text/boundary.h"
 
-enum { FIRST_STEP = 4096, LAST_STEP = 128 * 1024 };
+enum { FIRST_STEP = 4096, USUAL_STEP = 128 * 1024 };
 
-/* A file, read backward in growing steps. */
 typedef struct {
-    Cursor *cursor;
-    Buffer *bytes;
-    uint64_t floor, offset;
-    size_t step;
-} Rearview;
+    const Syntax *syntax;
+    bool inside;  /* the place in question is, if the lines seen so far start outside quotes */
+    bool settled; /* however they start */
+    uint64_t last_flip;
+} Search;
 
-/* Loads some bytes before `at`, which is above the floor. */
-static bool look_before(Rearview *view, uint64_t at) {
-    if (at > view->offset && at <= view->offset + view->bytes->size) return true;
-    size_t size = min_size(view->step, at - view->floor);
-    view->step = min_size(view->step * 2, LAST_STEP);
-    view->offset = at - size;
-    view->bytes->size = 0;
-    TRY(buffer_reserve(view->cursor->env, view->bytes, size));
-    return source_read(view->cursor->window.source, view->offset, view->bytes->data, size,
-                       &view->bytes->size);
-}
-
-/* Moves `at` back over the bytes `a` and `b`, and gives the byte before them: a line end at the floor. */
-static bool back_over(Rearview *view, uint64_t *at, char a, char b, char *before) {
-    for (; *at > view->floor; --*at) {
-        TRY(look_before(view, *at));
-        *before = view->bytes->data[*at - 1 - view->offset];
-        if (*before != a && *before != b) return true;
+/* The end of the last run of quotes in [from, to) that may open or close a field, or 0. An even run cannot.
+ */
+static size_t last_odd_quotes(const Syntax *syntax, const char *text, size_t from, size_t to) {
+    for (const char *quote; (quote = memrchr(text + from, '"', to - from));) {
+        size_t end = (size_t)(quote - text) + 1;
+        for (to = end; to > from && text[to - 1] == '"';)
+            to--;
+        if ((end - to) % 2 || (syntax->backslash && to > from && text[to - 1] == '\\')) return end;
     }
-    *before = '\n';
-    return true;
+    return 0;
 }
 
-static bool starts_field(Rearview *view, uint64_t at, bool *starts) {
-    Syntax syntax = view->cursor->details->syntax;
-    uint64_t start = at;
-    char before;
-    TRY(back_over(view, &start, ' ', syntax_other_blank(syntax), &before));
-    *starts =
-        is_line_end(before) || (syntax.delimiter == MPJOIN_BLANKS ? start < at : before == syntax.delimiter);
-    return true;
-}
-
-static bool is_inside_quotes(Rearview *view, uint64_t at, bool *inside) {
-    *inside = false;
-    for (uint64_t last_odd = at; at > view->floor && last_odd - at <= MAX_ROW_BYTES;) {
-        TRY(look_before(view, at));
-        const char *quote = memrchr(view->bytes->data, '"', at - view->offset);
-        at = view->offset + (quote ? (size_t)(quote - view->bytes->data) + 1 : 0);
-        if (!quote) continue;
-        uint64_t run_end = at;
-        char before;
-        TRY(back_over(view, &at, '"', '"', &before));
-        if ((run_end - at) % 2 == 0) continue;
-        bool toggles;
-        TRY(starts_field(view, at, &toggles));
-        if (!toggles) break;
-        *inside = !*inside;
-        last_odd = at;
+/* Goes backward through the whole lines in [from, to) of a text that stands at `offset` in the file. */
+static void search_lines(Search *search, const char *text, size_t from, size_t to, uint64_t offset) {
+    for (size_t end; !search->settled && (end = last_odd_quotes(search->syntax, text, from, to));) {
+        for (to = end; to > from && !is_line_end(text[to - 1]);)
+            to--;
+        while (!is_line_end(text[end]))
+            end++;
+        RowText line = {*search->syntax, text + to, end + 1 - to};
+        bool opens = row_parse(&line, 0, NULL, 0).kind == ROW_CUT;
+        bool stays_open = row_parse_rest(&line).kind == ROW_CUT;
+        search->inside ^= opens;
+        search->settled = opens == stays_open;
+        if (opens) search->last_flip = offset + to;
     }
+}
+
+static bool is_inside_quotes(Cursor *cursor, uint64_t floor, Buffer *scratch, bool *inside) {
+    uint64_t at = cursor->window.offset;
+    Search search = {.syntax = &cursor->details->syntax, .last_flip = at};
+    for (size_t step = FIRST_STEP; at > floor && !search.settled && search.last_flip - at <= MAX_ROW_BYTES;) {
+        size_t size = min_size(step, at - floor), got;
+        uint64_t offset = at - size;
+        TRY(buffer_reserve(cursor->env, scratch, size + 1));
+        TRY(source_read(cursor->window.source, offset, scratch->data, size, &got));
+        scratch->data[size] = '\n';
+        size_t first_line = offset == floor ? 0 : first_boundary(AFTER_LINE_END, scratch->data, 0, size - 1);
+        bool has_line = offset == floor || first_line;
+        if (!has_line && size > MAX_ROW_BYTES + 2) break; /* the block where that row begins says so */
+        if (!has_line || step < USUAL_STEP) step = min_size(step * 2, MAX_ROW_BYTES + KIB);
+        if (!has_line) continue;
+        search_lines(&search, scratch->data, first_line, size, offset);
+        at = offset + first_line;
+    }
+    *inside = search.inside;
     return true;
 }
 
 bool leave_quotes(Cursor *cursor, uint64_t floor, uint64_t end, Buffer *scratch) {
     Window *window = &cursor->window;
-    scratch->size = 0;
-    Rearview view = {.cursor = cursor, .bytes = scratch, .floor = floor, .step = FIRST_STEP};
     bool inside;
-    TRY(is_inside_quotes(&view, window->offset, &inside));
+    TRY(is_inside_quotes(cursor, floor, scratch, &inside));
     while (inside) {
         RowText text = cursor_text(cursor);
         Row row = row_parse_rest(&text);

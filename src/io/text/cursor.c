@@ -35,6 +35,26 @@ bool cursor_open(Cursor *cursor, size_t file, uint64_t goal) {
     return skip_top(cursor);
 }
 
+void cursor_skip_top(Cursor *cursor, size_t size) {
+    cursor->lines_above = cursor_line_at(cursor, size) - 1;
+    window_skip(&cursor->window, size);
+    cursor->data_start = cursor->window.offset;
+}
+
+uint64_t cursor_line_at(const Cursor *cursor, size_t at) {
+    return cursor->lines_above + scan_kernels(cursor->env)->line_ends(cursor->window.text, at) + 1;
+}
+
+const char *cursor_place(const Cursor *cursor, size_t at) {
+    return env_print(cursor->env, "%s:%llu", cursor->window.file->path,
+                     (unsigned long long)cursor_line_at(cursor, at));
+}
+
+bool refuse_width(const Cursor *cursor, size_t width) {
+    return env_fail(cursor->env, "%s has %zu columns, more than the limit of 4,096",
+                    cursor->window.file->path, width);
+}
+
 bool cursor_park(Cursor *cursor, size_t file) {
     Cursor *parked = env_alloc(cursor->env, sizeof *parked);
     TRY(parked);

@@ -6,6 +6,7 @@
 #include "io/text/window.h"
 
 #define ROW_TOO_LONG "the row is longer than the limit of 8 MiB"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 typedef struct {
     Env *env;
@@ -28,6 +29,16 @@ Cursor cursor_new(Env *env, Table *table);
 
 /* Opens a file, and moves past its byte order mark and the lines of --skip. */
 bool cursor_open(Cursor *cursor, size_t file, uint64_t goal);
+
+/* Moves the start of the data past so many more bytes of whole lines. */
+void cursor_skip_top(Cursor *cursor, size_t size);
+
+/* While the window is at the start of the data: the line of a place in it, and "path:12" or NULL. */
+uint64_t cursor_line_at(const Cursor *cursor, size_t at);
+const char *cursor_place(const Cursor *cursor, size_t at);
+
+/* Fails, as the file has too many columns. */
+bool refuse_width(const Cursor *cursor, size_t width);
 
 /* Leaves an open pipe with its file, for the next cursor_open() of that file. */
 bool cursor_park(Cursor *cursor, size_t file);

@@ -54,14 +54,6 @@ static size_t strip_quotes(const Fields *fields, Span *spans, uint16_t *quoted) 
     return count;
 }
 
-static bool unescape(Env *env, Arena *arena, const char *text, size_t size, Cell *cell) {
-    if (!memchr(text, '"', size)) return true;
-    char *copy = arena_alloc(env, arena, size);
-    TRY(copy);
-    cell_store(cell, copy, unescape_quotes(copy, text, size));
-    return true;
-}
-
 /* Often the quotes are all in one column of free text. */
 static bool column_has_quotes(const Fields *fields, size_t column) {
     const uint32_t *start = fields->starts + column;
@@ -78,22 +70,35 @@ static unsigned work_for(const Fields *fields, size_t column) {
     bool may_be_quoted = fields->syntax.quotes && work & SEEN_QUOTE;
     if (!may_be_quoted || !(work & SEEN_LEADING || column_has_quotes(fields, column)))
         work &= ~(unsigned)(SEEN_QUOTE | SEEN_ESCAPE);
-    return fields->syntax.delimiter == '\n' ? work & SEEN_CR : work;
+    bool whole_lines = fields->syntax.delimiter == '\n' && !fields->syntax.string_size;
+    return whole_lines ? work & SEEN_CR : work;
+}
+
+static bool load_one_by_one(Env *env, Arena *arena, const Fields *fields, size_t column, Cell *cells) {
+    RowText text = {.syntax = fields->syntax, .text = fields->text};
+    for (size_t i = 0; i < fields->rows; i++)
+        TRY(row_value(env, arena, &text, fields->starts + i * fields->stride + column, &cells[i]));
+    return true;
 }
 
 bool fields_load(Env *env, Arena *arena, const Fields *fields, size_t column, Cell *cells) {
+    /* The loops below need a separator after each field, and one that is no blank. */
+    if (fields->padded ||
+        (fields->seen & SEEN_LEADING && syntax_is_blank(fields->syntax, fields->syntax.string[0])))
+        return load_one_by_one(env, arena, fields, column, cells);
+    uint32_t gap = column + 1 < fields->width ? syntax_gap(fields->syntax) : 1;
     const char *text = fields->text;
     const uint32_t *starts = fields->starts + column;
     unsigned work = work_for(fields, column);
     if (!work) {
-        scan_kernels(env)->cells(text, starts, fields->stride, 1, fields->rows, cells);
+        scan_kernels(env)->cells(text, starts, fields->stride, gap, fields->rows, cells);
         return true;
     }
 
     Span spans[BATCH_ROWS + 1];
     uint16_t quoted[BATCH_ROWS] = {0};
     for (size_t i = 0; i < fields->rows; i++, starts += fields->stride)
-        spans[i] = (Span){starts[0], starts[1] - 1};
+        spans[i] = (Span){starts[0], starts[1] - gap};
     for (size_t i = 0; work & SEEN_CR && i < fields->rows; i++)
         spans[i].end -= text[spans[i].end - 1] == '\r';
     if (work & SEEN_LEADING) trim_leading(fields, spans);
@@ -101,9 +106,7 @@ bool fields_load(Env *env, Arena *arena, const Fields *fields, size_t column, Ce
     size_t quoted_count = 0;
     if (work & SEEN_QUOTE) quoted_count = strip_quotes(fields, spans, quoted);
     scan_kernels(env)->cells(text, (const uint32_t *)spans, 2, 0, fields->rows, cells);
-    for (size_t i = 0; work & SEEN_ESCAPE && i < quoted_count; i++) {
-        Span span = spans[quoted[i]];
-        TRY(unescape(env, arena, text + span.start, span.end - span.start, &cells[quoted[i]]));
-    }
+    for (size_t i = 0; work & SEEN_ESCAPE && i < quoted_count; i++)
+        TRY(unescape(env, arena, &fields->syntax, &cells[quoted[i]]));
     return true;
 }

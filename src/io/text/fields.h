@@ -10,7 +10,8 @@ typedef struct {
     const uint32_t *starts; /* as in a FieldScan; a row's are `stride` after the previous row's */
     size_t rows, width, stride;
     unsigned seen;
+    bool padded; /* some rows ended early, and their further fields start where they end */
 } Fields;
 
-/* Values that had doubled quotes go to the arena. */
+/* Values that had escapes go to the arena. */
 bool fields_load(Env *env, Arena *arena, const Fields *fields, size_t column, Cell *cells);

@@ -1,303 +1,314 @@
-/* Headers: found from the first rows of a table's first file, and then expected in each of its files. */
 #include "io/text/header.h"
 
 #include <inttypes.h>
-#include <xxhash.h>
 
-typedef enum { UNDECIDED, IS_DATA, IS_HEADER, IS_NAMED_HEADER } Verdict;
+#include "base/date.h"
+#include "io/text/dialect.h"
 
-/* The values of a sample's rows, parsed one row at a time: all at once might not fit in memory. */
 typedef struct {
-    Env *env;
-    const Sample *sample;
+    Cursor *cursor;
+    Sample *sample;
     const mpjoin_dialect *dialect;
-    Names known; /* the names that the job uses or gives */
-    Arena arena;
-    size_t count;
-    uint32_t starts[MAX_COLUMNS + 1];
-    Cell values[MAX_COLUMNS];
-    struct {
-        bool is_name;
-        uint8_t numbers, others; /* below it */
-    } tally[MAX_COLUMNS];
-} Detective;
+    Names given; /* by the caller, for all columns */
+    Names used;  /* by the job */
+} Finder;
 
-typedef struct {
-    uint64_t hash;
-    size_t filled;
-} Fingerprint;
-
-static void fingerprint_add(Fingerprint *print, Cell value) {
-    print->hash = XXH3_64bits_withSeed(cell_data(&value), cell_size(value), print->hash + 1);
-    print->filled += !cell_is_empty(value);
+static Finder finder_new(Cursor *cursor, Sample *sample) {
+    return (Finder){.cursor = cursor, .sample = sample, .dialect = &cursor->table->spec->dialect};
 }
 
-static bool is_title(size_t filled, size_t header_filled) {
+static Heading heading_of(const Finder *finder, SampleRow row, size_t below) {
+    return heading_at(finder->sample, row, below, finder->dialect);
+}
+
+static Heading heading_of_row(const Finder *finder, size_t index) {
+    return heading_of(finder, finder->sample->rows[index], index + 1);
+}
+
+/* The last comment, less its mark. It fits only if it has a field for each column. */
+static bool heading_of_comment(const Finder *finder, Heading *heading) {
+    Sample *sample = finder->sample;
+    const char *text = sample->text.text;
+    size_t start = sample->last_comment;
+    while (text[start] == text[sample->last_comment])
+        start++;
+    SampleRow row;
+    TRY(sample_parse_comment(sample, finder->cursor->env, start, &row));
+    *heading = heading_of(finder, row, 0);
+    heading->fits =
+        row.row.kind == ROW_FINE && row.row.fields == sample->width && row.row.filled + 1 >= sample->width;
+    return true;
+}
+
+/* How many of the row's names are in the list, anywhere or else only in their own places. */
+static bool count_names(const Finder *finder, const Heading *heading, const Names *names, bool anywhere,
+                        size_t enough, size_t *count) {
+    *count = 0;
+    for (size_t i = 0; i < min_size(heading->width, MAX_COLUMNS) && names->count && *count < enough; i++) {
+        char *name = heading_name(finder->cursor->env, finder->sample, heading, i);
+        TRY(name);
+        bool in_place = i < names->count && names_match(names->items[i], name);
+        *count += *name && (in_place || (anywhere && names_contain(names, name)));
+        env_free(finder->cursor->env, name);
+    }
+    return true;
+}
+
+/* ---- The first file ---- */
+
+typedef struct {
+    Evidence evidence;
+    bool named; /* the job or the caller knows its names, which settles the matter */
+    bool sure;
+} Verdict;
+
+/* c1, c2, ... as mpjoin itself writes them. */
+static bool has_default_names(const Sample *sample, const SampleRow *row) {
+    for (size_t i = 0; i < row->row.fields; i++) {
+        Cell value = sample_field(sample, row, i).text;
+        if (cell_is_long(value) || *cell_data(&value) != 'c' || name_position(cell_data(&value)) != i + 1)
+            return false;
+    }
+    return row->row.fields > 1;
+}
+
+static bool says(const Signs *signs, int answer) {
+    return signs->count == 1 && signs->items[0].answer == answer;
+}
+
+static bool judge(const Finder *finder, const Heading *heading, Verdict *verdict) {
+    const Evidence *evidence = &verdict->evidence;
+    verdict->evidence = heading_weigh(finder->sample, heading);
+    /* A layout lends its names to a table without a header, so there one of them may be a value. */
+    size_t needed = finder->cursor->table->spec->layouts && says(&evidence->strong, IS_DATA) ? 2 : 1, count;
+    if (finder->given.count) needed = heading->width / 2 + 1;
+    const Names *names = finder->given.count ? &finder->given : &finder->used;
+    TRY(count_names(finder, heading, names, !finder->given.count, needed, &count));
+    verdict->named = count == needed || has_default_names(finder->sample, &heading->row);
+    verdict->sure = verdict->named || (says(&evidence->strong, IS_HEADER) && !evidence->recurs);
+    return true;
+}
+
+static bool is_sparse(size_t filled, size_t header_filled) {
     return filled < header_filled && (filled <= 1 || 2 * filled < header_filled);
 }
 
-static bool load_row(Detective *detective, size_t index, Fingerprint *print) {
-    const Sample *sample = detective->sample;
-    arena_reset(detective->env, &detective->arena);
-    Row row = row_parse(&sample->text, sample->starts[index], detective->starts, MAX_COLUMNS + 1);
-    detective->count = min_size(row.fields, MAX_COLUMNS);
-    Fingerprint sum = {0};
-    for (size_t i = 0; i < detective->count; i++) {
-        Cell *value = &detective->values[i];
-        TRY(row_value(detective->env, &detective->arena, &sample->text, detective->starts + i, value));
-        fingerprint_add(&sum, *value);
+typedef enum { NOT_TITLES, LESS_FILLED, TITLES } Above;
+
+/* What the rows above one would be, if it were the header. */
+static Above rows_above(const Sample *sample, size_t index) {
+    Row header = sample->rows[index].row;
+    Above above = TITLES;
+    for (size_t i = 0; i < index; i++) {
+        Row row = sample->rows[i].row;
+        if (is_sparse(row.filled, header.filled) ||
+            (row.fields != header.fields && row.filled != header.filled))
+            continue;
+        if (row.filled >= header.filled) return NOT_TITLES;
+        above = LESS_FILLED;
     }
-    if (print) *print = sum;
-    return true;
+    return above;
 }
 
-static char *value_text(Env *env, Cell value) {
-    return env_print(env, "%.*s", (int)cell_size(value), cell_data(&value));
-}
-
-static bool is_number(Detective *detective, Cell value) {
-    if (cell_is_missing_word(value)) return false;
-    Cell number;
-    NumberSyntax syntax = decimal_parse(detective->env, &detective->arena, value, MARK_POINT, &number);
-    return syntax == NUMBER_OK || syntax == NUMBER_TOO_LONG ||
-           decimal_parse(detective->env, &detective->arena, value, MARK_COMMA, &number) == NUMBER_OK;
-}
-
-/* Whether the job names a value of the loaded row, or they are the c1, c2, ... that we write ourselves. */
-static bool is_named(Detective *detective, bool *named) {
-    size_t positional = 0;
-    *named = false;
-    for (size_t i = 0; i < detective->count && !*named; i++) {
-        if (cell_is_empty(detective->values[i])) continue;
-        char *name = value_text(detective->env, detective->values[i]);
-        TRY(name);
-        positional += name_position(name) == i + 1;
-        *named = names_contain(&detective->known, name) || (positional > 1 && positional == detective->count);
-        env_free(detective->env, name);
+/* The lowest row that is surely a header and has only titles above it. */
+static bool find_below_titles(const Finder *finder, bool *found, Heading *heading) {
+    const Sample *sample = finder->sample;
+    for (size_t index = sample->count - 1; index && !*found; index--) {
+        Above above = rows_above(sample, index);
+        if (above == NOT_TITLES) continue;
+        Heading candidate = heading_of_row(finder, index);
+        bool has_rows = candidate.below < sample->count;
+        if (!candidate.fits || (has_rows && candidate.width < sample_usual_width(sample, candidate.below)))
+            continue;
+        Verdict verdict;
+        TRY(judge(finder, &candidate, &verdict));
+        *found = verdict.named || (verdict.sure && above == TITLES);
+        if (*found) *heading = candidate;
     }
     return true;
 }
 
-/* A column of numbers may have a bad value here and there. */
-static bool has_name_above_numbers(Detective *detective, size_t index, bool *has) {
-    size_t width = detective->count;
-    for (size_t row = index + 1; row < detective->sample->count; row++) {
-        if (detective->sample->widths[row] != detective->sample->width) continue;
-        TRY(load_row(detective, row, NULL));
-        for (size_t i = 0; i < min_size(width, detective->count); i++) {
-            if (is_number(detective, detective->values[i]))
-                detective->tally[i].numbers++;
-            else if (!cell_is_missing_word(detective->values[i]))
-                detective->tally[i].others++;
-        }
+static bool fits_as_data(const Sample *sample, const SampleRow *row) {
+    if (row->row.kind != ROW_FINE || row->row.fields != sample->width) return false;
+    for (size_t column = 0; column < min_size(sample->width, MAX_COLUMNS); column++) {
+        Cell value = sample_field(sample, row, column).text;
+        if (cell_is_missing_word(value) || is_number(value) || is_date(value)) continue;
+        Profile profile = sample_profile(sample, 0, column);
+        if (nearly_all(profile.numbers + profile.dates, profile.values)) return false;
     }
-    *has = false;
-    for (size_t i = 0; i < width; i++)
-        *has |= detective->tally[i].is_name && detective->tally[i].numbers > 8 * detective->tally[i].others;
     return true;
 }
 
-static bool judge(Detective *detective, size_t index, Verdict *verdict) {
-    bool found;
-    TRY(load_row(detective, index, NULL) && is_named(detective, &found));
-    *verdict = found ? IS_NAMED_HEADER : UNDECIDED;
-    for (size_t i = 0; i < detective->count && *verdict == UNDECIDED; i++) {
-        if (is_number(detective, detective->values[i])) *verdict = IS_DATA;
-        detective->tally[i].is_name = !cell_is_missing_word(detective->values[i]);
-        detective->tally[i].numbers = detective->tally[i].others = 0;
+bool header_check_comments(Cursor *cursor, Sample *sample) {
+    if (cursor->table->spec->dialect.comment) return true;
+    for (size_t at = 0, kept = sample->starts.size; at < sample->comments_end; sample->starts.size = kept) {
+        SampleRow row;
+        TRY(sample_parse_comment(sample, cursor->env, at, &row));
+        Signs signs = {0};
+        signs_add(&signs, (Sign){true, "it begins as one", {0}, "comment", "'#'"});
+        if (fits_as_data(sample, &row))
+            signs_add(&signs, (Sign){false, "it fits the table", {0}, "comment", "none"});
+        TRY(signs_check(&signs, cursor, at, "whether this line is a comment"));
+        at = row.row.end;
     }
-    if (*verdict == UNDECIDED) {
-        TRY(has_name_above_numbers(detective, index, &found));
-        if (found) *verdict = IS_HEADER;
-    }
-    return !env_failed(detective->env);
-}
-
-/* How many rows at the top would be titles, if the next one were a header. */
-static bool count_sparse_rows(Detective *detective, size_t *count) {
-    const Sample *sample = detective->sample;
-    size_t filled[SAMPLE_ROWS] = {0}, most = 0, first = 0;
-    for (size_t row = 0; row < sample->count; row++) {
-        Fingerprint print;
-        TRY(load_row(detective, row, &print));
-        filled[row] = print.filled;
-        if (sample->widths[row] == sample->width) most = max_size(most, print.filled);
-    }
-    while (is_title(filled[first], most))
-        first++;
-    *count = first;
-    for (size_t row = 0; row < first; row++)
-        if (!is_title(filled[row], filled[first])) *count = 0;
     return true;
 }
 
-/* In a short file the titles may outnumber the rows, and make it look like a single column. */
-static bool find_below_many_titles(Detective *detective, size_t *index, Verdict *verdict) {
-    const Sample *sample = detective->sample;
-    size_t wide = 0;
-    while (wide < sample->count && sample->widths[wide] == 1)
-        wide++;
-    if (!wide || wide == sample->count) return true;
-    Fingerprint print;
-    bool named;
-    TRY(load_row(detective, wide, &print) && is_named(detective, &named));
-    if (!named || !is_title(1, print.filled)) return true;
-    *index = wide;
-    *verdict = IS_NAMED_HEADER;
+/* The rows at the top that fill far fewer fields than most rows do. */
+static size_t count_sparse_rows(const Sample *sample) {
+    for (size_t index = 0; index < sample->count; index++) {
+        size_t fuller = 0;
+        for (size_t i = index + 1; i < sample->count; i++)
+            fuller += is_sparse(sample->rows[index].row.filled, sample->rows[i].row.filled);
+        if (2 * fuller < sample->count - index) return index;
+    }
+    return 0;
+}
+
+/* The option that skips what stands above a row. */
+static const char *lines_to_skip(const Finder *finder, size_t index) {
+    return env_print(finder->cursor->env, "%" PRIu64,
+                     cursor_line_at(finder->cursor, finder->sample->rows[index].start) - 1);
+}
+
+/* Where a row shows nothing but faint signs, the file's name is one too. */
+static bool weigh_convention(const Finder *finder, bool by_position, Signs *signs) {
+    if (!named_delimiter(finder->cursor)) {
+        signs_add(signs, data_sign("such files seldom have one", (Cell){0}));
+        return true;
+    }
+    bool had_signs = signs->count != 0;
+    signs_add(signs, header_sign("files of this type usually have one", (Cell){0}));
+    size_t sparse = sample_row_fits(finder->sample, 0) ? count_sparse_rows(finder->sample) : 0;
+    if (sparse) {
+        const char *lines = lines_to_skip(finder, sparse);
+        TRY(lines);
+        signs_add(signs, (Sign){IS_DATA, "it may be a title", {0}, "skip", lines});
+    }
+    if (by_position && !had_signs) signs_add(signs, data_sign("nothing in the row shows it", (Cell){0}));
     return true;
 }
 
-/* A sparse row of the full width may be a title from a spreadsheet, or a header with unnamed columns. */
-static bool find_candidate(Detective *detective, bool expects_header, size_t *index, Verdict *verdict) {
-    const Sample *sample = detective->sample;
-    TRY(count_sparse_rows(detective, index) && judge(detective, *index, verdict));
-    if (*verdict == IS_NAMED_HEADER) return true;
-    if (!*index)
-        return sample->width > 1 || *verdict == IS_DATA || find_below_many_titles(detective, index, verdict);
-    size_t above = *index - 1;
-    if (sample->widths[above] != sample->width) return true;
-
-    Verdict sparse;
-    TRY(judge(detective, above, &sparse) && load_row(detective, above, NULL));
-    bool reads_as_title = !cell_is_empty(detective->values[0]);
-    bool has_header_below =
-        *verdict == IS_HEADER || (*verdict == UNDECIDED && expects_header && reads_as_title);
-    if (has_header_below && sparse != IS_NAMED_HEADER) return true;
-    *index = sparse == IS_NAMED_HEADER || sparse == IS_HEADER ? above : 0;
-    return judge(detective, *index, verdict);
+static bool weigh_first_row(const Finder *finder, const Verdict *verdict, bool by_position, Signs *signs) {
+    const Evidence *evidence = &verdict->evidence;
+    *signs = evidence->strong.count ? evidence->strong : evidence->weak;
+    if (signs->count) return true;
+    *signs = evidence->faint;
+    return weigh_convention(finder, by_position, signs);
 }
 
-static bool find_header(Detective *detective, const Cursor *cursor, bool by_position, bool named_csv,
-                        bool *found, size_t *index) {
-    mpjoin_choice choice = detective->dialect->header;
-    Verdict verdict = IS_DATA;
-    if (choice != MPJOIN_NO)
-        TRY(find_candidate(detective, named_csv || choice == MPJOIN_YES, index, &verdict));
-    bool by_name_alone = choice == MPJOIN_DETECT && verdict == UNDECIDED && named_csv;
-    if (by_name_alone && by_position)
-        return env_refuse(
+/* NumPy writes its header as the last comment. */
+static bool find_in_comments(const Finder *finder, const Signs *first_row, bool *found, Heading *heading) {
+    Heading comment;
+    Verdict verdict = {0};
+    TRY(heading_of_comment(finder, &comment));
+    if (comment.fits) TRY(judge(finder, &comment, &verdict));
+    if (!verdict.sure && finder->dialect->header != MPJOIN_YES)
+        TRY(header_check_comments(finder->cursor, finder->sample));
+    bool has_names = comment.fits && !verdict.evidence.strong.count && !verdict.evidence.weak.count;
+    *found = verdict.sure || (has_names && says(first_row, IS_DATA) && finder->dialect->header != MPJOIN_YES);
+    if (*found) *heading = comment;
+    return true;
+}
+
+static bool detect(Finder *finder, bool by_position, bool *found, Heading *heading) {
+    *heading = heading_of_row(finder, 0);
+    Verdict first;
+    TRY(judge(finder, heading, &first));
+    if (!first.named || heading->row.row.filled == 1) TRY(find_below_titles(finder, found, heading));
+    *found |= first.sure;
+    if (*found) return true;
+    Signs signs;
+    TRY(weigh_first_row(finder, &first, by_position, &signs));
+    if (finder->sample->comments_end) TRY(find_in_comments(finder, &signs, found, heading));
+    if (*found) return true;
+    *found = finder->dialect->header == MPJOIN_YES || says(&signs, IS_HEADER);
+    return *found || signs_check(&signs, finder->cursor, heading->row.start, "whether this row is a header");
+}
+
+static bool check_heading(const Finder *finder, const Heading *heading) {
+    Cursor *cursor = finder->cursor;
+    const char *place = cursor_place(cursor, heading->row.start), *table = cursor->table->name;
+    TRY(place);
+    if (heading->row.row.kind != ROW_FINE)
+        return env_fail(
             cursor->env,
-            "%s: cannot tell whether the first row is a header (pass --header %s=yes or --header %s=no)",
-            cursor->window.file->path, cursor->table->name, cursor->table->name);
-    *found = choice == MPJOIN_YES || verdict >= IS_HEADER || by_name_alone;
-    if (!*found) *index = 0;
-    return true;
-}
-
-/* From the loaded row if it is a header. */
-static bool name_columns(Detective *detective, Table *table, bool has_header, size_t width) {
-    table->has_names = false;
-    for (size_t i = 0; i < width; i++) {
-        bool named = has_header && !cell_is_empty(detective->values[i]);
-        const char *name = named ? value_text(detective->env, detective->values[i])
-                                 : env_print(detective->env, "c%zu", i + 1);
-        TRY(name && names_add(detective->env, &table->columns, name));
-        table->has_names |= name_position(name) != i + 1;
-    }
-    return true;
-}
-
-static bool note_first_row(Detective *detective, Table *table, size_t index) {
-    const Sample *sample = detective->sample;
-    while (index < sample->count && sample->widths[index] != table->columns.count)
-        index++;
-    if (table->has_names || index == sample->count) return true;
-    TRY(load_row(detective, index, NULL));
-    for (size_t i = 0; i < detective->count; i++) {
-        const char *value = value_text(detective->env, detective->values[i]);
-        TRY(value && names_add(detective->env, &table->first_row, value));
-    }
-    return true;
-}
-
-static bool gather_names(Detective *detective, const Mentions *mentions) {
-    if (detective->dialect->columns)
-        TRY(names_split(detective->env, detective->dialect->columns, &detective->known));
-    for (size_t i = 0; i < mentions->names.count; i++)
-        TRY(names_add(detective->env, &detective->known, mentions->names.items[i]));
-    return true;
-}
-
-bool header_detect(Cursor *cursor, const Sample *sample, const Mentions *mentions, bool named_csv,
-                   size_t *titles) {
-    Table *table = cursor->table;
-    TextDetails *details = table->details;
-    Detective *detective = env_alloc(cursor->env, sizeof *detective);
-    TRY(detective);
-    detective->env = cursor->env;
-    detective->sample = sample;
-    detective->dialect = &table->spec->dialect;
-    bool by_position = mentions->by_position || detective->dialect->columns;
-    *titles = 0;
-    TRY(gather_names(detective, mentions));
-    TRY(find_header(detective, cursor, by_position, named_csv, &details->has_header, titles));
-
-    size_t width = details->has_header ? sample->widths[*titles] : sample->width;
-    if (width > MAX_COLUMNS)
-        return env_fail(cursor->env, "%s has %zu columns, more than the limit of 4,096",
-                        cursor->window.file->path, width);
-    Fingerprint print;
-    TRY(load_row(detective, *titles, &print) && name_columns(detective, table, details->has_header, width));
-    details->header_hash = print.hash;
-    details->header_filled = print.filled;
-    TRY(note_first_row(detective, table, *titles + details->has_header));
-    arena_free(cursor->env, &detective->arena);
-    env_free(cursor->env, detective);
-    return true;
-}
-
-static bool fingerprint_row(Cursor *cursor, const uint32_t *starts, size_t fields, Fingerprint *print) {
-    RowText text = cursor_text(cursor);
-    Arena arena = {0};
-    for (size_t i = 0; i < fields; i++) {
-        Cell value;
-        TRY(row_value(cursor->env, &arena, &text, starts + i, &value));
-        fingerprint_add(print, value);
-    }
-    arena_free(cursor->env, &arena);
-    return true;
-}
-
-static bool refuse_row(const Cursor *cursor, const char *reason) {
-    return env_fail(cursor->env, "%s:%" PRIu64 ": %s", cursor->window.file->path, cursor->lines_above + 1,
-                    reason);
-}
-
-static bool refuse_broken_header(const Cursor *cursor) {
-    const char *reason = env_print(
-        cursor->env, "the header has a broken quote (if quotes are ordinary characters, pass --quote %s=no)",
-        cursor->table->name);
-    return reason && refuse_row(cursor, reason);
-}
-
-static bool refuse_other_header(const Cursor *cursor) {
-    const Table *table = cursor->table;
-    env_record(cursor->env, MPJOIN_FAILED, "%s does not have the same header as %s",
-               cursor->window.file->path, table->files[cursor->details->first_file].path);
-    env_hint(cursor->env, "If the files have no header, pass --header %s=no", table->name);
+            "%s: the header has a broken quote (if quotes are ordinary characters, pass --quote %s=no)",
+            place, table);
+    if (heading->fits) return true;
+    const char *lines = lines_to_skip(finder, heading->below);
+    TRY(lines);
+    env_record(cursor->env, MPJOIN_FAILED, "%s: the header has %zu field%s, but the rows below it have %zu",
+               place, heading->width, heading->width == 1 ? "" : "s",
+               sample_usual_width(finder->sample, heading->below));
+    env_hint(
+        cursor->env,
+        "If it is a title, pass --skip %s=%s. If it lacks names, give them all with --columns %s=a,b,...%s",
+        table, lines, table, heading->width == 1 ? " If there is one column, pass --delimiter tab." : "");
     return false;
 }
 
-bool header_skip(Cursor *cursor, uint32_t *starts) {
-    const TextDetails *details = cursor->details;
-    Window *window = &cursor->window;
-    size_t width = cursor->table->columns.count, titles = 0;
-    for (bool found = !details->has_header; !found;) {
-        Row row;
-        TRY(cursor_row(cursor, starts, width + 1, &row));
-        if (!row.end) return !titles || refuse_other_header(cursor);
-        if (row_is_too_long(window->text, 0, row)) return refuse_row(cursor, ROW_TOO_LONG);
-        if (row.kind != ROW_BLANK) {
-            Fingerprint print = {0};
-            TRY(fingerprint_row(cursor, starts, min_size(row.fields, width), &print));
-            found = row.fields == width && print.hash == details->header_hash;
-            if (row.kind == ROW_CUT || (found && row.kind != ROW_FINE)) return refuse_broken_header(cursor);
-            if (!found && (!is_title(print.filled, details->header_filled) || ++titles == SAMPLE_ROWS))
-                return refuse_other_header(cursor);
-        }
-        window_skip(window, row.end);
-        cursor->data_start = window->offset;
-        cursor->lines_above += row.lines;
-    }
+bool header_detect(Cursor *cursor, Sample *sample, const Mentions *mentions, bool *found, Heading *heading) {
+    Finder finder = finder_new(cursor, sample);
+    *found = false;
+    if (finder.dialect->header == MPJOIN_NO) return header_check_comments(cursor, sample);
+    if (finder.dialect->columns) TRY(names_split(cursor->env, finder.dialect->columns, &finder.given));
+    for (size_t i = 0; i < mentions->names.count; i++)
+        if (!name_position(mentions->names.items[i]))
+            TRY(names_add(cursor->env, &finder.used, mentions->names.items[i]));
+    TRY(detect(&finder, mentions->by_position || finder.given.count, found, heading));
+    return !*found || check_heading(&finder, heading);
+}
+
+/* ---- Each file ---- */
+
+static bool refuse_headerless(const Cursor *cursor) {
+    const Table *table = cursor->table;
+    env_record(cursor->env, MPJOIN_FAILED, "%s has no header with the columns of %s",
+               cursor->window.file->path, table->files[cursor->details->first_file].path);
+    env_hint(
+        cursor->env,
+        "If no file has a header, pass --header %s=no. If only the first has, join them with cat and read -.",
+        table->name);
+    return false;
+}
+
+/* Keeps the candidate if it has more of the names than the best so far. */
+static bool consider(const Finder *finder, Heading candidate, const Names *names, Heading *best,
+                     size_t *most) {
+    size_t count;
+    TRY(count_names(finder, &candidate, names, true, SIZE_MAX, &count));
+    if (count <= *most) return true;
+    *best = candidate;
+    *most = count;
     return true;
+}
+
+static bool find_by_names(const Finder *finder, const Names *names, Heading *heading) {
+    const Sample *sample = finder->sample;
+    size_t most = 0;
+    for (size_t index = 0; index < sample->count && most < names->count; index++)
+        if (rows_above(sample, index) != NOT_TITLES)
+            TRY(consider(finder, heading_of_row(finder, index), names, heading, &most));
+    if (sample->comments_end && most < names->count) {
+        Heading comment;
+        TRY(heading_of_comment(finder, &comment));
+        if (comment.fits) TRY(consider(finder, comment, names, heading, &most));
+    }
+    if (!most) return refuse_headerless(finder->cursor);
+    if (most > 1 || most == names->count) return true;
+    Evidence evidence = heading_weigh(sample, heading); /* one name may be a value by chance */
+    return !says(&evidence.strong, IS_DATA) || refuse_headerless(finder->cursor);
+}
+
+bool header_find(Cursor *cursor, Sample *sample, const Names *names, Heading *heading) {
+    const TextDetails *details = cursor->details;
+    Finder finder = finder_new(cursor, sample);
+    if (cursor->window.file != &cursor->table->files[details->first_file])
+        TRY(find_by_names(&finder, names, heading));
+    else if (details->header_below)
+        *heading = heading_of_row(&finder, details->header_below - 1);
+    else
+        TRY(heading_of_comment(&finder, heading));
+    return (heading->fits && heading->row.row.kind == ROW_FINE) || check_heading(&finder, heading);
 }

@@ -1,24 +1,13 @@
-/* Telling a header and the titles above it from data. */
+/* Finding a file's header, among its comments, titles and first rows. */
 #pragma once
 
-#include "io/text/cursor.h"
+#include "io/text/heading.h"
 
-enum { SAMPLE_ROWS = 100 };
+/* Of the table's first file. Sets `found`, and then `heading`. */
+bool header_detect(Cursor *cursor, Sample *sample, const Mentions *mentions, bool *found, Heading *heading);
 
-/* The first rows of a file that are not blank. */
-typedef struct {
-    RowText text;
-    size_t count;
-    size_t starts[SAMPLE_ROWS], widths[SAMPLE_ROWS];
-    size_t end;   /* of the last */
-    size_t width; /* the most common */
-} Sample;
+/* Of any file with content, in a table that has a header with these names. */
+bool header_find(Cursor *cursor, Sample *sample, const Names *names, Heading *heading);
 
-/* Sets the table's columns and first row, and the header in its details. `named_csv` is for a file whose name
- * promises a header. */
-bool header_detect(Cursor *cursor, const Sample *sample, const Mentions *mentions, bool named_csv,
-                   size_t *titles);
-
-/* Moves the cursor's `data_start` past the titles and the header of a file that it has just opened, and
- * checks that the header is the table's. `starts` has room for a row. */
-bool header_skip(Cursor *cursor, uint32_t *starts);
+/* In a file without a sure header: asks if its first comments could as well be rows. */
+bool header_check_comments(Cursor *cursor, Sample *sample);

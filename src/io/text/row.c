@@ -1,8 +1,15 @@
 /* The row parser: RFC 4180, with any line end, and with blanks allowed around a field. */
 #include "io/text/row.h"
 
+static bool is_at_string(const RowText *text, size_t at) {
+    const Syntax *syntax = &text->syntax;
+    return syntax->string_size && text->text[at] == syntax->string[0] &&
+           text->size - at >= syntax->string_size &&
+           !memcmp(text->text + at, syntax->string, syntax->string_size);
+}
+
 static size_t skip_blanks(const RowText *text, size_t at) {
-    while (at < text->size && syntax_is_blank(text->syntax, text->text[at]))
+    while (at < text->size && syntax_is_blank(text->syntax, text->text[at]) && !is_at_string(text, at))
         at++;
     return at;
 }
@@ -12,20 +19,26 @@ static size_t skip_unquoted(const RowText *text, size_t at) {
     if (delimiter == MPJOIN_BLANKS) twin = '\t';
     for (; at < text->size; at++) {
         char c = text->text[at];
-        if (c == delimiter || c == twin || is_line_end(c)) break;
+        if (c == delimiter || c == twin || is_line_end(c) || is_at_string(text, at)) break;
     }
     return at;
+}
+
+/* Whether the two bytes, inside quotes, stand for the second. */
+static bool is_escape(const Syntax *syntax, char first, char second) {
+    if (first == '"') return second == '"';
+    return first == '\\' && syntax->backslash && (second == '"' || second == '\\');
 }
 
 /* From inside quotes to just past the closing one. */
 static size_t skip_quoted(const RowText *text, size_t at, Row *row) {
     for (; at < text->size; at++) {
-        char c = text->text[at];
-        bool has_next = at + 1 < text->size;
-        row->lines += c == '\n' || (c == '\r' && !(has_next && text->text[at + 1] == '\n'));
-        if (c != '"') continue;
-        if (!has_next || text->text[at + 1] != '"') return at + 1;
-        at++;
+        char c = text->text[at], next = at + 1 < text->size ? text->text[at + 1] : '\0';
+        row->lines += c == '\n' || (c == '\r' && next != '\n');
+        if (is_escape(&text->syntax, c, next))
+            at++;
+        else if (c == '"')
+            return at + 1;
     }
     return at;
 }
@@ -37,22 +50,14 @@ static size_t skip_value(const RowText *text, size_t at, bool in_quotes, Row *ro
     size_t rest = quoted ? skip_quoted(text, at + opens, row) : at;
     if (quoted && text->syntax.delimiter != MPJOIN_BLANKS) rest = skip_blanks(text, rest);
     size_t end = skip_unquoted(text, rest);
+    row->filled += end - at > (quoted ? 2 : 0);
     if (row->kind == ROW_BLANK && end > at) row->kind = ROW_FINE;
     if (quoted && end > rest) row->kind = ROW_STRAY_TEXT;
     return end;
 }
 
-static Row parse(const RowText *text, size_t at, bool in_quotes, uint32_t *starts, size_t room) {
-    Row row = {.kind = ROW_BLANK};
-    bool blanks = text->syntax.delimiter == MPJOIN_BLANKS;
-    for (;; in_quotes = false) {
-        if (row.fields < room) starts[row.fields] = (uint32_t)at;
-        row.fields++;
-        at = skip_value(text, skip_blanks(text, at), in_quotes, &row);
-        if (blanks) at = skip_blanks(text, at);
-        if (at == text->size || is_line_end(text->text[at])) break;
-        at += !blanks;
-    }
+/* `at` is at the row's line end, or at the end of the text. */
+static Row end_row(const RowText *text, size_t at, Row row, uint32_t *starts, size_t room) {
     if (at == text->size) {
         row.kind = ROW_CUT;
     } else {
@@ -64,34 +69,59 @@ static Row parse(const RowText *text, size_t at, bool in_quotes, uint32_t *start
     return row;
 }
 
+static Row parse(const RowText *text, size_t at, bool in_quotes, uint32_t *starts, size_t room) {
+    Row row = {.kind = ROW_BLANK};
+    bool blanks = text->syntax.delimiter == MPJOIN_BLANKS;
+    for (;; in_quotes = false) {
+        if (row.fields < room) starts[row.fields] = (uint32_t)at;
+        row.fields++;
+        at = skip_value(text, skip_blanks(text, at), in_quotes, &row);
+        if (blanks) at = skip_blanks(text, at);
+        if (at == text->size || is_line_end(text->text[at])) return end_row(text, at, row, starts, room);
+        if (!blanks) at += syntax_gap(text->syntax);
+    }
+}
+
 Row row_parse(const RowText *text, size_t at, uint32_t *starts, size_t room) {
-    return parse(text, at, false, starts, room);
+    if (!text->syntax.comment || at == text->size || text->text[at] != text->syntax.comment)
+        return parse(text, at, false, starts, room);
+    while (at < text->size && !is_line_end(text->text[at]))
+        at++;
+    return end_row(text, at, (Row){.kind = ROW_COMMENT}, starts, room);
 }
 
 Row row_parse_rest(const RowText *text) {
     return parse(text, 0, true, NULL, 0);
 }
 
-size_t unescape_quotes(char *out, const char *text, size_t size) {
-    size_t length = 0;
-    for (size_t at = 0; at < size; at += text[at] == '"' ? 2 : 1)
-        out[length++] = text[at];
-    return length;
-}
-
-bool row_value(Env *env, Arena *arena, const RowText *text, const uint32_t *starts, Cell *value) {
-    const char *first = text->text + starts[0], *end = text->text + max_size(starts[0] + 1, starts[1]) - 1;
+Field row_field(const RowText *text, const uint32_t *starts) {
+    if (starts[1] <= starts[0]) return (Field){0};
+    const char *first = text->text + starts[0], *end = text->text + starts[1];
+    end -= min_size(is_line_end(end[-1]) ? 1 : syntax_gap(text->syntax), starts[1] - starts[0]);
     while (end > first && (end[-1] == '\r' || syntax_is_blank(text->syntax, end[-1])))
         end--;
     while (first < end && syntax_is_blank(text->syntax, *first))
         first++;
-    size_t size = (size_t)(end - first);
-    char *copy = arena_alloc(env, arena, size + 1);
+    bool quoted = text->syntax.quotes && end - first >= 2 && *first == '"';
+    return (Field){cell_of(first + quoted, (size_t)(end - first) - (quoted ? 2 : 0)), quoted};
+}
+
+bool unescape(Env *env, Arena *arena, const Syntax *syntax, Cell *text) {
+    const char *bytes = cell_data(text);
+    size_t size = cell_size(*text), length = 0;
+    if (!memchr(bytes, '"', size) && !(syntax->backslash && memchr(bytes, '\\', size))) return true;
+    char *copy = arena_alloc(env, arena, size);
     TRY(copy);
-    if (text->syntax.quotes && size >= 2 && *first == '"')
-        size = unescape_quotes(copy, first + 1, size - 2);
-    else
-        memcpy(copy, first, size);
-    *value = cell_of(copy, size);
+    for (size_t at = 0; at < size; at++) {
+        at += at + 1 < size && is_escape(syntax, bytes[at], bytes[at + 1]);
+        copy[length++] = bytes[at];
+    }
+    cell_store(text, copy, length);
     return true;
+}
+
+bool row_value(Env *env, Arena *arena, const RowText *text, const uint32_t *starts, Cell *value) {
+    Field field = row_field(text, starts);
+    *value = field.text;
+    return !field.quoted || unescape(env, arena, &text->syntax, value);
 }

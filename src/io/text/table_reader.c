@@ -1,12 +1,13 @@
 /* Reading the rows of a text table.
  *
  * A kernel finds the fields of a whole batch, and the rows are taken up to the first that is not regular: a
- * blank one, one of another width, or one with an odd quote. From there the row parser takes over for a
- * while: the longer, the sooner the kernel was stopped. Both give the same field starts.
+ * blank one, one of another width, one with an odd quote, or one that may be no data. From there the row
+ * parser takes over for a while: the longer, the sooner the kernel was stopped. Both give the same field
+ * starts.
  */
 #include "io/text/boundary.h"
-#include "io/text/fields.h"
-#include "io/text/header.h"
+#include "io/text/complaint.h"
+#include "io/text/screen.h"
 
 enum {
     BATCH_FIELDS = 8192,     /* keeps a wide table's batch in the cache */
@@ -16,7 +17,10 @@ enum {
 
 typedef struct {
     Cursor cursor;
-    size_t width, batch_rows;
+    const bool *used;
+    Layout layout;
+    Screen screen;
+    size_t width, batch_rows;     /* in the current file */
     size_t slow_rows, slow_stint; /* left for the row parser now, and given to it last time */
     uint64_t known_from, known;   /* the first row at or after one offset starts at the other */
     Fields fields;
@@ -28,22 +32,19 @@ typedef struct {
 } Reader;
 
 static void *reader_open(Env *env, Table *table, const bool *used) {
-    (void)used;
     Reader *reader = env_alloc(env, sizeof *reader);
     if (!reader) return NULL;
     reader->cursor = cursor_new(env, table);
-    reader->width = max_size(table->columns.count, 1);
-    reader->batch_rows = min_size(BATCH_ROWS, max_size(BATCH_FIELDS / reader->width, WORTHWHILE_ROWS * 2));
+    reader->used = used;
     reader->scan.syntax = reader->cursor.details->syntax;
-    reader->scan.limit = reader->batch_rows * reader->width;
-    reader->scan.starts = env_alloc(env, (reader->scan.limit + BATCH_ROWS + SCAN_OVERRUN) * sizeof(uint32_t));
-    return reader->scan.starts ? reader : NULL;
+    return layout_open(&reader->layout, &reader->cursor) ? reader : NULL;
 }
 
 static void reader_close(void *opaque) {
     Reader *reader = opaque;
     Env *env = reader->cursor.env;
     window_close(&reader->cursor.window);
+    layout_free(&reader->layout, env);
     arena_free(env, &reader->arena);
     buffer_free(env, &reader->complaint);
     buffer_free(env, &reader->scratch);
@@ -51,10 +52,44 @@ static void reader_close(void *opaque) {
     env_free(env, reader);
 }
 
+static bool set_width(Reader *reader, size_t width) {
+    if (width == reader->width) return true;
+    Env *env = reader->cursor.env;
+    size_t widest = max_size(width, reader->cursor.table->columns.count);
+    reader->width = width;
+    reader->batch_rows = min_size(BATCH_ROWS, max_size(BATCH_FIELDS / widest, WORTHWHILE_ROWS * 2));
+    reader->scan.limit = reader->batch_rows * width;
+    env_free(env, reader->scan.starts);
+    reader->scan.starts = env_alloc(env, (reader->scan.limit + BATCH_ROWS + SCAN_OVERRUN) * sizeof(uint32_t));
+    return reader->scan.starts != NULL;
+}
+
+/* A column without a name is only what a separator at the end of the rows makes, so no file needs it. */
+static bool check_columns(const Reader *reader) {
+    const Layout *layout = &reader->layout;
+    const Table *table = reader->cursor.table;
+    if (table->spec->dialect.missing_columns || !layout->has_rows) return true;
+    for (size_t column = 0; column < layout->names.count; column++) {
+        if (layout->fields[column] != NO_FIELD || !reader->used[column] || !*layout->names.items[column])
+            continue;
+        return env_fail(
+            reader->cursor.env,
+            "%s has no column %.200s (to read it as missing there, pass --missing-columns %s=null)",
+            reader->cursor.window.file->path, layout->names.items[column], table->name);
+    }
+    return true;
+}
+
 static bool open_file(Reader *reader, Block block) {
     Cursor *cursor = &reader->cursor;
     TRY(cursor_open(cursor, block.file, block.begin ? 0 : block.end));
-    if (block.file >= cursor->details->first_file) TRY(header_skip(cursor, reader->scan.starts));
+    if (block.file >= cursor->details->first_file) {
+        size_t top;
+        TRY(layout_find(&reader->layout, cursor, &top) && check_columns(reader) &&
+            set_width(reader, reader->layout.width));
+        cursor_skip_top(cursor, top);
+        screen_open(&reader->screen, cursor, &reader->layout);
+    }
     reader->known_from = 0;
     reader->known = cursor->data_start;
     return true;
@@ -86,44 +121,57 @@ static bool reader_seek(void *opaque, Block block) {
 
 /* ---- A batch by the kernel ---- */
 
-static bool row_is_blank(const Reader *reader, const char *text, size_t row) {
-    Syntax syntax = reader->scan.syntax;
-    const char *at = text + reader->scan.starts[row * reader->width];
-    while (!is_line_end(*at) && (*at == syntax.delimiter || syntax_is_blank(syntax, *at)))
-        at++;
-    return is_line_end(*at);
+static bool row_is_blank(const Reader *reader, size_t row) {
+    RowText text = cursor_text(&reader->cursor);
+    const uint32_t *starts = reader->scan.starts + row * reader->width;
+    for (size_t i = 0; i < reader->width; i++) {
+        Field field = row_field(&text, starts + i);
+        if (field.quoted || !cell_is_empty(field.text)) return false;
+    }
+    return true;
+}
+
+/* What stands before and at the start of each row, if the rows have the right width. One load gives both. */
+static unsigned survey_rows(const Reader *reader, const char *text, size_t rows) {
+    const Screen *screen = &reader->screen;
+    const uint32_t *next = reader->scan.starts + reader->width;
+    unsigned seen = screen->first_in_row[(uint8_t)*text];
+#pragma GCC unroll 4
+    for (size_t row = 0; row < rows; row++, next += reader->width) {
+        uint16_t pair;
+        memcpy(&pair, text + *next - 1, sizeof pair);
+        seen |= screen->before_row[pair & 0xff] | screen->first_in_row[pair >> 8];
+    }
+    return seen;
 }
 
 /* If the scan has so many line ends, and one follows each row's worth of fields, there is none elsewhere. */
-static bool all_rows_fit(const FieldScan *scan, const char *text, size_t width) {
-    static const uint8_t ends_line[256] = {['\n'] = 1, ['\r'] = 1};
-    if (scan->rows * width > scan->fields || scan->fields - scan->rows * width >= width) return false;
-    const uint8_t *before = (const uint8_t *)text - 1;
-    const uint32_t *next = scan->starts + width;
-    uint8_t all = 1;
-#pragma GCC unroll 4
-    for (size_t row = 0; row < scan->rows; row++, next += width)
-        all &= ends_line[before[*next]];
-    return all;
-}
-
-static size_t count_fitting_rows(const FieldScan *scan, const char *text, size_t width) {
-    if (all_rows_fit(scan, text, width)) return scan->rows;
-    size_t rows = 0;
+static size_t count_fitting_rows(const Reader *reader, const char *text, unsigned *seen) {
+    const FieldScan *scan = &reader->scan;
+    size_t width = reader->width, rows = 0;
+    if (scan->rows * width <= scan->fields && scan->fields - scan->rows * width < width) {
+        *seen = survey_rows(reader, text, scan->rows);
+        if (!(*seen & NO_LINE_END)) return scan->rows;
+    }
     for (size_t field = 1; field <= scan->fields; field++) {
         bool ends_row = field == (rows + 1) * width;
         if (is_line_end(text[scan->starts[field] - 1]) != ends_row) break;
         rows += ends_row;
     }
+    *seen = survey_rows(reader, text, rows);
     return rows;
 }
 
-static size_t count_regular_rows(const Reader *reader, const char *text) {
-    size_t rows = min_size(count_fitting_rows(&reader->scan, text, reader->width), reader->batch_rows);
+static size_t count_regular_rows(const Reader *reader, const char *text, unsigned *seen) {
+    size_t rows = min_size(count_fitting_rows(reader, text, seen), reader->batch_rows);
     bool blank_rows_fit = reader->width == 1 || reader->scan.syntax.delimiter != MPJOIN_BLANKS;
     if (!blank_rows_fit || !(reader->scan.seen & SEEN_HOLLOW)) return rows;
-    for (size_t row = 0; row < rows; row++)
-        if (row_is_blank(reader, text, row)) return row;
+    char separator =
+        reader->scan.syntax.string_size ? reader->scan.syntax.string[0] : reader->scan.syntax.delimiter;
+    for (size_t row = 0; row < rows; row++) {
+        char first = text[reader->scan.starts[row * reader->width]];
+        if ((first == separator || is_white_space(first)) && row_is_blank(reader, row)) return row;
+    }
     return rows;
 }
 
@@ -140,95 +188,99 @@ static uint64_t number_lines(Reader *reader, size_t rows) {
 }
 
 /* Takes no rows if the first is irregular, or is not all in the window. */
-static void scan_rows(Reader *reader, RowBatch *batch) {
+static bool scan_rows(Reader *reader, RowBatch *batch) {
     Cursor *cursor = &reader->cursor;
     Window *window = &cursor->window;
     FieldScan *scan = &reader->scan;
     scan_kernels(cursor->env)->fields(window->text, min_size(window->size, SCAN_BYTES), scan);
-    size_t rows = count_regular_rows(reader, window->text);
-    if (rows >= WORTHWHILE_ROWS) reader->slow_stint = 0;
-    if (!rows || rows < min_size(scan->rows, reader->batch_rows))
-        reader->slow_rows = reader->slow_stint = min_size(reader->slow_stint * 2 + 1, BATCH_ROWS);
+    unsigned seen;
+    size_t regular = count_regular_rows(reader, window->text, &seen), rows = regular;
     while (rows && scan->starts[(rows - 1) * reader->width] >= cursor->end - window->offset)
         rows--;
+    reader->fields = (Fields){scan->syntax,  window->text,  scan->starts, rows,
+                              reader->width, reader->width, scan->seen,   false};
+    TRY(screen_batch(&reader->screen, &reader->arena, seen, scan->break_count != 0, &reader->fields));
+    bool stopped =
+        !regular || regular < min_size(scan->rows, reader->batch_rows) || reader->fields.rows < rows;
+    rows = reader->fields.rows;
+    if (rows >= WORTHWHILE_ROWS) reader->slow_stint = 0;
+    if (stopped) reader->slow_rows = reader->slow_stint = min_size(reader->slow_stint * 2 + 1, BATCH_ROWS);
 
-    reader->fields =
-        (Fields){scan->syntax, window->text, scan->starts, rows, reader->width, reader->width, scan->seen};
     batch->count = rows;
     batch->lines = rows && scan->break_count ? reader->lines : NULL;
     cursor->line = scan->break_count ? number_lines(reader, rows) : cursor->line + rows;
     window_skip(window, scan->starts[rows * reader->width]);
+    return true;
 }
 
 /* ---- A batch by the row parser ---- */
 
-static bool explain_width(Reader *reader, Row row) {
-    const Cursor *cursor = &reader->cursor;
-    Env *env = cursor->env;
-    Buffer *out = &reader->complaint;
-    const char *name = cursor->table->name;
-    Syntax syntax = reader->scan.syntax;
-    TRY(buffer_print(env, out, "%zu field%s, but the table has %zu column%s", row.fields,
-                     row.fields == 1 ? "" : "s", reader->width, reader->width == 1 ? "" : "s"));
-    if (!syntax.quotes && memchr(cursor->window.text, '"', row.end))
-        return buffer_print(env, out, " (if quotes enclose fields, pass --quote %s=yes)", name);
-    if (cursor->window.offset == cursor->data_start && !cursor->details->has_header)
-        return buffer_print(env, out, " (to drop lines above the table, pass --skip %s=LINES)", name);
-    return buffer_print(env, out, " (split at %s; for another separator, pass --delimiter %s=CHAR)",
-                        separator_name(syntax.delimiter).text, name);
+static bool row_is_usable(const Reader *reader, size_t start, Row row) {
+    bool may_be_short = reader->cursor.table->spec->dialect.short_rows == MPJOIN_SHORT_ROWS_PAD;
+    bool fits =
+        row.kind == ROW_FINE && (may_be_short ? row.fields <= reader->width : row.fields == reader->width);
+    return (fits || !row_has_content(row)) && !row_is_too_long(reader->cursor.window.text, start, row);
 }
 
-/* About the row at the window. */
-static bool complain(Reader *reader, Row row, RowBatch *batch) {
+/* Deals with the row at the window, if it is no good data: then it is a batch of its own. */
+static bool take_odd_row(Reader *reader, Row row, RowBatch *batch, bool *taken) {
     Cursor *cursor = &reader->cursor;
-    const char *text = cursor->window.text;
+    bool too_long = row_is_too_long(cursor->window.text, 0, row);
+    Screening found = IS_ROW;
     reader->complaint.size = 0;
-    batch->fatal = cursor->finished = row_is_too_long(text, 0, row);
-    const char *fault = batch->fatal                 ? ROW_TOO_LONG
-                        : row.kind == ROW_CUT        ? "a quote is never closed"
-                        : row.kind == ROW_STRAY_TEXT ? "text follows a closing quote"
-                                                     : NULL;
-    TRY(fault ? buffer_print(cursor->env, &reader->complaint, "%s", fault) : explain_width(reader, row));
-    if (fault && reader->scan.syntax.quotes && memchr(text, '"', min_size(row.end, MAX_ROW_BYTES)))
-        TRY(buffer_print(cursor->env, &reader->complaint,
-                         " (if quotes are ordinary characters, pass --quote %s=no)", cursor->table->name));
-    batch->complaint = reader->complaint.data;
-    batch->first_line = cursor->line;
+    if (row_has_content(row) && !too_long)
+        TRY(screen_decide(&reader->screen, row, reader->scan.starts, &reader->complaint, &found));
+    *taken = found != IS_ROW || !row_is_usable(reader, 0, row);
+    if (!*taken) return true;
+    if (found == IS_ROW) TRY(explain_bad_row(cursor, row, reader->width, &reader->complaint));
+    batch->headers = found == IS_REPEATED_HEADER;
+    batch->dropped = found == IS_FOOTER;
+    batch->fatal = cursor->finished = too_long || found == IS_DOUBTFUL;
+    batch->complaint = reader->complaint.size ? reader->complaint.data : NULL;
+    const char *text = cursor->window.text;
     reader->bad_row = cell_of(text, min_size(row_size(text, 0, row.end), MAX_ROW_BYTES));
+    reader->slow_rows--;
     cursor->line += row.lines;
     window_skip(&cursor->window, row.end);
     return true;
 }
 
-static bool row_is_usable(const Reader *reader, size_t start, Row row) {
-    bool fits = row.kind == ROW_BLANK || (row.kind == ROW_FINE && row.fields == reader->width);
-    return fits && !row_is_too_long(reader->cursor.window.text, start, row);
+static void add_row(Reader *reader, Row row, uint32_t *starts, RowBatch *batch) {
+    Fields *fields = &reader->fields;
+    reader->lines[fields->rows] = reader->cursor.line;
+    reader->cursor.line += row.lines;
+    batch->dropped += row.kind == ROW_COMMENT;
+    if (!row_has_content(row)) return;
+    fields->rows++;
+    fields->padded |= row.fields < reader->width;
+    for (size_t field = row.fields + 1; field <= reader->width; field++)
+        starts[field] = (uint32_t)row.end;
 }
 
-/* Only the first row may move the window, as the batch borrows from it. A bad row is a batch of its own. */
+/* Only the first row may move the window, as the batch borrows from it. */
 static bool parse_rows(Reader *reader, RowBatch *batch) {
     Cursor *cursor = &reader->cursor;
+    Fields *fields = &reader->fields;
     uint32_t *starts = reader->scan.starts;
-    size_t stride = reader->width + 1, at = 0, rows = 0;
+    size_t stride = reader->width + 1, at = 0;
     Row row;
-    TRY(cursor_row(cursor, starts, stride, &row));
-    if (!row_is_usable(reader, 0, row)) {
-        reader->slow_rows--;
-        return complain(reader, row, batch);
-    }
+    bool is_odd;
+    TRY(cursor_row(cursor, starts, stride, &row) && take_odd_row(reader, row, batch, &is_odd));
+    if (is_odd) return true;
     RowText text = cursor_text(cursor);
-    do {
-        reader->lines[rows] = cursor->line;
-        rows += row.kind != ROW_BLANK;
-        cursor->line += row.lines;
+    *fields = (Fields){text.syntax, text.text, starts, 0, reader->width, stride, SEEN_ALL, false};
+    while (!is_odd) {
+        add_row(reader, row, starts + fields->rows * stride, batch);
         at = row.end;
-        if (!--reader->slow_rows || rows == reader->batch_rows || at >= cursor->end - cursor->window.offset)
+        if (!--reader->slow_rows || fields->rows == reader->batch_rows ||
+            at >= cursor->end - cursor->window.offset)
             break;
-        row = row_parse(&text, at, starts + rows * stride, stride);
-    } while (row_is_usable(reader, at, row));
-
-    reader->fields = (Fields){text.syntax, text.text, starts, rows, reader->width, stride, SEEN_ALL};
-    batch->count = rows;
+        row = row_parse(&text, at, starts + fields->rows * stride, stride);
+        is_odd = !row_is_usable(reader, at, row);
+        if (!is_odd && row_has_content(row))
+            TRY(screen_row(&reader->screen, row, starts + fields->rows * stride, &is_odd));
+    }
+    batch->count = fields->rows;
     batch->first_line = reader->lines[0];
     batch->lines = reader->lines;
     window_skip(&cursor->window, at);
@@ -248,7 +300,7 @@ static bool take_rows(Reader *reader, RowBatch *batch) {
         reader->known = window->offset;
         return batch->done = true;
     }
-    if (!reader->slow_rows) scan_rows(reader, batch);
+    if (!reader->slow_rows) TRY(scan_rows(reader, batch));
     return batch->count || parse_rows(reader, batch);
 }
 
@@ -266,7 +318,11 @@ static bool reader_load(void *opaque, size_t column, Reading reading, Column *ou
     Reader *reader = opaque;
     (void)reading;
     column_set_cells(out, false);
-    return fields_load(reader->cursor.env, &reader->arena, &reader->fields, column, out->cells);
+    uint32_t field = reader->layout.fields[column];
+    if (field != NO_FIELD)
+        return fields_load(reader->cursor.env, &reader->arena, &reader->fields, field, out->cells);
+    memset(out->cells, 0, reader->fields.rows * sizeof(Cell));
+    return true;
 }
 
 static bool reader_raw_row(void *opaque, size_t row, Cell *text) {

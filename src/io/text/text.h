@@ -4,13 +4,17 @@
 #include "io/table.h"
 #include "simd/scan.h"
 
+enum { MAX_FOOTER = 1000 };
+
 /* Table.details for text. */
 typedef struct {
     Syntax syntax;
+    bool doubts_quotes; /* only the file's name speaks for them */
+    size_t first_file;  /* the one that set the format */
     bool has_header;
-    uint64_t header_hash; /* of its values */
-    size_t header_filled; /* how many of them are not empty */
-    size_t first_file;    /* the one that set the format */
+    size_t header_below; /* the first row under that file's header, in its sample; 0 if a comment is the
+                            header */
+    char names[];        /* with a header: each column's name there, and a NUL */
 } TextDetails;
 
 extern const Format text_table_format, text_words_format;
@@ -20,6 +24,6 @@ bool text_describe(Env *env, Table *table, const Mentions *mentions);
 
 /* "commas", "blanks" and so on. */
 typedef struct {
-    char text[16];
+    char text[MAX_SEPARATOR + sizeof "''"];
 } SeparatorName;
-SeparatorName separator_name(char delimiter);
+SeparatorName separator_name(Syntax syntax);

@@ -26,6 +26,13 @@ ALWAYS_INLINE uint64_t following(uint64_t mask, uint64_t *carry) {
     return result;
 }
 
+/* The bytes that stand `distance` after those of the mask, which is from 1 to 63. */
+ALWAYS_INLINE uint64_t further(uint64_t mask, unsigned distance, uint64_t *carry) {
+    uint64_t result = mask << distance | *carry;
+    *carry = mask >> (CHUNK - distance);
+    return result;
+}
+
 /* Moves each bit of `from` to the first byte that is no blank: a sum carries through a run of ones. */
 ALWAYS_INLINE uint64_t past_blanks(uint64_t from, uint64_t blanks, uint64_t *carry) {
     uint64_t sum;
@@ -92,6 +99,7 @@ typedef struct {
 
 typedef struct {
     uint64_t lf, cr, blank, delimiter, white, closing, inside, to_value, to_separator; /* carries */
+    uint64_t escaped, string;                                                          /* likewise */
     uint64_t any_leading, any_trailing, any_cr, any_quote, any_escape, any_hollow;
 } Grammar;
 
@@ -101,6 +109,38 @@ static void note_breaks(const char *text, size_t at, uint64_t breaks, FieldScan 
         scan->breaks[scan->break_count] = (uint32_t)position;
         scan->break_count += text[position] == '\r' || text[position - 1] != '\r';
     }
+}
+
+/* The bytes that a backslash escapes. Backslashes are few, so they are taken one by one. */
+ALWAYS_INLINE uint64_t find_escaped(uint64_t backslashes, Grammar *grammar) {
+    uint64_t escaping = 0;
+    for (uint64_t left = backslashes & ~grammar->escaped; left;) {
+        uint64_t first = left & -left;
+        escaping |= first;
+        left &= ~(first | first << 1);
+    }
+    grammar->any_escape |= escaping;
+    return following(escaping, &grammar->escaped);
+}
+
+/* Where a separator of several bytes begins. */
+ALWAYS_INLINE uint64_t find_string(const char *text, const Syntax *syntax) {
+    uint64_t found = UINT64_MAX;
+    for (size_t i = 0; i < syntax->string_size; i++)
+        found &= chunk_equal(chunk_load(text + i), syntax->string[i]);
+    return found;
+}
+
+/* Makes the blanks in such separators no blanks. Returns the separators that overlap the one before them. */
+ALWAYS_INLINE uint64_t cover_string(Marks *marks, unsigned size, Grammar *grammar) {
+    uint64_t covered = grammar->string;
+    grammar->string = 0;
+    for (unsigned distance = 1; distance < size; distance++) {
+        covered |= marks->delimiter << distance;
+        grammar->string |= marks->delimiter >> (CHUNK - distance);
+    }
+    marks->blank &= ~(covered | marks->delimiter);
+    return covered & marks->delimiter;
 }
 
 /* Returns the line ends inside the quotes. */
@@ -126,8 +166,9 @@ ALWAYS_INLINE uint64_t split_at_blanks(Marks marks, uint64_t rows, Grammar *gram
     return rows | (*values & ~past_blanks(rows, marks.blank, &grammar->to_value));
 }
 
-ALWAYS_INLINE uint64_t split_at_delimiter(Marks marks, uint64_t rows, Grammar *grammar, uint64_t *values) {
-    uint64_t starts = rows | following(marks.delimiter, &grammar->delimiter);
+ALWAYS_INLINE uint64_t split_at_delimiter(Marks marks, uint64_t rows, unsigned gap, Grammar *grammar,
+                                          uint64_t *values) {
+    uint64_t starts = rows | further(marks.delimiter, gap, &grammar->delimiter);
     *values = past_blanks(starts, marks.blank, &grammar->to_value);
     grammar->any_leading |= starts & marks.blank;
     grammar->any_trailing |=
@@ -151,9 +192,13 @@ ALWAYS_INLINE unsigned grammar_flags(const Grammar *grammar) {
            (grammar->any_escape ? SEEN_ESCAPE : 0U) | (grammar->any_hollow ? SEEN_HOLLOW : 0U);
 }
 
-/* `blanks` and `quotes` are constants, so each caller gets a loop with only the rules that it needs. */
-ALWAYS_INLINE void scan_any(const char *text, size_t size, bool blanks, bool quotes, FieldScan *scan) {
-    const char delimiter = scan->syntax.delimiter, other_blank = syntax_other_blank(scan->syntax);
+/* The flags are constants, so each caller gets a loop with only the rules that it needs. The `rare` rules are
+ * those for backslashes and for separators of several bytes. */
+ALWAYS_INLINE void scan_any(const char *text, size_t size, bool blanks, bool quotes, bool rare,
+                            FieldScan *scan) {
+    const Syntax syntax = scan->syntax;
+    const char delimiter = syntax.delimiter, other_blank = syntax_other_blank(syntax);
+    const unsigned gap = rare ? syntax_gap(syntax) : 1;
     uint32_t *out = scan->starts;
     const uint32_t *full = out + scan->limit;
     Grammar grammar = {.lf = 1, .white = 1};
@@ -164,7 +209,11 @@ ALWAYS_INLINE void scan_any(const char *text, size_t size, bool blanks, bool quo
                        .cr = chunk_equal(chunk, '\r'),
                        .blank = chunk_equal(chunk, ' ') | chunk_equal(chunk, other_blank),
                        .delimiter = blanks ? 0 : chunk_equal(chunk, delimiter)};
-        uint64_t breaks = quotes ? hide_quoted(&marks, chunk_equal(chunk, '"'), &grammar) : 0;
+        uint64_t quote = chunk_equal(chunk, '"');
+        if (rare && syntax.backslash) quote &= ~find_escaped(chunk_equal(chunk, '\\'), &grammar);
+        if (gap > 1) marks.delimiter = find_string(text + at, &syntax);
+        uint64_t breaks = quotes ? hide_quoted(&marks, quote, &grammar) : 0;
+        uint64_t strays = gap > 1 ? cover_string(&marks, gap, &grammar) : 0;
         if (UNLIKELY(breaks)) {
             if (scan->break_count >= SCAN_MAX_BREAKS) break;
             note_breaks(text, at, breaks, scan);
@@ -172,10 +221,10 @@ ALWAYS_INLINE void scan_any(const char *text, size_t size, bool blanks, bool quo
         uint64_t rows = following(marks.lf, &grammar.lf) | (following(marks.cr, &grammar.cr) & ~marks.lf);
         uint64_t values;
         uint64_t starts = blanks ? split_at_blanks(marks, rows, &grammar, &values)
-                                 : split_at_delimiter(marks, rows, &grammar, &values);
+                                 : split_at_delimiter(marks, rows, gap, &grammar, &values);
         grammar.any_cr |= marks.cr;
         grammar.any_hollow |= rows & (marks.blank | marks.delimiter | marks.lf | marks.cr);
-        uint64_t strays = quotes ? find_strays(marks, values, blanks, &grammar) : 0;
+        if (quotes) strays |= find_strays(marks, values, blanks, &grammar);
         mask_positions(starts, (uint32_t)at, 16, out);
         out += count_bits(starts);
         row_count += count_bits(rows & starts);
@@ -218,11 +267,13 @@ static bool try_plain(const char *text, size_t size, FieldScan *scan) {
 static void scan_fields(const char *text, size_t size, FieldScan *scan) {
     bool blanks = scan->syntax.delimiter == MPJOIN_BLANKS, quotes = scan->syntax.quotes;
     scan->break_count = 0;
-    if (!try_plain(text, size, scan)) {
-        if (blanks && quotes) scan_any(text, size, true, true, scan);
-        if (blanks && !quotes) scan_any(text, size, true, false, scan);
-        if (!blanks && quotes) scan_any(text, size, false, true, scan);
-        if (!blanks && !quotes) scan_any(text, size, false, false, scan);
+    if (scan->syntax.backslash || scan->syntax.string_size) {
+        scan_any(text, size, blanks, quotes, true, scan);
+    } else if (!try_plain(text, size, scan)) {
+        if (blanks && quotes) scan_any(text, size, true, true, false, scan);
+        if (blanks && !quotes) scan_any(text, size, true, false, false, scan);
+        if (!blanks && quotes) scan_any(text, size, false, true, false, scan);
+        if (!blanks && !quotes) scan_any(text, size, false, false, false, scan);
     }
     /* The last chunk may reach past the text. */
     for (; scan->starts[scan->fields] > size; scan->fields--)

@@ -1,0 +1,250 @@
+/* Describing a text table: its form from the first file with content, and its columns from all files. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "io/text/dialect.h"
+#include "io/text/notation.h"
+
+/* Guesses, for planning only. */
+enum { USUAL_ROW_BYTES = 64, USUAL_WORD_BYTES = 6, USUAL_COMPRESSION = 4, SAMPLE_BYTES = 64 * 1024 };
+#define USUAL_PIPE_BYTES (1024 * MIB)
+
+typedef struct {
+    Cursor cursor;
+    Sample sample;
+    Layout layout; /* its names are the columns so far */
+    Arena names;
+} Survey;
+
+SeparatorName separator_name(Syntax syntax) {
+    if (syntax.delimiter == MPJOIN_BLANKS) return (SeparatorName){"blanks"};
+    if (syntax.delimiter == '\t') return (SeparatorName){"tabs"};
+    if (syntax.delimiter == ',') return (SeparatorName){"commas"};
+    if (syntax.delimiter == ';') return (SeparatorName){"semicolons"};
+    SeparatorName name;
+    (void)snprintf(name.text, sizeof name.text, "'%s'",
+                   syntax.string_size ? syntax.string : (char[]){syntax.delimiter, 0});
+    return name;
+}
+
+static void estimate(Table *table, uint64_t row_bytes) {
+    table->estimated_bytes = 0;
+    for (size_t i = 0; i < table->file_count; i++) {
+        const TableFile *file = &table->files[i];
+        const Cursor *parked = file->opened;
+        if (file->is_pipe)
+            table->estimated_bytes += parked && parked->window.ended ? parked->window.size : USUAL_PIPE_BYTES;
+        else
+            table->estimated_bytes += file->bytes * (file->is_stream ? USUAL_COMPRESSION : 1);
+    }
+    table->estimated_rows = (table->estimated_bytes + row_bytes - 1) / row_bytes;
+}
+
+static bool summarize_notations(Env *env, const Table *table, Buffer *text) {
+    bool commas = false, day_first = false, month_first = false;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        commas |= table->notations[i].mark == MARK_COMMA;
+        day_first |= table->notations[i].dates == MPJOIN_DATES_DMY;
+        month_first |= table->notations[i].dates == MPJOIN_DATES_MDY;
+    }
+    return buffer_print(env, text, "%s%s%s", commas ? ", decimal commas" : "",
+                        day_first ? ", days before months" : "", month_first ? ", months before days" : "");
+}
+
+static bool summarize(Env *env, Table *table, const Sample *sample) {
+    const TextDetails *details = table->details;
+    uint64_t skip = table->spec->dialect.skip;
+    size_t titles = details->header_below - (details->header_below != 0);
+    Buffer text = {0};
+    TRY(buffer_print(env, &text, "%s, %s%s%s", separator_name(details->syntax).text,
+                     details->syntax.quotes ? "quotes, " : "",
+                     details->syntax.backslash ? "backslash escapes, " : "",
+                     details->has_header ? "a header" : "no header"));
+    if (details->has_header && !details->header_below)
+        TRY(buffer_print(env, &text, " in a comment"));
+    else if (sample->comments_end)
+        TRY(buffer_print(env, &text, ", comments at the top"));
+    if (titles) TRY(buffer_print(env, &text, " below %zu title row%s", titles, titles == 1 ? "" : "s"));
+    if (skip) TRY(buffer_print(env, &text, ", %" PRIu64 " line%s skipped", skip, skip == 1 ? "" : "s"));
+    TRY(summarize_notations(env, table, &text));
+    table->description = text.data;
+    return true;
+}
+
+/* ---- Columns ---- */
+
+static bool add_column(Survey *survey, const char *name) {
+    Table *table = survey->cursor.table;
+    Env *env = survey->cursor.env;
+    size_t position = table->columns.count + 1;
+    if (position > MAX_COLUMNS)
+        return env_fail(env, "the files of %s have more than the limit of 4,096 columns", table->name);
+    TRY(names_add(env, &survey->layout.names, name));
+    if (!*name) TRY(name = env_print(env, "c%zu", position));
+    table->has_names |= name_position(name) != position;
+    return names_add(env, &table->columns, name);
+}
+
+static bool note_first_row(Survey *survey, size_t index) {
+    Table *table = survey->cursor.table;
+    const Sample *sample = &survey->sample;
+    while (index < sample->count && sample->rows[index].row.fields != table->columns.count)
+        index++;
+    for (size_t i = 0; !table->has_names && index < sample->count && i < table->columns.count; i++) {
+        const char *value =
+            heading_name(survey->cursor.env, sample, &(Heading){.row = sample->rows[index]}, i);
+        TRY(value && names_add(survey->cursor.env, &table->first_row, value));
+    }
+    return true;
+}
+
+static size_t width_without_header(const Sample *sample, const mpjoin_dialect *dialect) {
+    size_t width = sample->width;
+    for (size_t i = 0; dialect->short_rows && i < sample->count; i++)
+        width = max_size(width, sample->rows[i].row.fields);
+    return width;
+}
+
+static bool name_columns(Survey *survey, const Mentions *mentions) {
+    Cursor *cursor = &survey->cursor;
+    TextDetails *details = cursor->table->details;
+    Heading heading;
+    TRY(header_detect(cursor, &survey->sample, mentions, &details->has_header, &heading));
+    if (!details->has_header)
+        heading = (Heading){.width = width_without_header(&survey->sample, &cursor->table->spec->dialect)};
+    if (heading.width > MAX_COLUMNS) return refuse_width(cursor, heading.width);
+    details->header_below = heading.below;
+    for (size_t i = 0; i < heading.width; i++) {
+        const char *name = layout_name(cursor->env, &survey->names, &survey->sample, &heading, i);
+        TRY(name && add_column(survey, name));
+    }
+    return note_first_row(survey, heading.below);
+}
+
+/* Opening every file takes time, so it is done only if the job may need a column that the first one lacks. */
+static bool needs_all_headers(const Table *table, const Mentions *mentions) {
+    const TextDetails *details = table->details;
+    if (!details->has_header || table->spec->dialect.columns || details->first_file + 1 == table->file_count)
+        return false;
+    if (mentions->every_column || table->spec->dialect.missing_columns) return true;
+    for (size_t i = 0; !table->spec->roles && i < mentions->names.count; i++)
+        if (!name_position(mentions->names.items[i]) &&
+            !names_contain(&table->columns, mentions->names.items[i]))
+            return true;
+    return false;
+}
+
+static bool add_other_columns(Survey *survey, size_t file) {
+    Cursor *cursor = &survey->cursor;
+    size_t top;
+    TRY(env_proceed(cursor->env) && cursor_open(cursor, file, 0) &&
+        layout_find(&survey->layout, cursor, &top));
+    for (size_t i = 0; i < survey->layout.others.count; i++) {
+        const char *name = env_print(cursor->env, "%s", survey->layout.others.items[i]);
+        TRY(name && add_column(survey, name));
+    }
+    return true;
+}
+
+static bool store_names(Survey *survey) {
+    Table *table = survey->cursor.table;
+    Buffer details = {0};
+    TRY(buffer_append(survey->cursor.env, &details, table->details, offsetof(TextDetails, names)));
+    for (size_t i = 0; i < survey->layout.names.count; i++) {
+        const char *name = survey->layout.names.items[i];
+        TRY(buffer_append(survey->cursor.env, &details, name, strlen(name) + 1));
+    }
+    table->details = details.data;
+    table->details_size = details.size;
+    return true;
+}
+
+/* ---- The table ---- */
+
+static bool may_have_content(const TableFile *file) {
+    return file->bytes || file->is_pipe;
+}
+
+/* The sample borrows from its cursor, so the other files get a second one. */
+static bool survey_other_files(Survey *survey) {
+    Cursor first = survey->cursor;
+    Table *table = first.table;
+    survey->cursor = cursor_new(first.env, table);
+    for (size_t i = first.details->first_file + 1; i < table->file_count; i++) {
+        if (may_have_content(&table->files[i])) TRY(add_other_columns(survey, i));
+        if (table->files[i].is_pipe) TRY(cursor_park(&survey->cursor, i));
+    }
+    window_close(&survey->cursor.window);
+    survey->cursor = first;
+    return true;
+}
+
+static bool adopt_sample(Survey *survey, const Mentions *mentions) {
+    Env *env = survey->cursor.env;
+    Table *table = survey->cursor.table;
+    TRY(name_columns(survey, mentions));
+    size_t first_row = survey->cursor.details->header_below;
+    if (needs_all_headers(table, mentions)) TRY(survey_other_files(survey));
+    return notations_detect(env, table, &survey->sample, first_row) &&
+           summarize(env, table, &survey->sample) && store_names(survey);
+}
+
+static bool describe_rows(Env *env, Table *table, const Mentions *mentions) {
+    Survey *survey = env_alloc(env, sizeof *survey);
+    TRY(survey);
+    TextDetails *details = table->details;
+    Cursor *cursor = &survey->cursor;
+    const Sample *sample = &survey->sample;
+    *cursor = cursor_new(env, table);
+    table->description = "empty";
+    details->syntax.delimiter = MPJOIN_BLANKS;
+    for (size_t i = 0; i < table->file_count && !sample->count; i++) {
+        if (!may_have_content(&table->files[i])) continue;
+        details->first_file = i;
+        TRY(cursor_open(cursor, i, SAMPLE_BYTES) && dialect_detect(cursor, &survey->sample, details));
+        if (sample->count) TRY(adopt_sample(survey, mentions));
+        /* The delimiter of a later file might not make this one's bare separators blank. */
+        if (!sample->count) details->first_file = i + 1;
+        if (table->files[i].is_pipe) TRY(cursor_park(cursor, i));
+    }
+    window_close(&cursor->window);
+    estimate(table, sample->count ? (sample->end - sample->rows[0].start) / sample->count : USUAL_ROW_BYTES);
+    layout_free(&survey->layout, env);
+    buffer_free(env, &survey->sample.starts);
+    return true;
+}
+
+static bool describe_plain_text(Env *env, Table *table) {
+    const mpjoin_words *words = table->words;
+    ((TextDetails *)table->details)->syntax.delimiter = '\n';
+    table->has_names = true;
+    table->description = !words ? "lines" : words->keyed ? "words, each line's first as its group" : "words";
+    if (words) table->format = &text_words_format;
+    estimate(table, words ? USUAL_WORD_BYTES : USUAL_ROW_BYTES);
+    if (words && words->keyed) TRY(names_add(env, &table->columns, "group"));
+    return names_add(env, &table->columns, words ? "word" : "line");
+}
+
+static const char *fault_in_dialect(const mpjoin_dialect *dialect) {
+    const char *separator = dialect->separator ? dialect->separator : (char[]){dialect->delimiter, '\0'};
+    if (strpbrk(separator, "\"\r\n")) return "--delimiter cannot hold a line end or a double quote";
+    if (dialect->separator && (!*separator || strlen(separator) > MAX_SEPARATOR))
+        return "--delimiter has 1 to 15 bytes";
+    if (dialect->escape == MPJOIN_ESCAPE_BACKSLASH && strchr(separator, '\\'))
+        return "--delimiter cannot hold a backslash if that escapes quotes";
+    if (dialect->comment && strchr("\"\r \t", dialect->comment))
+        return "--comment cannot be a blank or a double quote";
+    return dialect->footer > MAX_FOOTER ? "--footer may be 1,000 at most" : NULL;
+}
+
+bool text_describe(Env *env, Table *table, const Mentions *mentions) {
+    const char *fault = fault_in_dialect(&table->spec->dialect);
+    if (fault) return env_refuse(env, "%s", fault);
+    table->format = &text_table_format;
+    table->details_size = sizeof(TextDetails);
+    TRY(table->details = env_alloc(env, table->details_size));
+    table->unit_bytes = 1;
+    table->has_names = false;
+    if (table->words || table->spec->lines) return describe_plain_text(env, table);
+    return describe_rows(env, table, mentions ? mentions : &(Mentions){0});
+}

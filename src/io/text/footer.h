@@ -1,0 +1,24 @@
+/* The end of a file: rows that the caller drops, and rows that look like totals. A reader looks ahead for the
+ * end, so that streams need nothing special. */
+#pragma once
+
+#include "io/text/cursor.h"
+
+/* A total may have so many notes and further totals below it. */
+enum { MAX_NOTES = 8 };
+
+/* Counts the rows that the text holds from `at` on, up to `most`. */
+size_t count_rows(const RowText *text, size_t at, size_t most);
+
+/* The same from a place in the window, which grows as needed. Rows beyond 8 MiB count as there. */
+bool cursor_count_rows(Cursor *cursor, size_t at, size_t most, size_t *count);
+
+/* Whether the first filled field is Total, Sum or the like. `starts` has those of a row of so many fields. */
+bool is_labelled_total(const RowText *text, const uint32_t *starts, size_t fields);
+
+/* Whether nothing but that may follow a total: a row of one filled field among several. */
+bool is_note(const RowText *text, const uint32_t *starts, size_t fields, size_t width);
+
+/* Sets `rows` to the number of rows from `at` in the window to the file's end, if they are only a few notes
+ * and totals; else to SIZE_MAX. */
+bool cursor_count_notes(Cursor *cursor, size_t at, size_t width, size_t *rows);
