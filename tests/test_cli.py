@@ -104,7 +104,7 @@ def test_completion(mpjoin):
         ("sales --memory lots", "--memory takes a size"),
         ("sales --memory 0", "--memory takes a size"),
         ("sales --format json", "text|csv|tsv|hdf5|table"),
-        ("sales --delimiter ab", "--delimiter"),
+        ("sales --delimiter more-than-15-bytes", "--delimiter"),
         ("sales --where ''", "--where is empty"),
         ("sales --where a --where b", "--where is given twice"),
         ("sales --per name", "--per needs --top"),

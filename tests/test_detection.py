@@ -55,7 +55,12 @@ CLEAR = {
     "lists in a column": ("t.txt", "1,a;b,5\n2,c;d,6\n", "--select 3", "c3\n5\n6\n"),
     "lists between tabs": ("t.txt", "1\t4,5,6\n2\t7,8,9\n", "--select 1", "c1\n1\n2\n"),
     "tabs that pad": ("t.txt", "x,\t1\ny,\t2\n", "", "c1,c2\nx,1\ny,2\n"),
-    "decimal commas between blanks": ("t.txt", "k v\nx 1,5\ny 2,5\n", "--select 'v + 0 as v'", "v\n1.5\n2.5\n"),
+    "decimal commas between blanks": (
+        "t.txt",
+        "k v\nx 1,5\ny 2,5\n",
+        "--select 'v + 0 as v'",
+        "v\n1.5\n2.5\n",
+    ),
     "one column of decimal commas": ("t.csv", "v\n7,5\n2,25\n", "--select 'v + 0 as v'", "v\n7.5\n2.25\n"),
     "quoted between blanks": ("t.txt", '1 "a b" 2\n3 "c" 4\n', "", "c1,c2,c3\n1,a b,2\n3,c,4\n"),
     "quoted where needed": ("t.txt", 'x\t1\n"y\tz"\t2\nw\t3\n', "--select 2", "c2\n1\n2\n3\n"),
@@ -80,7 +85,11 @@ def test_a_clear_file_is_read(mpjoin, case):
 
 # The last item has each option that the message must offer, with the first column that it then gives.
 DOUBTFUL = {
-    "an id with a letter": ("t.txt", "R1001 x\n1002 y\n", {"header input=yes": "1002", "header input=no": "R1001 1002"}),
+    "an id with a letter": (
+        "t.txt",
+        "R1001 x\n1002 y\n",
+        {"header input=yes": "1002", "header input=no": "R1001 1002"},
+    ),
     "years": ("t.csv", "k,2019,2020\nx,1,2\n", {"header input=yes": "x", "header input=no": "k x"}),
     "one year": ("t.csv", "k,2019\nx,1\ny,2\n", {"header input=yes": "x y", "header input=no": "k x y"}),
     "quarters": ("t.txt", "k 2020Q1\nx 1\n", {"header input=yes": "x", "header input=no": "k x"}),
@@ -89,18 +98,38 @@ DOUBTFUL = {
     "a title above text": ("t.csv", "Staff,\nk,v\nx,y\n", {"header input=yes": "k x", "skip input=1": "x"}),
     "a narrow title above text": ("t.csv", "Staff\nk,v,w\nx,y,z\n", {"skip input=1": "x"}),
     "commas in one column": ("t.csv", "k\nx, a\ny, b\n", {"delimiter tab": "x, a y, b"}),
-    "a comment that fits": ("t.txt", "# 1\t5\nx\t6\n", {"comment input='#'": "x", "comment input=none": "# 1 x"}),
-    "two separators": ("t.txt", "1,2|3\n4,x|6\n", {"delimiter input=,": "1 4", "delimiter input='|'": "1,2 4,x"}),
-    "a comma after blanks": ("t.txt", "x 1,5\ny 2,5\n", {"delimiter input=,": "x 1 y 2", "delimiter input=blanks": "x y"}),
+    "a comment that fits": (
+        "t.txt",
+        "# 1\t5\nx\t6\n",
+        {"comment input='#'": "x", "comment input=none": "# 1 x"},
+    ),
+    "two separators": (
+        "t.txt",
+        "1,2|3\n4,x|6\n",
+        {"delimiter input=,": "1 4", "delimiter input='|'": "1,2 4,x"},
+    ),
+    "a comma after blanks": (
+        "t.txt",
+        "x 1,5\ny 2,5\n",
+        {"delimiter input=,": "x 1 y 2", "delimiter input=blanks": "x y"},
+    ),
     "inches": (
         "t.tsv",
         "k\tv\n" + "x\t1\n" * 200 + '"y\t2\nz"\t3\n',
         {"quote input=no": "x " * 200 + '"y z"', "quote input=yes": "x " * 200 + "y\\t2\\nz"},
     ),
-    "a late escape": ("t.csv", "k,v\n" + FILLER + '"b\\"c",2\n', {"escape input=backslash": "a " * 300 + 'b"c'}),
+    "a late escape": (
+        "t.csv",
+        "k,v\n" + FILLER + '"b\\"c",2\n',
+        {"escape input=backslash": "a " * 300 + 'b"c'},
+    ),
     "a late quote": ("t.txt", "k|v\n" + "a|1\n" * 300 + '"b|c"|2\n', {"quote input=yes": "a " * 300 + "b|c"}),
     "a late comment": ("t.csv", "k,v\nx,1\n# fin\ny,2\n", {"comment input='#'": "x y"}),
-    "a total": ("t.csv", "k,v\nx,1\nGrand Total:,1\n", {"footer input=1": "x", "footer input=0": "x Grand Total:"}),
+    "a total": (
+        "t.csv",
+        "k,v\nx,1\nGrand Total:,1\n",
+        {"footer input=1": "x", "footer input=0": "x Grand Total:"},
+    ),
     "a total above notes": ("t.csv", "k,v,w\nx,1,2\n,合计,2\n,,\nAudited,,\n", {"footer input=2": "x"}),
     "a note at the end": ("t.csv", "k,v\nx,1\ny,2\n(2 rows)\n", {"footer input=1": "x y"}),
     "short rows": ("t.txt", "k\tv\tw\nx\t1\ny\t2\tq\nz\t3\tr\n", {"short-rows input=pad": "x y z"}),
@@ -141,7 +170,11 @@ def test_repeated_headers_comments_and_footers_are_dropped_and_counted(mpjoin, n
         result = mpjoin(job, stdin=text if name == "-" else None, **way)
         assert result.rows == [["a", "1800"], ["k", "1"]]
         assert "3 repeated headers, 4 comment or footer rows" in result.err
-        assert [read_json("s.json")[key] for key in ("rows_read", "headers_repeated", "rows_dropped")] == [1801, 3, 4]
+        assert [read_json("s.json")[key] for key in ("rows_read", "headers_repeated", "rows_dropped")] == [
+            1801,
+            3,
+            4,
+        ]
 
 
 def test_a_total_is_found_on_any_ranks(mpjoin):
@@ -215,8 +248,12 @@ def test_advice_on_a_mark_names_its_table(mpjoin):
 
 
 def test_dates_that_can_mean_one_thing(mpjoin):
-    spellings = "05.03.2024|5.3.2024 7:15|2024.03.05|5 Mar 2024|05-MAR-2024|March 5, 2024|Mar. 5th 2024|05MAR2024"
-    spellings += "|Tue, 05 Mar 2024 10:00:00 GMT|05/Mar/2024:10:00:00 +0100|2024-Mar-05|2024年3月5日|5. March 2024"
+    spellings = (
+        "05.03.2024|5.3.2024 7:15|2024.03.05|5 Mar 2024|05-MAR-2024|March 5, 2024|Mar. 5th 2024|05MAR2024"
+    )
+    spellings += (
+        "|Tue, 05 Mar 2024 10:00:00 GMT|05/Mar/2024:10:00:00 +0100|2024-Mar-05|2024年3月5日|5. March 2024"
+    )
     write("t.tsv", "d\tn\n" + "".join(f"{date}\t1\n" for date in spellings.split("|")))
     assert mpjoin("aggregate t.tsv --by 'date(d)'").rows == [["2024-03-05", "13"]]
     assert mpjoin("aggregate", "t.tsv", "--where", "d > '29.02.2024' and d < '6 Mar 2024'").out == "13\n"

@@ -10,7 +10,20 @@ from conftest import SEEDS, write
 from draw import Draw
 
 FILES_PER_SEED = 8
-TEXTS = ["fig", "C2", "A100", "Ek, Jo", "a;b", "x|y", "two words", '5" nail', '"so"', "line\nbreak", "é", "NA"]
+TEXTS = [
+    "fig",
+    "C2",
+    "A100",
+    "Ek, Jo",
+    "a;b",
+    "x|y",
+    "two words",
+    '5" nail',
+    '"so"',
+    "line\nbreak",
+    "é",
+    "NA",
+]
 NAMES = [["item", "amount", "day"], ["Item Name", "Net (EUR)", "Due"], ["größe", "q1", "when"]]
 SEPARATORS = [",", ",", ";", "\t", "|", "\x01", "::"]
 DATES = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%B %d, %Y", "%d/%m/%Y", "%m/%d/%Y"]
@@ -42,7 +55,9 @@ class Dialect:
         return f"{value:,}".translate(str.maketrans(dict(zip(".,", self.marks))))
 
     def save(self, rows):
-        lines = [self.line([text, self.number(amount), day.strftime(self.dates)]) for text, amount, day in rows]
+        lines = [
+            self.line([text, self.number(amount), day.strftime(self.dates)]) for text, amount, day in rows
+        ]
         if self.names:
             lines[:0] = self.titles + [self.line(self.names)]
         if self.footer:
@@ -69,7 +84,9 @@ def draw_dialect(draw):
         quote_all=draw.chance(0.25),
         backslash=draw.chance(0.2),
         names=names,
-        titles=draw.choice([[], [], ["Sales report"], ["Sales report", "Made in March", ""]]) if names else [],
+        titles=(
+            draw.choice([[], [], ["Sales report"], ["Sales report", "Made in March", ""]]) if names else []
+        ),
         footer=bool(names) and draw.chance(0.15),
         marks=draw.choice(MARKS),
         dates=draw.choice(DATES),
@@ -112,5 +129,8 @@ def test_a_table_in_any_dialect_is_read_rightly_or_refused(mpjoin, seed):
             assert detected.rows == clean_result(rows), (path, dialect)
             answered += 1
         else:
-            assert detected.status in (1, 2) and path in detected.error and " --" in detected.err, (path, dialect)
+            assert detected.status in (1, 2) and path in detected.error and " --" in detected.err, (
+                path,
+                dialect,
+            )
     assert answered, "refusing every file is no way to pass"

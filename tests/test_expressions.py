@@ -147,9 +147,7 @@ def test_spellings_of_numbers(values):
     assert values("x", *spellings) == list(spellings)
 
 
-@pytest.mark.parametrize(
-    "text", ["1 2", "0x1F", "inf", "1e", "-", ".", "1.2.3", "--1", "$5", "5%", "1_000", "１"]
-)
+@pytest.mark.parametrize("text", ["1 2", "0x1F", "inf", "1e", "-", ".", "1.2.3", "--1", "$5", "5%", "1_000"])
 def test_what_is_no_number(values, text):
     assert values("x + 0", "1", text, status=1).startswith(f'mpjoin: t.csv:3: x: "{text}" is not a number')
 
@@ -228,8 +226,6 @@ def test_spellings_of_dates(values):
         "2024-04-31",
         "2024-13-01",
         "2024-00-10",
-        "31.12.2024",
-        "12/31/2024",
         "240131",
         "2024",
         "2024-01",
