@@ -106,13 +106,26 @@ def test_plain_text_may_be_of_any_kind_but_not_twice(mpjoin):
 
 
 def test_any_depth_reads_each_file_once(mpjoin):
-    for name in "in/a.csv", "in/x/b.csv", "in/x/x/c.csv", "in/x/d.txt", "in/_tmp/e.csv", "in/_f.csv", "far/g.csv":
+    for name in (
+        "in/a.csv",
+        "in/x/b.csv",
+        "in/x/x/c.csv",
+        "in/x/d.txt",
+        "in/_tmp/e.csv",
+        "in/_f.csv",
+        "far/g.csv",
+    ):
         write(name, f"name\n{Path(name).stem}\n")
     links = {"in/x/loop": "..", "in/up": "..", "in/y": "x", "in/z": "../far", "in/latest.csv": "a.csv"}
     for link, target in links.items():
         os.symlink(target, link)
     os.link("in/a.csv", "in/zz.csv")
-    for glob, names in {"in/**": "abdcga", "in/**/*.csv": "abcga", "in/**.txt": "d", "**/x/**/?.csv": "bc"}.items():
+    for glob, names in {
+        "in/**": "abdcga",
+        "in/**/*.csv": "abcga",
+        "in/**.txt": "d",
+        "**/x/**/?.csv": "bc",
+    }.items():
         assert mpjoin("convert", glob, "--select", "name").out.split() == list(names)
     assert "no file matches" in mpjoin("convert", "in/**/*.tsv", status=1).error
 
@@ -260,11 +273,25 @@ def test_files_of_numpy_and_sqlite_are_refused(mpjoin):
 def test_a_later_file_is_refused_alike_on_any_ranks(total):
     write("in/a.csv", TABLE)
     write("in/b.csv.gz", gzip.compress(FOREIGN["ORC"]))
-    assert {total("in", ranks=n, status=1).error for n in (1, 2)} == {"mpjoin: in/b.csv.gz holds ORC data, not text"}
+    assert {total("in", ranks=n, status=1).error for n in (1, 2)} == {
+        "mpjoin: in/b.csv.gz holds ORC data, not text"
+    }
 
 
 def test_text_is_not_mistaken_for_a_format(mpjoin):
-    starts = ["ORC", "PAR1", "BZh91", "SEQ", "x^2", "x\x01", "Obj\x01", "CDF\x01", "GIF89a", "[2024-01-31 10:00]", "[1] "]
+    starts = [
+        "ORC",
+        "PAR1",
+        "BZh91",
+        "SEQ",
+        "x^2",
+        "x\x01",
+        "Obj\x01",
+        "CDF\x01",
+        "GIF89a",
+        "[2024-01-31 10:00]",
+        "[1] ",
+    ]
     starts += ["{3F2504E0-4F89-11D3-9A0C-0305E82C3301}", '{"a": 1}', "[1]\t[2]", "[12/Jan/2024]", "{}"]
     for n, text in enumerate(starts):
         write(f"in/{n}", f"{text};1\n")
@@ -272,12 +299,15 @@ def test_text_is_not_mistaken_for_a_format(mpjoin):
 
 
 @pytest.mark.parametrize(
-    "text", ['{"v": 1}\n{"v": 2}\n', '\ufeff[\n  {"v": NaN}\n]', "[[1, 2], [3, 4]]", "[" + "1.5, " * 2000 + "1]"],
+    "text",
+    ['{"v": 1}\n{"v": 2}\n', '\ufeff[\n  {"v": NaN}\n]', "[[1, 2], [3, 4]]", "[" + "1.5, " * 2000 + "1]"],
     ids=["lines", "pretty", "arrays", "long"],
 )
 def test_json_is_text_but_no_table(mpjoin, text):
     assert "JSON" in mpjoin("aggregate", write("t.csv", text), status=1).error
-    assert mpjoin("aggregate t.csv --delimiter '|' --quote no --header no").out == f"{len(text.splitlines())}\n"
+    assert (
+        mpjoin("aggregate t.csv --delimiter '|' --quote no --header no").out == f"{len(text.splitlines())}\n"
+    )
     assert sum(int(count) for _, count in mpjoin("wordcount t.csv").rows) == len(text.split())
 
 
@@ -315,7 +345,9 @@ def test_wide_text_needs_a_mark_or_its_name(mpjoin, encoding):
 
 def test_an_encoding_is_converted_below_a_compression_and_from_a_pipe(mpjoin):
     packed = gzip.compress(NAMES.encode("gb18030"))
-    assert mpjoin("aggregate", "-", *BY_NAME, "--encoding", "GB18030", stdin=packed, ranks=2).out == NAME_TOTALS
+    assert (
+        mpjoin("aggregate", "-", *BY_NAME, "--encoding", "GB18030", stdin=packed, ranks=2).out == NAME_TOTALS
+    )
 
 
 def test_a_mark_counts_for_more_than_the_option(mpjoin):
@@ -326,7 +358,9 @@ def test_a_mark_counts_for_more_than_the_option(mpjoin):
 
 
 def test_a_wrong_encoding_is_refused(total):
-    assert "no encoding named 'klingon'" in total(write("t.csv", TABLE), "--encoding", "klingon", status=2).error
+    assert (
+        "no encoding named 'klingon'" in total(write("t.csv", TABLE), "--encoding", "klingon", status=2).error
+    )
     assert "not UTF-16" in total("t.csv", "--encoding", "UTF-16", status=1).error
     write("t.csv", TABLE.decode().encode("utf-16-be"))
     assert "UTF-16BE" in total("t.csv", "--encoding", "UTF-16LE", status=1).error
