@@ -250,6 +250,7 @@ typedef struct {
     const volatile sig_atomic_t *cancel; /* when set on any rank, the job cleans up and fails */
     void (*progress)(void *context, const mpjoin_progress *progress); /* called often, on rank 0 */
     void *progress_context;
+    bool name_options; /* messages name the command line's options, and not the fields of this header */
 } mpjoin_plan;
 
 /* The same on every rank. Texts are safe to print: control characters are escaped. */

@@ -97,6 +97,7 @@ int mpjoin_fail(mpjoin_emitter *out, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    if (!env_failed(out->env)) out->env->error.is_callers = true;
     env_record(out->env, MPJOIN_FAILED, "%s", message);
     return MPJOIN_FAILED;
 }

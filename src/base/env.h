@@ -35,6 +35,7 @@ typedef struct {
     mpjoin_status status;
     char message[2048];
     char hint[2048];
+    bool is_callers; /* the message came from mpjoin_fail(), and is never reworded */
 } Error;
 
 typedef struct Env {

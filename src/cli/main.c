@@ -50,6 +50,7 @@ static mpjoin_status run_plan(Command *command, const Launch *launch, const Sign
     Request *request = &command->request;
     mpjoin_plan plan = request->plan;
     double last_progress = 0;
+    plan.name_options = true;
     plan.cancel = &signals->cancel;
     if (plan.checkpoint.directory) plan.checkpoint.pause = &signals->pause;
     if (!request->quiet) plan.progress = print_progress;

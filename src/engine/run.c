@@ -7,6 +7,7 @@
 #include "engine/ledger.h"
 #include "engine/rejects.h"
 #include "engine/stats.h"
+#include "engine/wording.h"
 #include "simd/isa.h"
 
 enum { RESULT, TOP_ROWS, REJECTS, STATS, OUTPUT_COUNT };
@@ -143,5 +144,6 @@ mpjoin_status mpjoin_run(const mpjoin_plan *plan, MPI_Comm comm, mpjoin_outcome 
     outcome->status = run.env.error.status;
     snprintf(outcome->message, sizeof outcome->message, "%s", run.env.error.message);
     snprintf(outcome->hint, sizeof outcome->hint, "%s", run.env.error.hint);
+    reword_outcome(plan, &run.env.error, outcome);
     return outcome->status;
 }

@@ -1,17 +1,17 @@
 /* Functions of the caller's that fail, on one rank only, or that misuse the library. */
 #include "api.h"
 
-enum { ROWS = 5000, CULPRIT = 4321 };
+enum { ROWS = 5000, BAD_ROW = 4321 };
 
-typedef enum { PLAINLY, WITH_MESSAGE, MESSAGE_ONLY, WRONG_WIDTH, WRONG_SIZE, NO_ROW, TWO_ROWS } Misdeed;
-static Misdeed misdeed;
+typedef enum { PLAINLY, WITH_MESSAGE, MESSAGE_ONLY, WRONG_WIDTH, WRONG_SIZE, NO_ROW, TWO_ROWS } Fault;
+static Fault fault;
 
 /* Emits a pair, as each function would do if all were well. */
 static int misbehave(mpjoin_emitter *out, mpjoin_bytes key) {
-    if (number_in(key) == CULPRIT) {
-        switch (misdeed) {
+    if (number_in(key) == BAD_ROW) {
+        switch (fault) {
         case PLAINLY: return -7;
-        case WITH_MESSAGE: return mpjoin_fail(out, "no such\nunit: %d", CULPRIT);
+        case WITH_MESSAGE: return mpjoin_fail(out, "no such\nunit: %d", BAD_ROW);
         case MESSAGE_ONLY: mpjoin_fail(out, "only a message"); break;
         case WRONG_WIDTH: return mpjoin_emit_row(out, (mpjoin_bytes[]){key, key, key}, 3);
         case WRONG_SIZE: return mpjoin_emit(out, key.data, key.size, "abc", 3);
@@ -45,7 +45,7 @@ static int bad_combine(void *context, void *total, const void *value) {
 
 static int bad_receive(void *context, const mpjoin_bytes *fields, size_t count) {
     (void)context, (void)count;
-    return number_in(fields[0]) == CULPRIT ? 3 : 0;
+    return number_in(fields[0]) == BAD_ROW ? 3 : 0;
 }
 
 /* The first and the last row share a key, so several ranks combine them only on the way to reduce. */
@@ -55,8 +55,8 @@ static int good_map(void *context, const mpjoin_row *row, mpjoin_emitter *out) {
     return mpjoin_emit(out, key.data, key.size, "1", 1);
 }
 
-static void expect(Misdeed chosen, mpjoin_plan plan, mpjoin_status status, const char *message) {
-    misdeed = chosen;
+static void expect(Fault chosen, mpjoin_plan plan, mpjoin_status status, const char *message) {
+    fault = chosen;
     expect_failure(plan, status, message);
 }
 
@@ -115,5 +115,6 @@ static void check_plans(void) {
 void check_failures(void) {
     check_functions();
     check_plans();
+    check_wording();
     expect_rows((mpjoin_plan){.input = counting_table(ROWS), .aggregates = "count(*)"}, "5000\n");
 }

@@ -1,0 +1,338 @@
+/* "pass --header orders=yes" becomes "set dialect.header = MPJOIN_YES for orders".
+ *
+ * The texts also quote the user, so these parts are copied unchanged: whatever stands in double quotes, the
+ * plan's own paths, names and expressions, the files below its directories, and whole commands for a shell.
+ */
+#include "engine/wording.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/names.h"
+
+#define LONGEST_TEXT sizeof((mpjoin_outcome){0}.plan)
+
+enum { MOST_CONSTANTS = 5 };
+
+/* What may follow an option, apart from its constants. */
+typedef enum { TAKES_NOTHING, TAKES_NUMBER, TAKES_STRING, TAKES_CHARACTER, TAKES_SEPARATOR } Argument;
+
+typedef struct {
+    const char *option, *field;
+    Argument argument;
+    const char *constants[MOST_CONSTANTS][2]; /* on the command line, and in C */
+} Wording;
+
+/* The first row that matches counts. tests/api/test_wording.py checks the rows against the sources. */
+/* clang-format off */
+static const Wording wordings[] = {
+    {"--delimiter has", "dialect.separator has", TAKES_NOTHING, {{0}}},
+    {"--delimiter", "dialect.delimiter", TAKES_SEPARATOR, {{"tab", "'\\t'"}, {"blanks", "MPJOIN_BLANKS"}}},
+    {"--header", "dialect.header", TAKES_NOTHING, {{"yes", "MPJOIN_YES"}, {"no", "MPJOIN_NO"}}},
+    {"--quote", "dialect.quote", TAKES_NOTHING, {{"yes", "MPJOIN_YES"}, {"no", "MPJOIN_NO"}}},
+    {"--escape", "dialect.escape", TAKES_NOTHING,
+     {{"double", "MPJOIN_ESCAPE_DOUBLE"}, {"backslash", "MPJOIN_ESCAPE_BACKSLASH"}}},
+    {"--comment", "dialect.comment", TAKES_CHARACTER, {{"none", "MPJOIN_NO_COMMENT"}}},
+    {"--footer", "dialect.footer", TAKES_NUMBER, {{"0", "MPJOIN_NO_FOOTER"}}},
+    {"--short-rows", "dialect.short_rows", TAKES_NOTHING,
+     {{"stop", "MPJOIN_SHORT_ROWS_STOP"}, {"pad", "MPJOIN_SHORT_ROWS_PAD"}}},
+    {"--skip", "dialect.skip", TAKES_NUMBER, {{0}}},
+    {"--columns", "dialect.columns", TAKES_STRING, {{0}}},
+    {"--decimal", "dialect.decimal", TAKES_NOTHING, {{"point", "'.'"}, {"comma", "','"}}},
+    {"--dates", "dialect.dates", TAKES_NOTHING, {{"dmy", "MPJOIN_DATES_DMY"}, {"mdy", "MPJOIN_DATES_MDY"}}},
+    {"--encoding", "dialect.encoding", TAKES_STRING, {{0}}},
+    {"--missing-columns", "dialect.missing_columns", TAKES_NOTHING,
+     {{"stop", "MPJOIN_MISSING_COLUMNS_STOP"}, {"null", "MPJOIN_MISSING_COLUMNS_NULL"}}},
+
+    {"--as", "join.table.name", TAKES_STRING, {{0}}},
+    {"--on", "join.on", TAKES_STRING, {{0}}},
+    {"--unmatched", "plan.unmatched", TAKES_NOTHING,
+     {{"stop", "MPJOIN_UNMATCHED_STOP"}, {"skip", "MPJOIN_UNMATCHED_SKIP"}, {"keep", "MPJOIN_UNMATCHED_KEEP"}}},
+    {"--where", "plan.where", TAKES_STRING, {{0}}},
+    {"--select", "plan.select", TAKES_STRING, {{0}}},
+    {"--by", "plan.by", TAKES_STRING, {{0}}},
+    {"--agg", "plan.aggregates", TAKES_STRING, {{0}}},
+    {"--revenue", "plan.aggregates", TAKES_STRING, {{0}}},
+
+    {"--split", "plan.words.split", TAKES_NOTHING,
+     {{"space", "MPJOIN_SPLIT_SPACE"}, {"letters", "MPJOIN_SPLIT_LETTERS"}}},
+    {"--lowercase", "plan.words.lowercase", TAKES_NOTHING, {{0}}},
+    {"--keyed", "plan.words.keyed", TAKES_NOTHING, {{0}}},
+    {"--text", "plan.words.column", TAKES_STRING, {{0}}},
+
+    {"--top", "plan.top.count", TAKES_NUMBER, {{0}}},
+    {"--per", "plan.top.per", TAKES_STRING, {{0}}},
+    {"--order", "plan.top.order", TAKES_STRING, {{0}}},
+    {"--ascending", "plan.top.ascending", TAKES_NOTHING, {{0}}},
+    {"--top-output", "plan.top.output.path", TAKES_STRING, {{0}}},
+
+    {"--output", "plan.output.path", TAKES_STRING, {{0}}},
+    {"-o", "plan.output.path", TAKES_STRING, {{0}}},
+    {"--format", "plan.output.format", TAKES_NOTHING,
+     {{"text", "MPJOIN_FORMAT_TEXT"}, {"csv", "MPJOIN_FORMAT_CSV"}, {"tsv", "MPJOIN_FORMAT_TSV"},
+      {"hdf5", "MPJOIN_FORMAT_HDF5"}, {"table", "MPJOIN_FORMAT_TABLE"}}},
+    {"--decimals", "plan.decimals", TAKES_NUMBER, {{0}}},
+    {"--overwrite", "plan.overwrite", TAKES_NOTHING, {{0}}},
+    {"--rejects", "plan.rejects", TAKES_STRING, {{0}}},
+    {"--stats", "plan.stats", TAKES_STRING, {{0}}},
+    {"--explain", "plan.explain", TAKES_NOTHING, {{0}}},
+
+    {"--strategy", "plan.strategy", TAKES_NOTHING,
+     {{"auto", "MPJOIN_AUTO"}, {"broadcast", "MPJOIN_BROADCAST"}, {"repartition", "MPJOIN_REPARTITION"}}},
+    {"--memory", "plan.memory", TAKES_NUMBER, {{0}}},
+    {"--tmp", "plan.tmp", TAKES_STRING, {{0}}},
+    {"--checkpoint", "plan.checkpoint.directory", TAKES_STRING, {{0}}},
+    {"--checkpoint-every", "plan.checkpoint.every", TAKES_NUMBER, {{0}}},
+};
+/* clang-format on */
+
+typedef struct {
+    const char *text;
+    bool is_users[LONGEST_TEXT]; /* by byte of the text */
+    char result[LONGEST_TEXT];
+    size_t size;
+} Rewriter;
+
+/* A part of the text. */
+typedef struct {
+    const char *data;
+    int size;
+} Span;
+
+/* ---- The user's own text ---- */
+
+static void protect(Rewriter *rewriter, const char *from, const char *to) {
+    memset(rewriter->is_users + (from - rewriter->text), true, (size_t)(to - from));
+}
+
+static bool opens_quote(const Rewriter *rewriter, const char *quote) {
+    return quote == rewriter->text || strchr(" ('=", quote[-1]);
+}
+
+/* A quoted value may hold quotes of its own, so it is taken to reach the last one before the next value. */
+static void protect_quoted(Rewriter *rewriter) {
+    for (const char *open = rewriter->text; (open = strchr(open, '"')); open++) {
+        const char *close = opens_quote(rewriter, open) ? strchr(open + 1, '"') : NULL;
+        if (!close) continue;
+        for (const char *next; (next = strchr(close + 1, '"')); close = next)
+            if (opens_quote(rewriter, next) && !isalnum((uint8_t)close[1])) break;
+        protect(rewriter, open, close);
+        open = close;
+    }
+}
+
+/* Only a string with an option inside it is at risk. A name such as "e" would match in the options. */
+static void protect_string(Rewriter *rewriter, const char *string) {
+    if (!string || (!strstr(string, "--") && !strstr(string, " -o"))) return;
+    char shown[LONGEST_TEXT];
+    size_t size = escape_for_terminal(shown, sizeof shown, string, strlen(string));
+    for (const char *at = rewriter->text; (at = strstr(at, shown)); at += size)
+        protect(rewriter, at, at + size);
+}
+
+/* The name of a file that a directory or a glob stands for is taken to end with its clause. */
+static void protect_path(Rewriter *rewriter, const char *path) {
+    protect_string(rewriter, path);
+    char shown[LONGEST_TEXT];
+    size_t size = escape_for_terminal(shown, sizeof shown, path, strcspn(path, "*?["));
+    bool is_open_ended = size && (strpbrk(path, "*?[") || shown[size - 1] == '/');
+    for (const char *at = rewriter->text; size && (at = strstr(at, shown)); at += size) {
+        bool begins_word = at == rewriter->text || at[-1] == ' ';
+        bool goes_on = is_open_ended ? at[size] != ' ' : at[size] == '/';
+        if (begins_word && goes_on) protect(rewriter, at, at + size + strcspn(at + size, ":,(\n"));
+    }
+}
+
+static void protect_table(Rewriter *rewriter, const mpjoin_table *table) {
+    protect_string(rewriter, table->name);
+    protect_string(rewriter, table->dialect.columns);
+    protect_string(rewriter, table->dialect.encoding);
+    for (const char *const *path = table->paths; path && *path; path++)
+        protect_path(rewriter, *path);
+}
+
+static void protect_plan(Rewriter *rewriter, const mpjoin_plan *plan) {
+    const char *strings[] = {
+        plan->where,   plan->words.column,         plan->by,     plan->aggregates,  plan->top.order,
+        plan->top.per, plan->top.output.path,      plan->select, plan->output.path, plan->rejects,
+        plan->stats,   plan->checkpoint.directory, plan->tmp};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        protect_string(rewriter, strings[i]);
+    protect_table(rewriter, &plan->input);
+    for (size_t i = 0; plan->joins && i < plan->join_count; i++) {
+        protect_table(rewriter, &plan->joins[i].table);
+        protect_string(rewriter, plan->joins[i].on);
+    }
+}
+
+/* Such a command ends its text, and works only as it stands. */
+static void protect_command(Rewriter *rewriter) {
+    const char *command = strstr(rewriter->text, ": mpjoin convert ");
+    if (command) protect(rewriter, command, command + strlen(command));
+}
+
+/* ---- Reading an option ---- */
+
+static bool span_is(Span span, const char *word) {
+    return strlen(word) == (size_t)span.size && starts_with(span.data, word);
+}
+
+static const Wording *option_at(const Rewriter *rewriter, const char *at) {
+    if (*at != '-' || rewriter->is_users[at - rewriter->text]) return NULL;
+    if (at != rewriter->text && !strchr(" (\n", at[-1])) return NULL;
+    for (const Wording *wording = wordings; wording < wordings + COUNT_OF(wordings); wording++) {
+        if (!starts_with(at, wording->option)) continue;
+        const char *end = at + strlen(wording->option);
+        if (strchr(" ,:;)\n", *end) || (*end == '.' && strchr(" \n", end[1]))) return wording;
+    }
+    return NULL;
+}
+
+/* The TABLE of TABLE=VALUE, or nothing. */
+static Span table_at(const Wording *wording, const char *at) {
+    size_t size = starts_with(wording->field, "dialect.") ? strcspn(at, "=,:;()'\"\n") : 0;
+    bool is_table = at[size] == '=' && !memmem(at, size, " --", strlen(" --"));
+    return (Span){at, is_table ? (int)size : 0};
+}
+
+/* A word, or a string in single quotes, without the punctuation that follows it. */
+static Span word_at(const char *at) {
+    const char *close = *at == '\'' ? strchr(at + 1, '\'') : NULL;
+    if (close) return (Span){at, (int)(close + 1 - at)};
+    Span word = {at, (int)strcspn(at, " )\n")};
+    bool is_ellipsis = word.size >= 3 && starts_with(at + word.size - 3, "...");
+    bool may_end_clause = word.size > 1 && at[word.size] != ')' && !is_ellipsis;
+    if (may_end_clause && strchr(".,:;", at[word.size - 1])) word.size--;
+    return word;
+}
+
+static const char *constant_for(const Wording *wording, Span word) {
+    for (size_t i = 0; i < MOST_CONSTANTS && wording->constants[i][0]; i++)
+        if (span_is(word, wording->constants[i][0])) return wording->constants[i][1];
+    return NULL;
+}
+
+/* Tells a value from the next word of a sentence, as in "--memory must be". */
+static bool is_value(const Wording *wording, Span word) {
+    if (constant_for(wording, word)) return true;
+    if (wording->argument == TAKES_NOTHING || !word.size) return false;
+    uint8_t first = (uint8_t)*word.data;
+    bool is_file_name = isalpha(first) && memchr(word.data, '.', (size_t)word.size);
+    return isupper(first) || isdigit(first) || first == '\'' || is_file_name;
+}
+
+static bool is_placeholder(Span word) {
+    static const char *const placeholders[] = {"CHAR", "COLUMN", "DIR",  "EXPR", "LINES", "LIST",
+                                               "N",    "NAME",   "PATH", "ROWS", "SIZE"};
+    for (size_t i = 0; i < COUNT_OF(placeholders); i++)
+        if (span_is(word, placeholders[i])) return true;
+    return false;
+}
+
+/* ---- Writing a field ---- */
+
+static void put_bytes(Rewriter *rewriter, const char *bytes, size_t size) {
+    size = min_size(size, sizeof rewriter->result - 1 - rewriter->size);
+    memcpy(rewriter->result + rewriter->size, bytes, size);
+    rewriter->size += size;
+}
+
+static void put(Rewriter *rewriter, const char *text) {
+    put_bytes(rewriter, text, strlen(text));
+}
+
+static void put_span(Rewriter *rewriter, Span span) {
+    put_bytes(rewriter, span.data, (size_t)span.size);
+}
+
+static void put_literal(Rewriter *rewriter, Span value, const char *quote) {
+    put(rewriter, quote);
+    for (int i = 0; i < value.size; i++) {
+        if (value.data[i] == *quote) put(rewriter, "\\");
+        put_bytes(rewriter, value.data + i, 1);
+    }
+    put(rewriter, quote);
+}
+
+static void put_number(Rewriter *rewriter, Span value) {
+    bool in_mebibytes = value.size > 1 && value.data[value.size - 1] == 'M';
+    put_span(rewriter, (Span){value.data, value.size - in_mebibytes});
+    if (in_mebibytes) put(rewriter, "ULL << 20");
+}
+
+static Span unquote(Span word) {
+    bool is_quoted = word.size >= 2 && *word.data == '\'' && word.data[word.size - 1] == '\'';
+    return is_quoted ? (Span){word.data + 1, word.size - 2} : word;
+}
+
+static void put_assignment(Rewriter *rewriter, const Wording *wording, Span word) {
+    const char *constant = constant_for(wording, word);
+    Span value = unquote(word);
+    bool is_literal = !constant && !is_placeholder(word);
+    bool is_one_byte = value.size == 1 || (value.size == 4 && starts_with(value.data, "\\x"));
+    bool is_separator = is_literal && wording->argument == TAKES_SEPARATOR && !is_one_byte;
+    put(rewriter, is_separator ? "dialect.separator" : wording->field);
+    put(rewriter, " = ");
+    if (constant)
+        put(rewriter, constant);
+    else if (!is_literal)
+        put_span(rewriter, word);
+    else if (wording->argument == TAKES_NUMBER)
+        put_number(rewriter, value);
+    else
+        put_literal(rewriter, value, is_separator || wording->argument == TAKES_STRING ? "\"" : "'");
+}
+
+/* An option is passed, but a field is set. */
+static void change_verb(Rewriter *rewriter) {
+    size_t size = strlen("pass ");
+    if (rewriter->size < size) return;
+    const char *verb = rewriter->result + rewriter->size - size;
+    if ((*verb != 'p' && *verb != 'P') || memcmp(verb + 1, "ass ", size - 1) != 0) return;
+    rewriter->size -= size;
+    put(rewriter, *verb == 'P' ? "Set " : "set ");
+}
+
+/* Returns what follows the option and its value. */
+static const char *put_field(Rewriter *rewriter, const Wording *wording, const char *at) {
+    const char *end = at + strlen(wording->option), *next = end + (*end == ' ');
+    Span table = *end == ' ' ? table_at(wording, next) : (Span){0};
+    Span word = word_at(table.size ? next + table.size + 1 : next);
+    change_verb(rewriter);
+    if (!table.size && (*end != ' ' || !is_value(wording, word))) {
+        put(rewriter, wording->field);
+        return end;
+    }
+    put_assignment(rewriter, wording, word);
+    if (table.size) {
+        put(rewriter, " for ");
+        put_span(rewriter, table);
+    }
+    return word.data + word.size;
+}
+
+static void reword(const mpjoin_plan *plan, char *text, size_t capacity) {
+    if (!strchr(text, '-')) return;
+    Rewriter rewriter = {.text = text};
+    protect_quoted(&rewriter);
+    protect_plan(&rewriter, plan);
+    protect_command(&rewriter);
+    for (const char *at = text; *at;) {
+        const Wording *wording = option_at(&rewriter, at);
+        if (wording)
+            at = put_field(&rewriter, wording, at);
+        else
+            put_bytes(&rewriter, at++, 1);
+    }
+    size_t size = min_size(rewriter.size, capacity - 1);
+    while (size && (rewriter.result[size] & 0xc0) == 0x80)
+        size--; /* a text that no longer fits is cut between characters */
+    *(char *)mempcpy(text, rewriter.result, size) = '\0';
+}
+
+void reword_outcome(const mpjoin_plan *plan, const Error *error, mpjoin_outcome *outcome) {
+    if (plan->name_options) return;
+    if (!error->is_callers) reword(plan, outcome->message, sizeof outcome->message);
+    reword(plan, outcome->hint, sizeof outcome->hint);
+    reword(plan, outcome->plan, sizeof outcome->plan);
+}
