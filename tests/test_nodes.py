@@ -81,6 +81,13 @@ def test_hdf5_text_of_very_unlike_lengths(mpjoin, spread):
     assert mpjoin("convert out.h5").out == mpjoin("convert in.csv").out
 
 
+def test_hdf5_with_more_columns_than_pages_are_held(mpjoin, spread):
+    rows = (",".join(str(row * column) for column in range(90)) for row in range(3000))
+    write("in.csv", "\n".join(rows))
+    spread("convert in.csv -o out.h5", env=SMALL)
+    assert mpjoin("convert out.h5").out == mpjoin("convert in.csv").out
+
+
 # The table fits a rank's budget only as its share of a node's copy.
 SHARED = "sales orders.csv products.csv --strategy broadcast --stats s.json"
 SHARED_BUDGET = {"MPJOIN_TEST_BUDGET": 1_500_000}

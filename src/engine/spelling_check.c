@@ -118,20 +118,24 @@ static bool refuse_near_pair(Run *run, const JoinPlan *plan, const NearPair *pai
     return false;
 }
 
+static bool check_unpaired(Run *run, const Joiner *joiner, Unpaired *unpaired) {
+    size_t rows = joiner->size.rows, rank = (size_t)run->comm.rank, ranks = (size_t)run->comm.size;
+    if (!joiner->repartition) TRY(unpaired_add_right(unpaired, rows * rank / ranks, rows * (rank + 1) / ranks));
+    uint64_t has_other_spelling = unpaired->has_other_spelling;
+    TRY(comm_reduce(&run->comm, REDUCE_OR, &has_other_spelling, 1));
+    if (!has_other_spelling) return true;
+    NearPair pair;
+    TRY(find_near_pair(run, &unpaired->records, joiner->plan->left_keys.count, &pair));
+    return pair.found ? refuse_near_pair(run, joiner->plan, &pair) : comm_agree(&run->comm);
+}
+
 bool joiner_check_spelling(Run *run, const Joiner *joiner) {
     if (!join_should_pair(joiner->plan)) return true;
     Unpaired *unpaired = &joiner->join->unpaired;
     uint64_t facts[] = {!unpaired->is_watching, unpaired->records.pieces};
     TRY(comm_reduce(&run->comm, REDUCE_MAX, facts, COUNT_OF(facts)));
     bool has_pair = facts[0], has_numbers = facts[1];
-    NearPair pair = {0};
-    if (!has_pair && has_numbers) {
-        size_t rows = joiner->size.rows, rank = (size_t)run->comm.rank, ranks = (size_t)run->comm.size;
-        if (!joiner->repartition)
-            TRY(unpaired_add_right(unpaired, rows * rank / ranks, rows * (rank + 1) / ranks));
-        TRY(find_near_pair(run, &unpaired->records, joiner->plan->left_keys.count, &pair));
-    }
+    if (!has_pair && has_numbers) TRY(check_unpaired(run, joiner, unpaired));
     unpaired_close(unpaired);
-    if (pair.found) return refuse_near_pair(run, joiner->plan, &pair);
-    return has_pair || comm_agree(&run->comm);
+    return true;
 }

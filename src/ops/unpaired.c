@@ -88,7 +88,8 @@ static bool read_right_key(Unpaired *unpaired, size_t row, KeyForm *form) {
     return shorten_key(unpaired, SIDE_RIGHT, form);
 }
 
-static bool keep_record(Unpaired *unpaired) {
+static bool keep_record(Unpaired *unpaired, KeyForm form) {
+    unpaired->has_other_spelling |= !form.is_shortest;
     return record_append(&unpaired->records, unpaired->fields, 2 * key_count(unpaired) + 1, 0);
 }
 
@@ -145,7 +146,7 @@ bool unpaired_add_left(Unpaired *unpaired, Frame *frame, Column *const *keys, co
             spelled_key(unpaired)[k] = keys[k]->cells[row];
         KeyForm form;
         TRY(shorten_key(unpaired, SIDE_LEFT, &form));
-        if (may_be_in_table(unpaired, form)) TRY(keep_record(unpaired));
+        if (may_be_in_table(unpaired, form)) TRY(keep_record(unpaired, form));
     }
     return true;
 }
@@ -154,7 +155,7 @@ bool unpaired_add_right(Unpaired *unpaired, size_t first, size_t end) {
     for (size_t row = first; row < end; row++) {
         KeyForm form;
         TRY(read_right_key(unpaired, row, &form));
-        if (form.can_match) TRY(keep_record(unpaired));
+        if (form.can_match) TRY(keep_record(unpaired, form));
     }
     return true;
 }

@@ -17,6 +17,7 @@ typedef struct {
     const Program *program;
     const JoinTable *table;
     Spool records;
+    bool has_other_spelling; /* some record's key is not in its shortest form */
     Cell *record;
     const Cell **fields; /* point into `record` */
     Arena arena;
