@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <limits.h>
 
+#include "base/shell.h"
 #include "io/path.h"
 
 /* Without digits and hyphens, and in lower case: that of a.CSV.gz is "csv", and of x.log-20240131.1, "log".
@@ -38,14 +39,10 @@ char *glob_escape(Env *env, const char *text, size_t size) {
 /* The directory and a pattern below it, in quotes for a shell; NULL on failure. */
 static const char *quoted_glob(Env *env, const Directory *directory, const char *pattern) {
     const char *base = glob_escape(env, directory->path, strlen(directory->path));
-    const char *glob = base && pattern
-                           ? env_print(env, "%s%s%s", base, path_ends_with(base, "/") ? "" : "/", pattern)
-                           : NULL;
-    if (!glob) return NULL;
+    if (!base || !pattern) return NULL;
+    const char *glob = env_print(env, "%s%s%s", base, path_separator(base), pattern);
     Buffer quoted = {0};
-    for (const char *at = glob; *at; at++)
-        if (!buffer_print(env, &quoted, *at == '\'' ? "'\\'%c" : "%c", *at)) return NULL;
-    return env_print(env, "'%s'", quoted.data);
+    return glob && append_shell_word(env, &quoted, glob) ? quoted.data + 1 : NULL; /* past the blank */
 }
 
 /* Whether the files with the extension of `model` all have the same ending from there on, as in .csv.gz */

@@ -98,7 +98,7 @@ static bool check_not_narrow(Env *env, const char *path, Head head, const char *
 bool encoding_choose(Env *env, const char *path, Head head, const char *given, const char **chosen) {
     const Wide *wide = wide_by_mark(head);
     *chosen = wide ? wide->name : NULL;
-    if (wide || begins_with(head, "\xef\xbb\xbf", 3)) return true;
+    if (wide || head_bom_size(head)) return true;
     wide = wide_by_zeros(head);
     if (wide) {
         *chosen = wide->name;

@@ -155,9 +155,9 @@ static bool match(Listing *listing, const char *pattern, Names *matches) {
     size_t first = matches->count;
     TRY(above && match_trees(listing, above, &directories));
     for (size_t i = 0; i < directories.count; i++) {
-        const char *path = directories.items[i], *slash = !*path || path_ends_with(path, "/") ? "" : "/";
+        const char *path = directories.items[i];
         char *escaped = glob_escape(env, path, strlen(path));
-        const char *inner = escaped ? walk_join(&listing->walk, escaped, slash, below) : NULL;
+        const char *inner = escaped ? walk_join(&listing->walk, escaped, path_separator(path), below) : NULL;
         TRY(inner && match(listing, inner, matches));
         env_free(env, escaped);
     }
@@ -186,8 +186,8 @@ static int compare_aliases(const void *a, const void *b) {
     return order ? order : compare_paths(x->file, y->file);
 }
 
-/* Of files with one inode, marks with a `grain` of 0 those that symbolic links only lead to again. Hard links
- * are files of their own, as tools make them of files that merely have the same content. */
+/* Of files with one inode, clears the path of those that are only symbolic links to another. Hard links
+ * count as separate files, since deduplicating tools make them of files with the same content. */
 static bool mark_aliases(Env *env, TableFile *files, size_t count) {
     Walk scratch = {.env = env};
     Alias *aliases = env_alloc(env, count * sizeof *aliases);
@@ -200,7 +200,7 @@ static bool mark_aliases(Env *env, TableFile *files, size_t count) {
     }
     qsort(aliases, count, sizeof *aliases, compare_aliases);
     for (size_t i = 1; i < count; i++)
-        if (!strcmp(aliases[i].real_path, aliases[i - 1].real_path)) aliases[i].file->grain = 0;
+        if (!strcmp(aliases[i].real_path, aliases[i - 1].real_path)) aliases[i].file->path = NULL;
     arena_free(env, &scratch.paths);
     env_free(env, aliases);
     return true;
@@ -217,7 +217,7 @@ static bool drop_aliases(Listing *listing, size_t first) {
         if (end - begin > 1) TRY(mark_aliases(listing->env, files + begin, end - begin));
     }
     for (size_t i = 0; i < count; i++)
-        if (files[i].grain) files[kept++] = files[i];
+        if (files[i].path) files[kept++] = files[i];
     qsort(files, kept, sizeof *files, compare_paths);
     listing->files.size = (first + kept) * sizeof(TableFile);
     return true;

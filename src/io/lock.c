@@ -19,14 +19,7 @@ static LockOwner this_job(void) {
 static int write_owner(int file, const LockOwner *owner) {
     int copy = dup(file);
     if (copy < 0) return errno;
-    int error = 0;
-    for (size_t done = 0; done < sizeof *owner && !error;) {
-        ssize_t step = write(copy, (const char *)owner + done, sizeof *owner - done);
-        if (step >= 0)
-            done += (size_t)step;
-        else if (errno != EINTR)
-            error = errno;
-    }
+    int error = file_write(copy, owner, sizeof *owner, 0);
     return close(copy) ? errno : error;
 }
 

@@ -46,6 +46,10 @@ const char *path_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+const char *path_separator(const char *directory) {
+    return !*directory || path_ends_with(directory, "/") ? "" : "/";
+}
+
 /* Under any other name than *.h5, ":/" begins a table's name, unless it ends a directory's or is a URL's. */
 static size_t length_before_table(const char *path) {
     const char *colon = strstr(path, ":/");

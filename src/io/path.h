@@ -15,6 +15,8 @@ size_t path_unpacked_length(const char *path);
 bool path_has_type(const char *path, const char *ending);
 /* What follows the last slash. */
 const char *path_name(const char *path);
+/* What to put between a directory and a name in it: a slash, unless the path is empty or ends in one. */
+const char *path_separator(const char *directory);
 
 /* For FILE.h5, FILE.hdf5, FILE.h5:/table and FILE:/table, the length of the file's name; otherwise 0. */
 size_t hdf5_file_length(const char *path);

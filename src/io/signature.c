@@ -165,6 +165,10 @@ bool head_is_binary(Head head) {
     return false;
 }
 
+size_t head_bom_size(Head head) {
+    return head.size >= 3 && !memcmp(head.bytes, "\xef\xbb\xbf", 3) ? 3 : 0;
+}
+
 static bool has_magic(Head head, const Signature *signature) {
     if (head.size < signature->offset + signature->size) return false;
     const char *at = head.bytes + signature->offset;
@@ -224,7 +228,7 @@ static bool failed_in_json(Head head, size_t at, const json_error_t *error) {
 
 /* It is JSON if it is nothing but objects and arrays, with no two on a line that a separator divides. */
 const FileKind *kind_of_json(Head head) {
-    size_t at = head.size >= 3 && !memcmp(head.bytes, "\xef\xbb\xbf", 3) ? 3 : 0;
+    size_t at = head_bom_size(head);
     at += count_any_of(head, at, " \t\r\n");
     do {
         if (at == head.size || (head.bytes[at] != '{' && head.bytes[at] != '[')) return NULL;

@@ -39,6 +39,8 @@ const FileKind *kind_of_json(Head head);
 /* Fails with the kind's name and advice. `packed` says that it was found in a compression or an archive. */
 bool kind_refuse(Env *env, const char *path, const FileKind *kind, bool packed);
 
+/* The size of the UTF-8 byte order mark at its start, or 0. */
+size_t head_bom_size(Head head);
 /* Whether it has control characters that no text has. */
 bool head_is_binary(Head head);
 /* The bytes of history that decompressing it takes, where its header tells; otherwise 0. */

@@ -66,7 +66,7 @@ static bool is_hidden(const char *name) {
 }
 
 static bool read_entries(Walk *walk, DIR *directory, const char *path, bool with_files, Names *entries) {
-    const char *slash = !*path || path_ends_with(path, "/") ? "" : "/";
+    const char *slash = path_separator(path);
     for (;;) {
         errno = 0;
         const struct dirent *entry = readdir(directory);

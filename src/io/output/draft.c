@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "io/output/target.h"
 
 #define OWNED_STRETCH MIB
@@ -73,17 +74,9 @@ static bool write_at(Draft *draft, size_t part, uint64_t offset, const char *byt
     if (!size) return true;
     TRY(open_file(draft, part));
     draft->is_dirty = true;
-    while (size) {
-        TRY(env_proceed(draft->comm->env));
-        ssize_t written = pwrite(draft->file, bytes, size, (off_t)offset);
-        if (written < 0 && errno == EINTR) continue;
-        if (written == 0) errno = ENOSPC;
-        if (written <= 0) return fail(draft);
-        bytes += written;
-        offset += (size_t)written;
-        size -= (size_t)written;
-    }
-    return true;
+    TRY(env_proceed(draft->comm->env));
+    errno = file_write(draft->file, bytes, size, offset);
+    return !errno || fail(draft);
 }
 
 static bool add_scrap(Draft *draft, Scrap scrap, const char *bytes) {
