@@ -22,7 +22,7 @@ bool callback_failed(Env *env, const char *function, int returned) {
 }
 
 /* For 1 to 15 bytes, and reads no others. Overlapping moves need no branch on the size, which is hard to
- * foresee. */
+ * predict. */
 static inline void copy_short(Cell *cell, const char *from, size_t size) {
     static const char zeros[4];
     char *to = (char *)cell;
@@ -69,7 +69,7 @@ int mpjoin_emit_row(mpjoin_emitter *out, const mpjoin_bytes *fields, size_t coun
     return done && end_row(out) ? MPJOIN_OK : MPJOIN_FAILED;
 }
 
-/* Apart, so that the usual pair needs no stack frame. */
+/* Not inlined, so that the usual pair needs no stack frame. */
 static __attribute__((noinline)) int emit_any_pair(mpjoin_emitter *out, const void *key, size_t key_size,
                                                    const void *value, size_t value_size) {
     return mpjoin_emit_row(out, (mpjoin_bytes[]){{key, key_size}, {value, value_size}}, 2);

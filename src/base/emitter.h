@@ -10,8 +10,8 @@ struct mpjoin_emitter {
     Arena arena;
     uint32_t source;              /* the caller's mark for the rows that are emitted now */
     uint32_t sources[BATCH_ROWS]; /* that mark, by row */
-    bool (*flush)(void *context); /* takes the rows when there is no room for more; NULL: `source` numbers the
-                                     one row that is due */
+    bool (*flush)(
+        void *context); /* takes a full batch; if NULL, only the row number `source` may be emitted */
     void *context;
     const mpjoin_bytes *field; /* of a map: the last field of the row at hand, which has slack behind it */
     bool broken;               /* a flush has failed, whatever the caller then returns */

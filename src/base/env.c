@@ -106,14 +106,14 @@ static size_t length_for(size_t size) {
     return length < HUGE_PAGE ? length : (length + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
 }
 
-static void *enlist(Env *env, Allocation *allocation, size_t length) {
+static void *link_allocation(Env *env, Allocation *allocation, size_t length) {
     *allocation = (Allocation){.next = env->allocations, .length = length};
     if (allocation->next) allocation->next->previous = allocation;
     env->allocations = allocation;
     return allocation + 1;
 }
 
-static void delist(Env *env, Allocation *allocation) {
+static void unlink_allocation(Env *env, Allocation *allocation) {
     if (allocation->next) allocation->next->previous = allocation->previous;
     *(allocation->previous ? &allocation->previous->next : &env->allocations) = allocation->next;
 }
@@ -130,7 +130,7 @@ static void *allocate(Env *env, size_t size, int advice) {
         if (memory == MAP_FAILED) return out_of_memory(env, size);
         if (length >= HUGE_PAGE) madvise(memory, length, advice);
     }
-    return enlist(env, memory, length);
+    return link_allocation(env, memory, length);
 }
 
 /* A huge page can take milliseconds, if the kernel must compact memory or a virtual machine must ask its
@@ -162,14 +162,14 @@ void *env_alloc_sparse(Env *env, size_t size) {
 
 static void *remap(Env *env, Allocation *old, size_t size) {
     size_t length = length_for(size);
-    delist(env, old);
+    unlink_allocation(env, old);
     void *moved = mremap(old, old->length, length, MREMAP_MAYMOVE);
     if (moved == MAP_FAILED) {
-        enlist(env, old, old->length);
+        link_allocation(env, old, old->length);
         return out_of_memory(env, size);
     }
     if (!huge_pages_pay(env)) madvise(moved, length, MADV_NOHUGEPAGE);
-    return enlist(env, moved, length);
+    return link_allocation(env, moved, length);
 }
 
 void *env_resize(Env *env, void *memory, size_t size) {
@@ -186,7 +186,8 @@ void *env_resize(Env *env, void *memory, size_t size) {
 void env_free(Env *env, void *memory) {
     if (!memory) return;
     Allocation *allocation = (Allocation *)memory - 1;
-    delist(env, allocation); /* NOLINT(clang-analyzer-unix.Malloc): it misses that the list moves on */
+    unlink_allocation(env,
+                      allocation); /* NOLINT(clang-analyzer-unix.Malloc): it misses that the list moves on */
     if (allocation->length < MAP_FROM)
         free(allocation);
     else

@@ -49,7 +49,7 @@ typedef struct Env {
     void *abandoned_context;
     void (*heartbeat)(void *context); /* optional: for progress reports, in long work and in long waits */
     void *heartbeat_context;
-    unsigned slow_huge_pages; /* of late, less the quick ones */
+    unsigned slow_huge_pages; /* up by one for each slow huge page fault, down by one for each fast one */
     struct Allocation *allocations;
     struct Cleanup *cleanups;
 } Env;

@@ -15,7 +15,7 @@
 #include "base/file.h"
 #include "comm/world.h"
 
-#define PATIENCE_SECONDS 5.0
+#define TIMEOUT_SECONDS 5.0
 
 #if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION >= 5
 #define MPIRUN_MIXES_STREAMS true
@@ -67,7 +67,7 @@ static bool streams_may_mix(void) {
 }
 
 void forwarding_await_errors(void) {
-    if (streams_may_mix()) wait_while(is_unread_pipe, STDERR_FILENO, PATIENCE_SECONDS);
+    if (streams_may_mix()) wait_while(is_unread_pipe, STDERR_FILENO, TIMEOUT_SECONDS);
 }
 
 static bool still_exists(int descriptor) {
@@ -80,7 +80,7 @@ static bool still_exists(int descriptor) {
 static bool leave_terminal(void) {
     if (shares_output(getppid(), STDOUT_FILENO)) return false;
     int name = open("/proc/self/fd/1", O_PATH | O_CLOEXEC), nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (name >= 0 && dup2(nowhere, STDOUT_FILENO) >= 0) wait_while(still_exists, name, PATIENCE_SECONDS);
+    if (name >= 0 && dup2(nowhere, STDOUT_FILENO) >= 0) wait_while(still_exists, name, TIMEOUT_SECONDS);
     if (name >= 0) (void)close(name);
     if (nowhere >= 0) (void)close(nowhere);
     return true;
@@ -89,7 +89,7 @@ static bool leave_terminal(void) {
 bool forwarding_end_output(void) {
     if (!streams_may_mix() || fflush(stdout) != 0) return true;
     if (isatty(STDOUT_FILENO)) return leave_terminal();
-    wait_while(is_unread_pipe, STDOUT_FILENO, PATIENCE_SECONDS);
+    wait_while(is_unread_pipe, STDOUT_FILENO, TIMEOUT_SECONDS);
     return true;
 }
 
@@ -100,6 +100,6 @@ void forwarding_keep_status(long rank, int status, bool was_signalled) {
     if (!connection) return;
     world_barrier(); /* all have cleaned up, and may be killed */
     if (rank != 0 || status == 0 || !was_signalled) return;
-    wait_while(is_unread_pipe, STDERR_FILENO, PATIENCE_SECONDS);
+    wait_while(is_unread_pipe, STDERR_FILENO, TIMEOUT_SECONDS);
     (void)dprintf((int)strtol(connection, NULL, 10), "cmd=abort exitcode=%d\n", status);
 }

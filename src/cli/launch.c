@@ -82,7 +82,7 @@ static void skip_probing(const Launch *launch) {
 /* MPI_Finalize sends the launcher a burst of small messages over a local TCP connection, where Nagle's
  * algorithm holds them back until a delayed acknowledgement arrives, 40 ms later. PMIx has no setting for it.
  */
-static void hasten_launcher_connection(void) {
+static void disable_nagle_to_launcher(void) {
     enum { EARLY_DESCRIPTORS = 64 };
     for (int descriptor = 3; descriptor < EARLY_DESCRIPTORS; descriptor++) {
         struct sockaddr_in peer = {0};
@@ -97,7 +97,7 @@ bool launch_start(Env *env, Launch *launch) {
     if (launch->on_one_node) skip_probing(launch);
     int rank, size;
     world_start(&rank, &size);
-    hasten_launcher_connection();
+    disable_nagle_to_launcher();
     if (size == 1 && launch->size > 1) {
         env_record(env, MPJOIN_BAD_USAGE,
                    "%ld tasks were started (%s), but MPI sees one rank: each would run the whole job",

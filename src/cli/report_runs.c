@@ -100,7 +100,7 @@ static bool load_run(Source source, Run *run) {
         return env_fail(source.env, "%s: %s", source.path, strerror(errno));
     if (!stats) return env_fail(source.env, "%s:%d: not JSON: %s", source.path, error.line, error.text);
     TRY(env_defer(source.env, release_json, stats) && read_run(source, stats, run));
-    run->seconds = fmax(run->seconds, 1e-6); /* it is divided by */
+    run->seconds = fmax(run->seconds, 1e-6); /* it is used as a divisor */
     return true;
 }
 

@@ -73,7 +73,7 @@ void print_explanation(const mpjoin_outcome *outcome) {
     print_block(stdout, "Plan", outcome->plan);
 }
 
-/* Whole lines at growing intervals, since standard error is often a log: every 3 s at first, at last 60 s. */
+/* Whole lines at growing intervals, since standard error is often a log: from 3 s up to 60 s. */
 void print_progress(void *context, const mpjoin_progress *progress) {
     double *last = context;
     if (progress->seconds < *last + fmin(fmax(*last / 4, 3), 60)) return;

@@ -31,7 +31,7 @@ static int count_node_cores(const Comm *comm) {
 bool comm_open(Comm *comm, Env *env, MPI_Comm world) {
     *comm = (Comm){.env = env};
     MPI_Comm_dup(world, &comm->world);
-    /* There is no way on from a failed MPI call, whatever handler the caller has set. */
+    /* A failed MPI call cannot be recovered from, whatever handler the caller has set. */
     MPI_Comm_set_errhandler(comm->world, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(comm->world, &comm->rank);
     MPI_Comm_size(comm->world, &comm->size);
@@ -47,7 +47,7 @@ bool comm_open(Comm *comm, Env *env, MPI_Comm world) {
         comm->state = NULL;
         return false;
     }
-    env->abandoned = comm_hears_alarm;
+    env->abandoned = comm_poll_alarm;
     env->abandoned_context = comm;
     if (comm->nodes > 1)
         MPI_Comm_split(comm->world, comm->node_rank ? MPI_UNDEFINED : 0, comm->rank, &comm->state->leaders);
@@ -137,7 +137,8 @@ static bool size_inbox(Comm *comm, size_t size, Buffer *inbox) {
 
 bool comm_broadcast(Comm *comm, int root, Buffer *buffer) {
     TRY(comm_vote(comm, (Vote){.value = {buffer->size}}));
-    TRY((comm->rank == root || size_inbox(comm, comm->votes[root].value[0], buffer)) && comm_agree(comm));
+    if (comm->rank != root) TRY(size_inbox(comm, comm->votes[root].value[0], buffer));
+    TRY(comm_agree(comm));
     broadcast_bytes(comm->world, root, buffer);
     return true;
 }
@@ -169,7 +170,8 @@ bool comm_pass(Comm *comm, const void *bytes, size_t size, Audience audience, Bu
         total += comm->votes[rank].value[0];
         if (audience == TO_ALL && comm->votes[rank].value[0]) root = rank; /* a sender saves a hop */
     }
-    TRY((!receives || size_inbox(comm, total, inbox)) && comm_vote(comm, vote));
+    if (receives) TRY(size_inbox(comm, total, inbox));
+    TRY(comm_vote(comm, vote));
     if (comm->rank != root) move_bytes(comm, comm->rank, root, bytes, size, NULL);
     for (size_t at = 0, sender = 0; comm->rank == root && at < total; at += comm->votes[sender++].value[0])
         move_bytes(comm, (int)sender, root, bytes, comm->votes[sender].value[0], inbox->data + at);

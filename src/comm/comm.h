@@ -23,12 +23,12 @@ typedef struct {
     MPI_Comm node;
     int rank, size;
     int node_rank, node_size, nodes;
-    int cores;                                          /* that the ranks may run on, in all */
+    int cores;                                          /* the total that the ranks may run on */
     double seconds_waited;                              /* for votes */
     Vote *votes;                                        /* by rank: the last vote that was settled */
     uint64_t bytes_sent, bytes_received, messages_sent; /* by comm_exchange() */
-    bool hurried;                                       /* by comm_hurry() on some rank */
-    bool skippable; /* the caller's: while set, being hurried makes env_proceed() fail, with no error */
+    bool hurried;                                       /* some rank has called comm_hurry() */
+    bool skippable; /* set by the caller: if also `hurried`, env_proceed() fails without an error */
     struct CommState *state;
 } Comm;
 

@@ -7,7 +7,7 @@
 enum { PEERS_IN_FLIGHT = 32 };
 
 /* Takes offers in turn from a start that moves each round, so that no sender starves. If there is no memory
- * it takes none: the round must still be played. */
+ * it takes none: the other ranks still expect its answers. */
 static void accept_offers(Comm *comm, size_t limit, Buffer *inbox) {
     CommState *state = comm->state;
     size_t ranks = (size_t)comm->size, total = 0, first = (size_t)comm->rank + state->round++;

@@ -1,10 +1,11 @@
 /* The end of a run. A failed rank's vote normally finds the others within moments. If they are deep in local
- * work it sounds an alarm, which they hear in env_proceed(). The delay lets an earlier error of theirs win.
+ * work it sends an alarm, which they poll for in env_proceed(). The delay lets an earlier error of theirs
+ * win.
  */
 #include "comm/state.h"
 
 #define ALARM_AFTER_SECONDS 2.0
-#define LOOK_EVERY_SECONDS 0.1
+#define POLL_EVERY_SECONDS 0.1
 
 static bool has_arrived(const Comm *comm, int tag) {
     int arrived;
@@ -14,25 +15,25 @@ static bool has_arrived(const Comm *comm, int tag) {
     return arrived;
 }
 
-bool comm_hears_alarm(void *context) {
+bool comm_poll_alarm(void *context) {
     Comm *comm = context;
     double now = clock_seconds();
-    if (now >= comm->state->next_look) {
+    if (now >= comm->state->next_poll) {
         if (has_arrived(comm, ALARM_TAG)) return true;
         comm->hurried = has_arrived(comm, HURRY_TAG);
-        comm->state->next_look = now + LOOK_EVERY_SECONDS;
+        comm->state->next_poll = now + POLL_EVERY_SECONDS;
     }
     return comm->hurried && comm->skippable;
 }
 
 static void alarm_if_late(Comm *comm, int tag) {
     CommState *state = comm->state;
-    int done = state->sounded;
+    int done = state->sent_alarm;
     for (double deadline = clock_seconds() + ALARM_AFTER_SECONDS; !done && clock_seconds() < deadline;)
         MPI_Request_get_status(state->request, &done, MPI_STATUS_IGNORE);
     for (int rank = 0; !done && rank < comm->size; rank++)
         MPI_Isend(NULL, 0, MPI_BYTE, rank, tag, comm->world, &state->alarms[rank]);
-    state->sounded |= !done;
+    state->sent_alarm |= !done;
 }
 
 void comm_hurry(Comm *comm) {
@@ -52,31 +53,32 @@ void comm_await_vote(Comm *comm) {
     MPI_Wait(&state->request, MPI_STATUS_IGNORE);
 }
 
-static bool any_voter_sounded(const Comm *comm) {
+static bool any_rank_sent_alarm(const Comm *comm) {
     for (int rank = 0; rank < comm->size; rank++)
         if (comm->votes[rank].value[0]) return true;
     return false;
 }
 
 static void clear_alarms(Comm *comm) {
-    bool sounded = comm->state && comm->state->sounded;
-    int senders = sounded;
+    bool sent_alarm = comm->state && comm->state->sent_alarm;
+    int senders = sent_alarm;
     MPI_Allreduce(MPI_IN_PLACE, &senders, 1, MPI_INT, MPI_SUM, comm->world);
     for (; senders; senders--)
         MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, comm->world, MPI_STATUS_IGNORE);
-    for (int rank = 0; sounded && rank < comm->size; rank++)
+    for (int rank = 0; sent_alarm && rank < comm->size; rank++)
         MPI_Wait(&comm->state->alarms[rank], MPI_STATUS_IGNORE);
 }
 
 static void share_error(Comm *comm) {
     Env *env = comm->env;
     /* A real error outranks a pause. */
-    int claim = env_failed(env) ? comm->rank + (env->error.status == MPJOIN_PAUSED) * comm->size : INT32_MAX;
-    MPI_Allreduce(MPI_IN_PLACE, &claim, 1, MPI_INT, MPI_MIN, comm->world);
-    if (claim == INT32_MAX)
+    int reporter =
+        env_failed(env) ? comm->rank + (env->error.status == MPJOIN_PAUSED) * comm->size : INT32_MAX;
+    MPI_Allreduce(MPI_IN_PLACE, &reporter, 1, MPI_INT, MPI_MIN, comm->world);
+    if (reporter == INT32_MAX)
         env_record(env, MPJOIN_FAILED, "internal error: a rank failed without a cause");
     else
-        MPI_Bcast(&env->error, sizeof env->error, MPI_BYTE, claim % comm->size, comm->world);
+        MPI_Bcast(&env->error, sizeof env->error, MPI_BYTE, reporter % comm->size, comm->world);
 }
 
 void comm_conclude(Comm *comm, bool succeeded) {
@@ -86,7 +88,7 @@ void comm_conclude(Comm *comm, bool succeeded) {
     if (!succeeded) env_proceed(env); /* names the signal that came while this rank waited */
     env->cancel = NULL;               /* too late: the output may be published */
     bool agreed = comm->state && comm_settle(comm) &&
-                  comm_vote(comm, (Vote){.value = {comm->state->sounded}, .failed = !succeeded});
-    if (!agreed || any_voter_sounded(comm)) clear_alarms(comm);
+                  comm_vote(comm, (Vote){.value = {comm->state->sent_alarm}, .failed = !succeeded});
+    if (!agreed || any_rank_sent_alarm(comm)) clear_alarms(comm);
     if (!agreed) share_error(comm);
 }

@@ -1,7 +1,7 @@
 /* Memory that a node's ranks share.
  *
  * It is POSIX shared memory and not an MPI window, because its pages can be reserved: with a small /dev/shm
- * a window aborts the job or raises SIGBUS, where this says no.
+ * a window aborts the job or raises SIGBUS, whereas this can report the lack of room.
  */
 #include <fcntl.h>
 #include <stdio.h>

@@ -13,18 +13,18 @@ typedef struct CommState {
     MPI_Request request;
     Vote posted;
     Vote *incoming;
-    bool sounded;       /* this rank's alarm, of either kind */
-    bool failure_known; /* to all ranks, so there are no more votes */
+    bool sent_alarm;    /* this rank has sent ALARM_TAG or HURRY_TAG to all */
+    bool failure_known; /* all ranks know of a failure, so there are no more votes */
 
     uint64_t *offered, *offers; /* for comm_exchange(), by rank */
     uint8_t *accepted, *answers;
     uint64_t round;
     MPI_Request *alarms; /* by rank */
-    double next_look;    /* for an alarm */
+    double next_poll;    /* the time at which to probe for an alarm again */
 } CommState;
 
 /* An Env.abandoned function. */
-bool comm_hears_alarm(void *comm);
+bool comm_poll_alarm(void *comm);
 
-/* Waits for the posted vote. A rank that has failed, or is told to stop meanwhile, does not wait quietly. */
+/* Waits for the posted vote. A rank that has failed or is cancelled sends an alarm if the vote is late. */
 void comm_await_vote(Comm *comm);

@@ -77,7 +77,7 @@ static bool damaged(const Stream *stream) {
     return stream_damaged(stream, text);
 }
 
-static la_ssize_t supply(struct archive *handle, void *context, const void **bytes) {
+static la_ssize_t read_callback(struct archive *handle, void *context, const void **bytes) {
     (void)handle;
     Stream *below = context;
     if (!stream_refill(below)) return ARCHIVE_FATAL;
@@ -87,7 +87,7 @@ static la_ssize_t supply(struct archive *handle, void *context, const void **byt
     return (la_ssize_t)size;
 }
 
-static la_int64_t seek(struct archive *handle, void *context, la_int64_t offset, int whence) {
+static la_int64_t seek_callback(struct archive *handle, void *context, la_int64_t offset, int whence) {
     (void)handle;
     Stream *below = context;
     if (whence == SEEK_CUR) offset += (la_int64_t)stream_offset(below);
@@ -109,7 +109,7 @@ static bool new_handle(Stream *stream, const char *role) {
     if (!archive->handle) return stream_damaged(stream, "out of memory");
     support(archive->handle);
     archive->read_set_callback_data(archive->handle, stream->below);
-    archive->read_set_read_callback(archive->handle, supply);
+    archive->read_set_read_callback(archive->handle, read_callback);
     return true;
 }
 
@@ -149,7 +149,7 @@ static bool read_compression(Stream *stream, char *out, size_t size, size_t *got
 /* ---- An archive ---- */
 
 /* macOS and Hadoop add such files of their own. */
-static bool is_litter(const char *member) {
+static bool is_metadata_file(const char *member) {
     const char *name = path_name(member);
     return *name == '.' || !strcmp(name, "_SUCCESS") || strstr(member, "__MACOSX/");
 }
@@ -161,7 +161,7 @@ static bool refuse_members(const Stream *stream, const char *other) {
     return false;
 }
 
-/* Gives NULL after the last. */
+/* Sets `name` to NULL after the last entry. */
 static bool next_entry(Stream *stream, struct archive_entry **entry, const char **name) {
     Archive *archive = stream->state;
     locale_t callers = uselocale(archive->utf8);
@@ -183,7 +183,7 @@ static bool advance(Stream *stream) {
         if (!name) return stream->member || stream_damaged(stream, "the archive holds no file");
         const FileKind *document = strcmp(stream->format, "zip") ? NULL : kind_of_zip(name);
         if (document) return kind_refuse(stream->env, stream->path, document, stream->below->below != NULL);
-        if (archive->entry_filetype(entry) == AE_IFDIR || is_litter(name)) continue;
+        if (archive->entry_filetype(entry) == AE_IFDIR || is_metadata_file(name)) continue;
         if (stream->member) return refuse_members(stream, name);
         if (archive->entry_filetype(entry) != AE_IFREG)
             return stream_damaged(stream, "the archive holds a link or a device");
@@ -197,7 +197,7 @@ static bool open_first_member(Stream *stream) {
     Archive *archive = stream->state;
     stream->member = NULL;
     TRY(new_handle(stream, "format"));
-    if (stream->below->length) archive->read_set_seek_callback(archive->handle, seek);
+    if (stream->below->length) archive->read_set_seek_callback(archive->handle, seek_callback);
     if (!strcmp(stream->format, "tar"))
         archive->read_set_options(archive->handle, "read_concatenated_archives");
     if (archive->read_open1(archive->handle) != ARCHIVE_OK) return damaged(stream);

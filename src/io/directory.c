@@ -6,8 +6,8 @@
 #include "base/shell.h"
 #include "io/path.h"
 
-/* Without digits and hyphens, and in lower case: that of a.CSV.gz is "csv", and of x.log-20240131.1, "log".
- */
+/* A file's extension in lower case, without numbers and compression: "csv" for a.CSV.gz, and "log" for
+ * x.log-20240131.1. */
 typedef struct {
     char text[NAME_MAX + 1];
     const char *dot; /* before it in the path; NULL if there is none */
@@ -73,8 +73,8 @@ static const char *glob_like(Env *env, const Directory *directory, const char *m
     return quoted_glob(env, directory, pattern);
 }
 
-/* Of the most common extension, by a majority vote that weighs bytes: a README is small. NULL if all are
- * empty. */
+/* A file with the most common extension, or NULL if all are empty. This is a Boyer-Moore majority vote,
+ * weighted by size so that a small README does not win. */
 static const TableFile *typical_file(const Directory *directory) {
     const TableFile *typical = NULL;
     uint64_t lead = 0;
@@ -110,11 +110,11 @@ static bool refuse_subdirectory(Env *env, const Directory *directory) {
     return false;
 }
 
-static bool refuse_stray(Env *env, const Directory *directory, const char *stray, const char *typical) {
+static bool refuse_outlier(Env *env, const Directory *directory, const char *outlier, const char *typical) {
     const char *some = glob_like(env, directory, typical, false), *all = quoted_glob(env, directory, "**");
     TRY(some && all);
     env_record(env, MPJOIN_BAD_USAGE, "%s holds files of different kinds, such as %s and %s", directory->path,
-               typical, stray);
+               typical, outlier);
     env_hint(env, "For those like the first, give %s. For all of them, give %s.", some, all);
     return false;
 }
@@ -125,7 +125,7 @@ static bool check_extensions(Env *env, const Directory *directory) {
     Extension usual = extension_of(typical->path);
     for (const TableFile *file = directory->files; file < directory->files + directory->file_count; file++)
         if (has_content(file) && strcmp(extension_of(file->path).text, usual.text) != 0)
-            return refuse_stray(env, directory, file->path, typical->path);
+            return refuse_outlier(env, directory, file->path, typical->path);
     return true;
 }
 
@@ -135,22 +135,22 @@ static size_t original_length(const char *path) {
 }
 
 /* An earlier file with the same original. The paths that begin with that original stand together. */
-static const TableFile *find_twin(const TableFile *first, const TableFile *file) {
+static const TableFile *find_copy(const TableFile *first, const TableFile *file) {
     size_t length = original_length(file->path);
     for (const TableFile *other = file; other > first && !strncmp((--other)->path, file->path, length);)
         if (has_content(other) && original_length(other->path) == length) return other;
     return NULL;
 }
 
-static bool check_twins(Env *env, const Directory *directory) {
+static bool check_copies(Env *env, const Directory *directory) {
     for (const TableFile *file = directory->files; file < directory->files + directory->file_count; file++) {
-        const TableFile *twin = has_content(file) ? find_twin(directory->files, file) : NULL;
-        if (!twin) continue;
-        const char *some = glob_like(env, directory, twin->path, true),
+        const TableFile *copy = has_content(file) ? find_copy(directory->files, file) : NULL;
+        if (!copy) continue;
+        const char *some = glob_like(env, directory, copy->path, true),
                    *all = quoted_glob(env, directory, "**");
         TRY(some && all);
         env_record(env, MPJOIN_BAD_USAGE, "%s holds both %s and %s, which may be the same data",
-                   directory->path, twin->path, file->path);
+                   directory->path, copy->path, file->path);
         env_hint(env, "Remove one of them, or choose files by a glob, such as %s. For all of them, give %s.",
                  some, all);
         return false;
@@ -161,5 +161,5 @@ static bool check_twins(Env *env, const Directory *directory) {
 bool directory_check(Env *env, const Directory *directory) {
     if (directory->subdirectory) return refuse_subdirectory(env, directory);
     if (directory->is_table) TRY(check_extensions(env, directory));
-    return check_twins(env, directory);
+    return check_copies(env, directory);
 }

@@ -15,20 +15,20 @@ typedef struct {
     const char *name, *family, *mark;
     size_t width;
     bool big_endian;
-} Wide;
+} WideEncoding;
 
 /* The mark of UTF-32LE begins with that of UTF-16LE. */
-static const Wide wides[] = {{"UTF-32LE", "UTF-32", "\xff\xfe\0\0", 4, false},
-                             {"UTF-32BE", "UTF-32", "\0\0\xfe\xff", 4, true},
-                             {"UTF-16LE", "UTF-16", "\xff\xfe", 2, false},
-                             {"UTF-16BE", "UTF-16", "\xfe\xff", 2, true}};
+static const WideEncoding wide_encodings[] = {{"UTF-32LE", "UTF-32", "\xff\xfe\0\0", 4, false},
+                                              {"UTF-32BE", "UTF-32", "\0\0\xfe\xff", 4, true},
+                                              {"UTF-16LE", "UTF-16", "\xff\xfe", 2, false},
+                                              {"UTF-16BE", "UTF-16", "\xfe\xff", 2, true}};
 
 static bool begins_with(Head head, const char *mark, size_t size) {
     return head.size >= size && !memcmp(head.bytes, mark, size);
 }
 
-static const Wide *wide_by_mark(Head head) {
-    for (const Wide *wide = wides; wide < wides + COUNT_OF(wides); wide++)
+static const WideEncoding *wide_by_bom(Head head) {
+    for (const WideEncoding *wide = wide_encodings; wide < wide_encodings + COUNT_OF(wide_encodings); wide++)
         if (begins_with(head, wide->mark, wide->width)) return wide;
     return NULL;
 }
@@ -44,8 +44,9 @@ static bool is_utf8(Head head) {
     return true;
 }
 
-/* Read so, it must have no control characters, and be mostly ASCII or else have lines and be no UTF-8. */
-static bool looks_wide(Head head, const Wide *wide) {
+/* Decoded as `wide`, the head must have no control characters. It must also be mostly ASCII, or else have
+ * line ends and be invalid as UTF-8. */
+static bool looks_wide(Head head, const WideEncoding *wide) {
     size_t units = head.size / wide->width, ascii = 0, lines = 0;
     for (size_t i = 0; i < units; i++) {
         const uint8_t *bytes = (const uint8_t *)head.bytes + i * wide->width;
@@ -59,24 +60,24 @@ static bool looks_wide(Head head, const Wide *wide) {
     return (ascii >= 2 && 2 * ascii >= units) || (lines && !is_utf8(head));
 }
 
-static const Wide *wide_by_zeros(Head head) {
+static const WideEncoding *wide_by_zeros(Head head) {
     if (!memchr(head.bytes, 0, head.size)) return NULL;
-    for (const Wide *wide = wides; wide < wides + COUNT_OF(wides); wide++)
+    for (const WideEncoding *wide = wide_encodings; wide < wide_encodings + COUNT_OF(wide_encodings); wide++)
         if (looks_wide(head, wide)) return wide;
     return NULL;
 }
 
 const char *encoding_shown(Head head) {
-    const Wide *wide = wide_by_mark(head);
+    const WideEncoding *wide = wide_by_bom(head);
     if (!wide) wide = wide_by_zeros(head);
     return wide ? wide->name : NULL;
 }
 
-static bool is_named(const Wide *wide, const char *given) {
+static bool is_named(const WideEncoding *wide, const char *given) {
     return given && (names_match(given, wide->name) || names_match(given, wide->family));
 }
 
-static bool refuse_unmarked(Env *env, const char *path, const Wide *wide) {
+static bool refuse_unmarked(Env *env, const char *path, const WideEncoding *wide) {
     env_record(env, MPJOIN_FAILED, "%s seems to be %s text without a byte order mark", path, wide->name);
     env_hint(env, "To read it so, pass --encoding %s", wide->name);
     return false;
@@ -85,8 +86,8 @@ static bool refuse_unmarked(Env *env, const char *path, const Wide *wide) {
 /* Almost any bytes are valid UTF-16, so a wrong option would turn a file into one line of nonsense. */
 static bool check_not_narrow(Env *env, const char *path, Head head, const char *given) {
     bool is_wide = false;
-    for (size_t i = 0; i < COUNT_OF(wides); i++)
-        is_wide |= is_named(&wides[i], given);
+    for (size_t i = 0; i < COUNT_OF(wide_encodings); i++)
+        is_wide |= is_named(&wide_encodings[i], given);
     if (!is_wide || memchr(head.bytes, 0, head.size) || !memchr(head.bytes, '\n', head.size) ||
         !is_utf8(head))
         return true;
@@ -96,7 +97,7 @@ static bool check_not_narrow(Env *env, const char *path, Head head, const char *
 }
 
 bool encoding_choose(Env *env, const char *path, Head head, const char *given, const char **chosen) {
-    const Wide *wide = wide_by_mark(head);
+    const WideEncoding *wide = wide_by_bom(head);
     *chosen = wide ? wide->name : NULL;
     if (wide || head_bom_size(head)) return true;
     wide = wide_by_zeros(head);
@@ -148,7 +149,7 @@ static void close_conversion(Stream *stream) {
     conversion->is_open = false;
 }
 
-/* As the readers count them: LF, CR LF and a lone CR. */
+/* Counts line ends as the readers do: LF, CR LF and a lone CR. */
 static void count_lines(Conversion *conversion, const char *text, size_t size) {
     if (!size) return;
     size_t lines = text[0] == '\r' || (text[0] == '\n' && !conversion->after_cr);

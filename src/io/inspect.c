@@ -3,7 +3,7 @@
 #include "io/encoding.h"
 #include "io/source.h"
 
-enum { FILES_PER_LOOK = 1024, LEAST_USER_BLOCK = 512 };
+enum { FILES_PER_CANCEL_CHECK = 1024, LEAST_USER_BLOCK = 512 };
 
 /* An HDF5 file may begin with a user block of 512 bytes or a higher power of two, which may hold anything. */
 static bool find_user_block(Source *source, const TableFile *file, const FileKind **kind) {
@@ -18,8 +18,8 @@ static bool find_user_block(Source *source, const TableFile *file, const FileKin
     return true;
 }
 
-/* The search takes a read for each power of two, so it is spared where plain text follows a text file. In a
- * tar file it would find the first member. */
+/* The search takes a read for each power of two, so it is skipped for text that follows a text file.
+ * It is also skipped for a tar file, in which it would find the first member. */
 static bool may_have_user_block(const TableFile *file, Head head, const FileKind *kind) {
     if (kind) return kind->content == CONTENT_FOREIGN;
     const TableFile *first = file->table->files;
@@ -58,7 +58,7 @@ bool inspect_files(Env *env, Table *table) {
     for (size_t i = 0; i < table->file_count; i++) {
         TableFile *file = &table->files[i];
         file->table = table;
-        if (i % FILES_PER_LOOK == 0) TRY(env_proceed(env));
+        if (i % FILES_PER_CANCEL_CHECK == 0) TRY(env_proceed(env));
         TRY(inspect_file(env, table, source, file));
         if (file->is_stream) file->extent = 0;
     }

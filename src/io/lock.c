@@ -15,7 +15,8 @@ static LockOwner this_job(void) {
     return owner;
 }
 
-/* Through a second descriptor: NFS sends a file's bytes on any close(), which is cheaper than fsync(). */
+/* Writes through a second descriptor: NFS sends a file's bytes on any close(), which is cheaper than fsync().
+ */
 static int write_owner(int file, const LockOwner *owner) {
     int copy = dup(file);
     if (copy < 0) return errno;

@@ -18,7 +18,7 @@ typedef struct {
 
 typedef enum {
     OWNER_RUNS,
-    OWNER_MAY_RUN, /* there is no telling */
+    OWNER_MAY_RUN, /* the lock cannot tell, as on another node */
     OWNER_ENDED,
     OWNER_UNNAMED, /* the file is missing, or is free and empty: it is being made, or is of release 0.1 */
 } Liveness;

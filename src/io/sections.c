@@ -28,9 +28,9 @@ static void close_quietly(void *resource) {
 }
 
 static bool open_file(Sections *sections, const char *path, int flags) {
-    TRY(sections->deferred || env_defer(sections->env, close_quietly, sections));
+    if (!sections->deferred) TRY(env_defer(sections->env, close_quietly, sections));
     sections->deferred = true;
-    close_quietly(sections); /* after a failure that was forgiven */
+    close_quietly(sections); /* an earlier failure may have left a file open */
     sections->path = path;
     sections->offset = 0;
     sections->file = open(path, flags | O_CLOEXEC, 0666);

@@ -9,7 +9,7 @@
 #include "io/changes.h"
 #include "io/encoding.h"
 
-enum { MOST_LAYERS = 6, PIPE_PATIENCE_MS = 200 };
+enum { MOST_LAYERS = 6, POLL_TIMEOUT_MS = 200 };
 
 struct Source {
     Env *env;
@@ -59,11 +59,11 @@ static bool read_file(const Source *source, uint64_t offset, char *out, size_t s
     return true;
 }
 
-/* Waits in short spells, so that a silent writer cannot keep the job from being cancelled. */
+/* Polls with a short timeout, so that a silent writer cannot keep the job from being cancelled. */
 static bool read_pipe(const Source *source, char *out, size_t size, size_t *got) {
     for (;;) {
         TRY(env_proceed(source->env));
-        int ready = poll(&(struct pollfd){.fd = source->descriptor, .events = POLLIN}, 1, PIPE_PATIENCE_MS);
+        int ready = poll(&(struct pollfd){.fd = source->descriptor, .events = POLLIN}, 1, POLL_TIMEOUT_MS);
         if (!ready) continue;
         ssize_t count = ready < 0 ? -1 : read(source->descriptor, out, size);
         if (count >= 0) {

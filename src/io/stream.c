@@ -83,8 +83,8 @@ bool stream_damaged(const Stream *stream, const char *cause) {
     return env_fail(stream->env, "cannot read %s as %s data: %s", stream->path, stream->format, cause);
 }
 
-/* While a table is read, the share of a stage's source is free. table_open() sets more aside for a long
- * window that it finds at the start of a file; the advice also covers one that it cannot see. */
+/* The window may use the budget's share for a stage's source, and what table_open() reserved for a long
+ * window at the start of a file. The advice is large enough even if nothing was reserved. */
 bool stream_check_window(Stream *stream) {
     Env *env = stream->env;
     Head head;

@@ -29,13 +29,13 @@ const char *walk_join(Walk *walk, const char *first, const char *between, const 
     return path;
 }
 
-/* The identities are in the arena. */
-static void keep(void *identity) {
+/* For tdestroy(): the identities belong to the arena. */
+static void free_nothing(void *identity) {
     (void)identity;
 }
 
 void walk_reset(Walk *walk) {
-    tdestroy(walk->entered, keep);
+    tdestroy(walk->entered, free_nothing);
     walk->entered = NULL;
 }
 
@@ -92,7 +92,7 @@ bool walk_entries(Walk *walk, const char *path, Names *entries) {
 }
 
 /* A link that leads nowhere gets an empty status. */
-static bool look_at(Walk *walk, const char *path, struct stat *status, bool *is_new_directory) {
+static bool stat_entry(Walk *walk, const char *path, struct stat *status, bool *is_new_directory) {
     *is_new_directory = false;
     if (!stat(path, status)) return !S_ISDIR(status->st_mode) || walk_enter(walk, status, is_new_directory);
     *status = (struct stat){0};
@@ -107,7 +107,7 @@ bool walk_directories(Walk *walk, const char *path, Names *directories) {
         for (size_t i = 0; i < entries.count; i++) {
             struct stat status;
             bool is_new;
-            TRY(look_at(walk, entries.items[i], &status, &is_new));
+            TRY(stat_entry(walk, entries.items[i], &status, &is_new));
             if (is_new) TRY(names_add(walk->env, directories, entries.items[i]));
         }
         env_free(walk->env, (void *)entries.items);
@@ -123,7 +123,7 @@ bool walk_holds_data(Walk *walk, const char *path, bool *found) {
     for (size_t i = 0; i < entries.count && !*found; i++) {
         struct stat status;
         bool is_new;
-        TRY(look_at(walk, entries.items[i], &status, &is_new));
+        TRY(stat_entry(walk, entries.items[i], &status, &is_new));
         *found = !S_ISDIR(status.st_mode) && status.st_size;
         if (is_new) TRY(walk_holds_data(walk, entries.items[i], found));
     }

@@ -9,7 +9,7 @@
 
 typedef struct {
     Env *env;
-    Arena paths;   /* all that the walk has made; they outlive it */
+    Arena paths;   /* holds the paths that the walk returns, which outlive it */
     void *entered; /* a tsearch() tree of the directories' identities */
 } Walk;
 

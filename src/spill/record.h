@@ -107,7 +107,7 @@ static inline uint64_t record_prefix(const char *record) {
 
 /* With its header. May read and write SLACK bytes past it. */
 static inline void record_copy(char *to, const char *record) {
-    __builtin_prefetch(to + WRITE_AHEAD, 1); /* the processor does not foresee writes to many places */
+    __builtin_prefetch(to + WRITE_AHEAD, 1); /* the processor does not predict writes to many places */
     if (LIKELY(record_size(record) <= SLACK))
         memcpy(to, record - RECORD_HEADER, SLACK);
     else

@@ -2,13 +2,13 @@
 
 #include "spill/radix.h"
 
-enum { FEWEST_MERGED = 2, MOST_ENTRIES = 1 << 30 };
+enum { LEAST_FAN_IN = 2, MOST_ENTRIES = 1 << 30 };
 
-typedef struct Cursor {
+typedef struct RunCursor {
     uint64_t prefix;
     const char *at, *end; /* equal when the next page is due */
     Spool *run;
-} Cursor;
+} RunCursor;
 
 static Env *env_of(const Sorter *sorter) {
     return sorter->store->env;
@@ -73,7 +73,7 @@ static bool write_run(Sorter *sorter) {
     return keep_run(sorter, &run);
 }
 
-/* The store's pages are those that the records have just left, so that sorting them takes no fresh memory. */
+/* Reuses the store's pages, which the incoming records have just released, and so needs no fresh memory. */
 static Buffer *page_with_room(Sorter *sorter, size_t size) {
     Buffer fresh, *last = page_count(sorter) ? (Buffer *)sorter->pages.data + page_count(sorter) - 1 : NULL;
     if (last && last->capacity - last->size >= size) return last;
@@ -113,13 +113,13 @@ bool sorter_add(void *context, Page page) {
     return true;
 }
 
-static inline bool precedes(const Sorter *sorter, const Cursor *a, const Cursor *b) {
+static inline bool precedes(const Sorter *sorter, const RunCursor *a, const RunCursor *b) {
     if (LIKELY(a->prefix != b->prefix)) return a->prefix < b->prefix;
     return records_compare(a->at, b->at, sorter->keys) < 0;
 }
 
 static void sift_down(Sorter *sorter, size_t at) {
-    Cursor *heap = sorter->heap, moving = heap[at];
+    RunCursor *heap = sorter->heap, moving = heap[at];
     for (size_t child; (child = 2 * at + 1) < sorter->cursors; at = child) {
         child += child + 1 < sorter->cursors && precedes(sorter, &heap[child + 1], &heap[child]);
         if (!precedes(sorter, &heap[child], &moving)) break;
@@ -133,7 +133,7 @@ static uint64_t prefix_of(const Sorter *sorter, const char *record) {
 }
 
 /* Leaves `at` NULL at the run's end. */
-static bool turn_page(const Sorter *sorter, Cursor *cursor) {
+static bool next_page(const Sorter *sorter, RunCursor *cursor) {
     Page page;
     TRY(spool_take(cursor->run, &page));
     if (!page.size) {
@@ -149,20 +149,20 @@ static bool turn_page(const Sorter *sorter, Cursor *cursor) {
 
 static bool begin_merge(Sorter *sorter, size_t count) {
     for (sorter->cursors = 0; sorter->cursors < count; sorter->cursors++) {
-        Cursor *cursor = &sorter->heap[sorter->cursors];
+        RunCursor *cursor = &sorter->heap[sorter->cursors];
         cursor->run = (Spool *)sorter->runs.data + sorter->merged++;
-        TRY(turn_page(sorter, cursor));
+        TRY(next_page(sorter, cursor));
     }
     for (size_t at = count; at-- > 0;)
         sift_down(sorter, at);
     return true;
 }
 
-/* Stops at the end of a page, since turning it would take the records away. */
+/* Stops at the end of a page, since reading the next one would free these records. */
 static bool read_merged(Sorter *sorter, Records *out) {
-    Cursor *least = sorter->heap;
+    RunCursor *least = sorter->heap;
     if (sorter->cursors && least->at == least->end) {
-        TRY(turn_page(sorter, least));
+        TRY(next_page(sorter, least));
         if (!least->at) *least = sorter->heap[--sorter->cursors];
         sift_down(sorter, 0);
     }
@@ -204,21 +204,21 @@ static size_t largest_page(const Spool *run) {
     return largest;
 }
 
-/* Of the next runs. Each holds one page while it is merged, and a huge record makes a huge page. */
-static size_t most_merged(const Sorter *sorter) {
+/* How many of the next runs can be merged at once. Each holds one page, which a large record enlarges. */
+static size_t merge_fan_in(const Sorter *sorter) {
     const Spool *runs = (Spool *)sorter->runs.data + sorter->merged;
     size_t count = 0;
     for (size_t held = 0; count < runs_left(sorter); count++)
         if ((held += largest_page(&runs[count])) > env_share(env_of(sorter))) break;
-    return max_size(count, FEWEST_MERGED);
+    return max_size(count, LEAST_FAN_IN);
 }
 
 bool sorter_finish(Sorter *sorter) {
     if (!run_count(sorter)) return sort_in_memory(sorter);
     TRY(write_run(sorter));
     free_memory(sorter);
-    TRY(sorter->heap = env_alloc(env_of(sorter), run_count(sorter) * sizeof(Cursor)));
-    for (size_t most; (most = most_merged(sorter)) < runs_left(sorter);)
+    TRY(sorter->heap = env_alloc(env_of(sorter), run_count(sorter) * sizeof(RunCursor)));
+    for (size_t most; (most = merge_fan_in(sorter)) < runs_left(sorter);)
         TRY(merge_some(sorter, min_size(most, runs_left(sorter) - most + 1)));
     return begin_merge(sorter, runs_left(sorter));
 }

@@ -14,7 +14,7 @@ typedef struct {
     size_t next;   /* entry to read */
     Buffer runs;   /* of Spool */
     size_t merged; /* runs that have gone into others */
-    struct Cursor *heap;
+    struct RunCursor *heap;
     size_t cursors;
 } Sorter;
 

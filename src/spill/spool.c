@@ -70,7 +70,7 @@ static bool add_slab(Store *store) {
     return true;
 }
 
-/* Huge pages would round it up by as much as 2 MiB. */
+/* Avoids huge pages, which would round the size up by as much as 2 MiB. */
 static bool acquire_exactly(Store *store, size_t size, Buffer *page) {
     char *data = env_alloc_sparse(store->env, size);
     TRY(data);
@@ -80,7 +80,7 @@ static bool acquire_exactly(Store *store, size_t size, Buffer *page) {
 
 bool store_acquire(Store *store, size_t size, Buffer *page) {
     if (size > pooled_capacity(store)) return acquire_exactly(store, size, page);
-    TRY(store->free_pages || add_slab(store));
+    if (!store->free_pages) TRY(add_slab(store));
     *page = (Buffer){(char *)store->free_pages, 0, pooled_capacity(store)};
     store->free_pages = store->free_pages->next;
     return true;
@@ -117,7 +117,7 @@ static uint64_t whole_blocks(size_t size) {
 }
 
 static bool write_page(Store *store, const Buffer *bytes, StoredPage *page) {
-    TRY(store->file >= 0 || store_open_file(store));
+    if (store->file < 0) TRY(store_open_file(store));
     page->offset = store->file_size;
     page->memory = (Buffer){.size = bytes->size};
     int error = file_write(store->file, bytes->data, bytes->size, page->offset);
@@ -134,7 +134,7 @@ static bool read_page(Store *store, const StoredPage *page, Buffer *bytes) {
 }
 
 /* A file system that cannot punch holes just keeps the blocks until the job ends. */
-static void forget_on_disk(Store *store, const StoredPage *page) {
+static void punch_hole(Store *store, const StoredPage *page) {
     fallocate(store->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)page->offset,
               (off_t)whole_blocks(page->memory.size));
 }
@@ -201,7 +201,7 @@ bool spool_peek(Spool *spool, size_t index, Page *page) {
     *page = (Page){0};
     if (index >= spool_page_count(spool)) return true;
     const StoredPage *stored = page_at(spool, index);
-    TRY(stored->memory.data || read_page(spool->store, stored, &spool->current));
+    if (!stored->memory.data) TRY(read_page(spool->store, stored, &spool->current));
     *page = (Page){stored->memory.data ? stored->memory.data : spool->current.data, stored->memory.size,
                    stored->tag};
     return true;
@@ -214,7 +214,7 @@ static void drop_oldest(Spool *spool) {
         spool->current = stored->memory;
         spool->store->resident -= stored->memory.capacity;
     } else {
-        forget_on_disk(spool->store, stored);
+        punch_hole(spool->store, stored);
     }
     spool->taken++;
     if (!spool_page_count(spool)) spool->pages.size = spool->taken = 0;

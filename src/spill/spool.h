@@ -21,13 +21,13 @@ typedef struct {
 
 /* Opens no file yet. The store must live until its Env closes. */
 bool store_open(Store *store, Env *env, const char *directory);
-/* Otherwise the first page that spills does it. */
+/* Creates the spill file now. Otherwise the first page that spills creates it. */
 bool store_open_file(Store *store);
 
 /* An empty page of at least `size` bytes, which counts against the caller's share. */
 bool store_acquire(Store *store, size_t size, Buffer *page);
 void store_release(Store *store, Buffer *page);
-/* Makes pages, for good, of the end of some memory that the Env owns. Returns the size of the rest. */
+/* Turns the end of some memory that the Env owns into pages, permanently. Returns the size of the rest. */
 size_t store_adopt(Store *store, char *memory, size_t size);
 /* Released pages are kept for reuse. This gives back the memory of those that exceed the store's share. */
 void store_trim(Store *store);

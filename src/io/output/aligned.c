@@ -93,7 +93,7 @@ bool aligned_agree(Aligned *table, Comm *comm) {
     return comm_reduce(comm, REDUCE_MAX, (uint64_t *)table->extents, count);
 }
 
-/* Blanks are owed until something follows them, so that no line ends in padding. */
+/* Blanks are held back until something follows them, so that no line ends in padding. */
 typedef struct {
     Env *env;
     Buffer *out;

@@ -10,21 +10,21 @@
 #include "base/file.h"
 #include "io/output/target.h"
 
-#define OWNED_STRETCH MIB
+#define STRIPE_BYTES MIB      /* the ranks own stripes of this size in turn */
 #define LEAST_PAGE (64 * KIB) /* as on Arm, where the file server may run */
 
 enum { MOST_HELD_PAGES = 64 };
 
-/* Its bytes follow it. */
+/* The header of bytes that fill only a part of a page. The bytes follow it. */
 typedef struct {
     uint64_t part, offset, size;
-} Scrap;
+} Fragment;
 
 static bool fail(const Draft *draft) {
     return fail_to_write(draft->comm->env, draft->name);
 }
 
-static void abandon(void *resource) {
+static void close_quietly(void *resource) {
     const Draft *draft = resource;
     if (draft->file >= 0) close(draft->file);
 }
@@ -63,8 +63,8 @@ bool draft_open(Draft *draft, Comm *comm, Store *store, const char *name, const 
                      .part_extension = part_extension,
                      .file = -1,
                      .page_size = comm->nodes > 1 ? page_size : 0,
-                     .scraps = {.store = store}};
-    TRY(env_defer(comm->env, abandon, draft));
+                     .fragments = {.store = store}};
+    TRY(env_defer(comm->env, close_quietly, draft));
     if (open_file(draft, part_extension ? (size_t)comm->rank : 0)) return true;
     if (comm->nodes > 1) env_hint(comm->env, "An output must be on a file system that all nodes share.");
     return false;
@@ -79,21 +79,21 @@ static bool write_at(Draft *draft, size_t part, uint64_t offset, const char *byt
     return !errno || fail(draft);
 }
 
-static bool add_scrap(Draft *draft, Scrap scrap, const char *bytes) {
-    char *room = spool_reserve(&draft->scraps, sizeof scrap + scrap.size);
+static bool add_fragment(Draft *draft, Fragment fragment, const char *bytes) {
+    char *room = spool_reserve(&draft->fragments, sizeof fragment + fragment.size);
     TRY(room);
-    memcpy(mempcpy(room, &scrap, sizeof scrap), bytes, scrap.size);
-    spool_commit(&draft->scraps, sizeof scrap + scrap.size);
+    memcpy(mempcpy(room, &fragment, sizeof fragment), bytes, fragment.size);
+    spool_commit(&draft->fragments, sizeof fragment + fragment.size);
     return true;
 }
 
 bool draft_end_run(Draft *draft, Run *run) {
-    Scrap scrap = {run->part, run->offset - run->held.size, run->held.size};
+    Fragment fragment = {run->part, run->offset - run->held.size, run->held.size};
     run->held.size = 0;
-    if (!scrap.size) return true;
-    if (scrap.size == draft->page_size)
-        return write_at(draft, run->part, scrap.offset, run->held.data, scrap.size);
-    return add_scrap(draft, scrap, run->held.data);
+    if (!fragment.size) return true;
+    if (fragment.size == draft->page_size)
+        return write_at(draft, run->part, fragment.offset, run->held.data, fragment.size);
+    return add_fragment(draft, fragment, run->held.data);
 }
 
 bool draft_move_run(Draft *draft, Run *run, size_t part, uint64_t offset) {
@@ -108,9 +108,9 @@ bool draft_move_run(Draft *draft, Run *run, size_t part, uint64_t offset) {
  */
 static bool hold(Draft *draft, Run *run, const char *bytes, size_t size) {
     if (!size) return true;
-    Scrap scrap = {run->part, run->offset, size};
+    Fragment fragment = {run->part, run->offset, size};
     run->offset += size;
-    if (!run->held.data && draft->held_pages == MOST_HELD_PAGES) return add_scrap(draft, scrap, bytes);
+    if (!run->held.data && draft->held_pages == MOST_HELD_PAGES) return add_fragment(draft, fragment, bytes);
     draft->held_pages += !run->held.data;
     TRY(buffer_append(draft->comm->env, &run->held, bytes, size));
     return run->offset % draft->page_size || draft_end_run(draft, run);
@@ -127,43 +127,43 @@ bool draft_write(Draft *draft, Run *run, const char *bytes, size_t size) {
     return hold(draft, run, bytes + head + body, tail);
 }
 
-static bool write_scraps(Draft *draft, Page page) {
-    Scrap scrap;
-    for (const char *at = page.data; at < page.data + page.size; at += sizeof scrap + scrap.size) {
-        memcpy(&scrap, at, sizeof scrap);
-        TRY(write_at(draft, scrap.part, scrap.offset, at + sizeof scrap, scrap.size));
+static bool write_fragments(Draft *draft, Page page) {
+    Fragment fragment;
+    for (const char *at = page.data; at < page.data + page.size; at += sizeof fragment + fragment.size) {
+        memcpy(&fragment, at, sizeof fragment);
+        TRY(write_at(draft, fragment.part, fragment.offset, at + sizeof fragment, fragment.size));
     }
     return true;
 }
 
-static bool address_scraps(const Draft *draft, Page page, Buffer *outboxes) {
-    Scrap scrap;
-    for (const char *at = page.data; at < page.data + page.size; at += sizeof scrap + scrap.size) {
-        memcpy(&scrap, at, sizeof scrap);
-        uint64_t owner =
-            draft->part_extension ? scrap.part : scrap.offset / max_size(OWNED_STRETCH, draft->page_size);
+static bool route_fragments(const Draft *draft, Page page, Buffer *outboxes) {
+    Fragment fragment;
+    for (const char *at = page.data; at < page.data + page.size; at += sizeof fragment + fragment.size) {
+        memcpy(&fragment, at, sizeof fragment);
+        uint64_t owner = draft->part_extension ? fragment.part
+                                               : fragment.offset / max_size(STRIPE_BYTES, draft->page_size);
         TRY(buffer_append(draft->comm->env, &outboxes[owner % (uint64_t)draft->comm->size], at,
-                          sizeof scrap + scrap.size));
+                          sizeof fragment + fragment.size));
     }
     return true;
 }
 
-static bool exchange_scraps(Draft *draft) {
+static bool exchange_fragments(Draft *draft) {
     Comm *comm = draft->comm;
     Buffer inbox = {0}, *outboxes = env_alloc(comm->env, (size_t)comm->size * sizeof *outboxes);
-    TRY(outboxes && spool_close_page(&draft->scraps));
+    TRY(outboxes && spool_close_page(&draft->fragments));
     for (bool done = false; !done;) {
         Page page = {0};
-        TRY(!spool_page_count(&draft->scraps) ||
-            (spool_take(&draft->scraps, &page) && address_scraps(draft, page, outboxes)));
-        TRY(comm_exchange(comm, outboxes, spool_page_count(&draft->scraps) != 0, MIB, &inbox, &done));
-        TRY(!inbox.size || write_scraps(draft, (Page){inbox.data, inbox.size, 0}));
+        if (spool_page_count(&draft->fragments))
+            TRY(spool_take(&draft->fragments, &page) && route_fragments(draft, page, outboxes));
+        TRY(comm_exchange(comm, outboxes, spool_page_count(&draft->fragments) != 0, MIB, &inbox, &done));
+        if (inbox.size) TRY(write_fragments(draft, (Page){inbox.data, inbox.size, 0}));
     }
     return true;
 }
 
 bool draft_finish(Draft *draft) {
     TRY(close_file(draft));
-    if (draft->page_size) TRY(exchange_scraps(draft) && close_file(draft));
+    if (draft->page_size) TRY(exchange_fragments(draft) && close_file(draft));
     return comm_agree(draft->comm);
 }

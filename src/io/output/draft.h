@@ -14,11 +14,11 @@ typedef struct {
     const char *path;
     const char *part_extension; /* NULL for one file */
     int file;                   /* or -1 */
-    size_t part;                /* that `file` is */
+    size_t part;                /* the number of the part that is open */
     bool is_dirty;
     size_t page_size;  /* the largest of any node; 0 on one node, where pages may be shared */
-    size_t held_pages; /* by all runs */
-    Spool scraps;
+    size_t held_pages; /* how many runs hold a partial page */
+    Spool fragments;
 } Draft;
 
 /* Bytes that follow one another. Valid when zeroed. */

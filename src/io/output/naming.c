@@ -22,7 +22,7 @@ static const char *unwritten_compression(const char *name) {
 }
 
 /* A format that the caller chose outranks the name, but nothing makes a file an archive. */
-static bool refuse_false_promise(Env *env, const char *name, mpjoin_format format) {
+static bool check_ending(Env *env, const char *name, mpjoin_format format) {
     char *bare = env_print(env, "%s", name);
     TRY(bare);
     for (size_t size = strlen(bare); size && bare[size - 1] == '/'; size--)
@@ -49,7 +49,7 @@ static mpjoin_format format_by_name(const char *name) {
 }
 
 bool settle_format(Env *env, const char *name, mpjoin_format *format) {
-    TRY(refuse_false_promise(env, name, *format));
+    TRY(check_ending(env, name, *format));
     if (*format == MPJOIN_FORMAT_BY_NAME) *format = format_by_name(name);
     return true;
 }

@@ -73,14 +73,14 @@ bool sink_append(Sink *sink, const char *bytes, size_t size) {
 
 /* Moves `part` and `end` to where a rank's segment of the oldest unplaced wave begins. Each part takes an
  * equal share of all segments. */
-static void reach_segment(Sink *sink, int rank) {
+static void seek_segment(Sink *sink, int rank) {
     if (sink->kind != TARGET_PARTS) return;
     size_t part = (sink->placed * (uint64_t)sink->comm->size + (uint64_t)rank) / sink->waves;
     if (part != sink->part) sink->end = sink->preamble_size;
     sink->part = part;
 }
 
-/* Writes what waits of this rank's segment of the oldest unplaced wave. */
+/* Writes the spooled pages of this rank's segment of the oldest unplaced wave. */
 static bool write_waiting(Sink *sink) {
     TRY(draft_move_run(sink->draft, &sink->run, sink->part, sink->end));
     while (spool_page_count(&sink->waiting) && spool_page_tag(&sink->waiting, 0) == sink->placed) {
@@ -94,7 +94,7 @@ static bool write_waiting(Sink *sink) {
 /* Rank 0's open segment follows the placed waves, unless a sealed one stands between. */
 static bool go_direct(Sink *sink) {
     if (sink->comm->rank != 0 || sink->placed != sink->sealed || sink->sealed >= sink->waves) return true;
-    reach_segment(sink, 0);
+    seek_segment(sink, 0);
     sink->is_direct = true;
     return spool_close_page(&sink->waiting) && write_waiting(sink);
 }
@@ -121,7 +121,7 @@ bool sink_seal(Sink *sink, uint64_t *size) {
 
 bool sink_place(Sink *sink, const uint64_t *sizes) {
     for (int rank = 0; rank < sink->comm->size; rank++) {
-        reach_segment(sink, rank);
+        seek_segment(sink, rank);
         bool waits = spool_page_count(&sink->waiting) && spool_page_tag(&sink->waiting, 0) == sink->placed;
         if (sink->draft && rank == sink->comm->rank && waits) TRY(write_waiting(sink));
         sink->end += sizes[rank];

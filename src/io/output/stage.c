@@ -1,4 +1,4 @@
-/* The hidden directory in which an output grows, and the renames that publish it or take it back. */
+/* The hidden directory in which an output grows, and the renames that publish it or roll it back. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -133,7 +133,7 @@ static bool was_superseded(const Target *target) {
 }
 
 /* Returns whether the old output, if there was one, is in its place again. */
-static bool take_back(const Target *target) {
+static bool roll_back(const Target *target) {
     bool in_one_step = target->has_retired && target->kind == TARGET_FILE;
     if (target->is_installed && !in_one_step && rename(target->final, target->draft)) return false;
     return !target->has_retired || !rename(target->retired, target->final);
@@ -141,7 +141,7 @@ static bool take_back(const Target *target) {
 
 static void close_stage(void *resource) {
     const Target *target = resource;
-    if (target->is_kept || was_superseded(target) || take_back(target))
+    if (target->is_kept || was_superseded(target) || roll_back(target))
         remove_stage(AT_FDCWD, target->stage, target->lock);
     else
         close(target->lock);
