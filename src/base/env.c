@@ -1,5 +1,6 @@
 #include "base/env.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,6 +68,7 @@ static void print_escaped(char *out, size_t capacity, const char *format, va_lis
 }
 
 void env_record(Env *env, mpjoin_status status, const char *format, ...) {
+    assert(status != MPJOIN_OK);
     if (env_failed(env)) return;
     env->error.status = status;
     va_list arguments;
@@ -114,6 +116,7 @@ static void *link_allocation(Env *env, Allocation *allocation, size_t length) {
 }
 
 static void unlink_allocation(Env *env, Allocation *allocation) {
+    assert(allocation->previous || env->allocations == allocation); /* it belongs to this Env */
     if (allocation->next) allocation->next->previous = allocation->previous;
     *(allocation->previous ? &allocation->previous->next : &env->allocations) = allocation->next;
 }

@@ -1,5 +1,7 @@
 #include "base/hash_index.h"
 
+#include <assert.h>
+
 enum { FEWEST_SLOTS = 16 };
 
 static uint32_t *slot_at(const HashIndex *index, uint64_t hash, size_t probes) {
@@ -7,6 +9,7 @@ static uint32_t *slot_at(const HashIndex *index, uint64_t hash, size_t probes) {
 }
 
 static void place(HashIndex *index, size_t item) {
+    assert(item < index->slot_count / 2); /* so there is an empty slot */
     size_t probes = 0;
     while (*slot_at(index, index->hashes[item], probes))
         probes++;

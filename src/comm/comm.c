@@ -1,4 +1,5 @@
 /* Votes, and the small collectives. */
+#include <assert.h>
 #include <sched.h>
 #include <string.h>
 
@@ -57,6 +58,7 @@ bool comm_open(Comm *comm, Env *env, MPI_Comm world) {
 void comm_post(Comm *comm, Vote vote) {
     CommState *state = comm->state;
     if (state->failure_known) return;
+    assert(state->request == MPI_REQUEST_NULL); /* the last vote has been settled */
     state->posted = vote;
     state->posted.failed = vote.failed || env_failed(comm->env) || !env_proceed(comm->env);
     MPI_Iallgather(&state->posted, sizeof vote, MPI_BYTE, state->incoming, sizeof vote, MPI_BYTE, comm->world,

@@ -1,5 +1,7 @@
 /* The all-to-all. Senders offer, receivers accept what they have room for, and only then do bytes move, so
  * no rank is flooded however the keys fall. */
+#include <assert.h>
+#include <limits.h>
 #include <string.h>
 
 #include "comm/state.h"
@@ -47,6 +49,7 @@ static void move_steps(Comm *comm, int first, int last, Buffer *outboxes, Buffer
 bool comm_exchange(Comm *comm, Buffer *outboxes, bool more, size_t limit, Buffer *inbox, bool *done) {
     CommState *state = comm->state;
     for (int peer = 0; peer < comm->size; peer++) {
+        assert(outboxes[peer].size <= INT_MAX);
         state->offered[peer] = outboxes[peer].size;
         more |= outboxes[peer].size != 0;
     }

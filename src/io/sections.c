@@ -1,5 +1,6 @@
 #include "io/sections.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -43,6 +44,7 @@ bool sections_create(Sections *sections, const char *path) {
 }
 
 bool sections_write(Sections *sections, uint64_t kind, const void *bytes, size_t size) {
+    assert(sections->is_open);
     Header header = {kind, size, checksum_of(kind, bytes, size)};
     int error = file_write(sections->file, &header, sizeof header, sections->offset);
     if (!error) error = file_write(sections->file, bytes, size, sections->offset + sizeof header);

@@ -1,6 +1,7 @@
 /* Reads files at an offset, and streams in order. Whatever ends before it should is an error. */
 #include "io/source.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -83,6 +84,7 @@ static bool read_bottom(Stream *stream, char *out, size_t size, size_t *got) {
 static const Decoder file_decoder = {sizeof(Source *), .read = read_bottom};
 
 static Stream *top_layer(Source *source) {
+    assert(source->depth);
     return &source->layers[source->depth - 1];
 }
 

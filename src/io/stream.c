@@ -1,5 +1,6 @@
 #include "io/stream.h"
 
+#include <assert.h>
 #include <string.h>
 
 static void free_state(Stream *stream) {
@@ -31,14 +32,17 @@ void stream_free(Stream *stream) {
 }
 
 static bool decode(Stream *stream, char *out, size_t size, size_t *got) {
+    assert(size >= HEAD_BYTES);
     *got = 0;
     if (!stream->ended) TRY(stream->decoder->read(stream, out, size, got));
+    assert(*got <= size);
     stream->position += *got;
     stream->ended = !*got;
     return true;
 }
 
 bool stream_need(Stream *stream, size_t size) {
+    assert(size <= STREAM_BUFFER_BYTES);
     if (stream->size >= size) return true;
     stream->bytes = memmove(stream->buffer, stream->bytes, stream->size);
     for (size_t got; stream->size < size && !stream->ended; stream->size += got)

@@ -2,6 +2,8 @@
  * encoding on top. Each layer has a buffer, so that the next one can be chosen by its first bytes. */
 #pragma once
 
+#include <assert.h>
+
 #include "io/signature.h"
 
 enum { STREAM_BUFFER_BYTES = 128 * 1024 };
@@ -55,6 +57,7 @@ bool stream_read(Stream *stream, char *out, size_t size, size_t *got);
 void stream_seek(Stream *stream, uint64_t offset);
 
 static inline void stream_skip(Stream *stream, size_t size) {
+    assert(size <= stream->size);
     stream->bytes += size;
     stream->size -= size;
 }

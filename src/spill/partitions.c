@@ -1,5 +1,7 @@
 #include "spill/partitions.h"
 
+#include <assert.h>
+
 enum { FEWEST_PARTS = 4, MOST_PARTS = 128 };
 
 size_t partitions_limit(const Store *store) {
@@ -7,6 +9,7 @@ size_t partitions_limit(const Store *store) {
 }
 
 bool partitions_open(Partitions *partitions, Store *store) {
+    assert(partitions->count);
     TRY(partitions->parts = env_alloc(store->env, partitions->count * sizeof(Partition)));
     for (size_t i = 0; i < partitions->count; i++)
         partitions->parts[i].rows.store = store;

@@ -1,5 +1,7 @@
 #include "spill/sorter.h"
 
+#include <assert.h>
+
 #include "spill/radix.h"
 
 enum { LEAST_FAN_IN = 2, MOST_ENTRIES = 1 << 30 };
@@ -105,6 +107,7 @@ static bool add_slice(Sorter *sorter, Page *page) {
 
 bool sorter_add(void *context, Page page) {
     Sorter *sorter = context;
+    assert(!sorter->heap); /* no merge is under way */
     while (page.size) {
         bool full = sorter->page_bytes + 2 * sorter->entries.size > env_share(env_of(sorter));
         if (full || entry_count(sorter) > MOST_ENTRIES) TRY(write_run(sorter));
@@ -148,6 +151,7 @@ static bool next_page(const Sorter *sorter, RunCursor *cursor) {
 }
 
 static bool begin_merge(Sorter *sorter, size_t count) {
+    assert(sorter->merged + count <= run_count(sorter));
     for (sorter->cursors = 0; sorter->cursors < count; sorter->cursors++) {
         RunCursor *cursor = &sorter->heap[sorter->cursors];
         cursor->run = (Spool *)sorter->runs.data + sorter->merged++;

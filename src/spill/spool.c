@@ -1,5 +1,6 @@
 #include "spill/spool.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -177,6 +178,7 @@ bool spool_append(Spool *spool, const void *bytes, size_t size) {
 }
 
 static StoredPage *page_at(const Spool *spool, size_t index) {
+    assert(index < spool_page_count(spool));
     return (StoredPage *)spool->pages.data + spool->taken + index;
 }
 
@@ -211,6 +213,7 @@ bool spool_peek(Spool *spool, size_t index, Page *page) {
 static void drop_oldest(Spool *spool) {
     StoredPage *stored = page_at(spool, 0);
     if (stored->memory.data) {
+        assert(!spool->current.data && spool->store->resident >= stored->memory.capacity);
         spool->current = stored->memory;
         spool->store->resident -= stored->memory.capacity;
     } else {

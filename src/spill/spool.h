@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <assert.h>
+
 #include "base/buffer.h"
 
 typedef struct {
@@ -61,6 +63,7 @@ static inline char *spool_reserve(Spool *spool, size_t size) {
 }
 
 static inline void spool_commit(Spool *spool, size_t size) {
+    assert(size <= spool->open.capacity - spool->open.size);
     spool->open.size += size;
     spool->bytes += size;
     spool->pieces++;

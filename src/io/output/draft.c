@@ -1,6 +1,7 @@
 /* Positioned writes to an output's files, with one writer to a page. */
 #include "io/output/draft.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -108,6 +109,7 @@ bool draft_move_run(Draft *draft, Run *run, size_t part, uint64_t offset) {
  */
 static bool hold(Draft *draft, Run *run, const char *bytes, size_t size) {
     if (!size) return true;
+    assert(run->offset % draft->page_size + size <= draft->page_size);
     Fragment fragment = {run->part, run->offset, size};
     run->offset += size;
     if (!run->held.data && draft->held_pages == MOST_HELD_PAGES) return add_fragment(draft, fragment, bytes);

@@ -1,6 +1,7 @@
 /* Compresses, spools and places a text output's segments. */
 #include "io/output/sink.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <poll.h>
 #include <unistd.h>
@@ -120,6 +121,7 @@ bool sink_seal(Sink *sink, uint64_t *size) {
 }
 
 bool sink_place(Sink *sink, const uint64_t *sizes) {
+    assert(sink->placed < sink->sealed);
     for (int rank = 0; rank < sink->comm->size; rank++) {
         seek_segment(sink, rank);
         bool waits = spool_page_count(&sink->waiting) && spool_page_tag(&sink->waiting, 0) == sink->placed;
