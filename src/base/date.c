@@ -47,18 +47,21 @@ static bool take_part(Input *input, Part *part) {
         part->value = part->value * 10 + (*input->at++ - '0');
     if (!part->digits) return (part->value = take_name(input, months)) != 0;
     if (input->at < input->end && is_letter(*input->at))
-        (void)(take(input, "st") || take(input, "nd") || take(input, "rd") || take(input, "th"));
+        if (take(input, "st") || take(input, "nd") || take(input, "rd") || take(input, "th"))
+            take(input, " of");
     return true;
 }
 
 /* Takes what stands between two parts, and returns its first byte, or 0 if they touch. */
-static char take_gap(Input *input, const char *cjk_unit) {
+static char take_gap(Input *input) {
     if (input->at == input->end) return '\0';
     char first = *input->at;
     if (first == '-' || first == '/' || first == '.' || first == ',')
         input->at++;
+    else if (take(input, "年") || take(input, "月") || take(input, "년") || take(input, "월"))
+        first = '-';
     else if (first != ' ')
-        return take(input, cjk_unit) ? '-' : '\0';
+        return '\0';
     while (input->at < input->end && *input->at == ' ')
         input->at++;
     return first;
@@ -67,17 +70,34 @@ static char take_gap(Input *input, const char *cjk_unit) {
 static void skip_weekday(Input *input) {
     static const char *const days[] = {"monday", "tuesday",  "wednesday", "thursday",
                                        "friday", "saturday", "sunday",    NULL};
-    if (take_name(input, days)) take_gap(input, ",");
+    if (take_name(input, days)) take_gap(input);
 }
 
 /* Only the shape of a time is checked: a blank or T, the hour, and what times and zones are made of. */
 static bool only_time_follows(Input input) {
     if (input.at == input.end) return true;
     if (!take(&input, ", ") && !take(&input, " ") && !take(&input, "T") && !take(&input, ":")) return false;
+    (void)(take(&input, " ") || take(&input, "上午") || take(&input, "下午") || take(&input, "오전") ||
+           take(&input, "오후"));
+    take(&input, " ");
     if (input.end - input.at < 2 || !is_digit(*input.at)) return false;
-    for (; input.at < input.end; input.at++)
-        if (!is_digit(*input.at) && (!*input.at || !strchr(":.,+- ZzAaPpMmUTCG", *input.at))) return false;
+    for (; input.at < input.end; input.at++) {
+        char c = *input.at;
+        if (c == '[') return input.end[-1] == ']'; /* Java's [Europe/Paris] */
+        if (!is_digit(c) && (c < 'A' || c > 'Z') && (!c || !strchr(":.,+- zapm", c))) return false;
+    }
     return true;
+}
+
+/* ctime puts the time before the year: Jan 31 10:00:00 2024. `hour` was taken for the year, and becomes it.
+ */
+static void take_late_year(Input *input, Part *hour) {
+    if (hour->digits > 2 || input->end - input->at < 8 || *input->at != ':' || input->end[-5] != ' ') return;
+    Input rest = {input->end - 4, input->end};
+    Part year;
+    if (!take_part(&rest, &year) || year.digits != 4) return;
+    *hour = year;
+    input->end -= 5;
 }
 
 static DateSyntax make_date(int year, int month, int day, int64_t *date) {
@@ -127,10 +147,11 @@ DateSyntax date_parse(Cell text, mpjoin_date_order order, int64_t *date) {
         return make_date(value / 10000, value / 100 % 100, value % 100, date);
     }
     for (size_t i = 0; i < 2; i++) {
-        gaps[i] = take_gap(&input, i ? "月" : "年");
+        gaps[i] = take_gap(&input);
         if (!take_part(&input, &parts[i + 1])) return DATE_INVALID;
     }
-    take(&input, "日");
+    if (!parts[0].digits) take_late_year(&input, &parts[2]);
+    (void)(take(&input, "日") || take(&input, "일") || (gaps[0] == '.' && take(&input, ".")));
     return only_time_follows(input) ? arrange(parts, gaps, order, date) : DATE_INVALID;
 }
 

@@ -31,9 +31,11 @@ static bool begins_with(const char *at, const char *end, const char *text) {
     return (size_t)(end - at) >= strlen(text) && !memcmp(at, text, strlen(text));
 }
 
-/* What may group thousands at this place, or NULL. Locales write no-break spaces, wide and narrow. */
+/* What may group thousands at this place, or NULL. Locales write no-break spaces, wide and narrow, and in
+ * Latin-1. */
 static const char *thousands_mark(const char *at, const char *end, char point) {
-    const char *const marks[] = {point == '.' ? "," : ".", " ", "'", "\u00a0", "\u202f", "\u2009", "\u2019"};
+    const char *const marks[] = {
+        point == '.' ? "," : ".", " ", "'", "\u00a0", "\u202f", "\u2009", "\u2019", "\xa0"};
     for (size_t i = 0; at < end && *at != point && i < COUNT_OF(marks); i++)
         if (begins_with(at, end, marks[i])) return marks[i];
     return NULL;
