@@ -41,6 +41,17 @@ CLEAR = {
     "a title above blanks": ("t.txt", "Stock list\nk\tv\nx y\t1\nz\t2\n", "", "k,v\nx y,1\nz,2\n"),
     "unnamed at the right": ("t.csv", "k,v,,,\nx,0,1,2,3\n", "", "k,v,c3,c4,c5\nx,0,1,2,3\n"),
     "a sparse first row": ("t.txt", "x\t\t\ny\tlost\tq\nz\t1\tq\n", "--select 1", "c1\nx\ny\nz\n"),
+    "numbered columns from pandas": ("t.csv", ",0,1\n0,15,22\n1,47,51\n", "", "c1,0,1\n0,15,22\n1,47,51\n"),
+    "small numbers first": ("t.csv", "1,2,3\n10,20,30\n", "--select c1", "c1\n1\n10\n"),
+    "a price like a year": ("t.txt", "P1 1999\nP2 599\nP3 25\n", "--select 1", "c1\nP1\nP2\nP3\n"),
+    "addresses": ("t.csv", "jo@a.se,x\nmo@b.org,y\n", "", "c1,c2\njo@a.se,x\nmo@b.org,y\n"),
+    "a name above dashes": ("t.txt", "k v\nx -\ny 5\n", "", "k,v\nx,-\ny,5\n"),
+    "an underlined header": ("t.txt", " k | v\n---+---\n x | 1\n y | 2\n", "", "k,v\nx,1\ny,2\n"),
+    "a Markdown table": ("t.txt", "| k | v |\n|---|--:|\n| x | 1 |\n", "--select k", "k\nx\n"),
+    "dashes as data": ("t.csv", "k,v\nx,1\n---,---\n", "", "k,v\nx,1\n---,---\n"),
+    "Excel's separator line": ("t.csv", "sep=;\r\nk;w\r\nx;y\r\n", "", "k,w\nx,y\n"),
+    "many titles": ("t.csv", '"A:";"x"\n"B:";"y"\n"C:";"z"\n\nk;v;w\nx;1;2\n', "", "k,v,w\nx,1,2\n"),
+    "a title as wide as the table": ("t.csv", "Account,123\n\nk,v\nx,1\n", "--select v", "v\n1\n"),
     # Comments
     "comments above a header": ("t.tsv", "##v4\n## a\tb\n#k\tv\nx\t1\n", "", "#k,v\nx,1\n"),
     "comments without a header": ("t.txt", "# two words too many\n#\n1 2\n", "", "c1,c2\n1,2\n"),
@@ -70,6 +81,10 @@ CLEAR = {
     "a separator after each row": ("t.csv", "k,v\n1,5,\n2,6,\n", "", "k,v,c3\n1,5,\n2,6,\n"),
     "a separator after the header": ("t.csv", "k,v,\nx,5\ny,6\n", "", "k,v\nx,5\ny,6\n"),
     "row names from R": ("t.txt", "k v\n1 x 5\n2 y 6\n", "", "c1,k,v\n1,x,5\n2,y,6\n"),
+    "one row from R": ("t.txt", '"k" "v"\n"1" "x" 5\n', "", "c1,k,v\n1,x,5\n"),
+    "two files from R": ("t.txt", '"k" "v"\n"1" "x" 5\n"2" "y" 6\n' * 2, "--select v", "v\n5\n6\n5\n6\n"),
+    "Excel's quotes between tabs": ("t.txt", 'k\tv\n"x, y"\t1\nz\t2\n', "", 'k,v\n"x, y",1\nz,2\n'),
+    "decimal commas with units": ("t.csv", "x;1,5 €\ny;2,5%\n", "--select 1", "c1\nx\ny\n"),
     # The end
     "a total that is not last": ("t.csv", "k,v\nTotal,1\nx,2\n", "", "k,v\nTotal,1\nx,2\n"),
     "a word that begins like total": ("t.csv", "k,v\nx,1\nSumatra,2\n", "", "k,v\nx,1\nSumatra,2\n"),
@@ -94,6 +109,17 @@ DOUBTFUL = {
     "one year": ("t.csv", "k,2019\nx,1\ny,2\n", {"header input=yes": "x y", "header input=no": "k x y"}),
     "quarters": ("t.txt", "k 2020Q1\nx 1\n", {"header input=yes": "x", "header input=no": "k x"}),
     "names from pandas": ("t.csv", "0,1\nx,2.5\n", {"header input=yes": "x", "header input=no": "0 x"}),
+    "months": ("t.csv", "k,1,2,3\nx,1.5,20,30\n", {"header input=yes": "x", "header input=no": "k x"}),
+    "periods": ("t.csv", "k,202401,202402\nx,1,2\n", {"header input=yes": "x", "header input=no": "k x"}),
+    "ranges": ("t.csv", "k,0-14,15+\nx,1,2\n", {"header input=yes": "x", "header input=no": "k x"}),
+    "an amount": ("t.csv", "k,USD 12\nx,1\n", {"header input=yes": "x", "header input=no": "k x"}),
+    "a name above ids": ("t.txt", "k w\nP01 x\n", {"header input=yes": "P01", "header input=no": "k P01"}),
+    "a title above quotes": ("t.csv", 'Staff\n"k","w"\n"x","y"\n"z","y"\n', {"skip input=1": "x z"}),
+    "two tables": ("t.csv", "k,v\na,1\nb,2\n\nk,v,w\nx,4,5\n", {"skip input=4": "x"}),
+    "a comment between rows": ("t.txt", "x 1\n# second block\ny 2\n", {"comment input='#'": "x y"}),
+    "a total above an average": ("t.csv", "k,v\nx,1\nTotal,1\nAverage,1\n", {"footer input=2": "x"}),
+    "a numbered total": ("t.csv", "n,k,v\n1,x,5\n2,Total,5\n", {"footer input=1": "1"}),
+    "psql's count": ("t.csv", "k\nx\n(1 row)\n", {"footer input=1": "x"}),
     "a value that recurs": ("t.csv", "x,Rome\ny,Rome\n", {"header input=yes": "y", "header input=no": "x y"}),
     "a title above text": ("t.csv", "Staff,\nk,v\nx,y\n", {"header input=yes": "k x", "skip input=1": "x"}),
     "a narrow title above text": ("t.csv", "Staff\nk,v,w\nx,y,z\n", {"skip input=1": "x"}),
@@ -150,6 +176,20 @@ def test_a_doubtful_file_gets_a_question_whose_answers_work(mpjoin, case):
 def test_a_question_is_not_passed_over_as_a_bad_row(mpjoin, text):
     result = mpjoin(f"aggregate {write('t.csv', text)} --agg 'sum(v)' --rejects bad.csv", status=1)
     assert offered(result) and "--rejects" not in result.err
+
+
+@pytest.mark.parametrize(
+    "label, encoding",
+    [("Sub-total", "utf8"), ("Total(3)", "utf8"), ("合 计", "utf8"), ("合计", "gbk"), ("Итого", "cp1251")],
+)
+def test_labels_of_totals(mpjoin, label, encoding):
+    write("t.csv", f"k,v\nx,1\n{label},1\n".encode(encoding))
+    assert "--footer input=1" in offered(mpjoin("aggregate t.csv", status=1))
+
+
+def test_a_stray_separator_is_not_blamed_on_quotes(mpjoin):
+    error = mpjoin("convert", write("t.csv", "k,v\nx,1,\ny,2\n"), status=1).error
+    assert "ends with a separator" in error and "quote" not in error
 
 
 def test_one_field_too_many_is_not_blamed_on_quotes(mpjoin):
@@ -210,6 +250,22 @@ def test_a_file_without_the_header_is_not_guessed_at(mpjoin):
     assert "in/2.csv has no header" in mpjoin("aggregate in --missing-columns null", status=1).error
 
 
+@pytest.mark.parametrize(
+    "first, second, cause",
+    [
+        ("a,1\n", "k,v\nb,2\n", "in/2.txt:1: this row seems to be a header"),
+        ("k,v\na,1\n", "k;v\nb;2\n", "in/2.txt has another separator"),
+        ("k,v\na,1\n", "k,v\nb,2\nTotal,2\n", "dropped from every file"),
+    ],
+    ids=range(3),
+)
+def test_files_that_differ_in_form(mpjoin, first, second, cause):
+    write("in/1.txt", first)
+    write("in/2.txt", second)
+    for ranks in 1, 3:
+        assert cause in mpjoin("aggregate in", status=1, ranks=ranks).error
+
+
 # ---- Numbers and dates ----
 
 
@@ -234,6 +290,11 @@ def test_numbers_as_the_first_rows_prove_them(mpjoin, rows, options, total):
     assert mpjoin(f"aggregate t.csv --agg 'sum(v)' {options}").out == total + "\n"
 
 
+def test_a_no_break_space_in_latin_1(mpjoin):
+    write("t.csv", b"k;v\nx;1\xa0234,5\n")
+    assert mpjoin("aggregate t.csv --agg 'sum(v)'").out == "1234.5\n"
+
+
 @pytest.mark.parametrize("value", ["12,34", "1,2345", "1,234,56", "0,123", "1 23", "1,234 567", "(1", "-1-"])
 def test_thousands_come_in_threes(mpjoin, value):
     write("t.csv", f"k;v\nx;{value}\n")
@@ -254,9 +315,11 @@ def test_dates_that_can_mean_one_thing(mpjoin):
     spellings += (
         "|Tue, 05 Mar 2024 10:00:00 GMT|05/Mar/2024:10:00:00 +0100|2024-Mar-05|2024年3月5日|5. March 2024"
     )
+    spellings += "|2024. 3. 5.|2024년 3월 5일|2024/3/5 下午 3:00|5th of March 2024|Tue Mar  5 10:00:00 CET 2024"
+    spellings += "|2024-03-05T10:00+01:00[Europe/Paris]"
     write("t.tsv", "d\tn\n" + "".join(f"{date}\t1\n" for date in spellings.split("|")))
-    assert mpjoin("aggregate t.tsv --by 'date(d)'").rows == [["2024-03-05", "13"]]
-    assert mpjoin("aggregate", "t.tsv", "--where", "d > '29.02.2024' and d < '6 Mar 2024'").out == "13\n"
+    assert mpjoin("aggregate t.tsv --by 'date(d)'").rows == [["2024-03-05", "19"]]
+    assert mpjoin("aggregate", "t.tsv", "--where", "d > '29.02.2024' and d < '6 Mar 2024'").out == "19\n"
 
 
 @pytest.mark.parametrize(

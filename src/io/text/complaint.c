@@ -53,6 +53,9 @@ static bool advise_on_width(Cursor *cursor, Row row, size_t width, Buffer *out) 
         return buffer_print(env, out, " (split at %s; for another separator, pass --delimiter %s=%s)",
                             separator_name(syntax).text, name,
                             width == 1 && syntax.delimiter != '\t' ? "tab" : "CHAR");
+    const char *text = cursor->window.text;
+    if (row.fields == width + 1 && text[row_size(text, 0, row.end) - 1] == syntax.delimiter)
+        return buffer_print(env, out, " (it ends with a separator, which not all rows do)");
     return buffer_print(env, out, " (a value with %s in it needs double quotes%s)",
                         separator_name(syntax).text, syntax.quotes ? "" : ", and --quote yes");
 }

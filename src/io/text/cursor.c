@@ -5,13 +5,22 @@ Cursor cursor_new(Env *env, Table *table) {
     return (Cursor){.env = env, .table = table, .details = table->details};
 }
 
+/* Excel takes its separator from a first line such as sep=; */
+static bool begins_with_sep_line(const Cursor *cursor) {
+    const Window *window = &cursor->window;
+    if (cursor->table->words || cursor->table->spec->lines || window->size < 6) return false;
+    return !memcmp(window->text, "sep=", 4) && strchr(",;|\t", window->text[4]) &&
+           is_line_end(window->text[5]);
+}
+
 static bool skip_top(Cursor *cursor) {
     Window *window = &cursor->window;
     TRY(window_need(window, SLACK));
     if (window->size >= 3 && !memcmp(window->text, "\xef\xbb\xbf", 3)) window_skip(window, 3);
 
     cursor->lines_above = 0;
-    for (bool found = true; found && cursor->lines_above < cursor->table->spec->dialect.skip;) {
+    uint64_t skip = max_size(cursor->table->spec->dialect.skip, begins_with_sep_line(cursor));
+    for (bool found = true; found && cursor->lines_above < skip;) {
         TRY(window_pass(window, AFTER_LINE_END, UINT64_MAX, &found));
         cursor->lines_above += found;
     }

@@ -83,7 +83,7 @@ static bool has_quoted_column(const Sample *sample, bool *has_quoted_field) {
     size_t first = 0;
     while (first < sample->count && !sample_row_fits(sample, first))
         first++;
-    first += first + 1 < sample->count;
+    first += sample_count_fitting(sample) > 1;
     for (size_t column = 0; column < min_size(sample->width, MAX_COLUMNS); column++) {
         Profile profile = sample_profile(sample, first, column);
         *has_quoted_field |= profile.quoted != 0;
@@ -102,6 +102,19 @@ static bool has_escaped_quote(const Sample *sample) {
     return false;
 }
 
+/* Excel quotes the fields with a comma in them, whatever the separator. */
+static bool quotes_only_commas(const Sample *sample) {
+    bool any = false;
+    for (const SampleRow *row = sample->rows; row < sample->rows + sample->count; row++)
+        for (size_t column = 0; column < min_size(row->row.fields, MAX_COLUMNS); column++) {
+            Field field = sample_field(sample, row, column);
+            size_t size = cell_size(field.text);
+            if (field.quoted && !(size && memchr(cell_data(&field.text), ',', size - 1))) return false;
+            any |= field.quoted;
+        }
+    return any && sample->text.syntax.delimiter == '\t';
+}
+
 /* CSV always has quotes. With other separators they count if the rows show it, or else if the name does. */
 static bool try_quotes(Detector *detector, Trial *trial, Syntax syntax) {
     Cursor *cursor = detector->cursor;
@@ -118,7 +131,8 @@ static bool try_quotes(Detector *detector, Trial *trial, Syntax syntax) {
     if (memchr(quoted->text.text, '"', quoted->complete ? quoted->end : quoted->text.size)) {
         TRY(sample_take(&detector->other, cursor, syntax));
         bool some_quoted = false;
-        bool explains_rows = count_misfits(quoted) < count_misfits(bare) || has_escaped_quote(quoted);
+        bool explains_rows = count_misfits(quoted) < count_misfits(bare) || has_escaped_quote(quoted) ||
+                             quotes_only_commas(quoted);
         if (has_quoted_column(quoted, &some_quoted) || (!count_broken(quoted) && explains_rows))
             signs_add(&signs, (Sign){.answer = true});
         else if (count_broken(quoted) && !count_misfits(bare) && !some_quoted)
@@ -160,10 +174,20 @@ static bool try_separator(Detector *detector, Trial *trial, const char *separato
 /* What a separator's first byte is to the values of another. Each includes those before it. */
 typedef enum { NOWHERE, IN_NUMBERS, IN_PROSE, ANYWHERE } Occurrence;
 
+/* A number, perhaps with a currency sign before it or a unit after it, that holds all such bytes. */
+static bool is_amount_around(const char *text, const char *end, char byte) {
+    while (text < end && *text == '$')
+        text++;
+    if (end - text > 3 && !memcmp(text, "€", 3)) text += 3;
+    for (; end > text && !is_digit(end[-1]); end--)
+        if (end[-1] == byte) return false;
+    return is_number(cell_of(text, (size_t)(end - text)));
+}
+
 static Occurrence occurrence_in_value(Field field, char byte) {
     const char *text = cell_data(&field.text), *end = text + cell_size(field.text);
     if (field.quoted || !memchr(text, byte, cell_size(field.text))) return NOWHERE;
-    if (is_digit(end[-1]) && is_number(field.text)) return IN_NUMBERS;
+    if (is_amount_around(text, end, byte)) return IN_NUMBERS;
     for (; text < end; text++)
         if (*text == byte && (text + 1 == end || text[1] != ' ')) return ANYWHERE;
     return byte == ',' || byte == ';' ? IN_PROSE : ANYWHERE;

@@ -2,6 +2,8 @@
 
 #include <utf8proc.h>
 
+#include "base/digits.h"
+
 enum { LABEL_FIELDS = 16 }; /* a label stands among the first fields */
 
 size_t count_rows(const RowText *text, size_t at, size_t most) {
@@ -25,59 +27,143 @@ bool cursor_count_rows(Cursor *cursor, size_t at, size_t most, size_t *count) {
     }
 }
 
-/* The rest of the text after the word, which is in lower case; NULL if it does not begin so. */
-static const char *after_word(const char *text, const char *end, const char *word) {
-    while (*word) {
+/* The rest of the text after the word, which is in lower case; NULL if it does not begin so. Blanks may space
+ * out the characters of a word that is not ASCII, as in 合 计. */
+static const char *after_word(const char *text, const char *end, const char *word, size_t size) {
+    for (const char *first = word, *last = word + size; word < last;) {
+        while (word > first && (uint8_t)*first >= 0xe0 && text < end && *text == ' ')
+            text++;
         int32_t wanted, got;
         word += utf8proc_iterate((const uint8_t *)word, -1, &wanted);
-        ssize_t size = utf8proc_iterate((const uint8_t *)text, end - text, &got);
-        if (size <= 0 || utf8proc_tolower(got) != wanted) return NULL;
-        text += size;
+        ssize_t taken = utf8proc_iterate((const uint8_t *)text, end - text, &got);
+        if (taken <= 0 || utf8proc_tolower(got) != wanted) return NULL;
+        text += taken;
     }
     return text;
 }
 
-static bool is_total_label(Cell label) {
-    /* Those that end in a blank may also go on, as in "Total sales". */
-    static const char *const labels[] = {
-        "total ",   "totals ", "grand total ", "sum ",        "subtotal ",      "all",
-        "overall",  "summe ",  "gesamt",       "gesamtsumme", "gesamtergebnis", "insgesamt",
-        "totale ",  "totaal ", "eindtotaal",   "totalt",      "totaux",         "somme",
-        "suma",     "soma",    "summa",        "razem",       "celkem",         "i alt",
-        "yhteensä", "toplam",  "итого ",       "всего ",      "общий итог",     "合计",
-        "总计",     "小计",    "总和",         "合計",        "總計",           "総計",
-        "小計",     "합계",    "총계"};
+/* Labels that end in a blank may go on with other words, as in "Total sales" or "Total(3)". */
+static bool has_label(const char *text, const char *end, const char *const *labels) {
+    for (; text < end && *labels; labels++) {
+        if ((uint8_t)*text < 0x80 && (*text | 0x20) != **labels) continue;
+        size_t size = strlen(*labels);
+        bool goes_on = (*labels)[size - 1] == ' ';
+        const char *rest = after_word(text, end, *labels, size - goes_on);
+        if (rest == end) return true;
+        int32_t next;
+        if (!rest || !goes_on || utf8proc_iterate((const uint8_t *)rest, end - rest, &next) <= 0) continue;
+        if (next == ':' || utf8proc_category(next) == UTF8PROC_CATEGORY_ZS ||
+            utf8proc_category(next) == UTF8PROC_CATEGORY_PS)
+            return true;
+    }
+    return false;
+}
+
+/* Less the stars, dashes and colons around it. */
+static Cell bare_label(Cell label) {
     const char *text = cell_data(&label), *end = text + cell_size(label);
     while (text < end && *text && strchr("*=- ", *text))
         text++;
     while (end > text && end[-1] && strchr("*=-:. ", end[-1]))
         end--;
     if (end - text > 3 && !memcmp(end - 3, "：", 3)) end -= 3;
-    char first = text < end ? *text | 0x20 : '\0';
-    for (size_t i = 0; (first < 0 || first >= 'a') && i < COUNT_OF(labels); i++) {
-        char word[32];
-        size_t size = strlen(labels[i]);
-        bool goes_on = labels[i][size - 1] == ' ';
-        if (first > 0 && first != labels[i][0]) continue;
-        *(char *)mempcpy(word, labels[i], size - goes_on) = '\0';
-        const char *rest = after_word(text, end, word);
-        if (rest && (rest == end || (goes_on && (*rest == ' ' || *rest == ':')))) return true;
-    }
-    return false;
+    return cell_of(text, (size_t)(end - text));
 }
 
+/* Where other values stand before it, a label must be plain to count. */
+static bool is_total_label(Cell value, bool is_first) {
+    static const char *const plain[] = {"total", "totals", "subtotal", "grand total", "summe",
+                                        "итого", "合计",   "合計",     NULL};
+    static const char *const labels[] = {"total ",
+                                         "totals ",
+                                         "grand total ",
+                                         "sum ",
+                                         "subtotal ",
+                                         "all",
+                                         "overall",
+                                         "summe ",
+                                         "gesamt ",
+                                         "gesamtsumme",
+                                         "gesamtbetrag",
+                                         "gesamtergebnis",
+                                         "zwischensumme",
+                                         "insgesamt",
+                                         "totale ",
+                                         "totaal ",
+                                         "eindtotaal",
+                                         "totalt",
+                                         "totaux",
+                                         "somme",
+                                         "suma",
+                                         "soma",
+                                         "summa",
+                                         "razem",
+                                         "celkem",
+                                         "ukupno",
+                                         "összesen",
+                                         "i alt",
+                                         "yhteensä",
+                                         "toplam",
+                                         "genel toplam",
+                                         "jumlah",
+                                         "tổng cộng",
+                                         "σ",
+                                         "∑",
+                                         "σύνολο",
+                                         "итого ",
+                                         "всего ",
+                                         "общий итог",
+                                         "разом",
+                                         "المجموع",
+                                         "รวม",
+                                         "合计 ",
+                                         "总计 ",
+                                         "小计",
+                                         "总和",
+                                         "合計 ",
+                                         "總計 ",
+                                         "総計",
+                                         "小計",
+                                         "합계",
+                                         "총계",
+                                         NULL};
+    /* The most common ones in GBK, Shift JIS, Big5, EUC-KR and Windows-1251, which are read as bytes. */
+    static const char *const encoded[] = {"\xba\xcf\xbc\xc6", "\xd7\xdc\xbc\xc6", "\x8d\x87\x8c\x76",
+                                          "\xa6\x58\xad\x70", "\xc7\xd5\xb0\xe8", "\xc8\xf2\xee\xe3\xee"};
+    Cell label = bare_label(value);
+    const char *text = cell_data(&label), *end = text + cell_size(label), *last_word = end;
+    if (!is_first) return has_label(text, end, plain);
+    for (size_t i = 0; text < end && (uint8_t)*text >= 0x80 && i < COUNT_OF(encoded); i++)
+        if (cell_equal(label, cell_of(encoded[i], strlen(encoded[i])))) return true;
+    if (end - text > 2 && *text == '(' && is_digit(text[1])) /* psql's (2 rows) */
+        return memmem(text, cell_size(label), " row", 4) != NULL;
+    while (last_word > text && last_word[-1] != ' ' && last_word[-1] != '-')
+        last_word--;
+    return has_label(text, end, labels) || (last_word > text && has_label(last_word, end, plain));
+}
+
+/* The label is the first value that is no number, as a total may have a row number or a year before it. */
 bool is_labelled_total(const RowText *text, const uint32_t *starts, size_t fields) {
+    bool is_first = true;
     for (size_t i = 0; i < min_size(fields, LABEL_FIELDS); i++) {
         Cell value = row_field(text, starts + i).text;
-        if (!cell_is_empty(value)) return is_total_label(value);
+        if (cell_is_empty(value)) continue;
+        if (!is_digit(*cell_data(&value))) return is_total_label(value, is_first);
+        is_first = false;
     }
     return false;
 }
 
 bool is_note(const RowText *text, const uint32_t *starts, size_t fields, size_t width) {
+    static const char *const labels[] = {"average", "mean",    "median", "min",    "max",
+                                         "count",   "source ", "note ",  "notes ", NULL};
     size_t filled = 0;
-    for (size_t i = 0; i < min_size(fields, LABEL_FIELDS) && filled < 2; i++)
-        filled += !cell_is_empty(row_field(text, starts + i).text);
+    for (size_t i = 0; i < min_size(fields, LABEL_FIELDS) && filled < 2; i++) {
+        Cell value = row_field(text, starts + i).text, label = bare_label(value);
+        if (!filled && has_label(cell_data(&label), cell_data(&label) + cell_size(label), labels))
+            return true;
+        filled += !cell_is_empty(value);
+    }
     return width > 1 && filled < 2;
 }
 

@@ -13,10 +13,10 @@ size_t count_rows(const RowText *text, size_t at, size_t most);
 /* The same from a place in the window, which grows as needed. Rows beyond 8 MiB count as there. */
 bool cursor_count_rows(Cursor *cursor, size_t at, size_t most, size_t *count);
 
-/* Whether the first filled field is Total, Sum or the like. `starts` has those of a row of so many fields. */
+/* Whether the row is labelled Total, Sum or the like. `starts` has those of a row of so many fields. */
 bool is_labelled_total(const RowText *text, const uint32_t *starts, size_t fields);
 
-/* Whether nothing but that may follow a total: a row of one filled field among several. */
+/* Whether the row may follow a total: it fills one field of several, or is labelled Average or the like. */
 bool is_note(const RowText *text, const uint32_t *starts, size_t fields, size_t width);
 
 /* Sets `rows` to the number of rows from `at` in the window to the file's end, if they are only a few notes

@@ -93,7 +93,7 @@ static bool is_sparse(size_t filled, size_t header_filled) {
     return filled < header_filled && (filled <= 1 || 2 * filled < header_filled);
 }
 
-typedef enum { NOT_TITLES, LESS_FILLED, TITLES } Above;
+typedef enum { NOT_TITLES, MAYBE_TITLES, TITLES } Above;
 
 /* What the rows above one would be, if it were the header. */
 static Above rows_above(const Sample *sample, size_t index) {
@@ -104,10 +104,40 @@ static Above rows_above(const Sample *sample, size_t index) {
         if (is_sparse(row.filled, header.filled) ||
             (row.fields != header.fields && row.filled != header.filled))
             continue;
-        if (row.filled >= header.filled) return NOT_TITLES;
-        above = LESS_FILLED;
+        if (row.filled > header.filled) return NOT_TITLES;
+        if (row.filled == header.filled && !sample->rows[index].after_gap) return NOT_TITLES;
+        above = MAYBE_TITLES;
     }
     return above;
+}
+
+/* The option that skips what stands above a row. */
+static const char *lines_to_skip(const Finder *finder, size_t index) {
+    return env_print(finder->cursor->env, "%" PRIu64,
+                     cursor_line_at(finder->cursor, finder->sample->rows[index].start) - 1);
+}
+
+/* Whether the rows above that one are a table of their own: one of their columns has a name above numbers. */
+static bool has_table_above(const Sample *sample, size_t index) {
+    for (size_t column = 1; index > 2 && column < min_size(sample->rows[0].row.fields, MAX_COLUMNS);
+         column++) {
+        Cell name = sample_field(sample, sample->rows, column).text;
+        size_t row = 1;
+        while (row < index && is_number(sample_field(sample, &sample->rows[row], column).text))
+            row++;
+        if (row == index && !cell_is_empty(name) && !is_number(name)) return true;
+    }
+    return false;
+}
+
+static bool refuse_two_tables(const Finder *finder, size_t index) {
+    Cursor *cursor = finder->cursor;
+    const char *place = cursor_place(cursor, finder->sample->rows[index].start),
+               *lines = lines_to_skip(finder, index);
+    TRY(place && lines);
+    return env_refuse(cursor->env,
+                      "%s: a second table seems to begin here (to read it alone, pass --skip %s=%s)", place,
+                      cursor->table->name, lines);
 }
 
 /* The lowest row that is surely a header and has only titles above it. */
@@ -117,12 +147,15 @@ static bool find_below_titles(const Finder *finder, bool *found, Heading *headin
         Above above = rows_above(sample, index);
         if (above == NOT_TITLES) continue;
         Heading candidate = heading_of_row(finder, index);
-        bool has_rows = candidate.below < sample->count;
-        if (!candidate.fits || (has_rows && candidate.width < sample_usual_width(sample, candidate.below)))
-            continue;
+        size_t usual = sample_usual_width(sample, candidate.below);
+        if (!candidate.fits || candidate.width < usual) continue;
+        /* An odd row between rows of one width heads nothing. */
+        if (candidate.width > usual && sample->rows[index - 1].row.fields == usual) continue;
         Verdict verdict;
         TRY(judge(finder, &candidate, &verdict));
         *found = verdict.named || (verdict.sure && above == TITLES);
+        if (*found && !verdict.named && has_table_above(sample, index))
+            return refuse_two_tables(finder, index);
         if (*found) *heading = candidate;
     }
     return true;
@@ -139,7 +172,7 @@ static bool fits_as_data(const Sample *sample, const SampleRow *row) {
     return true;
 }
 
-bool header_check_comments(Cursor *cursor, Sample *sample) {
+static bool check_comments(Cursor *cursor, Sample *sample) {
     if (cursor->table->spec->dialect.comment) return true;
     for (size_t at = 0, kept = sample->starts.size; at < sample->comments_end; sample->starts.size = kept) {
         SampleRow row;
@@ -163,12 +196,6 @@ static size_t count_sparse_rows(const Sample *sample) {
         if (2 * fuller < sample->count - index) return index;
     }
     return 0;
-}
-
-/* The option that skips what stands above a row. */
-static const char *lines_to_skip(const Finder *finder, size_t index) {
-    return env_print(finder->cursor->env, "%" PRIu64,
-                     cursor_line_at(finder->cursor, finder->sample->rows[index].start) - 1);
 }
 
 /* Where a row shows nothing but faint signs, the file's name is one too. */
@@ -204,7 +231,7 @@ static bool find_in_comments(const Finder *finder, const Signs *first_row, bool 
     TRY(heading_of_comment(finder, &comment));
     if (comment.fits) TRY(judge(finder, &comment, &verdict));
     if (!verdict.sure && finder->dialect->header != MPJOIN_YES)
-        TRY(header_check_comments(finder->cursor, finder->sample));
+        TRY(check_comments(finder->cursor, finder->sample));
     bool has_names = comment.fits && !verdict.evidence.strong.count && !verdict.evidence.weak.count;
     *found = verdict.sure || (has_names && says(first_row, IS_DATA) && finder->dialect->header != MPJOIN_YES);
     if (*found) *heading = comment;
@@ -251,7 +278,7 @@ static bool check_heading(const Finder *finder, const Heading *heading) {
 bool header_detect(Cursor *cursor, Sample *sample, const Mentions *mentions, bool *found, Heading *heading) {
     Finder finder = finder_new(cursor, sample);
     *found = false;
-    if (finder.dialect->header == MPJOIN_NO) return header_check_comments(cursor, sample);
+    if (finder.dialect->header == MPJOIN_NO) return check_comments(cursor, sample);
     if (finder.dialect->columns) TRY(names_split(cursor->env, finder.dialect->columns, &finder.given));
     for (size_t i = 0; i < mentions->names.count; i++)
         if (!name_position(mentions->names.items[i]))
@@ -270,6 +297,24 @@ static bool refuse_headerless(const Cursor *cursor) {
         cursor->env,
         "If no file has a header, pass --header %s=no. If only the first has, join them with cat and read -.",
         table->name);
+    return false;
+}
+
+/* Whether the first row has all the names in its text, though not as its fields. */
+static bool mentions_all(const Sample *sample, const Names *names) {
+    const char *line = sample->text.text + sample->rows[0].start;
+    for (size_t i = 0; i < names->count; i++)
+        if (!memmem(line, sample->rows[0].row.end - sample->rows[0].start, names->items[i],
+                    strlen(names->items[i])))
+            return false;
+    return names->count > 1;
+}
+
+static bool refuse_other_form(const Cursor *cursor) {
+    env_record(cursor->env, MPJOIN_FAILED, "%s has another separator or other quotes than %s",
+               cursor->window.file->path, cursor->table->files[cursor->details->first_file].path);
+    env_hint(cursor->env, "The files of a table must have one form. Copy each with mpjoin convert FILE -o "
+                          "NEW.csv, and read the copies.");
     return false;
 }
 
@@ -295,10 +340,28 @@ static bool find_by_names(const Finder *finder, const Names *names, Heading *hea
         TRY(heading_of_comment(finder, &comment));
         if (comment.fits) TRY(consider(finder, comment, names, heading, &most));
     }
+    if (!most && mentions_all(sample, names)) return refuse_other_form(finder->cursor);
     if (!most) return refuse_headerless(finder->cursor);
     if (most > 1 || most == names->count) return true;
     Evidence evidence = heading_weigh(sample, heading); /* one name may be a value by chance */
     return !says(&evidence.strong, IS_DATA) || refuse_headerless(finder->cursor);
+}
+
+bool header_check_absent(Cursor *cursor, Sample *sample) {
+    const Table *table = cursor->table;
+    const TableFile *first = &table->files[cursor->details->first_file];
+    Finder finder = finder_new(cursor, sample);
+    TRY(check_comments(cursor, sample));
+    if (finder.dialect->header == MPJOIN_NO || cursor->window.file == first) return true;
+    Heading heading = heading_of_row(&finder, 0);
+    Evidence evidence = heading_weigh(sample, &heading);
+    if (!says(&evidence.strong, IS_HEADER) || evidence.recurs) return true;
+    const char *place = cursor_place(cursor, heading.row.start);
+    return place &&
+           env_fail(cursor->env,
+                    "%s: this row seems to be a header, but %s seems to have none (if every file has one, "
+                    "pass --header %s=yes; if none has, pass --header %s=no)",
+                    place, first->path, table->name, table->name);
 }
 
 bool header_find(Cursor *cursor, Sample *sample, const Names *names, Heading *heading) {

@@ -9,5 +9,6 @@ bool header_detect(Cursor *cursor, Sample *sample, const Mentions *mentions, boo
 /* Of any file with content, in a table that has a header with these names. */
 bool header_find(Cursor *cursor, Sample *sample, const Names *names, Heading *heading);
 
-/* In a file without a sure header: asks if its first comments could as well be rows. */
-bool header_check_comments(Cursor *cursor, Sample *sample);
+/* Of any file with content, in a table without a header: asks if it has one, or comments that could be rows.
+ */
+bool header_check_absent(Cursor *cursor, Sample *sample);

@@ -23,8 +23,9 @@ enum { IS_DATA, IS_HEADER };
 /* Signs of three strengths. Those of the greatest strength that has any decide. */
 typedef struct {
     Signs strong, weak, faint;
-    size_t names; /* above numbers or dates; the first column counts twice, as a header often begins so */
-    bool recurs;  /* one of its values stands again below it */
+    size_t names;  /* above numbers or dates; the first column counts twice, as a header often begins so */
+    size_t labels; /* above numbers or dates, that only begin as numbers */
+    bool recurs;   /* one of its values stands again below it */
 } Evidence;
 
 Evidence heading_weigh(const Sample *sample, const Heading *heading);

@@ -91,7 +91,7 @@ bool layout_find(Layout *layout, Cursor *cursor, size_t *top) {
     *top = layout->sample.comments_end;
     if (!layout->sample.count) return true;
     return details->has_header ? follow_header(layout, cursor, top)
-                               : header_check_comments(cursor, &layout->sample);
+                               : header_check_absent(cursor, &layout->sample);
 }
 
 bool layout_is_header(Layout *layout, Env *env, const RowText *text, size_t at, bool *repeats) {

@@ -28,7 +28,8 @@ static bool parse_row(Sample *sample, Env *env, const RowText *text, size_t star
     const size_t room = MAX_COLUMNS + 1;
     TRY(buffer_reserve(env, &sample->starts, room * sizeof(uint32_t)));
     size_t first = sample->starts.size / sizeof(uint32_t);
-    *row = (SampleRow){start, row_parse(text, start, (uint32_t *)sample->starts.data + first, room), first};
+    *row = (SampleRow){start, row_parse(text, start, (uint32_t *)sample->starts.data + first, room), first,
+                       false};
     if (row_has_content(row->row))
         sample->starts.size += min_size(row->row.fields + 1, room) * sizeof(uint32_t);
     return true;
@@ -56,6 +57,12 @@ size_t sample_usual_width(const Sample *sample, size_t from) {
 }
 
 size_t sample_count_narrow(const Sample *sample) {
+    for (size_t i = 0, widest = 0; i + 1 < sample->count; i++) {
+        size_t fields = sample->rows[i].row.fields;
+        if (sample->rows[i].after_gap && fields > widest && fields == sample_usual_width(sample, i + 1))
+            return i;
+        widest = max_size(widest, fields);
+    }
     for (size_t i = 0; i < sample->count; i++)
         if (sample->rows[i].row.fields > 1) return i;
     return 0;
@@ -65,6 +72,24 @@ size_t sample_count_narrow(const Sample *sample) {
 static size_t find_width(const Sample *sample) {
     size_t narrow = sample_count_narrow(sample);
     return sample_usual_width(sample, narrow + 2 <= sample->count ? narrow : 0);
+}
+
+/* A line such as ----+----, with which database shells and Markdown underline a header. */
+static bool is_rule(const RowText *text, const SampleRow *row) {
+    for (size_t at = row->start; at < row->row.end; at++)
+        if (!text->text[at] || !strchr("-+|:,; \t\r\n", text->text[at])) return false;
+    return memmem(text->text + row->start, row->row.end - row->start, "---", 3) != NULL;
+}
+
+/* A rule becomes a part of the row above it, so it is dropped only if that is the header. */
+static void keep_row(Sample *sample, SampleRow *row) {
+    sample->end = row->row.end;
+    if (!row_has_content(row->row)) return;
+    row->after_gap = sample->count && row[-1].row.end < row->start;
+    if (sample->count && !row->after_gap && is_rule(&sample->text, row))
+        row[-1].row.end = row->row.end;
+    else
+        sample->count++;
 }
 
 bool sample_take(Sample *sample, const Cursor *cursor, Syntax syntax) {
@@ -78,8 +103,7 @@ bool sample_take(Sample *sample, const Cursor *cursor, Syntax syntax) {
         SampleRow *next = &sample->rows[sample->count];
         TRY(parse_row(sample, cursor->env, &sample->text, sample->end, next));
         if (next->row.kind == ROW_CUT && !has_all) break;
-        sample->count += row_has_content(next->row);
-        sample->end = next->row.end;
+        keep_row(sample, next);
     }
     sample->width = find_width(sample);
     sample->complete =
@@ -117,7 +141,7 @@ size_t sample_count_fitting(const Sample *sample) {
     return count;
 }
 
-static bool is_whole(Cell text) {
+bool is_whole(Cell text) {
     const char *bytes = cell_data(&text);
     for (size_t i = 0; i < cell_size(text); i++)
         if (!is_digit(bytes[i])) return false;
@@ -129,17 +153,30 @@ bool is_year(Cell text) {
     return cell_size(text) == 4 && is_whole(text) && (!memcmp(digits, "19", 2) || !memcmp(digits, "20", 2));
 }
 
+bool is_code(Cell text) {
+    const char *bytes = cell_data(&text);
+    size_t digits = 0, letters = 0;
+    for (size_t i = 0; i < cell_size(text); i++) {
+        digits += is_digit(bytes[i]);
+        letters += (uint8_t)bytes[i] >= 0xc0 || ((bytes[i] | 0x20) >= 'a' && (bytes[i] | 0x20) <= 'z');
+    }
+    return digits && digits >= letters;
+}
+
 Profile sample_profile(const Sample *sample, size_t from, size_t column) {
     Profile profile = {0};
     for (size_t i = from; i < sample->count; i++) {
         Field field = sample_field(sample, &sample->rows[i], column);
         bool is_comment = sample->comments_end && sample->text.text[sample->rows[i].start] == '#';
-        if (is_comment || !sample_row_fits(sample, i) || cell_is_missing_word(field.text)) continue;
+        bool is_missing = cell_is_missing_word(field.text) || cell_equal(field.text, cell_of("-", 1));
+        if (is_comment || is_missing || !sample_row_fits(sample, i)) continue;
         bool whole = is_whole(field.text), number = whole || is_number(field.text);
+        bool date = !number && is_date(field.text);
         profile.values++;
         profile.quoted += field.quoted;
         profile.numbers += number;
-        profile.dates += !number && is_date(field.text);
+        profile.dates += date;
+        profile.codes += !number && !date && is_code(field.text);
         profile.wholes += whole;
         profile.four_digits += whole && cell_size(field.text) == 4;
         profile.years += is_year(field.text);

@@ -9,6 +9,7 @@ typedef struct {
     size_t start;
     Row row;
     size_t first_field; /* in the sample's starts */
+    bool after_gap;     /* a blank line stands between it and the row above */
 } SampleRow;
 
 /* Valid when zeroed. It borrows from a window, which must not move. */
@@ -40,7 +41,8 @@ static inline bool sample_row_fits(const Sample *sample, size_t index) {
 }
 
 size_t sample_count_fitting(const Sample *sample);
-/* How many rows at the top have a single field, unless all do. */
+/* How many rows at the top are too narrow for the table: those above a blank line and a wider row, or else
+ * those with a single field, unless all have one. */
 size_t sample_count_narrow(const Sample *sample);
 /* The most common number of fields from that row on; 0 if there is no row. */
 size_t sample_usual_width(const Sample *sample, size_t from);
@@ -48,6 +50,7 @@ size_t sample_usual_width(const Sample *sample, size_t from);
 /* What a column holds in the rows that fit, from one row on. Missing values are not counted. */
 typedef struct {
     size_t values, numbers, dates, quoted;
+    size_t codes;                      /* other values that are mostly digits, such as P001, $5 and 10:30 */
     size_t wholes, four_digits, years; /* among the numbers */
 } Profile;
 
@@ -58,4 +61,6 @@ static inline bool nearly_all(size_t count, size_t values) {
     return count > 8 * (values - count);
 }
 
+bool is_whole(Cell text);
 bool is_year(Cell text);
+bool is_code(Cell text);

@@ -124,8 +124,10 @@ static bool doubt_total(const Screen *screen, Row row, Buffer *question, Screeni
     return buffer_print(
         screen->cursor->env, question,
         "cannot tell whether this row is data: it is labelled as a total (pass --footer %s=%zu), but it "
-        "may be a row like the others (pass --footer %s=0)",
-        name, notes + 1, name);
+        "may be a row like the others (pass --footer %s=0)%s",
+        name, notes + 1, name,
+        screen->cursor->table->file_count > 1 ? "; rows are dropped from every file, with a total or without"
+                                              : "");
 }
 
 bool screen_decide(const Screen *screen, Row row, const uint32_t *starts, Buffer *question,
