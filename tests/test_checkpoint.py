@@ -6,6 +6,7 @@ import shutil
 import signal
 from pathlib import Path
 
+import h5py
 import pytest
 from conftest import MPIEXEC, PROGRAM, SOURCE, finish, read, read_json, run, start, write
 from tripwire import trip_fixture, wait_for  # noqa: F401
@@ -319,6 +320,29 @@ def test_changed_input_is_refused(job, path, change):
     write(path, read(path) + "\n" * (change == "size"))
     os.utime(path, ns=(time, time))
     assert f"{path} has changed" in refusal(work)
+
+
+@pytest.mark.parametrize("kind", ["virtual source", "external link", "external storage"])
+def test_the_files_behind_an_hdf5_table_are_known(job, kind):
+    behind = "orders.h5"
+    with h5py.File("orders.h5") as orders, h5py.File("t.h5", "w") as file:
+        column = orders["quantity"]
+        if kind == "virtual source":
+            layout = h5py.VirtualLayout(column.shape, column.dtype)
+            layout[:] = h5py.VirtualSource(column)
+            file.create_virtual_dataset("v", layout)
+        elif kind == "external link":
+            file["v"] = h5py.ExternalLink(behind, "quantity")
+        else:
+            behind = write("v.bin", column[:].tobytes())
+            file.create_dataset("v", column.shape, column.dtype, external=[(behind, 0, column.nbytes)])
+    work = job("aggregate t.h5 --by v")
+    work.stop_after_saves(1)
+    time = os.stat(behind).st_mtime_ns
+    os.utime(behind, ns=(time, time + 10**9))
+    assert f"{behind} has changed" in refusal(work)
+    os.utime(behind, ns=(time, time))
+    assert work.resume(ranks=2) == work.undisturbed()
 
 
 def test_damaged_files_are_refused(job):

@@ -183,7 +183,7 @@ def test_several_files_are_one_table(mpjoin):
     store("3.h5", **{"t/a": ["x"]})
     assert mpjoin("convert '*.h5:/t'", ranks=2).out == "1\n2\nx\n"
     store("4.h5", **{"t/b": [1]})
-    assert "4.h5:/t does not have the same columns" in failure(mpjoin, "convert '*.h5:/t'")
+    assert '4.h5:/t has no column "a"' in failure(mpjoin, "convert '*.h5:/t'")
     assert "cannot mix" in failure(mpjoin, f"convert {write('in.txt', '1')} 1.h5")
 
 
@@ -206,7 +206,7 @@ def test_column_in_another_file(mpjoin):
     store(a=[1, 2], b=h5py.ExternalLink("far.h5", "/b"))
     assert mpjoin("convert t.h5:/").out == "1\t5\n2\t6\n"
     os.remove("far.h5")
-    assert "broken link" in failure(mpjoin, "convert t.h5:/")
+    assert "cannot read far.h5" in failure(mpjoin, "convert t.h5:/")
 
 
 def test_missing_filter_matters_only_when_used(mpjoin):

@@ -7,6 +7,7 @@ import shutil
 import sys
 
 import h5py
+import numpy
 import pytest
 from conftest import MOST_RANKS, PROGRAM, SANITIZED, read, read_json, run, write
 from mounts import needs_mounts, run_with_mount
@@ -140,6 +141,28 @@ def test_thousands_of_totals(total, ranks):
     peak, _ = measure(f"aggregate data/in.csv --by k --agg '{totals}'", "64M", ranks)
     assert read("64M/printed") == "".join(k + "\t17" * 4000 + "\n" for k in sorted(map(str, range(600))))
     assert peak <= 128 * MIB
+
+
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer's own memory hides the peak")
+@pytest.mark.parametrize("layout, ranks", [("plain", 1), ("chunked", 2), ("compressed", 1), ("twins", 2)])
+def test_thousands_of_hdf5_columns(mpjoin, layout, ranks):
+    rows, names = range(1500), [f"x{n}" for n in range(4000)]
+    texts = [f"{row}.50" if layout == "twins" else str(row) for row in rows]
+    want = "".join("\t".join([text] * len(names)) + "\n" for text in texts)
+    os.mkdir("data")
+    if layout == "twins":
+        mpjoin("convert", write("in.tsv", "\t".join(names) + "\n" + want), "-o", "data/in.h5")
+    else:
+        chunked = {"chunks": (100,)}
+        storage = {"plain": {}, "chunked": chunked, "compressed": {**chunked, "compression": 1}}
+        values = numpy.array(rows)
+        with h5py.File("data/in.h5", "w") as file:
+            for name in names:
+                file.create_dataset(name, data=values, **storage[layout])
+    peak, _ = measure("convert data/in.h5", "64M", ranks)
+    print(f"{layout}: {peak // MIB} MiB resident")
+    is_same = read("64M/printed") == want
+    assert is_same and peak <= 128 * MIB
 
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer maps terabytes")

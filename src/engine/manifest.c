@@ -28,10 +28,18 @@ static const char *or_none(const char *text) {
 static bool describe_reading(Env *env, const mpjoin_dialect *dialect, Buffer *out) {
     bool any = dialect->separator || dialect->encoding || dialect->comment || dialect->footer ||
                dialect->escape || dialect->dates || dialect->short_rows || dialect->missing_columns;
-    return !any ||
-           buffer_print(env, out, "reading %d %d %d %d %d %d %s %s\n", dialect->comment, dialect->footer,
+    if (!any) return true;
+    return buffer_print(env, out, "reading %d %d %d %d %d %d %s %s\n", dialect->comment, dialect->footer,
                         dialect->escape, dialect->dates, dialect->short_rows, dialect->missing_columns,
                         or_none(dialect->encoding), or_none(dialect->separator));
+}
+
+/* Says nothing of a plain table. Release 0.1 never wrote these lines, so its checkpoints of other tables are
+ * refused: their totals may hold fill values, unscaled values or those of files that have changed since. */
+static bool describe_storage(Env *env, const Table *table, Buffer *out) {
+    if (table->backing_count) TRY(buffer_print(env, out, "backing %zu files\n", table->backing_count));
+    if (table->is_packed) TRY(buffer_print(env, out, "packed\n"));
+    return true;
 }
 
 static bool describe_table(Env *env, const Table *table, Buffer *out) {
@@ -40,7 +48,7 @@ static bool describe_table(Env *env, const Table *table, Buffer *out) {
                         table->file_count, table->spec->lines, dialect->delimiter, dialect->decimal,
                         dialect->header, dialect->quote, (unsigned long long)dialect->skip,
                         or_none(dialect->columns)) &&
-           describe_reading(env, dialect, out);
+           describe_reading(env, dialect, out) && describe_storage(env, table, out);
 }
 
 /* All that shapes the state. It is compared as it was stored, so it may only be added to for new options. */
@@ -54,9 +62,10 @@ bool describe_job(Run *run, Buffer *out) {
     TRY(buffer_print(env, out, "top %llu %d %s\nper %s\nunmatched %d\nrejects %d\n",
                      (unsigned long long)plan->top.count, plan->top.ascending, or_none(plan->top.order),
                      or_none(plan->top.per), plan->unmatched, plan->rejects != NULL));
-    for (size_t i = 0; i < run->program.table_count; i++)
-        TRY(describe_table(env, &run->tables[i], out) &&
-            (!i || buffer_print(env, out, "on %s\n", plan->joins[i - 1].on)));
+    for (size_t i = 0; i < run->program.table_count; i++) {
+        TRY(describe_table(env, &run->tables[i], out));
+        if (i) TRY(buffer_print(env, out, "on %s\n", plan->joins[i - 1].on));
+    }
     return true;
 }
 
@@ -70,8 +79,8 @@ static bool write_inputs(Run *run, Sections *file) {
     Buffer text = {0};
     TRY(describe_job(run, &text) && sections_write(file, SECTION_JOB, text.data, text.size));
     for (const Table *table = run->tables; table < run->tables + run->program.table_count; table++)
-        for (size_t i = 0; i < table->file_count; i++)
-            TRY(describe_input(&run->env, &table->files[i], &text) &&
+        for (size_t i = 0; i < table_input_count(table); i++)
+            TRY(describe_input(&run->env, table_input(table, i), &text) &&
                 sections_write(file, SECTION_INPUT, text.data, text.size));
     buffer_free(&run->env, &text);
     return true;
@@ -119,10 +128,11 @@ static bool check_inputs(Run *run, Sections *file) {
     if (bytes_compare(saved.data, saved.size, text.data, text.size))
         return refuse(run, "the checkpoint", " is of another job, or of another list of input files");
     for (const Table *table = run->tables; table < run->tables + run->program.table_count; table++)
-        for (size_t i = 0; i < table->file_count; i++) {
-            TRY(describe_input(&run->env, &table->files[i], &text) && expect(file, SECTION_INPUT, &saved));
+        for (size_t i = 0; i < table_input_count(table); i++) {
+            TRY(describe_input(&run->env, table_input(table, i), &text) &&
+                expect(file, SECTION_INPUT, &saved));
             if (bytes_compare(saved.data, saved.size, text.data, text.size))
-                return refuse(run, table->files[i].path,
+                return refuse(run, table_input(table, i)->path,
                               " has changed since the checkpoint, or was not its input");
         }
     return true;

@@ -126,7 +126,7 @@ static bool carry_table(Parcel *parcel, Table *table) {
     TRY(carry(parcel, table->notations, table->columns.count * sizeof(Notation)));
     TRY(CARRY(parcel, table->has_names) && CARRY(parcel, table->unit_bytes));
     TRY(CARRY(parcel, table->estimated_rows) && CARRY(parcel, table->estimated_bytes));
-    return carry_text(parcel, &table->description);
+    return CARRY(parcel, table->is_packed) && carry_text(parcel, &table->description);
 }
 
 /* The paths travel a MiB at a time, and stay in the buffers that they arrive in. */

@@ -55,6 +55,7 @@ typedef struct Table {
     Names columns;            /* c1, c2, ... if nothing names them; none if the table has no content at all */
     bool has_names;           /* from a header, from dialect.columns or from the format */
     Names first_row;          /* of a table without names, as text, if it has one */
+    bool is_packed;           /* stored values are scaled, or some stand for a missing one */
     Notation *notations;      /* by column; a format may leave them to table_open() */
     uint64_t unit_bytes;      /* roughly the bytes read per unit */
     uint64_t estimated_rows;  /* rough */

@@ -1,14 +1,13 @@
 /* Opens an HDF5 table and lists its columns. */
 #include "io/hdf5/catalog.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "io/hdf5/layout.h"
-#include "io/listing.h"
+#include "io/hdf5/twin.h"
+#include "io/path.h"
 
 static char *copy_text(Catalog *catalog, const char *text, size_t size) {
     char *copy = arena_alloc(catalog->env, &catalog->arena, size + 1);
@@ -23,38 +22,141 @@ char *catalog_join(Catalog *catalog, const char *group, const char *name) {
     return path;
 }
 
-bool catalog_damaged(const Catalog *catalog) {
-    env_record(catalog->env, MPJOIN_FAILED, "%s: the HDF5 file is damaged or cut short", catalog->file_name);
-    env_hint(catalog->env, "Or it has a broken link, or a newer format than HDF5 %d.%d reads.", H5_VERS_MAJOR,
-             H5_VERS_MINOR);
+static bool hint_at_version(const Catalog *catalog) {
+    env_hint(catalog->env, "Or it has a newer format than HDF5 %d.%d reads.", H5_VERS_MAJOR, H5_VERS_MINOR);
     return false;
 }
 
-Object catalog_inspect(Catalog *catalog, const char *path) {
-    Object object = {.id = hold(catalog->handles, H5Oopen(catalog->file, path, H5P_DEFAULT))};
-    if (object.id < 0) return object;
-    object.is_group = H5Iget_type(object.id) == H5I_GROUP;
-    object.is_dataset = H5Iget_type(object.id) == H5I_DATASET;
-    if (!object.is_dataset) return object;
-    object.type = hold(catalog->handles, H5Dget_type(object.id));
-    object.is_compound = H5Tget_class(object.type) == H5T_COMPOUND;
-    hsize_t extents[H5S_MAX_RANK] = {0};
-    object.dimensions =
-        H5Sget_simple_extent_dims(hold(catalog->handles, H5Dget_space(object.id)), extents, NULL);
-    object.length = extents[0];
-    if (object.type < 0 || object.dimensions < 0) object.id = H5I_INVALID_HID;
-    return object;
+bool catalog_damaged(const Catalog *catalog) {
+    env_record(catalog->env, MPJOIN_FAILED, "%s: the HDF5 file is damaged or cut short", catalog->file_name);
+    return hint_at_version(catalog);
 }
 
-static void note_chunks(Catalog *catalog, hid_t dataset) {
-    hid_t creation = hold(catalog->handles, H5Dget_create_plist(dataset));
-    hsize_t rows;
-    if (H5Pget_nfilters(creation) > 0 && H5Pget_chunk(creation, 1, &rows) == 1)
-        catalog->chunk_rows = max_size(catalog->chunk_rows, rows);
+bool catalog_set_aside(Catalog *catalog, Problem *problem) {
+    Error *error = &catalog->env->error;
+    TRY(error->status == MPJOIN_FAILED);
+    problem->message = copy_text(catalog, error->message, strlen(error->message));
+    problem->hint = copy_text(catalog, error->hint, strlen(error->hint));
+    TRY(problem->message && problem->hint);
+    *error = (Error){0};
+    return true;
+}
+
+static bool cannot_open(const Catalog *catalog, const char *path) {
+    if (env_failed(catalog->env)) return false;
+    H5L_info_t link;
+    if (H5Lget_info(catalog->file, path, &link, catalog->opener->uncached) >= 0 && link.type != H5L_TYPE_HARD)
+        return env_fail(catalog->env, "%s: %s is a broken link", catalog->file_name, path);
+    env_record(catalog->env, MPJOIN_FAILED, "%s: %s is damaged", catalog->file_name, path);
+    return hint_at_version(catalog);
+}
+
+bool catalog_inspect(Catalog *catalog, const char *path, Object *object) {
+    Handles *handles = catalog->handles;
+    Opener *opener = catalog->opener;
+    *object =
+        (Object){.id = hold(handles, opener_open_object(opener, catalog->file, path, opener->uncached))};
+    if (object->id < 0) return cannot_open(catalog, path);
+    object->is_group = H5Iget_type(object->id) == H5I_GROUP;
+    object->is_dataset = H5Iget_type(object->id) == H5I_DATASET;
+    if (!object->is_dataset) return true;
+    object->type = hold(handles, H5Dget_type(object->id));
+    object->is_compound = H5Tget_class(object->type) == H5T_COMPOUND;
+    hsize_t extents[H5S_MAX_RANK] = {0};
+    object->dimensions = H5Sget_simple_extent_dims(hold(handles, H5Dget_space(object->id)), extents, NULL);
+    object->length = extents[0];
+    if (object->type < 0 || object->dimensions < 0) return cannot_open(catalog, path);
+    return true;
+}
+
+/* ---- One field. An error here becomes the field's problem. ---- */
+
+static bool is_checking(const Catalog *catalog) {
+    return catalog->opener->backing != NULL;
+}
+
+static bool unusable(const Catalog *catalog, const Field *field, const char *obstacle) {
+    env_record(catalog->env, MPJOIN_FAILED, "%s: the column \"%s\" cannot be used: it is %s", catalog->path,
+               field->name, obstacle);
+    env_hint(catalog->env, "Columns are integers, floats or strings. Use only those, as with --select.");
+    return false;
+}
+
+/* The length of a dataset that lacks a source may be wrong, so it is set only after the check. */
+static bool check_storage(Catalog *catalog, Field *field, Object object) {
+    Dataset *dataset = &catalog->checked;
+    if (!dataset_adopt(dataset, catalog->opener, object.id, field->path))
+        return cannot_open(catalog, field->path);
+    TRY(dataset_check_backing(dataset));
+    field->length = object.length;
+    catalog->chunk_rows = max_size(catalog->chunk_rows, dataset_chunk_rows(dataset));
+    return object.length ? dataset_check_filters(dataset) : true;
+}
+
+static bool measure(Catalog *catalog, Field *field, Object object) {
+    if (!is_checking(catalog)) {
+        field->length = object.length;
+        return true;
+    }
+    bool is_sound = check_storage(catalog, field, object);
+    dataset_close(&catalog->checked);
+    return is_sound;
+}
+
+static bool classify(Catalog *catalog, Field *field, hid_t dataset, hid_t type) {
+    const char *obstacle = field_classify(field, type);
+    if (obstacle) return unusable(catalog, field, obstacle);
+    if (!is_checking(catalog)) return true;
+    Packing packing;
+    TRY(packing_read(catalog->env, &catalog->arena, catalog->handles, dataset, field, &packing));
+    catalog->is_packed |= packing_changes_values(&packing);
+    return true;
+}
+
+static bool describe_ragged(Catalog *catalog, Field *field) {
+    const char *path = catalog_join(catalog, field->path, RAGGED_OFFSETS);
+    Object offsets;
+    TRY(path && catalog_inspect(catalog, path, &offsets));
+    if (offsets.dimensions != 1 || !offsets.length) return catalog_damaged(catalog);
+    field->storage = STORED_RAGGED;
+    field->size = sizeof(int64_t);
+    field->length = offsets.length - 1;
+    return true;
+}
+
+static bool describe_field(Catalog *catalog, Field *field, Object object) {
+    if (object.is_group) return describe_ragged(catalog, field);
+    field->is_nested = object.dimensions != 1 || object.is_compound;
+    if (field->is_nested) {
+        /* No job can read it, but its files must not be overwritten either. */
+        if (!measure(catalog, field, object)) TRY(catalog_set_aside(catalog, &field->problem));
+        field->length = object.length;
+        return unusable(catalog, field, object.is_compound ? "a compound" : "an array");
+    }
+    return measure(catalog, field, object) && classify(catalog, field, object.id, object.type);
+}
+
+static bool has_link(const Catalog *catalog, const char *path) {
+    return H5Lexists(catalog->file, path, catalog->opener->uncached) != 0; /* opening it reports a failure */
+}
+
+static bool add_twin(Catalog *catalog, Field *field, const char *link) {
+    const char *group = catalog_join(catalog, catalog->table, EXACT_GROUP);
+    const char *path = group ? catalog_join(catalog, group, link) : NULL;
+    TRY(path);
+    if (!has_link(catalog, group) || !has_link(catalog, path)) return true;
+    Field *twin = field->twin = arena_alloc(catalog->env, &catalog->arena, sizeof *twin);
+    TRY(twin);
+    *twin = (Field){.name = field->name, .path = path, .member = -1};
+    Object object;
+    TRY(catalog_inspect(catalog, path, &object) && describe_field(catalog, twin, object));
+    if (field_is_number(field) && !field_is_number(twin) && twin->length == field->length) return true;
+    const char *complaint = twin_complaint(catalog->env, field);
+    return complaint && env_fail(catalog->env, "%s: %s", catalog->path, complaint);
 }
 
 static Field *add_field(Catalog *catalog, const char *name, const char *path) {
-    Field field = {.name = copy_text(catalog, name, strlen(name)), .path = path, .member = -1};
+    Field field = {copy_text(catalog, name, strlen(name)), path, .member = -1, .length = UNKNOWN_LENGTH};
     if (!field.name || !buffer_append(catalog->env, &catalog->field_list, &field, sizeof field)) return NULL;
     catalog->fields = (Field *)catalog->field_list.data;
     if (catalog->width < MAX_COLUMNS) return &catalog->fields[catalog->width++];
@@ -64,136 +166,81 @@ static Field *add_field(Catalog *catalog, const char *name, const char *path) {
 
 /* ---- One dataset ---- */
 
-static bool list_member(Catalog *catalog, hid_t compound, unsigned member) {
-    char *name = H5Tget_member_name(compound, member);
+/* `whole` has the dataset's length and problem. */
+static bool list_member(Catalog *catalog, Object compound, const Field *whole, unsigned member) {
+    char *name = H5Tget_member_name(compound.type, member);
     if (!name) return catalog_damaged(catalog);
     Field *field = add_field(catalog, name, catalog->table);
     H5free_memory(name);
     TRY(field);
     field->member = (int)member;
-    hid_t type = hold(catalog->handles, H5Tget_member_type(compound, member));
-    field_classify(field, type);
-    return H5Tget_member_offset(compound, member) + H5Tget_size(type) <= H5Tget_size(compound) ||
-           catalog_damaged(catalog);
+    field->length = whole->length;
+    field->problem = whole->problem;
+    hid_t type = hold(catalog->handles, H5Tget_member_type(compound.type, member));
+    if (H5Tget_member_offset(compound.type, member) + H5Tget_size(type) > H5Tget_size(compound.type))
+        return catalog_damaged(catalog);
+    return classify(catalog, field, compound.id, type) || catalog_set_aside(catalog, &field->problem);
+}
+
+static bool list_compound(Catalog *catalog, Object compound) {
+    Field whole = {.path = catalog->table, .length = UNKNOWN_LENGTH};
+    if (!measure(catalog, &whole, compound)) TRY(catalog_set_aside(catalog, &whole.problem));
+    int members = H5Tget_nmembers(compound.type);
+    if (members <= 0) return catalog_damaged(catalog);
+    for (int i = 0; i < members; i++)
+        TRY(list_member(catalog, compound, &whole, (unsigned)i));
+    return true;
 }
 
 static bool list_dataset(Catalog *catalog, Object dataset) {
     if (dataset.dimensions != 1)
         return env_fail(catalog->env, "%s is no table: it has %d dimensions, not one", catalog->path,
                         dataset.dimensions);
-    catalog->rows = dataset.length;
     catalog->is_compound = dataset.is_compound;
-    note_chunks(catalog, dataset.id);
-    if (dataset.is_compound) {
-        int members = H5Tget_nmembers(dataset.type);
-        for (int i = 0; i < members; i++)
-            TRY(list_member(catalog, dataset.type, (unsigned)i));
-        return members > 0 || catalog_damaged(catalog);
-    }
+    if (dataset.is_compound) return list_compound(catalog, dataset);
     Field *field = add_field(catalog, strrchr(catalog->table, '/') + 1, catalog->table);
     TRY(field);
-    field_classify(field, dataset.type);
-    return true;
+    return describe_field(catalog, field, dataset) || catalog_set_aside(catalog, &field->problem);
 }
 
 /* ---- A group ---- */
 
 typedef struct {
     Catalog *catalog;
-    bool is_ours;
-    const char *measure; /* the column that set the number of rows */
-    Buffer lengths;      /* by field */
+    bool is_result; /* mpjoin wrote it, in the layout of layout.h */
 } Listing;
 
-static bool check_length(Listing *listing, const Field *field, uint64_t length) {
-    Catalog *catalog = listing->catalog;
-    if (!listing->measure) {
-        listing->measure = field->path;
-        catalog->rows = length;
-    }
-    if (length == catalog->rows) return true;
-    env_record(catalog->env, MPJOIN_FAILED,
-               "%s: the columns differ in length: %s has %" PRIu64 " rows, and %s has %" PRIu64,
-               catalog->path, listing->measure, catalog->rows, field->path, length);
-    env_hint(catalog->env, "To read one dataset alone, name it: %s:%s", catalog->file_name, field->path);
-    return false;
+static bool is_column(const Listing *listing, const char *link, const char *path, Object object) {
+    if (!object.is_group) return object.dimensions > 0;
+    if (!listing->is_result || !strcmp(link, EXACT_GROUP)) return false;
+    const char *offsets = catalog_join(listing->catalog, path, RAGGED_OFFSETS);
+    return offsets && has_link(listing->catalog, offsets);
 }
 
-static bool open_ragged(Listing *listing, Field *field) {
-    const char *path = catalog_join(listing->catalog, field->path, RAGGED_OFFSETS);
-    TRY(path);
-    Object offsets = catalog_inspect(listing->catalog, path);
-    if (offsets.dimensions != 1 || !offsets.length) return catalog_damaged(listing->catalog);
-    field->storage = STORED_RAGGED;
-    field->size = sizeof(int64_t);
-    return check_length(listing, field, offsets.length - 1);
-}
-
-/* The group above `path` exists. If it cannot be searched, the Env fails. */
-static bool has_link(const Catalog *catalog, const char *path) {
-    htri_t exists = path ? H5Lexists(catalog->file, path, H5P_DEFAULT) : 0;
-    return exists > 0 || (exists < 0 && catalog_damaged(catalog));
-}
-
-/* Where a column has its text under exact/, that is read in its place. */
-static bool prefer_exact(Catalog *catalog, Field *field, const char *link, Object *object) {
-    const char *group = catalog_join(catalog, catalog->table, EXACT_GROUP);
-    const char *path = has_link(catalog, group) ? catalog_join(catalog, group, link) : NULL;
-    if (!has_link(catalog, path)) return !env_failed(catalog->env);
-    field->path = path;
-    field->is_exact = true;
-    *object = catalog_inspect(catalog, path);
-    return object->id >= 0 || catalog_damaged(catalog);
-}
-
-static bool list_link(Listing *listing, const char *link) {
+/* What cannot be opened counts as a column, so that `*` does not leave it out in silence. */
+static bool list_link(const Listing *listing, const char *link) {
     Catalog *catalog = listing->catalog;
     const char *path = catalog_join(catalog, catalog->table, link);
     TRY(path);
-    Object object = catalog_inspect(catalog, path);
-    bool is_ragged = listing->is_ours && object.is_group && strcmp(link, EXACT_GROUP) != 0 &&
-                     has_link(catalog, catalog_join(catalog, path, RAGGED_OFFSETS));
-    if (object.id >= 0 && !object.dimensions && !is_ragged) return !env_failed(catalog->env);
+    Object object;
+    bool is_open = catalog_inspect(catalog, path, &object);
+    if (is_open && !is_column(listing, link, path, object)) return !env_failed(catalog->env);
     Field *field = add_field(catalog, link, path);
     TRY(field);
-    uint64_t length = object.id < 0 ? UINT64_MAX : object.length;
-    TRY(buffer_append(catalog->env, &listing->lengths, &length, sizeof length));
-    if (listing->is_ours) {
-        layout_unescape(field->name);
-        if (object.dimensions == 1) TRY(check_length(listing, field, object.length));
-        TRY(prefer_exact(catalog, field, link, &object));
-    }
-    if (object.is_group) return open_ragged(listing, field);
-    field->obstacle = object.id < 0        ? "damaged, or a broken link"
-                      : object.is_compound ? "a compound"
-                                           : "an array";
-    if (object.id < 0 || object.dimensions != 1 || object.is_compound) return !env_failed(catalog->env);
-    field_classify(field, object.type);
-    note_chunks(catalog, object.id);
-    ((uint64_t *)listing->lengths.data)[catalog->width - 1] = UINT64_MAX;
-    return check_length(listing, field, object.length);
+    if (listing->is_result) layout_unescape(field->name);
+    bool is_usable = is_open && describe_field(catalog, field, object);
+    if (is_usable && listing->is_result) is_usable = add_twin(catalog, field, link);
+    return is_usable || catalog_set_aside(catalog, &field->problem);
 }
 
 static herr_t visit_link(hid_t group, const char *link, const H5L_info_t *info, void *context) {
     (void)group;
     (void)info;
-    Listing *listing = context;
+    const Listing *listing = context;
     size_t mark = handles_mark(listing->catalog->handles);
     bool listed = list_link(listing, link);
     handles_release(listing->catalog->handles, mark);
     return listed ? 0 : -1;
-}
-
-/* An array or a compound counts as a column, though an unusable one, only if it is as long as the others. */
-static void drop_strangers(Listing *listing) {
-    Catalog *catalog = listing->catalog;
-    const uint64_t *lengths = (const uint64_t *)listing->lengths.data;
-    size_t kept = 0;
-    for (size_t i = 0; listing->measure && i < catalog->width; i++)
-        if (catalog->fields[i].storage == STORED_RAGGED || lengths[i] == UINT64_MAX ||
-            lengths[i] == catalog->rows)
-            catalog->fields[kept++] = catalog->fields[i];
-    catalog->width = kept;
 }
 
 static int by_position(const void *a, const void *b) {
@@ -204,7 +251,7 @@ static int by_position(const void *a, const void *b) {
 /* In name order c10 would come before c2. */
 static void sort_if_numbered(Catalog *catalog) {
     for (size_t i = 0; i < catalog->width; i++)
-        if (!name_position(catalog->fields[i].name)) return;
+        if (!catalog->fields[i].is_nested && !name_position(catalog->fields[i].name)) return;
     if (catalog->width) qsort(catalog->fields, catalog->width, sizeof(Field), by_position);
 }
 
@@ -214,46 +261,28 @@ static bool check_version(Catalog *catalog, hid_t group) {
     if (H5Sget_simple_extent_npoints(hold(catalog->handles, H5Aget_space(attribute))) != 1 ||
         H5Aread(attribute, H5T_NATIVE_INT64, &version) < 0)
         return catalog_damaged(catalog);
-    return version == LAYOUT_VERSION ||
-           env_fail(catalog->env, "%s has format version %" PRId64 ", and this mpjoin reads version %d",
+    if (version == LAYOUT_VERSION) return true;
+    return env_fail(catalog->env, "%s has format version %" PRId64 ", and this mpjoin reads version %d",
                     catalog->path, version, LAYOUT_VERSION);
 }
 
-static bool is_ours(hid_t group) {
+static bool is_result(hid_t group) {
     return H5Aexists(group, VERSION_ATTRIBUTE) != 0; /* check_version() reports a failure */
 }
 
 static bool list_group(Catalog *catalog, hid_t group) {
-    Listing listing = {.catalog = catalog, .is_ours = is_ours(group)};
-    if (listing.is_ours) TRY(check_version(catalog, group));
+    Listing listing = {catalog, is_result(group)};
+    if (listing.is_result) TRY(check_version(catalog, group));
     unsigned order = 0;
     H5Pget_link_creation_order(hold(catalog->handles, H5Gget_create_plist(group)), &order);
     H5_index_t index = order & H5P_CRT_ORDER_TRACKED ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME;
     if (H5Literate(group, index, H5_ITER_INC, NULL, visit_link, &listing) < 0)
-        return catalog_damaged(catalog);
-    drop_strangers(&listing);
-    buffer_free(catalog->env, &listing.lengths);
+        return env_failed(catalog->env) ? false : catalog_damaged(catalog);
     if (index == H5_INDEX_NAME) sort_if_numbered(catalog);
-    catalog->field_list.size = catalog->width * sizeof(Field);
     return true;
 }
 
 /* ---- The file ---- */
-
-static bool open_file(Catalog *catalog) {
-    hid_t access_list = hold(catalog->handles, H5Pcreate(H5P_FILE_ACCESS));
-    /* Many parallel file systems have no locks, and thousands of ranks should not queue for one. */
-    if (H5Pset_file_locking(access_list, false, true) >= 0)
-        catalog->file = hold(catalog->handles, H5Fopen(catalog->file_name, H5F_ACC_RDONLY, access_list));
-    if (catalog->file >= 0) return true;
-    if (access(catalog->file_name, R_OK))
-        return env_fail(catalog->env, "cannot read %s: %s", catalog->file_name, strerror(errno));
-    if (H5Fis_hdf5(catalog->file_name) == 0)
-        return env_fail(catalog->env, "%s is not an HDF5 file%s", catalog->file_name,
-                        hdf5_file_length(catalog->path) ? "" : ", and one table cannot mix HDF5 and text");
-    return env_fail(catalog->env, "%s: the HDF5 file is damaged, cut short or still being written",
-                    catalog->file_name);
-}
 
 /* Makes "orders/" into "/orders". */
 static bool set_table(Catalog *catalog, const char *name) {
@@ -266,36 +295,49 @@ static bool set_table(Catalog *catalog, const char *name) {
 }
 
 static bool list_table(Catalog *catalog, Object table) {
-    if (table.id < 0) return catalog_damaged(catalog);
+    catalog->width = catalog->field_list.size = 0;
     return table.is_group ? list_group(catalog, table.id) : list_dataset(catalog, table);
+}
+
+static bool has_plain_column(const Catalog *catalog) {
+    for (size_t i = 0; i < catalog->width; i++)
+        if (!catalog->fields[i].is_nested) return true;
+    return false;
+}
+
+static bool open_table(Catalog *catalog, bool is_named) {
+    Object table;
+    if (is_named && H5Lexists(catalog->file, catalog->table, catalog->opener->uncached) <= 0)
+        return env_refuse(catalog->env, "%s holds nothing named %s", catalog->file_name, catalog->table);
+    TRY(catalog_inspect(catalog, catalog->table, &table));
+    if (is_named || is_result(table.id)) {
+        TRY(list_table(catalog, table));
+        if (has_plain_column(catalog) || is_result(table.id)) return true;
+    }
+    return catalog_discover(catalog, catalog->table) && catalog_inspect(catalog, catalog->table, &table) &&
+           list_table(catalog, table);
+}
+
+bool catalog_init(Catalog *catalog, Env *env, Buffer *backing) {
+    *catalog = (Catalog){.env = env, .opener = opener_new(env, backing), .handles = handles_open(env)};
+    return catalog->opener && catalog->handles;
 }
 
 bool catalog_open(Catalog *catalog, const char *path) {
     handles_release(catalog->handles, 0);
     heap_forget(catalog->heap);
     arena_reset(catalog->env, &catalog->arena);
-    *catalog = (Catalog){catalog->env,
-                         catalog->handles,
-                         catalog->arena,
-                         path,
-                         .file = H5I_INVALID_HID,
-                         .chunk_rows = 1,
-                         .field_list = {catalog->field_list.data, 0, catalog->field_list.capacity},
-                         .heap = catalog->heap};
+    catalog->path = path;
+    catalog->is_compound = catalog->is_packed = false;
+    catalog->chunk_rows = 1;
+    catalog->raw_file = (HeapFile){0};
     size_t length = hdf5_file_length(path);
     if (!length) length = strlen(path);
-    TRY((catalog->file_name = copy_text(catalog, path, length)) && open_file(catalog));
+    TRY(catalog->file_name = copy_text(catalog, path, length));
+    catalog->file = hold(catalog->handles, opener_open_file(catalog->opener, catalog->file_name));
     bool is_named = path[length] != '\0';
-    TRY(set_table(catalog, path + length + is_named));
-    Object table = catalog_inspect(catalog, catalog->table);
-    if (table.id < 0 && is_named && H5Lexists(catalog->file, catalog->table, H5P_DEFAULT) <= 0)
-        return env_refuse(catalog->env, "%s holds nothing named %s", catalog->file_name, catalog->table);
-    if (is_named || table.id < 0 || is_ours(table.id)) {
-        TRY(list_table(catalog, table));
-        if (catalog->width || is_ours(table.id)) return true;
-    }
-    TRY(catalog_discover(catalog, catalog->table));
-    return list_table(catalog, catalog_inspect(catalog, catalog->table));
+    return catalog->file >= 0 && set_table(catalog, path + length + is_named) &&
+           open_table(catalog, is_named);
 }
 
 void catalog_close(Catalog *catalog) {

@@ -1,54 +1,46 @@
 /* Finds the table in an HDF5 file, and says what its columns are and where they lie. */
 #pragma once
 
-#include "io/hdf5/heap.h"
-
-typedef enum {
-    STORED_UNUSABLE,
-    STORED_SIGNED,
-    STORED_UNSIGNED,
-    STORED_HALF,
-    STORED_FLOAT, /* of 4 or 8 bytes */
-    STORED_FIXED,
-    STORED_VARIABLE,
-    STORED_RAGGED, /* see layout.h */
-} Storage;
-
-typedef struct {
-    char *name;
-    const char *path; /* of its dataset in the file, or of a ragged column's group */
-    int member;       /* in a compound type, or -1 */
-    Storage storage;
-    size_t size; /* of one value in memory */
-    H5T_str_t padding;
-    bool is_exact;        /* the text of a column of numbers */
-    const char *obstacle; /* what an unusable column is: "an array" */
-} Field;
+#include "io/hdf5/dataset.h"
+#include "io/hdf5/field.h"
 
 typedef struct {
     Env *env;
+    Opener *opener;
     Handles *handles;
+    StringHeap *heap; /* once a string of variable length is to be read */
+    Dataset checked;
+
+    /* Of the open file: */
     Arena arena;
     const char *path; /* as the user wrote it */
     const char *file_name;
     hid_t file;
+    HeapFile raw_file; /* the same, for reading without HDF5; zero until a slice needs it */
     const char *table; /* its path in the file */
     bool is_compound;
-    uint64_t rows;
-    uint64_t chunk_rows; /* the most that must be decompressed at once */
     Buffer field_list;
     Field *fields;
     size_t width;
-    StringHeap *heap; /* once a string of variable length is to be read */
+
+    /* Set only if the columns are checked: */
+    uint64_t chunk_rows; /* the most that must be decompressed at once */
+    bool is_packed;      /* attributes change some column's values */
 } Catalog;
 
-/* Valid when zeroed but for `env` and `handles`. Closes all that `handles` holds, such as the last file. */
+/* With `backing`, opening a file checks all that its columns need, and lists the files behind them there. One
+ * rank does that for all. */
+bool catalog_init(Catalog *catalog, Env *env, Buffer *backing);
+/* Closes the last file. */
 bool catalog_open(Catalog *catalog, const char *path);
 void catalog_close(Catalog *catalog);
 
 /* Lives until the next file is opened. */
 char *catalog_join(Catalog *catalog, const char *group, const char *name);
 bool catalog_damaged(const Catalog *catalog);
+
+/* Moves the Env's error to `problem`, unless the job was told to stop. Lives as long as catalog_join(). */
+bool catalog_set_aside(Catalog *catalog, Problem *problem);
 
 /* For one object, as far as finding tables goes. Its handles stay held. */
 typedef struct {
@@ -57,12 +49,7 @@ typedef struct {
     int dimensions;
     uint64_t length;
 } Object;
-Object catalog_inspect(Catalog *catalog, const char *path);
+bool catalog_inspect(Catalog *catalog, const char *path, Object *object);
 
 /* Sets `table` to the one table at or below `root`. */
 bool catalog_discover(Catalog *catalog, const char *root);
-
-/* Sets `storage`, and what goes with it. */
-void field_classify(Field *field, hid_t type);
-/* A new type: how a usable field's values lie in memory. */
-hid_t field_memory_type(const Field *field, hid_t type);

@@ -1,5 +1,6 @@
 /* Maps HDF5's types to the few forms in which values are read. */
-#include "io/hdf5/catalog.h"
+#include "io/hdf5/field.h"
+
 #include "io/table.h"
 
 enum { HALF_MANTISSA_BITS = 10 };
@@ -45,10 +46,10 @@ static const char *classify(Field *field, hid_t type) {
     }
 }
 
-void field_classify(Field *field, hid_t type) {
+const char *field_classify(Field *field, hid_t type) {
     field->storage = STORED_UNUSABLE;
     field->size = H5Tget_size(type);
-    field->obstacle = classify(field, type);
+    return classify(field, type);
 }
 
 static hid_t whole_type(const Field *field, hid_t type) {
@@ -62,12 +63,18 @@ static hid_t whole_type(const Field *field, hid_t type) {
 }
 
 hid_t field_memory_type(const Field *field, hid_t type) {
-    if (field->storage == STORED_SIGNED || field->storage == STORED_UNSIGNED) {
+    if (field_is_integer(field)) {
         /* HDF5 turns an enumeration into an integer without minding its byte order. */
         if (H5Tget_class(type) == H5T_ENUM) return H5Tget_native_type(type, H5T_DIR_ASCEND);
         return H5Tcopy(whole_type(field, type));
     }
-    if (field->storage == STORED_HALF || field->storage == STORED_FLOAT)
+    if (field_is_float(field))
         return H5Tcopy(field->size == sizeof(float) ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE);
     return H5Tcopy(type);
+}
+
+bool problem_raise(Env *env, Problem problem) {
+    env_record(env, MPJOIN_FAILED, "%s", problem.message);
+    if (problem.hint && *problem.hint) env_hint(env, "%s", problem.hint);
+    return false;
 }

@@ -172,8 +172,8 @@ static bool turn_to(StringHeap *heap, const HeapFile *file, uint64_t address) {
 
 bool heap_read(StringHeap *heap, const HeapFile *file, HeapReference reference, char *to) {
     if (!reference.collection) return !reference.size; /* a row that was never written */
-    TRY(LIKELY(is_at(heap->current, file, reference.collection)) ||
-        turn_to(heap, file, reference.collection));
+    if (UNLIKELY(!is_at(heap->current, file, reference.collection)))
+        TRY(turn_to(heap, file, reference.collection));
     const Collection *collection = heap->current;
     TRY(reference.object < collection->objects.size / sizeof(size_t));
     size_t at = ((const size_t *)collection->objects.data)[reference.object];

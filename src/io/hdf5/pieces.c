@@ -2,20 +2,16 @@
 #include "io/hdf5/pieces.h"
 
 #include <errno.h>
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "io/hdf5/doubles.h"
 #include "simd/decode.h"
 #include "simd/spell.h"
 #include "spill/record.h"
 
 #define TEXT_PIECE_BYTES (16 * KIB)
 
-enum {
-    DOUBLE_BITS = 53,
-    FIFTEEN_DIGIT_BITS = 49, /* a float64 gives back any decimal of 15 digits */
-};
+enum { FIFTEEN_DIGIT_BITS = 49 }; /* a float64 gives back any decimal of 15 digits */
 
 /* ---- Numbers in other forms ---- */
 
@@ -29,42 +25,9 @@ static bool parse_integer(Cell text, int64_t *value) {
     return !*end && !errno;
 }
 
-/* The point becomes an exponent, so that the caller's locale does not matter. */
-static bool round_slowly(Pieces *pieces, Cell number, double *value) {
-    enum { EXPONENT_ROOM = 24 };
-    Cell text;
-    TRY(decimal_to_text(pieces->env, &pieces->arena, number, DECIMAL_SHORTEST, &text));
-    const char *bytes = cell_data(&text), *point = memchr(bytes, '.', cell_size(text));
-    size_t whole = point ? (size_t)(point - bytes) : cell_size(text);
-    size_t places = point ? cell_size(text) - whole - 1 : 0;
-    char *digits = arena_alloc(pieces->env, &pieces->arena, whole + places + EXPONENT_ROOM);
-    TRY(digits);
-    char *end = mempcpy(mempcpy(digits, bytes, whole), bytes + cell_size(text) - places, places);
-    snprintf(end, EXPONENT_ROOM, "e-%zu", places);
-    *value = strtod(digits, NULL);
-    return true;
-}
-
-/* A division of two exact doubles rounds correctly. */
 static const double *to_doubles(Pieces *pieces, const Column *numbers, size_t count) {
-    double *doubles = pieces->doubles;
-    if (numbers->narrow && numbers->bits <= DOUBLE_BITS) {
-        double power = (double)powers_of_ten[numbers->scale];
-        for (size_t row = 0; row < count; row++)
-            doubles[row] = numbers->ints[row] == MISSING_INT ? NAN : (double)numbers->ints[row] / power;
-        return doubles;
-    }
-    for (size_t row = 0; row < count; row++) {
-        Cell number = column_number(numbers, row);
-        if (cell_is_empty(number))
-            doubles[row] = NAN;
-        else if (decimal_is_small(number) && decimal_small_scale(number) <= DECIMAL_INT_DIGITS &&
-                 !(llabs((int64_t)number.low) >> DOUBLE_BITS))
-            doubles[row] = (double)(int64_t)number.low / (double)powers_of_ten[decimal_small_scale(number)];
-        else if (!round_slowly(pieces, number, &doubles[row]))
-            return NULL;
-    }
-    return doubles;
+    bool is_rounded = round_to_doubles(pieces->env, &pieces->arena, numbers, count, pieces->doubles);
+    return is_rounded ? pieces->doubles : NULL;
 }
 
 /* ---- Profiling ---- */
@@ -251,8 +214,9 @@ static void unpack(Pieces *pieces, Piece piece, const char *restrict values) {
 static bool unpack_numbers(Pieces *pieces, Piece piece, const char *values) {
     unpack(pieces, piece, values);
     Undecoded bad;
-    return piece.value_size || decode_numbers(pieces->env, &pieces->arena, pieces->text.cells, piece.count,
-                                              MARK_POINT, &pieces->numbers, &bad);
+    if (piece.value_size) return true;
+    return decode_numbers(pieces->env, &pieces->arena, pieces->text.cells, piece.count, MARK_POINT,
+                          &pieces->numbers, &bad);
 }
 
 static const Cell *spell_numbers(Pieces *pieces, size_t count) {

@@ -2,11 +2,16 @@
 #include "io/hdf5/slice.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-#include "io/table.h"
+/* What HDF5 allocates for an open dataset and an open file, about. */
+#define DATASET_BYTES (32 * KIB)
+#define FILE_BYTES MIB
 
-/* ---- Opening ---- */
+enum { EXEMPT_DATASETS = 32 };
+
+/* ---- Types ---- */
 
 static hid_t stored_type(Handles *handles, hid_t type, const Field *field) {
     return field->member < 0 ? type : hold(handles, H5Tget_member_type(type, (unsigned)field->member));
@@ -41,77 +46,88 @@ static bool has_file(const Slice *slice) {
 }
 
 static hid_t wanted_type(const Slice *slice, hid_t type, const Field *field) {
-    Handles *handles = slice->catalog->handles;
+    Handles *handles = slice->dataset.handles;
     if (field->storage == STORED_VARIABLE && has_file(slice)) return hold(handles, heap_reference_type());
     return hold(handles, field_memory_type(field, stored_type(handles, type, field)));
 }
 
 /* A type of only the wanted fields, into which HDF5 converts. */
-static hid_t pack_fields(const Slice *slice, hid_t type, const Field *const *fields, size_t count,
-                         size_t *offsets) {
+static hid_t pack_members(const Slice *slice) {
+    const Member *members = slice->request.members;
+    hid_t type = slice->dataset.type;
     size_t size = 0;
-    for (size_t i = 0; i < count; i++) {
-        offsets[i] = size;
-        size += fields[i]->size;
+    for (size_t i = 0; i < slice->request.count; i++) {
+        *members[i].offset = size;
+        size += members[i].field->size;
     }
-    if (fields[0]->member < 0) return wanted_type(slice, type, fields[0]);
-    hid_t packed = hold(slice->catalog->handles, H5Tcreate(H5T_COMPOUND, size));
-    for (size_t i = 0; i < count; i++)
-        if (H5Tinsert(packed, fields[i]->name, offsets[i], wanted_type(slice, type, fields[i])) < 0)
+    if (members[0].field->member < 0) return wanted_type(slice, type, members[0].field);
+    hid_t packed = hold(slice->dataset.handles, H5Tcreate(H5T_COMPOUND, size));
+    for (size_t i = 0; i < slice->request.count; i++) {
+        const Field *field = members[i].field;
+        if (H5Tinsert(packed, field->name, *members[i].offset, wanted_type(slice, type, field)) < 0)
             return H5I_INVALID_HID;
+    }
     return packed;
 }
 
-/* A compressed chunk must stay in HDF5's cache until its last row is read. Any other need not enter it. */
-static hid_t open_dataset(Catalog *catalog, const char *path) {
-    Handles *handles = catalog->handles;
-    size_t mark = handles_mark(handles);
-    hid_t creation = hold(handles, H5Dget_create_plist(catalog_inspect(catalog, path).id));
-    bool is_filtered = H5Pget_nfilters(creation) > 0;
-    handles_release(handles, mark);
-    hid_t access = hold(handles, H5Pcreate(H5P_DATASET_ACCESS));
-    /* With one slot it holds one chunk, of whatever size. */
-    if (H5Pset_chunk_cache(access, 1, is_filtered ? UINT32_MAX : 0, 1) < 0) return H5I_INVALID_HID;
-    return hold(handles, H5Dopen2(catalog->file, path, access));
+/* Whether the rows will do as they are stored. If so, this sets the members' offsets. */
+static bool use_stored_rows(const Slice *slice) {
+    hid_t type = slice->dataset.type;
+    TRY(H5Tget_size(type) <= MAX_ROW_BYTES);
+    for (size_t i = 0; i < slice->request.count; i++) {
+        const Member *member = &slice->request.members[i];
+        const Field *field = member->field;
+        *member->offset = field->member < 0 ? 0 : H5Tget_member_offset(type, (unsigned)field->member);
+        TRY(is_native(slice->dataset.handles, type, field) &&
+            *member->offset + field->size <= H5Tget_size(type));
+    }
+    return true;
+}
+
+/* ---- Opening ---- */
+
+/* HADDR_UNDEF unless the rows lie in one piece in the dataset's own file. */
+static haddr_t contiguous_address(const Dataset *dataset) {
+    if (dataset->is_external || H5Pget_layout(dataset->creation) != H5D_CONTIGUOUS) return HADDR_UNDEF;
+    return H5Dget_storage_size(dataset->id) ? H5Dget_offset(dataset->id) : HADDR_UNDEF;
 }
 
 /* HDF5 itself would read on past the end of a contiguous dataset. */
-static bool fits_storage(const Slice *slice, size_t row_size) {
-    hsize_t stored = H5Dget_offset(slice->dataset) == HADDR_UNDEF ? 0 : H5Dget_storage_size(slice->dataset);
-    return !stored || (row_size && stored / row_size == slice->length);
+static bool fits_storage(const Slice *slice) {
+    size_t row_size = H5Tget_size(slice->dataset.type);
+    if (contiguous_address(&slice->dataset) == HADDR_UNDEF) return true;
+    return row_size && H5Dget_storage_size(slice->dataset.id) / row_size == slice->length;
 }
 
-/* The dataset may lie in another file than the table's, behind a link. A virtual one lies in many. */
-static void find_file(Slice *slice) {
-    Handles *handles = slice->catalog->handles;
-    size_t mark = handles_mark(handles);
-    hid_t file = hold(handles, H5Iget_file_id(slice->dataset));
+static HeapFile describe_file(Handles *handles, hid_t file) {
     hid_t creation = hold(handles, H5Fget_create_plist(file));
     void *descriptor;
     hsize_t base, end;
     size_t address_bytes, length_bytes;
-    if (H5Pget_layout(hold(handles, H5Dget_create_plist(slice->dataset))) != H5D_VIRTUAL &&
-        H5Pget_driver(hold(handles, H5Fget_access_plist(file))) == H5FD_SEC2 &&
+    if (H5Pget_driver(hold(handles, H5Fget_access_plist(file))) == H5FD_SEC2 &&
         H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) >= 0 && H5Fget_filesize(file, &end) >= 0 &&
         H5Pget_userblock(creation, &base) >= 0 &&
         H5Pget_sizes(creation, &address_bytes, &length_bytes) >= 0 &&
         max_size(address_bytes, length_bytes) <= sizeof(uint64_t))
-        slice->file = (HeapFile){*(const int *)descriptor, base, end, length_bytes};
-    handles_release(handles, mark);
+        return (HeapFile){*(const int *)descriptor, base, end, length_bytes};
+    return (HeapFile){.descriptor = -1};
 }
 
-static void find_bytes(Slice *slice) {
-    haddr_t address = H5Dget_offset(slice->dataset);
-    if (has_file(slice) && address != HADDR_UNDEF && H5Dget_storage_size(slice->dataset))
-        slice->address = address;
-}
-
-static bool find_strings(Slice *slice, const Field *const *fields, size_t count, const size_t *offsets) {
+/* The dataset may lie in another file than the table's, behind a link. A virtual one lies in many. */
+static void find_file(Slice *slice) {
     Catalog *catalog = slice->catalog;
-    TRY(slice->string_offsets = arena_alloc(catalog->env, &catalog->arena, count * sizeof *offsets));
-    for (size_t i = 0; i < count; i++)
-        if (fields[i]->storage == STORED_VARIABLE) slice->string_offsets[slice->string_fields++] = offsets[i];
-    return !slice->string_fields || catalog->heap || (catalog->heap = heap_new(catalog->env));
+    const Dataset *dataset = &slice->dataset;
+    size_t mark = handles_mark(dataset->handles);
+    slice->is_elsewhere = dataset->is_virtual || strcmp(dataset->file_name.data, catalog->file_name) != 0;
+    if (dataset->is_virtual) {
+        slice->file = (HeapFile){.descriptor = -1};
+    } else if (slice->is_elsewhere) {
+        slice->file = describe_file(dataset->handles, hold(dataset->handles, H5Iget_file_id(dataset->id)));
+    } else {
+        if (!catalog->raw_file.end) catalog->raw_file = describe_file(dataset->handles, catalog->file);
+        slice->file = catalog->raw_file;
+    }
+    handles_release(dataset->handles, mark);
 }
 
 static void *allocate_string(size_t size, void *context) {
@@ -127,83 +143,86 @@ static void keep_string(void *string, void *context) {
 }
 
 static bool prepare_transfer(Slice *slice) {
-    slice->transfer = hold(slice->catalog->handles, H5Pcreate(H5P_DATASET_XFER));
+    slice->transfer = hold(slice->dataset.handles, H5Pcreate(H5P_DATASET_XFER));
     /* HDF5 clears a buffer for conversions in every call, so it should be no larger than is needed. */
-    size_t widest =
-        max_size(slice->stride, H5Tget_size(hold(slice->catalog->handles, H5Dget_type(slice->dataset))));
+    size_t widest = max_size(slice->stride, H5Tget_size(slice->dataset.type));
     return H5Pset_buffer(slice->transfer, max_size(128 * KIB, 2 * widest), NULL, NULL) >= 0 &&
            H5Pset_vlen_mem_manager(slice->transfer, allocate_string, slice, keep_string, NULL) >= 0;
 }
 
+static bool open_dataset(Slice *slice) {
+    Catalog *catalog = slice->catalog;
+    Dataset *dataset = &slice->dataset;
+    if (!dataset_open(dataset, catalog->opener, catalog->file, slice->request.members[0].field->path) ||
+        H5Sget_simple_extent_ndims(dataset->space) != 1)
+        return catalog_damaged(catalog);
+    slice->length = (uint64_t)H5Sget_simple_extent_npoints(dataset->space);
+    bool flat = is_flat(dataset->handles, dataset->type), as_stored = flat && use_stored_rows(slice);
+    if (flat && !fits_storage(slice)) return dataset_damaged(dataset);
+    find_file(slice);
+    slice->type = as_stored ? dataset->type : pack_members(slice);
+    slice->stride = H5Tget_size(slice->type);
+    haddr_t address = as_stored && has_file(slice) ? contiguous_address(dataset) : HADDR_UNDEF;
+    slice->address = address == HADDR_UNDEF ? 0 : address;
+    if (!slice->stride || (!slice->address && !prepare_transfer(slice))) return dataset_damaged(dataset);
+    return true;
+}
+
+void slice_close(Slice *slice) {
+    if (!slice) return;
+    dataset_close(&slice->dataset);
+    if (slice->is_elsewhere && slice->string_fields) heap_forget(slice->catalog->heap);
+}
+
+SliceBudget slice_budget(const Env *env) {
+    struct rlimit descriptors = {0};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    /* A join has several readers, and nested sources take a descriptor at each level. */
+    return (SliceBudget){env_share(env) / 2, descriptors.rlim_cur / 8, EXEMPT_DATASETS};
+}
+
+/* Takes what the open dataset costs out of the budget, if it is there. */
+static bool may_stay_open(const Slice *slice, SliceBudget *budget) {
+    size_t bytes =
+        DATASET_BYTES + dataset_chunk_bytes(&slice->dataset) + (slice->is_elsewhere ? FILE_BYTES : 0);
+    if (slice->is_elsewhere && !budget->descriptors) return false;
+    if (bytes > budget->bytes && !budget->exempt) return false;
+    budget->bytes -= min_size(bytes, budget->bytes);
+    budget->descriptors -= slice->is_elsewhere;
+    budget->exempt -= budget->exempt > 0;
+    return true;
+}
+
 static size_t most_rows(const Slice *slice) {
-    size_t rows = max_size(1, slice->bytes / (slice->string_fields ? 4 * slice->stride : slice->stride));
+    size_t rows =
+        max_size(1, slice->request.bytes / (slice->string_fields ? 4 * slice->stride : slice->stride));
     return rows > BATCH_ROWS ? rows - rows % BATCH_ROWS : rows;
 }
 
-bool slice_open(Slice *slice, Catalog *catalog, const char *path, const Field *const *fields, size_t count,
-                size_t *offsets, size_t bytes) {
-    Handles *handles = catalog->handles;
-    *slice = (Slice){
-        catalog, path, .bytes = bytes, .file.descriptor = -1, .rows = slice->rows, .strings = slice->strings};
-    slice->dataset = open_dataset(catalog, path);
-    slice->space = hold(handles, H5Dget_space(slice->dataset));
-    hid_t type = hold(handles, H5Dget_type(slice->dataset));
-    if (type < 0 || H5Sget_simple_extent_ndims(slice->space) != 1) return catalog_damaged(catalog);
-    slice->length = (uint64_t)H5Sget_simple_extent_npoints(slice->space);
-
-    bool flat = is_flat(handles, type), as_stored = flat && H5Tget_size(type) <= MAX_ROW_BYTES;
-    if (flat && !fits_storage(slice, H5Tget_size(type))) return catalog_damaged(catalog);
-    for (size_t i = 0; i < count; i++) {
-        as_stored = as_stored && is_native(handles, type, fields[i]);
-        offsets[i] = fields[i]->member < 0 ? 0 : H5Tget_member_offset(type, (unsigned)fields[i]->member);
-        as_stored = as_stored && offsets[i] + fields[i]->size <= H5Tget_size(type);
+static bool set_up_members(Slice *slice) {
+    Catalog *catalog = slice->catalog;
+    for (size_t i = 0; i < slice->request.count; i++) {
+        const Member *member = &slice->request.members[i];
+        slice->string_fields += member->field->storage == STORED_VARIABLE;
+        TRY(packing_read(catalog->env, &catalog->arena, catalog->handles, slice->dataset.id, member->field,
+                         member->packing));
     }
-    find_file(slice);
-    slice->type = as_stored ? type : pack_fields(slice, type, fields, count, offsets);
-    slice->stride = H5Tget_size(slice->type);
-    if (!slice->stride || !prepare_transfer(slice)) return catalog_damaged(catalog);
-    if (as_stored) find_bytes(slice);
-    TRY(find_strings(slice, fields, count, offsets));
+    if (slice->string_fields && !catalog->heap) TRY(catalog->heap = heap_new(catalog->env));
+    return true;
+}
+
+bool slice_open(Slice *slice, Catalog *catalog, SliceBudget *budget, SliceRequest request) {
+    *slice =
+        (Slice){catalog, request, .dataset = slice->dataset, .rows = slice->rows, .strings = slice->strings};
+    TRY(open_dataset(slice) && set_up_members(slice));
     slice->capacity = most_rows(slice);
+    bool needs_dataset = !slice->address || slice->is_elsewhere;
+    slice->reopens = needs_dataset && !may_stay_open(slice, budget);
+    if (!needs_dataset || slice->reopens) slice_close(slice);
     return !env_failed(catalog->env);
 }
 
 /* ---- Reading ---- */
-
-typedef struct {
-    H5Z_filter_t id; /* H5Z_FILTER_NONE if HDF5 has them all */
-    char name[64];
-} Filter;
-
-static Filter find_missing_filter(Catalog *catalog, const char *path) {
-    size_t mark = handles_mark(catalog->handles);
-    hid_t creation = hold(catalog->handles, H5Dget_create_plist(catalog_inspect(catalog, path).id));
-    Filter filter = {H5Z_FILTER_NONE, ""};
-    for (int i = H5Pget_nfilters(creation) - 1; i >= 0 && filter.id == H5Z_FILTER_NONE; i--) {
-        filter.id =
-            H5Pget_filter2(creation, (unsigned)i, NULL, NULL, NULL, sizeof filter.name, filter.name, NULL);
-        if (filter.id < 0 || H5Zfilter_avail(filter.id) > 0) filter.id = H5Z_FILTER_NONE;
-    }
-    handles_release(catalog->handles, mark);
-    return filter;
-}
-
-bool dataset_lacks_filter(Catalog *catalog, const char *path) {
-    return find_missing_filter(catalog, path).id != H5Z_FILTER_NONE;
-}
-
-static bool explain_failure(const Slice *slice) {
-    Catalog *catalog = slice->catalog;
-    Filter filter = find_missing_filter(catalog, slice->path);
-    if (filter.id == H5Z_FILTER_NONE)
-        return env_fail(catalog->env, "%s: the data of %s is damaged or cannot be read", catalog->file_name,
-                        slice->path);
-    env_record(catalog->env, MPJOIN_FAILED, "%s: %s needs the filter \"%s\" (%d), which this HDF5 lacks",
-               catalog->file_name, slice->path, filter.name, filter.id);
-    env_hint(catalog->env,
-             "Set HDF5_PLUGIN_PATH to a directory with that filter, or write the file with gzip.");
-    return false;
-}
 
 static bool read_directly(Slice *slice, size_t count) {
     const Catalog *catalog = slice->catalog;
@@ -211,9 +230,10 @@ static bool read_directly(Slice *slice, size_t count) {
     for (size_t done = 0, size = count * slice->stride; done < size;) {
         ssize_t got =
             pread(slice->file.descriptor, slice->rows.data + done, size - done, (off_t)(address + done));
-        if (got == 0) return catalog_damaged(catalog);
+        if (got == 0) return dataset_damaged(&slice->dataset);
         if (got < 0 && errno != EINTR)
-            return env_fail(catalog->env, "cannot read %s: %s", catalog->file_name, strerror(errno));
+            return env_fail(catalog->env, "cannot read %s: %s", slice->dataset.file_name.data,
+                            strerror(errno));
         if (got > 0) done += (size_t)got;
     }
     slice->count = count;
@@ -233,36 +253,40 @@ static bool follow_references(Slice *slice, char *first, size_t count) {
     return true;
 }
 
-static bool try_library(Slice *slice, hsize_t count) {
-    if (slice->strings.size > 4 * slice->bytes) arena_free(slice->catalog->env, &slice->strings);
+static bool try_library(Slice *slice, hsize_t count, Destination *to) {
+    if (slice->strings.size > 4 * slice->request.bytes) arena_free(slice->catalog->env, &slice->strings);
     arena_reset(slice->catalog->env, &slice->strings);
     slice->string_bytes = 0;
-    slice->string_limit = count > 1 ? 2 * slice->bytes : MAX_ROW_BYTES + slice->string_fields;
+    slice->string_limit = count > 1 ? 2 * slice->request.bytes : MAX_ROW_BYTES + slice->string_fields;
     /* HDF5 leaves rows alone that were never written and have no fill value. */
     memset(slice->rows.data, 0, count * slice->stride);
     hsize_t first = slice->first;
     hid_t memory = H5Screate_simple(1, &count, NULL);
-    bool is_read =
-        H5Sselect_hyperslab(slice->space, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
-        H5Dread(slice->dataset, slice->type, memory, slice->space, slice->transfer, slice->rows.data) >= 0;
+    hid_t in_file = slice->dataset.space;
+    bool is_read = H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
+                   dataset_read(&slice->dataset, memory, in_file, to);
     H5Sclose(memory);
-    for (size_t i = 0; is_read && has_file(slice) && i < slice->string_fields; i++)
-        is_read = follow_references(slice, slice->rows.data + slice->string_offsets[i], count);
+    for (size_t i = 0; is_read && has_file(slice) && i < slice->request.count; i++) {
+        const Member *member = &slice->request.members[i];
+        if (member->field->storage == STORED_VARIABLE)
+            is_read = follow_references(slice, slice->rows.data + *member->offset, count);
+    }
     return is_read;
 }
 
 /* Strings show their size only as they are read, so the number of rows adapts to it. */
 static bool read_with_library(Slice *slice, size_t count) {
-    while (!try_library(slice, count)) {
+    Destination to = {slice->type, slice->transfer, slice->rows.data, &slice->dataset};
+    while (!try_library(slice, count, &to)) {
         TRY(!env_failed(slice->catalog->env));
-        if (slice->string_bytes <= slice->string_limit) return explain_failure(slice);
+        if (slice->string_bytes <= slice->string_limit) return dataset_explain_failure(to.failed);
         slice->is_oversized = count == 1;
         if (slice->is_oversized) return false;
         count = slice->capacity = (count + 3) / 4;
     }
     slice->count = count;
-    if (slice->string_bytes > slice->bytes) slice->capacity = (count + 1) / 2;
-    if (slice->string_bytes < slice->bytes / 2)
+    if (slice->string_bytes > slice->request.bytes) slice->capacity = (count + 1) / 2;
+    if (slice->string_bytes < slice->request.bytes / 2)
         slice->capacity = min_size(2 * slice->capacity, most_rows(slice));
     return true;
 }
@@ -275,11 +299,15 @@ bool slice_cover(Slice *slice, uint64_t first, size_t least, uint64_t limit) {
     slice->count = 0;
     TRY(buffer_reserve(slice->catalog->env, &slice->rows, count * slice->stride));
     if (!count) return true;
-    return slice->address ? read_directly(slice, count) : read_with_library(slice, count);
+    if (slice->reopens) TRY(open_dataset(slice));
+    TRY(slice->address ? read_directly(slice, count) : read_with_library(slice, count));
+    if (slice->reopens) slice_close(slice);
+    return true;
 }
 
-void slice_free(Slice *slice, Env *env) {
+void slice_free(Slice *slice) {
+    if (!slice) return;
     slice->count = 0;
-    buffer_free(env, &slice->rows);
-    arena_free(env, &slice->strings);
+    buffer_free(slice->catalog->env, &slice->rows);
+    arena_free(slice->catalog->env, &slice->strings);
 }

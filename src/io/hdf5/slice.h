@@ -2,31 +2,55 @@
 #pragma once
 
 #include "io/hdf5/catalog.h"
+#include "io/hdf5/packing.h"
+
+/* What the slices of one file may keep open. A slice beyond it opens its dataset anew for each read. */
+typedef struct {
+    size_t bytes;
+    size_t descriptors;
+    size_t exempt; /* so many datasets stay open whatever memory they take, lest a narrow table crawl */
+} SliceBudget;
+
+SliceBudget slice_budget(const Env *env);
+
+/* A field to read, and where opening puts its attributes and its offset in a row. */
+typedef struct {
+    const Field *field;
+    Packing *packing;
+    size_t *offset;
+} Member;
+
+typedef struct {
+    const Member *members; /* of one compound dataset, or one plain field; they must outlive the slice */
+    size_t count;
+    size_t bytes; /* to hold, about; a single row may need more */
+} SliceRequest;
 
 /* Valid when zeroed, and may be opened again. */
 typedef struct {
     Catalog *catalog;
-    const char *path;
-    hid_t dataset, space, type, transfer;
+    SliceRequest request;
     size_t stride;   /* bytes per row */
-    size_t bytes;    /* to hold, about; a single row may need more */
     size_t capacity; /* rows to read at a time */
     uint64_t length;
     HeapFile file;    /* its descriptor is -1 if only HDF5 can read it */
     uint64_t address; /* of the rows if they lie there just as they are wanted, else 0 */
 
+    Dataset dataset;
+    hid_t type, transfer; /* while the dataset is open */
+    bool is_elsewhere;    /* it needs another file than the table's */
+    bool reopens;         /* the dataset is open only during a read */
+
     uint64_t first;
     size_t count;
     Buffer rows;
-    size_t *string_offsets, string_fields; /* in a row, of those of variable length */
+    size_t string_fields; /* of variable length */
     Arena strings;
     size_t string_bytes, string_limit; /* of the current read */
     bool is_oversized; /* the last read failed only because its first row exceeds MAX_ROW_BYTES */
 } Slice;
 
-/* `fields` are members of the dataset at `path`, or its one plain field. Sets each one's offset in a row. */
-bool slice_open(Slice *slice, Catalog *catalog, const char *path, const Field *const *fields, size_t count,
-                size_t *offsets, size_t bytes);
+bool slice_open(Slice *slice, Catalog *catalog, SliceBudget *budget, SliceRequest request);
 
 /* Makes rows [first, first + least) present, and perhaps more of those below `limit`. */
 bool slice_cover(Slice *slice, uint64_t first, size_t least, uint64_t limit);
@@ -35,8 +59,6 @@ static inline const char *slice_row(const Slice *slice, uint64_t row) {
     return slice->rows.data + (row - slice->first) * slice->stride;
 }
 
-/* Whether HDF5 lacks a filter that the dataset at `path` went through. */
-bool dataset_lacks_filter(Catalog *catalog, const char *path);
-
-/* Gives its memory back. It stays open. */
-void slice_free(Slice *slice, Env *env);
+/* These two take NULL. The first gives memory back, and leaves the slice open. */
+void slice_free(Slice *slice);
+void slice_close(Slice *slice);

@@ -44,7 +44,7 @@ static bool has_top_bit(const int64_t *ints, size_t count) {
 }
 
 /* For the values that a narrow column cannot hold. */
-static bool spell_integers(Env *env, Arena *arena, Values values, Column *out) {
+static bool print_integers(Env *env, Arena *arena, Values values, Column *out) {
     enum { ROOM = sizeof "-9223372036854775808" };
     char *text = arena_alloc(env, arena, values.count * ROOM);
     TRY(text);
@@ -58,14 +58,58 @@ static bool spell_integers(Env *env, Arena *arena, Values values, Column *out) {
     return true;
 }
 
-static bool load_integers(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
+static bool load_plain_integers(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
     bool as_stored = values.field->size == 8 && values.stride == 8;
     if (!as_stored) widen_integers(values, out->ints);
     decode_kernels(env)->take(out, as_stored ? (const void *)values.first : out->ints, values.count, 0);
     out->is_number = as_numbers;
     bool may_overflow = values.field->storage == STORED_UNSIGNED && values.field->size == 8;
     if (!out->has_missing && !(may_overflow && has_top_bit(out->ints, values.count))) return true;
-    return spell_integers(env, arena, values, out);
+    return print_integers(env, arena, values, out);
+}
+
+/* Returns whether any value is a fill value, and puts 0 for those. */
+static bool mark_integer_fills(Values values, int64_t *ints, bool *is_fill) {
+    bool has_fill = false;
+    memset(is_fill, 0, values.count);
+    for (size_t i = 0; i < values.packing->fill_count; i++)
+        for (size_t row = 0; row < values.count; row++)
+            is_fill[row] |= ints[row] == values.packing->fills[i].integer;
+    for (size_t row = 0; row < values.count; row++) {
+        has_fill |= is_fill[row];
+        ints[row] = is_fill[row] ? 0 : ints[row];
+    }
+    return has_fill;
+}
+
+static void make_missing(Column *numbers, const bool *is_fill, size_t count) {
+    numbers->has_missing = true;
+    for (size_t row = 0; row < count; row++) {
+        if (!is_fill[row]) continue;
+        numbers->ints[row] = MISSING_INT;
+        numbers->cells[row] = (Cell){0};
+    }
+}
+
+static bool load_packed_integers(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
+    int64_t ints[BATCH_ROWS + BATCH_PADDING];
+    bool is_fill[BATCH_ROWS];
+    widen_integers(values, ints);
+    bool has_fill = mark_integer_fills(values, ints, is_fill);
+    Field wide = {.storage = values.field->storage, .size = sizeof *ints};
+    Values widened = {&wide, NULL, (const char *)ints, sizeof *ints, values.count};
+    Undecoded none = {.count = 0};
+    TRY(load_plain_integers(env, arena, widened, true, out));
+    if (!out->is_number) TRY(decode_numbers(env, arena, out->cells, values.count, MARK_POINT, out, &none));
+    if (has_fill) make_missing(out, is_fill, values.count);
+    TRY(packing_scale(env, arena, values.packing, values.count, out));
+    return as_numbers ? true : spell_reals(env, arena, NULL, values.count, &none, out);
+}
+
+static bool load_integers(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
+    if (packing_changes_values(values.packing))
+        return load_packed_integers(env, arena, values, as_numbers, out);
+    return load_plain_integers(env, arena, values, as_numbers, out);
 }
 
 /* ---- Floats ---- */
@@ -75,6 +119,19 @@ static double round_to_half(double value) {
     int exponent = ilogb(value) < LEAST_EXPONENT ? LEAST_EXPONENT : ilogb(value);
     return ldexp(nearbyint(ldexp(value, MANTISSA_BITS - exponent)), exponent - MANTISSA_BITS);
 }
+
+double values_round_to_stored(const Field *field, double value) {
+    if (field->storage == STORED_HALF) return isfinite(value) && value != 0 ? round_to_half(value) : value;
+    return field->size == sizeof(float) ? (float)value : value;
+}
+
+/* Puts NaN for the fill values in an array of floats or doubles. */
+#define BLANK_FILLS(values, reals)                                                                           \
+    for (size_t i = 0; i < (values).packing->fill_count; i++) {                                              \
+        double fill = (values).packing->fills[i].real;                                                       \
+        for (size_t row = 0; row < (values).count; row++)                                                    \
+            (reals)[row] = (reals)[row] == fill ? NAN : (reals)[row];                                        \
+    }
 
 /* The double nearest to the shortest decimal that gives a 16-bit float back. */
 static double shorten_half(double half) {
@@ -91,16 +148,19 @@ static double shorten_half(double half) {
 static bool decode(Env *env, Arena *arena, Values values, double *doubles, Column *out, Undecoded *bad) {
     if (values.field->size == sizeof(double)) {
         WIDEN(double, values, doubles)
+        BLANK_FILLS(values, doubles)
         return decode_doubles(env, arena, doubles, values.count, out, bad);
     }
     if (values.field->storage == STORED_HALF) {
         WIDEN(float, values, doubles)
+        BLANK_FILLS(values, doubles)
         for (size_t row = 0; row < values.count; row++)
             doubles[row] = shorten_half(doubles[row]);
         return decode_doubles(env, arena, doubles, values.count, out, bad);
     }
     float floats[BATCH_ROWS + 2 * BATCH_PADDING] = {0};
     WIDEN(float, values, floats)
+    BLANK_FILLS(values, floats)
     TRY(decode_floats(env, arena, floats, values.count, out, bad));
     for (size_t i = 0; i < bad->count; i++)
         doubles[bad->rows[i]] = floats[bad->rows[i]];
@@ -112,7 +172,11 @@ static bool load_floats(Env *env, Arena *arena, Values values, bool as_numbers, 
     Undecoded infinite;
     infinite.count = 0;
     TRY(decode(env, arena, values, doubles, out, &infinite));
-    return (as_numbers && !infinite.count) || spell_reals(env, arena, doubles, values.count, &infinite, out);
+    TRY(packing_scale(env, arena, values.packing, values.count, out));
+    if (as_numbers && !infinite.count) return true;
+    for (size_t i = 0; values.packing->is_scaled && i < infinite.count; i++)
+        doubles[infinite.rows[i]] *= decimal_approximate(values.packing->scale);
+    return spell_reals(env, arena, doubles, values.count, &infinite, out);
 }
 
 /* ---- Strings ---- */
@@ -165,6 +229,12 @@ static void load_variable_strings(Values values, Cell *cells) {
     }
 }
 
+static void blank_string_fills(Values values, Cell *cells) {
+    for (size_t i = 0; i < values.packing->fill_count; i++)
+        for (size_t row = 0; row < values.count; row++)
+            if (cell_equal(cells[row], values.packing->fills[i].text)) cells[row] = (Cell){0};
+}
+
 bool values_load(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
     switch (values.field->storage) {
     case STORED_SIGNED:
@@ -174,6 +244,7 @@ bool values_load(Env *env, Arena *arena, Values values, bool as_numbers, Column 
     case STORED_FIXED: load_fixed_strings(values, out->cells); break;
     default: load_variable_strings(values, out->cells);
     }
+    blank_string_fills(values, out->cells);
     column_set_cells(out, false);
     return true;
 }

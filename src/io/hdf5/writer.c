@@ -223,7 +223,9 @@ static bool put(Hdf5Writer *writer, Outlet *outlet, const void *bytes, size_t si
     if (size > writer->outlet_bytes)
         return flush(writer, outlet) && draft_write(writer->draft, &outlet->run, bytes, size);
     char *room = extend(writer, outlet, size);
-    return room && memcpy(room, bytes, size);
+    TRY(room);
+    memcpy(room, bytes, size);
+    return true;
 }
 
 static void pad(char *room, const Cell *text, size_t count, size_t size) {
@@ -306,8 +308,9 @@ static bool aim_outlets(Hdf5Writer *writer, uint64_t wave, size_t pages) {
             TRY(move_outlet(writer, &outlets[SET_TEXT],
                             shape->addresses[SET_TEXT] + first_row * shape->text_size));
         if (shape->text != TEXT_RAGGED) continue;
-        is_measured = is_measured || measure_pages(writer, pages, true);
-        TRY(is_measured && aim_ragged(writer, i, first_row, wave));
+        if (!is_measured) TRY(measure_pages(writer, pages, true));
+        is_measured = true;
+        TRY(aim_ragged(writer, i, first_row, wave));
     }
     return true;
 }

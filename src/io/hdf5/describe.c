@@ -1,0 +1,150 @@
+/* Rank 0's look at every file of an HDF5 table: its rows, its columns, and the files behind them. */
+#include <inttypes.h>
+
+#include "io/hdf5/reader.h"
+#include "io/hdf5/schema.h"
+
+typedef struct {
+    Env *env;
+    Table *table;
+    Catalog catalog;
+    StoredSchema schema;
+    const Field **fields; /* by column, in the open file */
+} Survey;
+
+/* ---- Rows ---- */
+
+static bool lengths_differ(const Catalog *catalog, const Field *a, const Field *b) {
+    env_record(catalog->env, MPJOIN_FAILED,
+               "%s: the columns differ in length: %s has %" PRIu64 " rows, and %s has %" PRIu64,
+               catalog->path, a->path, a->length, b->path, b->length);
+    env_hint(catalog->env, "To read one dataset alone, name it: %s:%s", catalog->file_name, b->path);
+    return false;
+}
+
+/* If no column has a length that can be trusted, even a job that only counts rows must stop. */
+static bool count_rows(const Catalog *catalog, uint64_t *rows) {
+    const Field *measured = NULL, *broken = NULL;
+    for (size_t i = 0; i < catalog->width; i++) {
+        const Field *field = &catalog->fields[i];
+        if (field->is_nested) continue;
+        if (field->length == UNKNOWN_LENGTH)
+            broken = broken ? broken : field;
+        else if (!measured)
+            measured = field;
+        else if (field->length != measured->length)
+            return lengths_differ(catalog, measured, field);
+    }
+    if (!measured && broken) return problem_raise(catalog->env, broken->problem);
+    *rows = measured ? measured->length : 0;
+    return true;
+}
+
+/* ---- Columns ---- */
+
+static bool keep_problem(Env *env, Problem *kept, Problem problem) {
+    if (kept->message || !problem.message) return true;
+    kept->message = env_print(env, "%s", problem.message);
+    kept->hint = env_print(env, "%s", problem.hint);
+    return kept->message && kept->hint;
+}
+
+static bool note_absence(Survey *survey, StoredColumn *column, size_t file) {
+    const Table *table = survey->table;
+    if (column->problem.message || table->spec->dialect.missing_columns == MPJOIN_MISSING_COLUMNS_NULL)
+        return true;
+    column->problem.message =
+        env_print(survey->env, "%s has no column \"%s\", which %s has", table->files[file].path, column->name,
+                  table->files[column->first_file].path);
+    column->problem.hint = "To read it as missing in such files, pass --missing-columns null";
+    return column->problem.message != NULL;
+}
+
+static bool add_column(Survey *survey, const Field *field, size_t file) {
+    Env *env = survey->env;
+    Table *table = survey->table;
+    if (survey->schema.count == MAX_COLUMNS)
+        return env_fail(env, "%s: the table's files have more than the limit of 4,096 columns in all",
+                        table->files[file].path);
+    StoredColumn *column = &survey->schema.columns[survey->schema.count++];
+    *column = (StoredColumn){.name = env_print(env, "%s", field->name), .first_file = file};
+    TRY(column->name && names_add(env, &table->columns, column->name));
+    table->has_names |= name_position(column->name) != survey->schema.count;
+    table->unit_bytes += field->size + (field->twin ? field->twin->size : 0);
+    if (file) TRY(note_absence(survey, column, 0));
+    return keep_problem(env, &column->problem, field->problem);
+}
+
+/* An array or a compound counts as a column, though an unusable one, only if it is as long as the others. */
+static bool is_stranger(const Field *field, uint64_t rows) {
+    return field->is_nested && field->length != rows;
+}
+
+static bool merge_columns(Survey *survey, size_t file) {
+    const Catalog *catalog = &survey->catalog;
+    uint64_t rows = survey->table->files[file].extent;
+    bool is_known[MAX_COLUMNS] = {false};
+    schema_match(&survey->schema, catalog, file, survey->fields);
+    for (size_t i = 0; i < survey->schema.count; i++) {
+        const Field *field = survey->fields[i];
+        StoredColumn *column = &survey->schema.columns[i];
+        if (field) is_known[field - catalog->fields] = true;
+        TRY(field ? keep_problem(survey->env, &column->problem, field->problem)
+                  : note_absence(survey, column, file));
+    }
+    for (size_t i = 0; i < catalog->width; i++)
+        if (!is_known[i] && !is_stranger(&catalog->fields[i], rows))
+            TRY(add_column(survey, &catalog->fields[i], file));
+    return true;
+}
+
+/* ---- Files ---- */
+
+static bool describe_file(Survey *survey, size_t index) {
+    Table *table = survey->table;
+    TableFile *file = &table->files[index];
+    Catalog *catalog = &survey->catalog;
+    if (file->is_pipe) return env_refuse(survey->env, "%s: HDF5 cannot be read from a pipe", file->path);
+    TRY(catalog_open(catalog, file->path) && count_rows(catalog, &file->extent));
+    file->grain = catalog->chunk_rows;
+    file->is_stream = false;
+    file->owner = ANY_RANK;
+    table->estimated_rows += file->extent;
+    table->is_packed |= catalog->is_packed;
+    if (index == 0)
+        TRY(table->description =
+                env_print(survey->env, "HDF5, the %s %s", catalog->is_compound ? "compound dataset" : "table",
+                          catalog->table));
+    return merge_columns(survey, index);
+}
+
+static bool describe_files(Env *env, Table *table) {
+    Survey *survey = env_alloc(env, sizeof *survey);
+    Buffer *backing = env_alloc(env, sizeof *backing);
+    TRY(survey && backing);
+    *survey = (Survey){.env = env, .table = table};
+    survey->schema.columns = env_alloc(env, MAX_COLUMNS * sizeof(StoredColumn));
+    survey->fields = (const Field **)env_alloc(env, MAX_COLUMNS * sizeof(Field *));
+    TRY(survey->schema.columns && survey->fields && catalog_init(&survey->catalog, env, backing));
+    table->unit_bytes = 0;
+    for (size_t i = 0; i < table->file_count; i++)
+        TRY(describe_file(survey, i));
+    catalog_close(&survey->catalog);
+    table->backing = (TableFile *)(void *)backing->data;
+    table->backing_count = backing->size / sizeof(TableFile);
+    table->unit_bytes = max_size(1, table->unit_bytes);
+    table->estimated_bytes = table->estimated_rows * table->unit_bytes;
+    return schema_pack(env, &survey->schema, table);
+}
+
+bool hdf5_describe(Env *env, Table *table) {
+    if (table->words || table->spec->lines)
+        return env_refuse(
+            env, "%s is a table, not plain text (to count the words in a column, pass --text COLUMN)",
+            table->files[0].path);
+    table->format = &hdf5_format;
+    TRY(describe_files(env, table));
+    for (size_t i = 0; !table->has_names && i < table->file_count; i++)
+        if (table->files[i].extent) return hdf5_read_first_row(env, table, i);
+    return true;
+}

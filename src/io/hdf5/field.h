@@ -1,0 +1,56 @@
+/* A column as a file stores it. */
+#pragma once
+
+#include "io/hdf5/heap.h"
+
+typedef enum {
+    STORED_UNUSABLE,
+    STORED_SIGNED,
+    STORED_UNSIGNED,
+    STORED_HALF,
+    STORED_FLOAT, /* of 4 or 8 bytes */
+    STORED_FIXED,
+    STORED_VARIABLE,
+    STORED_RAGGED, /* see layout.h */
+} Storage;
+
+#define UNKNOWN_LENGTH UINT64_MAX
+
+/* Why a column cannot be read. It is an error only for a job that uses the column. */
+typedef struct {
+    const char *message; /* NULL if there is none */
+    const char *hint;
+} Problem;
+
+typedef struct Field {
+    char *name;
+    const char *path; /* of its dataset in the file, or of a ragged column's group */
+    int member;       /* in a compound type, or -1 */
+    Storage storage;
+    size_t size; /* of one value in memory */
+    H5T_str_t padding;
+    uint64_t length;
+    bool is_nested; /* a dataset of arrays or compounds, which is a column only if it is as long as those */
+    struct Field *twin; /* its text under exact/, if it has any */
+    Problem problem;
+} Field;
+
+static inline bool field_is_integer(const Field *field) {
+    return field->storage == STORED_SIGNED || field->storage == STORED_UNSIGNED;
+}
+
+static inline bool field_is_float(const Field *field) {
+    return field->storage == STORED_HALF || field->storage == STORED_FLOAT;
+}
+
+static inline bool field_is_number(const Field *field) {
+    return field_is_integer(field) || field_is_float(field);
+}
+
+/* Sets `storage`, and what goes with it. Returns NULL, or what an unusable field is: "an array". */
+const char *field_classify(Field *field, hid_t type);
+/* A new type: how a usable field's values lie in memory. */
+hid_t field_memory_type(const Field *field, hid_t type);
+
+/* Records the problem as the Env's error. */
+bool problem_raise(Env *env, Problem problem);

@@ -1,0 +1,211 @@
+#include "io/hdf5/packing.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "io/hdf5/doubles.h"
+#include "io/hdf5/values.h"
+#include "simd/decode.h"
+
+/* One attribute, read as a column would be. */
+typedef struct {
+    Env *env;
+    Arena *arena;
+    Handles *handles;
+    hid_t dataset;
+    const Field *owner;
+    const char *name;
+    Field field;
+    size_t count; /* 0 if there is no such attribute */
+    Column text, numbers;
+    Undecoded bad;
+} Attribute;
+
+/* ---- Reading attributes ---- */
+
+static bool attribute_fails(const Attribute *attribute, const char *complaint) {
+    char file_name[PATH_MAX] = "";
+    H5Fget_name(attribute->dataset, file_name, sizeof file_name);
+    env_record(attribute->env, MPJOIN_FAILED, "%s: the attribute %s of %s %s", file_name, attribute->name,
+               attribute->owner->path, complaint);
+    env_hint(attribute->env, "Correct or delete the attribute.");
+    return false;
+}
+
+/* HDF5 allocates strings of variable length, without the slack that cells need behind them. */
+static bool move_strings(Attribute *attribute, char **strings) {
+    for (size_t i = 0; i < attribute->count; i++) {
+        char *string = strings[i];
+        size_t size = string ? strlen(string) + 1 : 0;
+        strings[i] = size ? arena_alloc(attribute->env, attribute->arena, size) : NULL;
+        if (strings[i]) memcpy(strings[i], string, size);
+        H5free_memory(string);
+    }
+    return !env_failed(attribute->env);
+}
+
+/* The attribute of a compound dataset may be a compound too, with a value for each member. */
+static bool choose_type(Attribute *attribute, hid_t stored, hid_t *type) {
+    Handles *handles = attribute->handles;
+    const char *member = attribute->owner->name;
+    bool is_compound = attribute->owner->member >= 0 && H5Tget_class(stored) == H5T_COMPOUND;
+    if (is_compound)
+        stored = hold(handles, H5Tget_member_type(stored, (unsigned)H5Tget_member_index(stored, member)));
+    TRY(!field_classify(&attribute->field, stored));
+    hid_t plain = *type = hold(handles, field_memory_type(&attribute->field, stored));
+    if (!is_compound) return true;
+    *type = hold(handles, H5Tcreate(H5T_COMPOUND, H5Tget_size(plain)));
+    return H5Tinsert(*type, member, 0, plain) >= 0;
+}
+
+static bool load_attribute(Attribute *attribute, hid_t id) {
+    Env *env = attribute->env;
+    hid_t type;
+    if (!choose_type(attribute, hold(attribute->handles, H5Aget_type(id)), &type))
+        return attribute_fails(attribute, "is neither a number nor text");
+    size_t stride = H5Tget_size(type), count = attribute->count;
+    void *stored = arena_alloc(env, attribute->arena, count * stride);
+    TRY(stored);
+    if (H5Aread(id, type, stored) < 0) return attribute_fails(attribute, "is damaged");
+    if (attribute->field.storage == STORED_VARIABLE) TRY(move_strings(attribute, (char **)stored));
+    Values values = {&attribute->field, &(Packing){0}, stored, stride, count};
+    return values_load(env, attribute->arena, values, false, &attribute->text) &&
+           column_cells(env, attribute->arena, &attribute->text, count) &&
+           decode_numbers(env, attribute->arena, attribute->text.cells, count, MARK_POINT,
+                          &attribute->numbers, &attribute->bad);
+}
+
+static bool read_attribute(Attribute *attribute, const char *name) {
+    Handles *handles = attribute->handles;
+    attribute->name = name;
+    attribute->count = 0;
+    if (H5Aexists(attribute->dataset, name) == 0) return true;
+    hid_t id = hold(handles, H5Aopen(attribute->dataset, name, H5P_DEFAULT));
+    hssize_t count = H5Sget_simple_extent_npoints(hold(handles, H5Aget_space(id)));
+    if (count < 0) return attribute_fails(attribute, "is damaged");
+    if (count > BATCH_ROWS) return attribute_fails(attribute, "has more than 512 values");
+    attribute->count = (size_t)count;
+    return count ? load_attribute(attribute, id) : true;
+}
+
+/* ---- Missing values ---- */
+
+/* A value that the field's type cannot hold, such as a fraction, marks no row. */
+static bool add_integer_fill(Attribute *attribute, size_t index, Packing *packing) {
+    char digits[sizeof "-9223372036854775808"] = "", *end;
+    Cell text;
+    TRY(decimal_to_text(attribute->env, attribute->arena, column_number(&attribute->numbers, index),
+                        DECIMAL_SHORTEST, &text));
+    if (cell_is_empty(text) || cell_size(text) >= sizeof digits) return true;
+    memcpy(digits, cell_data(&text), cell_size(text));
+    bool is_signed = attribute->owner->storage == STORED_SIGNED;
+    errno = 0;
+    int64_t value = is_signed ? strtoll(digits, &end, 10) : (int64_t)strtoull(digits, &end, 10);
+    if (!*end && !errno && (is_signed || digits[0] != '-'))
+        packing->fills[packing->fill_count++].integer = value;
+    return true;
+}
+
+static void add_real(Packing *packing, const Field *field, double value) {
+    if (!isnan(value)) packing->fills[packing->fill_count++].real = values_round_to_stored(field, value);
+}
+
+/* Writers often give the attribute another precision than the dataset. A float64 dataset may then hold the
+ * decimal that a float32 attribute stands for, or that float32 itself. */
+static bool add_real_fills(Attribute *attribute, Packing *packing) {
+    double reals[BATCH_ROWS];
+    TRY(round_to_doubles(attribute->env, attribute->arena, &attribute->numbers, attribute->count, reals));
+    for (size_t i = 0; i < attribute->count; i++) {
+        if (cell_equal(attribute->text.cells[i], cell_of("inf", 3))) reals[i] = INFINITY;
+        if (cell_equal(attribute->text.cells[i], cell_of("-inf", 4))) reals[i] = -INFINITY;
+        add_real(packing, attribute->owner, reals[i]);
+        if (field_is_float(&attribute->field) && attribute->field.size < attribute->owner->size)
+            add_real(packing, attribute->owner, values_round_to_stored(&attribute->field, reals[i]));
+    }
+    return true;
+}
+
+static bool add_fills(Attribute *attribute, const char *name, Packing *packing) {
+    TRY(read_attribute(attribute, name));
+    if (!attribute->count) return true;
+    size_t most = packing->fill_count + 2 * attribute->count;
+    Fill *fills = arena_alloc(attribute->env, attribute->arena, most * sizeof *fills);
+    TRY(fills);
+    if (packing->fill_count) memcpy(fills, packing->fills, packing->fill_count * sizeof *fills);
+    packing->fills = fills;
+    if (field_is_float(attribute->owner)) return add_real_fills(attribute, packing);
+    for (size_t i = 0; i < attribute->count; i++) {
+        if (field_is_integer(attribute->owner))
+            TRY(add_integer_fill(attribute, i, packing));
+        else if (!cell_is_empty(attribute->text.cells[i]))
+            fills[packing->fill_count++].text = attribute->text.cells[i];
+    }
+    return true;
+}
+
+/* ---- Scaling ---- */
+
+static bool read_coefficient(Attribute *attribute, const char *name, int64_t neutral, Packing *packing,
+                             Cell *number) {
+    TRY(read_attribute(attribute, name));
+    *number = attribute->count ? column_number(&attribute->numbers, 0) : decimal_small(neutral, 0);
+    if (attribute->count > 1 || cell_is_empty(*number))
+        return attribute_fails(attribute, "is not one finite number");
+    packing->is_scaled |= decimal_compare(*number, decimal_small(neutral, 0)) != 0;
+    return true;
+}
+
+static bool read_attributes(Attribute *attribute, Packing *packing) {
+    TRY(add_fills(attribute, "_FillValue", packing) && add_fills(attribute, "missing_value", packing));
+    if (!field_is_number(attribute->owner)) return true;
+    return read_coefficient(attribute, "scale_factor", 1, packing, &packing->scale) &&
+           read_coefficient(attribute, "add_offset", 0, packing, &packing->offset);
+}
+
+bool packing_read(Env *env, Arena *arena, Handles *handles, hid_t dataset, const Field *field,
+                  Packing *packing) {
+    *packing = (Packing){0};
+    ColumnRoom text, numbers;
+    Attribute attribute = {
+        env, arena, handles, dataset, field, .text = COLUMN_IN(text), .numbers = COLUMN_IN(numbers)};
+    size_t mark = handles_mark(handles);
+    bool is_read = read_attributes(&attribute, packing);
+    handles_release(handles, mark);
+    return is_read;
+}
+
+/* Sets `mantissa` to that of a small number at a scale no less than its own; false if it does not fit. */
+static bool rescale(Cell number, unsigned scale, int64_t *mantissa) {
+    int64_t power = powers_of_ten[scale - decimal_small_scale(number)];
+    return !__builtin_mul_overflow((int64_t)number.low, power, mantissa) && *mantissa != INT64_MIN;
+}
+
+/* False, with the column unchanged, if a result might not fit 64 bits. */
+static bool scale_narrow(const Packing *packing, size_t count, Column *numbers) {
+    TRY(numbers->narrow && decimal_is_small(packing->scale) && decimal_is_small(packing->offset));
+    unsigned scale = (unsigned)max_size(numbers->scale + decimal_small_scale(packing->scale),
+                                        decimal_small_scale(packing->offset));
+    int64_t factor, offset;
+    TRY(scale <= DECIMAL_INT_DIGITS && rescale(packing->scale, scale - numbers->scale, &factor) &&
+        rescale(packing->offset, scale, &offset));
+    TRY(numbers->bits + bit_length((uint64_t)llabs(factor)) < NARROW_BITS &&
+        bit_length((uint64_t)llabs(offset)) < NARROW_BITS);
+    for (size_t row = 0; row < count; row++)
+        if (numbers->ints[row] != MISSING_INT) numbers->ints[row] = numbers->ints[row] * factor + offset;
+    column_measure(numbers, count, scale);
+    return true;
+}
+
+bool packing_scale(Env *env, Arena *arena, const Packing *packing, size_t count, Column *numbers) {
+    if (!packing->is_scaled || scale_narrow(packing, count, numbers)) return true;
+    for (size_t row = 0; row < count; row++) {
+        Cell product;
+        TRY(decimal_apply(env, arena, DECIMAL_MULTIPLY, column_number(numbers, row), packing->scale,
+                          &product));
+        TRY(decimal_apply(env, arena, DECIMAL_ADD, product, packing->offset, &numbers->cells[row]));
+    }
+    column_narrow(numbers, count);
+    return true;
+}

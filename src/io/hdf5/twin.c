@@ -1,0 +1,62 @@
+#include "io/hdf5/twin.h"
+
+#include <math.h>
+
+#include "io/hdf5/doubles.h"
+#include "simd/decode.h"
+
+/* Float64 values are compared as such, since the text may have more digits than they hold. */
+static bool compare_doubles(Env *env, Arena *arena, const Column *numbers, Values stored, size_t *agreeing) {
+    double rounded[BATCH_ROWS];
+    TRY(round_to_doubles(env, arena, numbers, stored.count, rounded));
+    *agreeing = stored.count;
+    if (stored.stride == sizeof(double) && !memcmp(rounded, stored.first, stored.count * sizeof(double)))
+        return true;
+    for (*agreeing = 0; *agreeing < stored.count; ++*agreeing) {
+        double value;
+        memcpy(&value, stored.first + *agreeing * stored.stride, sizeof value);
+        if (value != rounded[*agreeing] && !(isnan(value) && isnan(rounded[*agreeing]))) break;
+    }
+    return true;
+}
+
+static bool same_number(Cell a, Cell b) {
+    if (cell_equal(a, b)) return true;
+    return !cell_is_empty(a) && !cell_is_empty(b) && !decimal_compare(a, b);
+}
+
+static bool compare_decimals(Env *env, Arena *arena, const Column *numbers, Values stored, size_t *agreeing) {
+    ColumnRoom room;
+    Column own = COLUMN_IN(room);
+    Undecoded infinite = {.count = 0};
+    TRY(values_load(env, arena, stored, true, &own));
+    if (!own.is_number) TRY(decode_numbers(env, arena, own.cells, stored.count, MARK_POINT, &own, &infinite));
+    size_t count = infinite.count ? infinite.rows[0] : stored.count, row = 0;
+    if (own.narrow && numbers->narrow && numbers->scale >= own.scale) {
+        int64_t power = powers_of_ten[numbers->scale - own.scale], scaled;
+        while (row < count && !__builtin_mul_overflow(own.ints[row], power, &scaled) &&
+               scaled == numbers->ints[row])
+            row++;
+    }
+    while (row < count && same_number(column_number(&own, row), column_number(numbers, row)))
+        row++;
+    *agreeing = row;
+    return true;
+}
+
+bool twin_compare(Env *env, Arena *arena, Column *text, Values stored, Column *numbers, size_t *agreeing) {
+    Undecoded bad;
+    /* The text has a decimal point, whatever mark the table's other text has. */
+    TRY(decode_numbers(env, arena, text->cells, stored.count, MARK_POINT, numbers, &bad));
+    if (bad.count) stored.count = bad.rows[0];
+    if (stored.field->storage == STORED_FLOAT && stored.field->size == sizeof(double))
+        return compare_doubles(env, arena, numbers, stored, agreeing);
+    return compare_decimals(env, arena, numbers, stored, agreeing);
+}
+
+const char *twin_complaint(Env *env, const Field *field) {
+    return env_print(env,
+                     "%s no longer agrees with its exact text in %s (if the column was edited, delete that "
+                     "text in h5py: del file[\"%s\"])",
+                     field->path, field->twin->path, field->twin->path);
+}
