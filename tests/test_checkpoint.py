@@ -417,6 +417,13 @@ def test_a_checkpoint_of_version_1_resumes(job, name, ranks):
     assert 0.1 < share_read_again() < 0.9
 
 
+def test_unscaled_totals_of_version_1_are_made_again(job):
+    shutil.copytree(SOURCE / "tests/data/checkpoint-1/scaled", ".", dirs_exist_ok=True)
+    os.utime("in.h5", (1_700_000_000, 1_700_000_000))
+    result, _ = job("aggregate in.h5 --agg 'sum(v) as v'").resume(ranks=2)
+    assert result == f"v\n{10 * sum(range(600))}\n"
+
+
 def test_a_later_version_is_refused(job):
     shutil.copytree(SOURCE / "tests/data/checkpoint-1/later-version", "saved")
     assert "later version" in refusal(job(SALES))

@@ -315,7 +315,9 @@ def test_dates_that_can_mean_one_thing(mpjoin):
     spellings += (
         "|Tue, 05 Mar 2024 10:00:00 GMT|05/Mar/2024:10:00:00 +0100|2024-Mar-05|2024年3月5日|5. March 2024"
     )
-    spellings += "|2024. 3. 5.|2024년 3월 5일|2024/3/5 下午 3:00|5th of March 2024|Tue Mar  5 10:00:00 CET 2024"
+    spellings += (
+        "|2024. 3. 5.|2024년 3월 5일|2024/3/5 下午 3:00|5th of March 2024|Tue Mar  5 10:00:00 CET 2024"
+    )
     spellings += "|2024-03-05T10:00+01:00[Europe/Paris]"
     write("t.tsv", "d\tn\n" + "".join(f"{date}\t1\n" for date in spellings.split("|")))
     assert mpjoin("aggregate t.tsv --by 'date(d)'").rows == [["2024-03-05", "19"]]

@@ -34,11 +34,14 @@ static bool describe_reading(Env *env, const mpjoin_dialect *dialect, Buffer *ou
                         or_none(dialect->encoding), or_none(dialect->separator));
 }
 
-/* Says nothing of a plain table. Release 0.1 never wrote these lines, so its checkpoints of other tables are
- * refused: their totals may hold fill values, unscaled values or those of files that have changed since. */
-static bool describe_storage(Env *env, const Table *table, Buffer *out) {
-    if (table->backing_count) TRY(buffer_print(env, out, "backing %zu files\n", table->backing_count));
-    if (table->is_packed) TRY(buffer_print(env, out, "packed\n"));
+/* Says nothing of plain tables. Release 0.1 never wrote these lines. */
+static bool describe_storage(Run *run, Buffer *out) {
+    for (size_t i = 0; i < run->program.table_count; i++) {
+        const Table *table = &run->tables[i];
+        if (table->backing_count || table->is_packed)
+            TRY(buffer_print(&run->env, out, "storage %zu %zu %d\n", i, table->backing_count,
+                             table->is_packed));
+    }
     return true;
 }
 
@@ -48,11 +51,11 @@ static bool describe_table(Env *env, const Table *table, Buffer *out) {
                         table->file_count, table->spec->lines, dialect->delimiter, dialect->decimal,
                         dialect->header, dialect->quote, (unsigned long long)dialect->skip,
                         or_none(dialect->columns)) &&
-           describe_reading(env, dialect, out) && describe_storage(env, table, out);
+           describe_reading(env, dialect, out);
 }
 
 /* All that shapes the state. It is compared as it was stored, so it may only be added to for new options. */
-bool describe_job(Run *run, Buffer *out) {
+static bool describe_options(Run *run, Buffer *out) {
     Env *env = &run->env;
     const mpjoin_plan *plan = run->plan;
     TRY(buffer_print(env, out, "where %s\nby %s\naggregates %s\nselect %s\nwords %d %d %d %s\n",
@@ -67,6 +70,10 @@ bool describe_job(Run *run, Buffer *out) {
         if (i) TRY(buffer_print(env, out, "on %s\n", plan->joins[i - 1].on));
     }
     return true;
+}
+
+bool describe_job(Run *run, Buffer *out) {
+    return describe_options(run, out) && describe_storage(run, out);
 }
 
 static bool describe_input(Env *env, const TableFile *input, Buffer *out) {
@@ -121,14 +128,25 @@ static bool refuse(Run *run, const char *subject, const char *complaint) {
     return false;
 }
 
-static bool check_inputs(Run *run, Sections *file) {
+/* Release 0.1 neither checked the files behind an HDF5 table nor applied its scaling. What it saved of such a
+ * table is outdated, as it may hold fill values or unscaled ones. */
+static bool check_job(Run *run, Sections *file, bool *is_outdated) {
     Buffer text = {0};
     Page saved;
-    TRY(describe_job(run, &text) && expect(file, SECTION_JOB, &saved));
-    if (bytes_compare(saved.data, saved.size, text.data, text.size))
-        return refuse(run, "the checkpoint", " is of another job, or of another list of input files");
+    TRY(describe_options(run, &text) && expect(file, SECTION_JOB, &saved));
+    bool lacks_storage = !bytes_compare(saved.data, saved.size, text.data, text.size);
+    TRY(describe_storage(run, &text));
+    bool is_same = !bytes_compare(saved.data, saved.size, text.data, text.size);
+    *is_outdated = lacks_storage && !is_same;
+    return is_same || lacks_storage ||
+           refuse(run, "the checkpoint", " is of another job, or of another list of input files");
+}
+
+static bool check_inputs(Run *run, Sections *file, bool is_outdated) {
+    Buffer text = {0};
+    Page saved;
     for (const Table *table = run->tables; table < run->tables + run->program.table_count; table++)
-        for (size_t i = 0; i < table_input_count(table); i++) {
+        for (size_t i = 0; i < (is_outdated ? table->file_count : table_input_count(table)); i++) {
             TRY(describe_input(&run->env, table_input(table, i), &text) &&
                 expect(file, SECTION_INPUT, &saved));
             if (bytes_compare(saved.data, saved.size, text.data, text.size))
@@ -147,10 +165,16 @@ bool manifest_read(Run *run, Sections *file, Manifest *manifest) {
     TRY(sections_open(file, path) && read_exactly(file, SECTION_VERSION, &version, sizeof version));
     if (version > FORMAT_VERSION)
         return refuse(run, "the checkpoint", " was written by a later version of mpjoin");
+    bool is_outdated;
+    TRY(check_job(run, file, &is_outdated) && check_inputs(run, file, is_outdated));
+    TRY(read_exactly(file, SECTION_PARTS, manifest, sizeof *manifest));
+    if (is_outdated) {
+        manifest->parts = 0; /* the input is read again, and the next save replaces this one */
+        return true;
+    }
     Ledger *ledger = &run->ledgers[0];
     Page marks;
-    return check_inputs(run, file) && read_exactly(file, SECTION_PARTS, manifest, sizeof *manifest) &&
-           read_exactly(file, SECTION_FILES, ledger->files,
+    return read_exactly(file, SECTION_FILES, ledger->files,
                         ledger->table->file_count * sizeof(FileProgress)) &&
            expect(file, SECTION_MARKS, &marks) &&
            buffer_append(&run->env, &ledger->marks, marks.data, marks.size) && expect(file, 0, &marks);

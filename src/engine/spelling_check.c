@@ -120,7 +120,8 @@ static bool refuse_near_pair(Run *run, const JoinPlan *plan, const NearPair *pai
 
 static bool check_unpaired(Run *run, const Joiner *joiner, Unpaired *unpaired) {
     size_t rows = joiner->size.rows, rank = (size_t)run->comm.rank, ranks = (size_t)run->comm.size;
-    if (!joiner->repartition) TRY(unpaired_add_right(unpaired, rows * rank / ranks, rows * (rank + 1) / ranks));
+    if (!joiner->repartition)
+        TRY(unpaired_add_right(unpaired, rows * rank / ranks, rows * (rank + 1) / ranks));
     uint64_t has_other_spelling = unpaired->has_other_spelling;
     TRY(comm_reduce(&run->comm, REDUCE_OR, &has_other_spelling, 1));
     if (!has_other_spelling) return true;

@@ -105,6 +105,9 @@ static bool describe_file(Survey *survey, size_t index) {
     TableFile *file = &table->files[index];
     Catalog *catalog = &survey->catalog;
     if (file->is_pipe) return env_refuse(survey->env, "%s: HDF5 cannot be read from a pipe", file->path);
+    if (file->format != FILE_HDF5)
+        return env_fail(survey->env, "%s is not an HDF5 file, and one table cannot mix HDF5 and text",
+                        file->path);
     TRY(catalog_open(catalog, file->path) && count_rows(catalog, &file->extent));
     file->grain = catalog->chunk_rows;
     file->is_stream = false;
