@@ -255,7 +255,7 @@ def test_damaged_variable_strings(mpjoin, damage):
     whole = bytearray(Path("t.h5").read_bytes())
     place, offset, wrong = STRING_DAMAGE[damage]
     at = offset + (reference if place == "reference" else whole.index(b"GCOL"))
-    whole[at : at + len(wrong)] = wrong
+    whole[at:at + len(wrong)] = wrong
     write("t.h5", bytes(whole))
     assert "t.h5: the data of /s is damaged" in failure(mpjoin, "convert t.h5")
 

@@ -236,7 +236,7 @@ def spoil(draw):
     bad = sorted(draw.some(range(len(table.rows)), 1, 6))
     for n in bad:
         table.rows[n].update(
-            draw.choice([{"x": "12x"}, {"x": "1,5"}, {"day": "10.7.2017"}, {"extra": "field"}])
+            draw.choice([{"x": "12x"}, {"x": "1,5,0"}, {"day": "31.6.2017"}, {"extra": "field"}])
         )
     path, places = draw.save("in", table)
     lookup, _ = draw.save("keys", draw.table(len(keys), item=None, sku=keys))
