@@ -212,7 +212,7 @@ MOMENTS = {  # and the least and most that is then read again
     "lookups": (("pread", "products.csv", 4), 1, 1),
     "reading": (("pread", "orders.csv", 20), 0.2, 0.9),
     "last-save": (("fsync", "mpjoin-part-1", 1), 0, 0.2),
-    "writing": (("pwrite", "got.csv", 1), 0, 0.2),
+    "writing": (("pwrite", "got.csv*/new", 1), 0, 0.2),
     "syncing": (("fsync", "got.csv", 1), 0, 0.2),
 }
 

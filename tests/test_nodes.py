@@ -173,7 +173,7 @@ def test_sixteen_ranks_hold_one_copy_of_the_products(mpjoin, trip):
     mpjoin("generate products --keys 400000 -o products.txt")
     mpjoin("generate orders --keys 400000 --rows 400000 -o orders.txt")
     job = "sales orders.txt products.txt --strategy broadcast"
-    waits = trip("pwrite", "got.txt", marker="waiting")
+    waits = trip("pwrite", "got.txt*/new", marker="waiting")
     command = [PROGRAM, *job.split(), "-o", "got.txt"]
     launcher = start(command, ranks=16, env={"MPJOIN_TEST_BUDGET": 16 << 20, **waits})
     try:

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -32,7 +33,7 @@ static void await_signal(const char *marker, int number) {
 
 static void pass(const char *call, const char *path) {
     static long passed;
-    if (strcmp(call, getenv("TRIP_CALL")) != 0 || !strstr(path, getenv("TRIP_PATH"))) return;
+    if (strcmp(call, getenv("TRIP_CALL")) != 0 || fnmatch(getenv("TRIP_PATH"), path, 0)) return;
     if (++passed != setting("TRIP_COUNT")) return;
     if (getenv("TRIP_MARKER"))
         await_signal(getenv("TRIP_MARKER"), (int)setting("TRIP_SIGNAL"));

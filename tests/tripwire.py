@@ -11,7 +11,7 @@ from conftest import SOURCE, TIMEOUT, run
 @pytest.fixture(scope="session", name="trip")
 def trip_fixture(tmp_path_factory):
     """trip(call, path, count, number) gives the environment in which a rank sends itself that signal just
-    before its `count`th such call on a path that contains `path`.
+    before its `count`th such call on a path that contains `path`, in which * matches anything.
 
     With `marker`, the first rank to get there writes its process id to that file and waits for the signal.
     """
@@ -23,7 +23,7 @@ def trip_fixture(tmp_path_factory):
             "LD_PRELOAD": library,
             "ASAN_OPTIONS": "verify_asan_link_order=0",
             "TRIP_CALL": call,
-            "TRIP_PATH": path,
+            "TRIP_PATH": f"*{path}*",
             "TRIP_COUNT": count,
             "TRIP_SIGNAL": int(number),
             **({"TRIP_MARKER": os.path.abspath(marker)} if marker else {}),

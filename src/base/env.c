@@ -189,8 +189,8 @@ void *env_resize(Env *env, void *memory, size_t size) {
 void env_free(Env *env, void *memory) {
     if (!memory) return;
     Allocation *allocation = (Allocation *)memory - 1;
-    unlink_allocation(env,
-                      allocation); /* NOLINT(clang-analyzer-unix.Malloc): it misses that the list moves on */
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that the list moves on */
+    unlink_allocation(env, allocation);
     if (allocation->length < MAP_FROM)
         free(allocation);
     else

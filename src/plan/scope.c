@@ -219,7 +219,8 @@ static bool find_by_position(const Scope *scope, const Syntax *syntax, ColumnRef
     Scope view = *scope;
     if (scope->first) view.pair_count = 0; /* the right side of a join counts all of its columns */
     if (position < UINT32_MAX && column_at(&view, position - 1, found)) return true;
-    return refuse_unknown(scope, syntax, NULL);
+    refuse_unknown(scope, syntax, NULL);
+    return false;
 }
 
 /* Reads Sepal.Length as one name, if there is such a column and no table named Sepal. */

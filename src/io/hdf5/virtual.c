@@ -46,6 +46,7 @@ static bool expand(const char *pattern, hsize_t number, char name[PATH_MAX]) {
 
 static bool name_source(const Dataset *dataset, Mapping mapping, SourceName *name) {
     char file[PATH_MAX], path[PATH_MAX];
+    name->has_file_number = name->has_dataset_number = false;
     if (H5Pget_virtual_filename(dataset->creation, mapping.index, file, sizeof file) < 0 ||
         H5Pget_virtual_dsetname(dataset->creation, mapping.index, path, sizeof path) < 0)
         return dataset_damaged(dataset);
