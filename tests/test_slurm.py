@@ -131,7 +131,7 @@ LONG_JOB = "long-job.sbatch sales orders.txt products.txt -o out.txt --stats s.j
 
 @both_launchers
 def test_a_warned_job_requeues_and_resumes_to_the_same_bytes(slurm, trip, sales, starter):
-    waits = trip("pread", "orders.txt", 12, marker="waiting")
+    waits = trip("pread", "orders.txt", 30, marker="waiting")
     job = slurm.submit(*LONG_JOB, env={"MPJOIN_LAUNCHER": starter, "MPJOIN_TEST_BLOCK": 4096, **waits})
     wait_for(lambda: Path("waiting").exists() or slurm.facts(job)["JobState"] in ENDS, "a rank to wait")
     slurm.warn_and_restart(job)
