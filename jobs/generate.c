@@ -108,7 +108,7 @@ static const Kind kinds[] = {
 static const Kind *find_kind(const Request *request) {
     for (size_t i = 0; request->path_count == 1 && i < sizeof kinds / sizeof *kinds; i++)
         if (strcmp(request->paths[0], kinds[i].name) == 0) return &kinds[i];
-    return NULL;
+    return nullptr;
 }
 
 static uint64_t common_divisor(uint64_t a, uint64_t b) {
@@ -159,7 +159,7 @@ static bool build(Request *request) {
         .context = generator,
         .rows = generator->recipe.rows,
     };
-    return columns != NULL;
+    return columns != nullptr;
 }
 
 const Job generate_job = {

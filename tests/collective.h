@@ -13,7 +13,7 @@
 /* Each program prints here what it was doing. */
 void describe_case(void);
 
-static inline _Noreturn void check_failed(const char *file, int line, const char *condition) {
+[[noreturn]] static inline void check_failed(const char *file, int line, const char *condition) {
     fprintf(stderr, "%s:%d: not true: %s\n", file, line, condition);
     describe_case();
     MPI_Abort(MPI_COMM_WORLD, 1);

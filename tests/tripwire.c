@@ -10,10 +10,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#define NEXT(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
+#define NEXT(function) ((typeof(&function))dlsym(RTLD_NEXT, #function))
 
 static long setting(const char *name) {
-    return strtol(getenv(name), NULL, 10);
+    return strtol(getenv(name), nullptr, 10);
 }
 
 /* Whoever creates the file stands still until the program has handled the signal. */
@@ -28,7 +28,7 @@ static void await_signal(const char *marker, int number) {
         close(file);
         sigsuspend(&before);
     }
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    sigprocmask(SIG_SETMASK, &before, nullptr);
 }
 
 static void pass(const char *call, const char *path) {

@@ -1,6 +1,7 @@
 # Builds against an installed mpjoin: cmake -S . -B build -DCMAKE_PREFIX_PATH=PREFIX
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 project(mpjoin_examples LANGUAGES C)
+set(CMAKE_C_STANDARD 23)
 
 if(NOT TARGET mpjoin::mpjoin)
   find_package(mpjoin 0.1 REQUIRED)

@@ -32,7 +32,7 @@ bool buffer_append(Env *env, Buffer *buffer, const void *bytes, size_t size) {
 bool buffer_print(Env *env, Buffer *buffer, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments);
+    size_t size = (size_t)vsnprintf(nullptr, 0, format, arguments);
     va_end(arguments);
     TRY(buffer_reserve(env, buffer, size + 1));
     va_start(arguments, format);
@@ -44,7 +44,7 @@ bool buffer_print(Env *env, Buffer *buffer, const char *format, ...) {
 
 void buffer_free(Env *env, Buffer *buffer) {
     env_free(env, buffer->data);
-    *buffer = (Buffer){0};
+    *buffer = (Buffer){};
 }
 
 void *arena_alloc(Env *env, Arena *arena, size_t size) {
@@ -53,7 +53,7 @@ void *arena_alloc(Env *env, Arena *arena, size_t size) {
     if (!chunk || chunk->size - chunk->used < size) {
         size_t chunk_size = max_size(size, min_size(max_size(arena->size, FIRST_CHUNK), LARGEST_CHUNK));
         chunk = env_alloc(env, sizeof *chunk + chunk_size);
-        if (!chunk) return NULL;
+        if (!chunk) return nullptr;
         chunk->previous = arena->chunk;
         chunk->size = chunk_size;
         arena->chunk = chunk;
@@ -75,12 +75,12 @@ void arena_reset(Env *env, Arena *arena) {
     ArenaChunk *chunk = arena->chunk;
     if (!chunk) return;
     free_chunks(env, chunk->previous);
-    chunk->previous = NULL;
+    chunk->previous = nullptr;
     chunk->used = 0;
     arena->size = chunk->size;
 }
 
 void arena_free(Env *env, Arena *arena) {
     free_chunks(env, arena->chunk);
-    *arena = (Arena){0};
+    *arena = (Arena){};
 }

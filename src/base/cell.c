@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <utf8proc.h>
 
-#define LOW_BYTES(n) ((n) >= 8 ? UINT64_MAX : ((uint64_t)1 << 8 * ((n)&7)) - 1)
+#define LOW_BYTES(n) ((n) >= 8 ? UINT64_MAX : ((uint64_t)1 << 8 * ((n) & 7)) - 1)
 #define SHAPE(n)                                                                                             \
     {                                                                                                        \
-        {LOW_BYTES(n), (n) > 8 ? LOW_BYTES((n)&7) : 0}, {                                                    \
+        {LOW_BYTES(n), (n) > 8 ? LOW_BYTES((n) & 7) : 0}, {                                                  \
             0, (uint64_t)(n) << CELL_TAG_SHIFT                                                               \
         }                                                                                                    \
     }

@@ -13,7 +13,7 @@
 
 #include "base/buffer.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "cells and records are little-endian");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "cells and records are little-endian");
 
 enum { CELL_INLINE = 15, CELL_LONG = 0xff, CELL_TAG_SHIFT = 56 };
 

@@ -1,11 +1,13 @@
 #include "base/column.h"
 
+#include <stdckdint.h>
+
 #include "base/digits.h"
 
 Column *columns_new(Env *env, size_t count) {
     size_t heads = (count * sizeof(Column) + SLACK - 1) / SLACK * SLACK;
     Column *columns = env_alloc_sparse(env, heads + count * sizeof(ColumnRoom));
-    if (!columns) return NULL;
+    if (!columns) return nullptr;
     ColumnRoom *rooms = (ColumnRoom *)((char *)columns + heads);
     for (size_t i = 0; i < count; i++)
         columns[i] = (Column)COLUMN_IN(rooms[i]);
@@ -30,7 +32,7 @@ bool column_align_scales(Column *column, size_t count, unsigned *common_scale) {
     for (size_t i = 0; i < count; i++) {
         Cell number = column->cells[i];
         int64_t factor = powers_of_ten[scale - decimal_small_scale(number)], value;
-        if (__builtin_mul_overflow((int64_t)number.low, factor, &value)) return false;
+        if (ckd_mul(&value, (int64_t)number.low, factor)) return false;
         column->ints[i] = cell_is_empty(number) ? MISSING_INT : value;
     }
     *common_scale = scale;
@@ -44,7 +46,7 @@ static const Cell *print_numbers(Env *env, Arena *arena, const Column *column, s
         if (whole && (uint64_t)column->ints[i] < EIGHT_DIGITS)
             text[i] = eight_digit_cell((uint32_t)column->ints[i]);
         else if (!decimal_to_text(env, arena, column_number(column, i), places, &text[i]))
-            return NULL;
+            return nullptr;
     }
     return text;
 }
@@ -67,7 +69,7 @@ bool column_gather(Env *env, Arena *arena, Column *to, const Column *from, const
     bool is_number = from->is_number;
     if (!from->narrow) {
         for (size_t i = 0; i < count; i++)
-            to->cells[i] = rows[i] == NO_ROW ? (Cell){0} : from->cells[rows[i]];
+            to->cells[i] = rows[i] == NO_ROW ? (Cell){} : from->cells[rows[i]];
         column_set_cells(to, is_number);
         return true;
     }

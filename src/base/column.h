@@ -27,13 +27,12 @@ typedef struct {
 } Column;
 
 typedef struct {
-    _Alignas(SLACK) Cell cells[BATCH_ROWS + BATCH_PADDING];
+    alignas(SLACK) Cell cells[BATCH_ROWS + BATCH_PADDING];
     int64_t ints[BATCH_ROWS + BATCH_PADDING];
 } ColumnRoom;
 
 /* An initializer. */
-#define COLUMN_IN(room)                                                                                      \
-    { .cells = (room).cells, .ints = (room).ints }
+#define COLUMN_IN(room) {.cells = (room).cells, .ints = (room).ints}
 
 /* Columns with room for a full batch each, in one allocation. NULL on failure. */
 Column *columns_new(Env *env, size_t count);
@@ -59,7 +58,7 @@ static inline unsigned bit_length(uint64_t value) {
 /* One value of a column of numbers, in either form. */
 static inline Cell column_number(const Column *column, size_t row) {
     if (!column->narrow) return column->cells[row];
-    return column->ints[row] == MISSING_INT ? (Cell){0} : decimal_small(column->ints[row], column->scale);
+    return column->ints[row] == MISSING_INT ? (Cell){} : decimal_small(column->ints[row], column->scale);
 }
 
 /* Makes the column a narrow one of these numbers, which may be its own and need not be aligned. */

@@ -41,8 +41,8 @@ static int take_name(Input *input, const char *const *names) {
 static bool take_part(Input *input, Part *part) {
     static const char *const months[] = {"january",  "february", "march",  "april",     "may",
                                          "june",     "july",     "august", "september", "october",
-                                         "november", "december", NULL};
-    *part = (Part){0};
+                                         "november", "december", nullptr};
+    *part = (Part){};
     for (; part->digits < 8 && input->at < input->end && is_digit(*input->at); part->digits++)
         part->value = part->value * 10 + (*input->at++ - '0');
     if (!part->digits) return (part->value = take_name(input, months)) != 0;
@@ -69,7 +69,7 @@ static char take_gap(Input *input) {
 
 static void skip_weekday(Input *input) {
     static const char *const days[] = {"monday", "tuesday",  "wednesday", "thursday",
-                                       "friday", "saturday", "sunday",    NULL};
+                                       "friday", "saturday", "sunday",    nullptr};
     if (take_name(input, days)) take_gap(input);
 }
 

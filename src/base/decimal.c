@@ -1,10 +1,11 @@
 /* Exact arithmetic. */
 #include <float.h>
 #include <math.h>
+#include <stdckdint.h>
 
 #include "base/decimal_big.h"
 
-_Static_assert(sizeof(mp_limb_t) == 8, "limbs are stored in checkpoints as 64-bit words");
+static_assert(sizeof(mp_limb_t) == 8, "limbs are stored in checkpoints as 64-bit words");
 
 enum { QUOTIENT_DIGITS = 15, MAX_SMALL_SCALE = UINT8_MAX };
 
@@ -115,7 +116,7 @@ bool decimal_pack(Env *env, Arena *arena, mpz_t mantissa, int scale, Cell *numbe
 static bool wide_rescale(Wide *wide, int scale) {
     while (wide->scale < scale) {
         int places = scale - wide->scale < DECIMAL_INT_DIGITS ? scale - wide->scale : DECIMAL_INT_DIGITS;
-        if (__builtin_mul_overflow(wide->mantissa, powers_of_ten[places], &wide->mantissa)) return false;
+        if (ckd_mul(&wide->mantissa, wide->mantissa, powers_of_ten[places])) return false;
         wide->scale += places;
     }
     return true;
@@ -155,12 +156,12 @@ static bool wide_apply(DecimalOp op, Wide a, Wide b, Wide *result) {
     if (op == DECIMAL_DIVIDE) return wide_divide(a, b, result);
     if (op == DECIMAL_MULTIPLY) {
         result->scale = a.scale + b.scale;
-        return !__builtin_mul_overflow(a.mantissa, b.mantissa, &result->mantissa);
+        return !ckd_mul(&result->mantissa, a.mantissa, b.mantissa);
     }
     if (!wide_align(&a, &b)) return false;
     result->scale = a.scale;
-    return op == DECIMAL_ADD ? !__builtin_add_overflow(a.mantissa, b.mantissa, &result->mantissa)
-                             : !__builtin_sub_overflow(a.mantissa, b.mantissa, &result->mantissa);
+    return op == DECIMAL_ADD ? !ckd_add(&result->mantissa, a.mantissa, b.mantissa)
+                             : !ckd_sub(&result->mantissa, a.mantissa, b.mantissa);
 }
 
 static int big_align(mpz_t a, int a_scale, mpz_t b, int b_scale) {
@@ -179,7 +180,7 @@ static int big_divide(mpz_t a, mpz_t b) {
     int places = QUOTIENT_DIGITS + 1 + (int)mpz_sizeinbase(b, 10) - (int)mpz_sizeinbase(a, 10);
     mpz_shift_places(places > 0 ? a : b, (unsigned)magnitude_of(places));
     mpz_t quotient, rest;
-    mpz_inits(quotient, rest, NULL);
+    mpz_inits(quotient, rest, nullptr);
     for (;; places--, mpz_mul_ui(b, b, 10)) {
         mpz_tdiv_qr(quotient, rest, a, b);
         if (mpz_cmp_si(quotient, powers_of_ten[QUOTIENT_DIGITS]) < 0) break;
@@ -188,7 +189,7 @@ static int big_divide(mpz_t a, mpz_t b) {
     int beyond_half = mpz_cmp(rest, b);
     mpz_add_ui(a, quotient, beyond_half > 0 || (!beyond_half && mpz_odd_p(quotient)));
     if (negative) mpz_neg(a, a);
-    mpz_clears(quotient, rest, NULL);
+    mpz_clears(quotient, rest, nullptr);
     return places;
 }
 
@@ -205,13 +206,13 @@ static bool big_apply(Env *env, Arena *arena, DecimalOp op, Cell left, Cell righ
         (op == DECIMAL_ADD ? mpz_add : mpz_sub)(a, a, b);
     }
     bool packed = decimal_pack(env, arena, a, scale, result);
-    mpz_clears(a, b, NULL);
+    mpz_clears(a, b, nullptr);
     return packed;
 }
 
 bool decimal_apply(Env *env, Arena *arena, DecimalOp op, Cell a, Cell b, Cell *result) {
     if (cell_is_empty(a) || cell_is_empty(b) || (op == DECIMAL_DIVIDE && decimal_is_small(b) && !b.low)) {
-        *result = (Cell){0};
+        *result = (Cell){};
         return true;
     }
     Wide x, y, wide;
@@ -228,7 +229,7 @@ int decimal_compare(Cell a, Cell b) {
     int left_scale = decimal_unpack(a, left), right_scale = decimal_unpack(b, right);
     big_align(left, left_scale, right, right_scale);
     int order = mpz_cmp(left, right);
-    mpz_clears(left, right, NULL);
+    mpz_clears(left, right, nullptr);
     return (order > 0) - (order < 0);
 }
 
@@ -242,6 +243,6 @@ double decimal_approximate(Cell number) {
     mpz_shift_places(divisor, (unsigned)scale);
     long top, bottom;
     double ratio = mpz_get_d_2exp(&top, mantissa) / mpz_get_d_2exp(&bottom, divisor);
-    mpz_clears(mantissa, divisor, NULL);
+    mpz_clears(mantissa, divisor, nullptr);
     return fmax(-DBL_MAX, fmin(DBL_MAX, scalbln(ratio, top - bottom)));
 }

@@ -38,7 +38,7 @@ static const char *thousands_mark(const char *at, const char *end, char point) {
         point == '.' ? "," : ".", " ", "'", "\u00a0", "\u202f", "\u2009", "\u2019", "\xa0"};
     for (size_t i = 0; at < end && *at != point && i < COUNT_OF(marks); i++)
         if (begins_with(at, end, marks[i])) return marks[i];
-    return NULL;
+    return nullptr;
 }
 
 /* Digits, which may be grouped in threes: 1234567 or 1,234,567. NULL if a group has another size. */
@@ -49,7 +49,7 @@ static const char *take_whole_part(const char *at, const char *end, char point, 
     while (begins_with(next, end, mark)) {
         const char *group = next + strlen(mark);
         next = take_digits(group, end, number);
-        if (next - group != 3) return NULL;
+        if (next - group != 3) return nullptr;
     }
     return next;
 }
@@ -137,7 +137,7 @@ static NumberSyntax evaluate(Env *env, Arena *arena, Spelling *spelling, Cell *n
 }
 
 NumberSyntax decimal_parse(Env *env, Arena *arena, Cell text, DecimalMark mark, Cell *number) {
-    *number = (Cell){0};
+    *number = (Cell){};
     if (cell_is_missing_word(text)) return NUMBER_OK;
     Spelling spelling;
     if (!read_spelling(text, mark == MARK_COMMA ? ',' : '.', &spelling))

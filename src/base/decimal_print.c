@@ -43,7 +43,7 @@ static bool find_digits(Env *env, Arena *arena, Cell number, Digits *out) {
         out->count = (long)strlen(out->digits);
     }
     mpz_clear(mantissa);
-    return room != NULL;
+    return room != nullptr;
 }
 
 static void drop_trailing_zeros(Digits *number, long least_scale) {

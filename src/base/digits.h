@@ -3,7 +3,7 @@
 
 #include "base/cell.h"
 
-#define EACH_BYTE(byte) ((uint64_t)(byte)*0x0101010101010101u)
+#define EACH_BYTE(byte) ((uint64_t)(byte) * 0x0101010101010101u)
 
 enum { EIGHT_DIGITS = 100000000 };
 

@@ -40,7 +40,7 @@ static inline void copy_short(Cell *cell, const char *from, size_t size) {
 static inline bool copy_field(mpjoin_emitter *out, size_t field, const void *bytes, size_t size) {
     Cell *cell = &out->columns[field].cells[out->count];
     if (LIKELY(size <= CELL_INLINE)) {
-        *cell = (Cell){0};
+        *cell = (Cell){};
         if (size) copy_short(cell, bytes, size);
         return true;
     }

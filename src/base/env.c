@@ -18,7 +18,7 @@
 enum { SLOW_HUGE_PAGES = 4 };
 
 typedef struct Allocation {
-    _Alignas(SLACK) struct Allocation *previous;
+    alignas(SLACK) struct Allocation *previous;
     struct Allocation *next;
     size_t length; /* with this header and the slack */
 } Allocation;
@@ -31,7 +31,7 @@ typedef struct Cleanup {
 
 uint64_t number_in_environment(const char *name) {
     const char *text = getenv(name);
-    return text ? strtoull(text, NULL, 10) : 0;
+    return text ? strtoull(text, nullptr, 10) : 0;
 }
 
 bool upsets_terminal(int32_t code) {
@@ -100,7 +100,7 @@ bool env_pause(Env *env) {
 static void *out_of_memory(Env *env, size_t size) {
     env_record(env, MPJOIN_FAILED, "out of memory: cannot allocate %zu bytes", size);
     env_hint(env, "A smaller --memory makes the job spill to disk sooner.");
-    return NULL;
+    return nullptr;
 }
 
 static size_t length_for(size_t size) {
@@ -129,7 +129,7 @@ static void *allocate(Env *env, size_t size, int advice) {
         if (posix_memalign(&memory, SLACK, length)) return out_of_memory(env, size);
         memset(memory, 0, length);
     } else {
-        memory = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        memory = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (memory == MAP_FAILED) return out_of_memory(env, size);
         if (length >= HUGE_PAGE) madvise(memory, length, advice);
     }
@@ -180,7 +180,7 @@ void *env_resize(Env *env, void *memory, size_t size) {
     Allocation *old = (Allocation *)memory - 1;
     if (old->length >= HUGE_PAGE && size >= HUGE_PAGE) return remap(env, old, size);
     void *fresh = env_alloc(env, size);
-    if (!fresh) return NULL;
+    if (!fresh) return nullptr;
     memcpy(fresh, memory, min_size(size, old->length - sizeof *old - SLACK));
     env_free(env, memory);
     return fresh;
@@ -205,7 +205,7 @@ void *env_grow_list(Env *env, void *items, size_t count, size_t item_size) {
 char *env_vprint(Env *env, const char *format, va_list arguments) {
     va_list measured;
     va_copy(measured, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, measured) + 1;
+    size_t size = (size_t)vsnprintf(nullptr, 0, format, measured) + 1;
     va_end(measured);
     char *text = env_alloc(env, size);
     if (text) vsnprintf(text, size, format, arguments);

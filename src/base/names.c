@@ -17,7 +17,7 @@ static int32_t next_letter(const char **name) {
         (*name)++;
     int32_t code;
     ssize_t width = utf8proc_iterate((const uint8_t *)*name, (ssize_t)strnlen(*name, 4), &code);
-    if (width <= 0) return **name ? -(uint8_t) * (*name)++ : 0;
+    if (width <= 0) return **name ? -(uint8_t)*(*name)++ : 0;
     *name += width;
     return utf8proc_tolower(code);
 }
@@ -46,7 +46,7 @@ bool names_add(Env *env, Names *names, const char *name) {
 }
 
 bool names_split(Env *env, const char *list, Names *names) {
-    *names = (Names){0};
+    *names = (Names){};
     char *rest = env_print(env, "%s", list);
     TRY(rest);
     for (char *name; (name = strsep(&rest, ","));) {

@@ -18,18 +18,18 @@ static int code_of(const Option *option) {
 static const Option *option_with_code(int code) {
     for (const Option *option = all_options; option->name; option++)
         if (code_of(option) == code) return option;
-    return NULL;
+    return nullptr;
 }
 
 static bool describe_to_getopt(Env *env, Buffer *letters, Buffer *names) {
     TRY(buffer_print(env, letters, "-:"));
     for (const Option *option = all_options; option->name; option++) {
-        struct option entry = {option->name, option->value ? required_argument : no_argument, NULL,
+        struct option entry = {option->name, option->value ? required_argument : no_argument, nullptr,
                                code_of(option)};
         TRY(buffer_append(env, names, &entry, sizeof entry));
         if (option->letter) TRY(buffer_print(env, letters, "%c%s", option->letter, option->value ? ":" : ""));
     }
-    return buffer_append(env, names, &(struct option){0}, sizeof(struct option));
+    return buffer_append(env, names, &(struct option){}, sizeof(struct option));
 }
 
 static void record_misuse(Env *env, const char *argument) {
@@ -52,10 +52,11 @@ static bool gather(Request *request, int argc, char **argv) {
         most += argv[i][0] == '-' ? strlen(argv[i]) : 1; /* letters may be bundled */
     TRY(request->paths = env_alloc(env, most * sizeof *request->paths));
     TRY(request->settings = env_alloc(env, most * sizeof *request->settings));
-    Buffer letters = {0}, names = {0};
+    Buffer letters = {}, names = {};
     TRY(describe_to_getopt(env, &letters, &names));
 
-    for (int code; (code = getopt_long(argc, argv, letters.data, (struct option *)names.data, NULL)) != -1;) {
+    for (int code;
+         (code = getopt_long(argc, argv, letters.data, (struct option *)names.data, nullptr)) != -1;) {
         const Option *option = option_with_code(code);
         if (code == OPERAND)
             request->paths[request->path_count++] = optarg;
@@ -83,9 +84,9 @@ static bool choose_job(Command *command) {
     if (job_was_given(request, "version")) command->action = SHOW_VERSION;
     if (job_was_given(request, "help")) command->action = SHOW_HELP;
 
-    const Job *named = request->path_count ? job_named(request->paths[0]) : NULL;
+    const Job *named = request->path_count ? job_named(request->paths[0]) : nullptr;
     command->job = named ? named : &sales_job;
-    command->job_is_named = named != NULL;
+    command->job_is_named = named != nullptr;
     if (named) drop_operand(request);
     if (!named && request->path_count != 0 && request->path_count != 2)
         return env_refuse(request->env, "unknown job \"%.200s\"", request->paths[0]);
@@ -135,7 +136,7 @@ static bool refuse_idle_options(const Request *request) {
 }
 
 static bool record_command(Request *request, int argc, char **argv) {
-    Buffer line = {0};
+    Buffer line = {};
     TRY(buffer_print(request->env, &line, "mpjoin"));
     for (int i = 1; i < argc; i++)
         TRY(append_shell_word(request->env, &line, argv[i]));

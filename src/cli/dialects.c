@@ -12,11 +12,11 @@ static mpjoin_table *table_at(Request *request, size_t index) {
 
 /* The '=' after a table's name. One at the very start is a value: `--delimiter =`. */
 static const char *end_of_table_name(const char *text) {
-    return *text ? strchr(text + 1, '=') : NULL;
+    return *text ? strchr(text + 1, '=') : nullptr;
 }
 
 static bool refuse_table(Request *request, const Setting *setting, const char *name) {
-    Buffer names = {0};
+    Buffer names = {};
     for (size_t i = 0; i <= request->plan.join_count; i++)
         TRY(buffer_print(request->env, &names, "%s%s", i ? ", " : "", table_at(request, i)->name));
     return env_refuse(request->env, "--%s: no table is named \"%.200s\" (the tables: %s)",
@@ -30,7 +30,7 @@ static bool apply(Request *request, const Setting *setting) {
         return env_refuse(request->env, "--%s is for tables: name the column of words with --text",
                           option->name);
 
-    const char *value = setting->text, *equals = end_of_table_name(value), *name = NULL;
+    const char *value = setting->text, *equals = end_of_table_name(value), *name = nullptr;
     if (equals) {
         TRY(name = env_print(request->env, "%.*s", (int)(equals - value), value));
         value = equals + 1;
@@ -49,7 +49,7 @@ static bool apply_each(Request *request, bool for_one_table) {
     for (size_t i = 0; i < request->setting_count; i++) {
         const Setting *setting = &request->settings[i];
         if (setting->option->place != IN_DIALECT) continue;
-        if ((end_of_table_name(setting->text) != NULL) == for_one_table) TRY(apply(request, setting));
+        if ((end_of_table_name(setting->text) != nullptr) == for_one_table) TRY(apply(request, setting));
     }
     return true;
 }

@@ -96,10 +96,10 @@ bool forwarding_end_output(void) {
 /* Once the mpiexec of MPICH before 4.1 has passed on a signal, it takes exit statuses for 0, so a stopped job
  * would look done. It does return the status of a PMI abort, which MPI_Abort does not send for one rank. */
 void forwarding_keep_status(long rank, int status, bool was_signalled) {
-    const char *connection = MPIEXEC_DROPS_STATUSES && getenv("MPI_LOCALNRANKS") ? getenv("PMI_FD") : NULL;
+    const char *connection = MPIEXEC_DROPS_STATUSES && getenv("MPI_LOCALNRANKS") ? getenv("PMI_FD") : nullptr;
     if (!connection) return;
     world_barrier(); /* all have cleaned up, and may be killed */
     if (rank != 0 || status == 0 || !was_signalled) return;
     wait_while(is_unread_pipe, STDERR_FILENO, TIMEOUT_SECONDS);
-    (void)dprintf((int)strtol(connection, NULL, 10), "cmd=abort exitcode=%d\n", status);
+    (void)dprintf((int)strtol(connection, nullptr, 10), "cmd=abort exitcode=%d\n", status);
 }

@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 #include "mpjoin/mpjoin.h"
 
 /* Whether the plan writes anything to standard output. */

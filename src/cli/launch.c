@@ -27,7 +27,7 @@ typedef struct {
 static const Launcher launchers[] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"},
     {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", NULL},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", nullptr},
 };
 
 /* Launchers that give a rank and no size. */
@@ -35,7 +35,7 @@ static const char *const other_ranks[] = {"PMIX_RANK", "PMI_RANK", "PMI_ID", "AL
 
 static long number_in(const char *variable, long otherwise) {
     const char *text = getenv(variable);
-    return text && *text ? strtol(text, NULL, 10) : otherwise;
+    return text && *text ? strtol(text, nullptr, 10) : otherwise;
 }
 
 Launch launch_detect(void) {
@@ -60,7 +60,7 @@ static void avoid_full_shared_memory(const Launch *launch) {
     uint64_t needed = ((uint64_t)launch->size + 1) * SEGMENT_BYTES;
     struct statvfs room;
     if (statvfs("/dev/shm", &room) == 0 && room.f_blocks && room.f_bavail * room.f_frsize < needed)
-        set_default("OMPI_MCA_btl_vader_backing_directory", scratch_directory(NULL));
+        set_default("OMPI_MCA_btl_vader_backing_directory", scratch_directory(nullptr));
 }
 
 /* Open MPI spends a third of a second probing for networks and devices that one node has no use for. */
@@ -85,7 +85,7 @@ static void skip_probing(const Launch *launch) {
 static void disable_nagle_to_launcher(void) {
     enum { EARLY_DESCRIPTORS = 64 };
     for (int descriptor = 3; descriptor < EARLY_DESCRIPTORS; descriptor++) {
-        struct sockaddr_in peer = {0};
+        struct sockaddr_in peer = {};
         socklen_t size = sizeof peer;
         if (getpeername(descriptor, (struct sockaddr *)&peer, &size) == 0 && peer.sin_family == AF_INET &&
             peer.sin_addr.s_addr == htonl(INADDR_LOOPBACK))
@@ -113,15 +113,15 @@ bool launch_start(Env *env, Launch *launch) {
 /* MPI_Finalize unloads Open MPI's plugins while a thread of PMIx may still be about to run their code, which
  * on a busy node ends a finished job with a segmentation fault. So they stay loaded. */
 static void pin_libraries(void) {
-    struct link_map *first = NULL;
-    (void)dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, (void *)&first);
+    struct link_map *first = nullptr;
+    (void)dlinfo(dlopen(nullptr, RTLD_LAZY), RTLD_DI_LINKMAP, (void *)&first);
     for (const struct link_map *library = first; library; library = library->l_next)
         if (library->l_name[0] == '/') (void)dlopen(library->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
 void launch_stop(void) {
     pin_libraries();
-    (void)fflush(NULL); /* once any rank exits with an error, the launcher may kill the others */
+    (void)fflush(nullptr); /* once any rank exits with an error, the launcher may kill the others */
     world_end();
 }
 

@@ -14,9 +14,9 @@ bool lookups_apply(Request *request, const Setting *setting) {
     const Option *option = setting->option;
     size_t *count = &request->plan.join_count;
     if (option == option_named("join")) {
-        const char *path = NULL;
+        const char *path = nullptr;
         return parse_text(env, option, setting->text, (void *)&path) &&
-               job_set_table(request, &request->joins[(*count)++].table, NULL, path);
+               job_set_table(request, &request->joins[(*count)++].table, nullptr, path);
     }
     if (*count == 0) return env_refuse(env, "--%s must follow the --join that it belongs to", option->name);
     mpjoin_join *join = &request->joins[*count - 1];

@@ -87,7 +87,7 @@ static mpjoin_status run_with_mpi(Env *env, Command *command, Launch *launch, co
 
 int main(int argc, char **argv) {
     const Signals *signals = signals_catch();
-    (void)setvbuf(stderr, NULL, _IOLBF, BUFSIZ); /* launchers forward, and label, each write */
+    (void)setvbuf(stderr, nullptr, _IOLBF, BUFSIZ); /* launchers forward, and label, each write */
     hdf5_stay_quiet();
     Launch launch = launch_detect();
     Env env = {.memory_limit = SIZE_MAX};

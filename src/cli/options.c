@@ -12,19 +12,18 @@
 #define RANGE(from, to) .least = (from), .most = (to)
 #define MAX_KEYS 4000000000
 
-const Job *const all_jobs[] = {&sales_job,     &join_job,   &aggregate_job,
-                               &wordcount_job, &topn_job,   &convert_job,
-                               &generate_job,  &report_job, NULL};
+const Job *const all_jobs[] = {&sales_job,   &join_job,     &aggregate_job, &wordcount_job, &topn_job,
+                               &convert_job, &generate_job, &report_job,    nullptr};
 
 const Section all_sections[] = {
-    {TOP_OPTIONS, "Top rows", NULL},
+    {TOP_OPTIONS, "Top rows", nullptr},
     {INPUT_OPTIONS, "Input",
      "A path is a file, a directory, a quoted glob, FILE.h5:/table, or - for standard input. The form of a "
      "text table is detected. An override applies to all tables, or to one with its name in front: "
      "--quote products=no."},
-    {OUTPUT_OPTIONS, "Output", NULL},
-    {RESOURCE_OPTIONS, "Resources", NULL},
-    {CHECKPOINT_OPTIONS, "Checkpoints", NULL},
+    {OUTPUT_OPTIONS, "Output", nullptr},
+    {RESOURCE_OPTIONS, "Resources", nullptr},
+    {CHECKPOINT_OPTIONS, "Checkpoints", nullptr},
     {0},
 };
 
@@ -41,8 +40,8 @@ const Option all_options[] = {
     {"revenue", "EXPR", parse_text, REQUEST(revenue)},
 
     {"split", "space|letters", parse_choice, PLAN(words.split), .least = MPJOIN_SPLIT_SPACE},
-    {"lowercase", NULL, parse_flag, PLAN(words.lowercase)},
-    {"keyed", NULL, parse_flag, PLAN(words.keyed)},
+    {"lowercase", nullptr, parse_flag, PLAN(words.lowercase)},
+    {"keyed", nullptr, parse_flag, PLAN(words.keyed)},
     {"text", "COLUMN", parse_text, PLAN(words.column)},
 
     {"rows", "N", parse_count, RECIPE(rows), RANGE(0, 1000000000000000)},
@@ -50,11 +49,11 @@ const Option all_options[] = {
     {"skew", "S", parse_real, RECIPE(skew), RANGE(0, 10)},
     {"seed", "N", parse_count, RECIPE(seed), RANGE(0, UINT64_MAX)},
     {"key-kind", "number|short|uuid|long", parse_choice, RECIPE(key_kind)},
-    {"sorted", NULL, parse_flag, RECIPE(sorted)},
-    {"fractional", NULL, parse_flag, RECIPE(fractional)},
+    {"sorted", nullptr, parse_flag, RECIPE(sorted)},
+    {"fractional", nullptr, parse_flag, RECIPE(fractional)},
     {"missing", "FRACTION", parse_real, RECIPE(missing), RANGE(0, 1)},
     {"extra-columns", "N", parse_count, RECIPE(extra_columns), RANGE(0, MAX_EXTRA_COLUMNS)},
-    {"non-ascii", NULL, parse_flag, RECIPE(non_ascii)},
+    {"non-ascii", nullptr, parse_flag, RECIPE(non_ascii)},
     {"words", "N", parse_count, RECIPE(words), RANGE(1, MAX_LINE_WORDS)},
     {"groups", "N", parse_count, RECIPE(groups), RANGE(1, MAX_KEYS)},
 
@@ -64,7 +63,7 @@ const Option all_options[] = {
      .help = "keep N in each group of these result columns"},
     {"order", "COLUMN", parse_text, PLAN(top.order), .group = TOP_OPTIONS,
      .help = "the result column to rank by (default: the first aggregate)"},
-    {"ascending", NULL, parse_flag, PLAN(top.ascending), .group = TOP_OPTIONS,
+    {"ascending", nullptr, parse_flag, PLAN(top.ascending), .group = TOP_OPTIONS,
      .help = "the smallest number is best"},
     {"top-output", "PATH", parse_text, PLAN(top.output.path), .group = TOP_OPTIONS,
      .help = "write the top rows here, and the whole result to the usual output"},
@@ -103,13 +102,13 @@ const Option all_options[] = {
      .group = OUTPUT_OPTIONS, .help = "the result's form (default: by the output's name, else text)"},
     {"decimals", "N", parse_small_count, PLAN(decimals), RANGE(0, 400), .group = OUTPUT_OPTIONS,
      .help = "print computed numbers with N decimal places"},
-    {"overwrite", NULL, parse_flag, PLAN(overwrite), .group = OUTPUT_OPTIONS,
+    {"overwrite", nullptr, parse_flag, PLAN(overwrite), .group = OUTPUT_OPTIONS,
      .help = "replace files that exist"},
     {"stats", "PATH", parse_text, PLAN(stats), .group = OUTPUT_OPTIONS,
      .help = "write the run's statistics as JSON, for mpjoin report"},
-    {"explain", NULL, parse_flag, PLAN(explain), .group = OUTPUT_OPTIONS,
+    {"explain", nullptr, parse_flag, PLAN(explain), .group = OUTPUT_OPTIONS,
      .help = "print the formats found and the plan, and run nothing"},
-    {"quiet", NULL, parse_flag, REQUEST(quiet), .letter = 'q', .group = OUTPUT_OPTIONS,
+    {"quiet", nullptr, parse_flag, REQUEST(quiet), .letter = 'q', .group = OUTPUT_OPTIONS,
      .help = "print no summary and no progress"},
 
     {"strategy", "auto|broadcast|repartition", parse_choice, PLAN(strategy), .group = RESOURCE_OPTIONS,
@@ -133,13 +132,13 @@ const Option all_options[] = {
 const Option *option_named(const char *name) {
     for (const Option *option = all_options; option->name; option++)
         if (strcmp(option->name, name) == 0) return option;
-    return NULL;
+    return nullptr;
 }
 
 const Job *job_named(const char *name) {
     for (const Job *const *job = all_jobs; *job; job++)
         if (strcmp((*job)->name, name) == 0) return *job;
-    return NULL;
+    return nullptr;
 }
 
 bool job_lists(const Job *job, const Option *option) {

@@ -37,7 +37,7 @@ const Job report_job = {
 static bool describe_inputs(const Request *request, Table *table) {
     TRY(table->files = env_alloc(request->env, request->path_count * sizeof *table->files));
     for (size_t i = 0; i < request->path_count; i++) {
-        struct stat facts = {0};
+        struct stat facts = {};
         (void)stat(request->paths[i], &facts);
         table->files[table->file_count++] =
             (TableFile){.path = request->paths[i], .device = facts.st_dev, .inode = facts.st_ino};
@@ -66,7 +66,7 @@ static bool publish(const Request *request, Workplace *place) {
                                .inputs = &place->inputs,
                                .input_count = 1};
     Output *output;
-    Buffer page = {0};
+    Buffer page = {};
     TRY(store_open(&place->store, request->env, "/tmp") && describe_inputs(request, &place->inputs));
     mpjoin_output spec = {.path = request->plan.output.path, .format = MPJOIN_FORMAT_TEXT};
     TRY(output_open(&place->site, &spec, &output));
@@ -78,7 +78,7 @@ Error report_write(const Request *command_line, const volatile sig_atomic_t *can
     Env env = {.memory_limit = (size_t)1 << 30, .cancel = cancel};
     Request request = *command_line;
     request.env = &env;
-    Workplace place = {0};
+    Workplace place = {};
     bool published = comm_open(&place.comm, &env, MPI_COMM_WORLD) && publish(&request, &place);
     comm_conclude(&place.comm, published);
     Error error = env.error;

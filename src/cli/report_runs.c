@@ -146,8 +146,8 @@ static bool same_workload(const Run *a, const Run *b, bool weak) {
 static bool gather_series(Env *env, const Run *runs, size_t run_count, size_t first, Series *series) {
     for (size_t i = 0; i < first; i++)
         if (same_workload(&runs[i], &runs[first], series->weak)) return true;
-    Buffer members = {0};
-    const Run *last = NULL;
+    Buffer members = {};
+    const Run *last = nullptr;
     for (const Run *run = &runs[first]; run < runs + run_count; run++) {
         if (!same_workload(&runs[first], run, series->weak) || (last && last->ranks == run->ranks)) continue;
         last = run;

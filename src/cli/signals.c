@@ -16,20 +16,20 @@ static void note(int number) {
 
 static void handle(int number, unsigned flags) {
     struct sigaction action = {.sa_handler = note, .sa_flags = (int)flags};
-    sigaction(number, &action, NULL);
+    sigaction(number, &action, nullptr);
 }
 
 /* Leaves alone what nohup, or a shell that starts a background job, has chosen to ignore. */
 static void handle_unless_ignored(int number, unsigned flags) {
     struct sigaction before;
-    if (sigaction(number, NULL, &before) == 0 && before.sa_handler != SIG_IGN) handle(number, flags);
+    if (sigaction(number, nullptr, &before) == 0 && before.sa_handler != SIG_IGN) handle(number, flags);
 }
 
 static void mask_pause(int how) {
     sigset_t pause;
     sigemptyset(&pause);
     sigaddset(&pause, SIGUSR1);
-    (void)pthread_sigmask(how, &pause, NULL);
+    (void)pthread_sigmask(how, &pause, nullptr);
 }
 
 void signals_admit_pause(void) {

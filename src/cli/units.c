@@ -7,7 +7,7 @@
 Figure figure_count(uint64_t count) {
     char digits[24];
     int size = snprintf(digits, sizeof digits, "%" PRIu64, count);
-    Figure figure = {0};
+    Figure figure = {};
     char *out = figure.text;
     for (int i = 0; i < size; i++) {
         if (i > 0 && (size - i) % 3 == 0) *out++ = ',';

@@ -75,7 +75,7 @@ bool parse_size(Env *env, const Option *option, const char *text, void *field) {
     static const char units[] = "KMGT";
     char *end;
     double bytes = strtod(text, &end);
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : nullptr;
     if (unit) {
         bytes *= (double)(KIB << 10 * (unit - units));
         end += strcasecmp(end + 1, "iB") == 0 ? 2 : 1;
@@ -101,7 +101,7 @@ static char take_byte(const char **text) {
     at += hex ? 2 : 1;
     memcpy(code, at, digits);
     *text = at + digits;
-    unsigned long value = strtoul(code, NULL, hex ? 16 : 8);
+    unsigned long value = strtoul(code, nullptr, hex ? 16 : 8);
     return value < (hex == 4 ? 0x80U : 0x100U) ? (char)value : '\0';
 }
 
@@ -121,7 +121,7 @@ bool parse_delimiter(Env *env, const Option *option, const char *text, void *fie
                             "tab, blanks, or up to 15 bytes with no quote, line end or NUL");
     mpjoin_dialect *dialect = field;
     dialect->delimiter = size == 1 ? bytes[0] : '\0';
-    dialect->separator = size == 1 ? NULL : bytes;
+    dialect->separator = size == 1 ? nullptr : bytes;
     return true;
 }
 

@@ -45,7 +45,7 @@ bool comm_open(Comm *comm, Env *env, MPI_Comm world) {
     comm->nodes = counts[1];
     comm->cores = counts[2];
     if (counts[0]) {
-        comm->state = NULL;
+        comm->state = nullptr;
         return false;
     }
     env->abandoned = comm_poll_alarm;
@@ -91,7 +91,7 @@ bool comm_vote(Comm *comm, Vote vote) {
 }
 
 bool comm_agree(Comm *comm) {
-    return comm_vote(comm, (Vote){0});
+    return comm_vote(comm, (Vote){});
 }
 
 void comm_close(Comm *comm) {
@@ -174,7 +174,7 @@ bool comm_pass(Comm *comm, const void *bytes, size_t size, Audience audience, Bu
     }
     if (receives) TRY(size_inbox(comm, total, inbox));
     TRY(comm_vote(comm, vote));
-    if (comm->rank != root) move_bytes(comm, comm->rank, root, bytes, size, NULL);
+    if (comm->rank != root) move_bytes(comm, comm->rank, root, bytes, size, nullptr);
     for (size_t at = 0, sender = 0; comm->rank == root && at < total; at += comm->votes[sender++].value[0])
         move_bytes(comm, (int)sender, root, bytes, comm->votes[sender].value[0], inbox->data + at);
     if (audience == TO_ALL) broadcast_bytes(comm->world, root, inbox);

@@ -32,7 +32,7 @@ static void alarm_if_late(Comm *comm, int tag) {
     for (double deadline = clock_seconds() + ALARM_AFTER_SECONDS; !done && clock_seconds() < deadline;)
         MPI_Request_get_status(state->request, &done, MPI_STATUS_IGNORE);
     for (int rank = 0; !done && rank < comm->size; rank++)
-        MPI_Isend(NULL, 0, MPI_BYTE, rank, tag, comm->world, &state->alarms[rank]);
+        MPI_Isend(nullptr, 0, MPI_BYTE, rank, tag, comm->world, &state->alarms[rank]);
     state->sent_alarm |= !done;
 }
 
@@ -64,7 +64,7 @@ static void clear_alarms(Comm *comm) {
     int senders = sent_alarm;
     MPI_Allreduce(MPI_IN_PLACE, &senders, 1, MPI_INT, MPI_SUM, comm->world);
     for (; senders; senders--)
-        MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, comm->world, MPI_STATUS_IGNORE);
+        MPI_Recv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, comm->world, MPI_STATUS_IGNORE);
     for (int rank = 0; sent_alarm && rank < comm->size; rank++)
         MPI_Wait(&comm->state->alarms[rank], MPI_STATUS_IGNORE);
 }
@@ -83,10 +83,10 @@ static void share_error(Comm *comm) {
 
 void comm_conclude(Comm *comm, bool succeeded) {
     Env *env = comm->env;
-    env->pause = NULL;
-    env->abandoned = NULL;
+    env->pause = nullptr;
+    env->abandoned = nullptr;
     if (!succeeded) env_proceed(env); /* names the signal that came while this rank waited */
-    env->cancel = NULL;               /* too late: the output may be published */
+    env->cancel = nullptr;            /* too late: the output may be published */
     bool agreed = comm->state && comm_settle(comm) &&
                   comm_vote(comm, (Vote){.value = {comm->state->sent_alarm}, .failed = !succeeded});
     if (!agreed || any_rank_sent_alarm(comm)) clear_alarms(comm);

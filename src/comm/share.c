@@ -19,7 +19,7 @@ typedef struct {
 static void unmap(void *resource) {
     Mapping *mapping = resource;
     if (mapping->memory) munmap(mapping->memory, mapping->size);
-    mapping->memory = NULL;
+    mapping->memory = nullptr;
 }
 
 /* The name is gone before the object has any pages, so a killed job leaves none behind. */
@@ -46,8 +46,8 @@ bool comm_share(Comm *comm, size_t size, void **memory) {
     mapping->size = size + SLACK;
     int file = open_on_node(comm);
     if (file >= 0 && (comm->node_rank || !posix_fallocate(file, 0, (off_t)mapping->size))) {
-        void *mapped = mmap(NULL, mapping->size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-        mapping->memory = mapped == MAP_FAILED ? NULL : mapped;
+        void *mapped = mmap(nullptr, mapping->size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        mapping->memory = mapped == MAP_FAILED ? nullptr : mapped;
     }
     if (file >= 0) close(file);
     uint64_t refused = !mapping->memory;

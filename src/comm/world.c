@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 void world_start(int *rank, int *size) {
-    MPI_Init(NULL, NULL);
+    MPI_Init(nullptr, nullptr);
     MPI_Comm_rank(MPI_COMM_WORLD, rank);
     MPI_Comm_size(MPI_COMM_WORLD, size);
 }

@@ -8,7 +8,7 @@
 #define PRIVATE_COPIES (256 * MIB)
 
 static bool read_table(Run *run, Joiner *joiner) {
-    Values values = {0};
+    Values values = {};
     TRY(jointable_record_values(&run->env, joiner->plan, &values) &&
         (joiner->right = spooler_new(&run->store, &values)));
     Spool *rows = &joiner->right->rows;
@@ -42,7 +42,7 @@ static bool try_broadcast(Run *run, Joiner *joiner, uint64_t *room) {
              share = bytes / (uint64_t)run->fewest_on_node;
     bool is_private =
         bytes <= *room && (run->most_on_node == 1 || bytes <= PRIVATE_COPIES / (uint64_t)run->most_on_node);
-    void *shared = NULL;
+    void *shared = nullptr;
     TRY(is_private || share > *room || comm_share(&run->comm, bytes, &shared));
     is_private |= !shared && bytes <= *room;
     joiner->repartition = !is_private && !shared;
@@ -76,15 +76,15 @@ bool joiners_open(Run *run, Joiner **joiners) {
 }
 
 Operator *joiner_connect(Run *run, Joiner *joiner, Operator *next) {
-    if (!(joiner->join = join_new(&run->evaluator, &run->program, &joiner->table, next))) return NULL;
+    if (!(joiner->join = join_new(&run->evaluator, &run->program, &joiner->table, next))) return nullptr;
     if (join_should_pair(joiner->plan) && !unpaired_open(&joiner->join->unpaired, &run->store, &run->program,
                                                          &joiner->table, !joiner->repartition))
-        return NULL;
-    if (!joiner->repartition) return join_begin(joiner->join) ? &joiner->join->base : NULL;
-    Values values = {0};
+        return nullptr;
+    if (!joiner->repartition) return join_begin(joiner->join) ? &joiner->join->base : nullptr;
+    Values values = {};
     if (!join_left_values(&run->env, joiner->plan, &values) ||
         !(joiner->left = spooler_new(&run->store, &values)))
-        return NULL;
+        return nullptr;
     return &joiner->left->base;
 }
 

@@ -23,7 +23,7 @@ static uint64_t number_in_file(const char *directory, const char *name) {
     snprintf(path, sizeof path, "%s/%s", directory, name);
     FILE *file = fopen(path, "re");
     if (!file) return 0;
-    uint64_t number = fgets(text, sizeof text, file) ? strtoull(text, NULL, 10) : 0;
+    uint64_t number = fgets(text, sizeof text, file) ? strtoull(text, nullptr, 10) : 0;
     fclose(file);
     return number;
 }
@@ -45,7 +45,7 @@ static uint64_t cgroup_limit(void) {
     FILE *groups = fopen("/proc/self/cgroup", "re");
     for (char line[PATH_MAX]; groups && fgets(line, sizeof line, groups);) {
         line[strcspn(line, "\n")] = '\0';
-        char *controllers = strchr(line, ':'), *group = controllers ? strchr(controllers + 1, ':') : NULL;
+        char *controllers = strchr(line, ':'), *group = controllers ? strchr(controllers + 1, ':') : nullptr;
         if (!group) continue;
         *group++ = '\0';
         if (!strcmp(controllers, ":"))

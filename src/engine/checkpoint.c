@@ -64,7 +64,7 @@ static uint64_t new_stamp(void) {
 }
 
 static bool hash_job(Run *run, uint64_t *hash) {
-    Buffer text = {0};
+    Buffer text = {};
     TRY(describe_job(run, &text));
     *hash = hash_bytes(text.data, text.size);
     for (const Table *table = run->tables; table < run->tables + run->program.table_count; table++)
@@ -85,7 +85,7 @@ static bool blame_twin(Checkpoint *checkpoint) {
     Env *env = &checkpoint->run->env;
     if (manifest_time(checkpoint->run) == checkpoint->manifest_time || env->error.status != MPJOIN_FAILED)
         return false;
-    env->error = (Error){0};
+    env->error = (Error){};
     refuse_shared(&checkpoint->claim, "");
     env_hint(env, "Give --checkpoint another directory, or wait for that job to end.");
     return false;
@@ -140,7 +140,7 @@ static char *part_path(Run *run, uint64_t generation, uint64_t part) {
 
 /* Earlier releases saved only the first of the counts. */
 static void add_counts(RowCounts *counts, Page page) {
-    RowCounts *saved = memcpy(&(RowCounts){0}, page.data, page.size);
+    RowCounts *saved = memcpy(&(RowCounts){}, page.data, page.size);
     counts->read += saved->read;
     counts->filtered += saved->filtered;
     counts->rejected += saved->rejected;
@@ -220,7 +220,7 @@ static bool write_state(Checkpoint *checkpoint, Pipeline *pipeline) {
 /* A save that a finishing twin has spoiled is no failure: it is done again. */
 static bool forgive_if_removed(Checkpoint *checkpoint) {
     TRY(claim_was_removed(&checkpoint->claim));
-    checkpoint->run->env.error = (Error){0};
+    checkpoint->run->env.error = (Error){};
     return true;
 }
 
@@ -250,7 +250,7 @@ static void remove_saves(const Checkpoint *checkpoint, const Manifest *next) {
     if (!next) unlinkat(dirfd(directory), MANIFEST_NAME, 0);
     for (const struct dirent *entry; (entry = readdir(directory));) {
         if (!starts_with(entry->d_name, SAVED_PREFIX)) continue;
-        uint64_t generation = strtoull(entry->d_name + strlen(SAVED_PREFIX), NULL, 10);
+        uint64_t generation = strtoull(entry->d_name + strlen(SAVED_PREFIX), nullptr, 10);
         if (!next || is_replaced(checkpoint, next, generation)) unlinkat(dirfd(directory), entry->d_name, 0);
     }
     closedir(directory);
@@ -291,7 +291,7 @@ bool checkpoint_save(Checkpoint *checkpoint, Pipeline *pipeline) {
 /* The other claims go first, so that a twin that misses a file knows why. */
 void checkpoint_remove(Checkpoint *checkpoint) {
     claim_remove_others(&checkpoint->claim);
-    remove_saves(checkpoint, NULL);
+    remove_saves(checkpoint, nullptr);
     claim_release(&checkpoint->claim);
     rmdir(checkpoint->claim.directory);
 }

@@ -14,7 +14,7 @@ static bool has_right_only_wave(const Pipeline *pipeline) {
 static bool read_input(Pipeline *pipeline, Scan *scan, Checkpoint *checkpoint) {
     Run *run = pipeline->run;
     const volatile sig_atomic_t *pause = run->env.pause;
-    run->env.pause = NULL;
+    run->env.pause = nullptr;
     ScanEnd end;
     do {
         run_enter(run, PHASE_MAP);
@@ -33,7 +33,7 @@ static bool map_input(Pipeline *pipeline, Checkpoint *checkpoint) {
     TRY(!checkpoint || checkpoint_restore(checkpoint, pipeline));
     Scan *scan = scan_new(run, 0, pipeline->head, pipeline->streaming || pipeline->unordered);
     TRY(scan);
-    scan->saves = checkpoint != NULL;
+    scan->saves = checkpoint != nullptr;
     scan->lap_waves = (pipeline_lap_bytes(pipeline) + scan->block_bytes - 1) / scan->block_bytes;
     if (pipeline->streaming) {
         scan->output = pipeline->writer->output;
@@ -54,7 +54,7 @@ static bool finish_rows(Pipeline *pipeline, Writer *writer) {
 }
 
 bool execute(Run *run, Output *output, Output *top_output) {
-    Writer *writer = writer_new(run, output), *top_writer = NULL;
+    Writer *writer = writer_new(run, output), *top_writer = nullptr;
     TRY(writer && (!top_output || (top_writer = writer_new(run, top_output))));
     writer->rows_written = &run->rows_written;
     if (run->plan->checkpoint.directory) {
@@ -67,5 +67,5 @@ bool execute(Run *run, Output *output, Output *top_output) {
     run_enter(run, PHASE_REDUCE);
     if (!run->program.totals) return finish_rows(&pipeline, writer);
     bool only_top = run->program.top.count && !top_output;
-    return finish_totals(&pipeline, only_top ? NULL : writer, only_top ? writer : top_writer);
+    return finish_totals(&pipeline, only_top ? nullptr : writer, only_top ? writer : top_writer);
 }

@@ -22,20 +22,20 @@ static bool explode_push(Operator *self, Frame *frame) {
         TRY(word_splitter_next(explode->splitter, explode->words->columns, explode->sources, &count));
         if (!count) return true;
         Frame *words = frame_select(&explode->selection, frame, explode->sources, count);
-        frame_add_origin(words, &explode->words->origin, NULL);
+        frame_add_origin(words, &explode->words->origin, nullptr);
         TRY(operator_push(explode->next, words));
     }
 }
 
 Operator *explode_new(Run *run, Operator *next) {
     Explode *explode = env_alloc(&run->env, sizeof *explode);
-    if (!explode) return NULL;
+    if (!explode) return nullptr;
     explode->base.push = explode_push;
     explode->next = next;
     explode->text = run->program.text;
     explode->splitter = word_splitter_new(&run->env, &run->plan->words);
-    explode->words = batch_new(&run->evaluator, &(Values){&run->program.word, 1}, NULL);
-    if (!explode->splitter || !explode->words) return NULL;
+    explode->words = batch_new(&run->evaluator, &(Values){&run->program.word, 1}, nullptr);
+    if (!explode->splitter || !explode->words) return nullptr;
     batch_begin(explode->words, BATCH_ROWS);
     return &explode->base;
 }

@@ -15,7 +15,7 @@ static bool defer_error(Intake *intake) {
     Env *env = &intake->run->env;
     TRY(env->error.status == MPJOIN_FAILED || env->error.status == MPJOIN_BAD_USAGE);
     intake->fault = (Fault){.found = true, .error = env->error};
-    env->error = (Error){0};
+    env->error = (Error){};
     return true;
 }
 
@@ -37,7 +37,7 @@ static void blame(Intake *intake, size_t row, size_t slot) {
 }
 
 static const Cell *load_cells(Intake *intake, const Value *field) {
-    if (!intake->format->load(intake->reader, field->detail, AS_TEXT, &intake->text)) return NULL;
+    if (!intake->format->load(intake->reader, field->detail, AS_TEXT, &intake->text)) return nullptr;
     return column_cells(&intake->run->env, &intake->batch->arena, &intake->text, intake->rows.count);
 }
 
@@ -99,7 +99,7 @@ static bool explain_culprit(Intake *intake, size_t row, BadValue *bad) {
     const Table *table = intake->ledger->table;
     const Cell *text = load_cells(intake, field);
     TRY(text);
-    BadField where = {.table = intake->run->program.table_count > 1 ? table->name : NULL,
+    BadField where = {.table = intake->run->program.table_count > 1 ? table->name : nullptr,
                       .column = intake->run->program.schemas[intake->table].columns.items[field->detail],
                       .notation = table->notations[field->detail],
                       .text = text[row]};
@@ -142,7 +142,7 @@ static bool push_good_rows(Intake *intake, Frame *frame) {
             intake->picks[count++] = (uint32_t)row;
             continue;
         }
-        BadValue bad = {0};
+        BadValue bad = {};
         TRY(explain_culprit(intake, row, &bad) && reject_row(intake, row, bad.reason, bad.is_question));
     }
     return push_rows(intake, frame_select(&intake->selection, frame, intake->picks, count));
@@ -169,7 +169,7 @@ bool intake_step(Intake *intake) {
 }
 
 bool intake_seek(Intake *intake, Block block) {
-    intake->rows = (RowBatch){0};
+    intake->rows = (RowBatch){};
     intake->origin = ledger_position(intake->ledger, block.file, block.begin);
     return intake->format->seek(intake->reader, block) || defer_error(intake);
 }
@@ -187,7 +187,7 @@ static bool list_values(const Intake *intake, Values *values, bool *used) {
 
 static bool open_intake(Intake *intake, Operator *next) {
     Run *run = intake->run;
-    Values values = {0};
+    Values values = {};
     TRY(column_open(&run->env, &intake->text));
     bool *used = env_alloc(&run->env, MAX_COLUMNS + run->program.schemas[intake->table].columns.count);
     TRY(used && list_values(intake, &values, used) &&
@@ -196,18 +196,18 @@ static bool open_intake(Intake *intake, Operator *next) {
     intake->batch->context = intake;
     TRY(intake->table || !run->program.text ||
         (intake->splitter = word_splitter_new(&run->env, &run->plan->words)));
-    return (intake->reader = intake->format->open(&run->env, &run->tables[intake->table], used)) != NULL;
+    return (intake->reader = intake->format->open(&run->env, &run->tables[intake->table], used)) != nullptr;
 }
 
 Intake *intake_new(Run *run, size_t table, Operator *next) {
     Intake *intake = env_alloc(&run->env, sizeof *intake);
-    if (!intake) return NULL;
+    if (!intake) return nullptr;
     intake->run = run;
     intake->table = table;
     intake->ledger = &run->ledgers[table];
     intake->format = run->tables[table].format;
     intake->counts = table ? &run->lookup_rows : &run->rows;
-    return open_intake(intake, next) ? intake : NULL;
+    return open_intake(intake, next) ? intake : nullptr;
 }
 
 void intake_close(Intake *intake) {

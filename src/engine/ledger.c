@@ -3,7 +3,7 @@
 bool ledger_open(Ledger *ledger, Store *store, const Table *table) {
     *ledger =
         (Ledger){.table = table, .file_shift = 63 - bit_length(table->file_count), .rejects.store = store};
-    return (ledger->files = env_alloc(store->env, table->file_count * sizeof(FileProgress))) != NULL;
+    return (ledger->files = env_alloc(store->env, table->file_count * sizeof(FileProgress))) != nullptr;
 }
 
 /* Marks arrive in order, but for those of streams that a checkpoint has interrupted. */

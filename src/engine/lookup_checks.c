@@ -18,7 +18,7 @@ static bool repeats_key(const char *last, const char *record, size_t keys) {
 /* The records are keys and a position, in order. */
 static bool find_duplicate(Env *env, Sorter *sorter, Duplicate *found) {
     size_t keys = sorter->keys - 1;
-    Buffer last = {0};
+    Buffer last = {};
     Records records;
     do {
         TRY(sorter_read(sorter, &records));
@@ -37,11 +37,11 @@ static bool find_duplicate(Env *env, Sorter *sorter, Duplicate *found) {
 }
 
 static bool sort_keys(Run *run, Joiner *joiner, Sorter *sorter) {
-    Values values = {0};
+    Values values = {};
     TRY(values_add_all(&run->env, &values, &joiner->plan->right_keys) &&
         values_add(&run->env, &values, joiner->plan->position));
     Spooler *keys = spooler_new(&run->store, &values);
-    Batch *rows = keys ? batch_new(&run->evaluator, &joiner->right->values, &keys->base) : NULL;
+    Batch *rows = keys ? batch_new(&run->evaluator, &joiner->right->values, &keys->base) : nullptr;
     *sorter = (Sorter){.store = &run->store, .keys = values.count};
     return rows && spool_visit(&joiner->right->rows, SPOOL_KEEP, batch_push_page, rows) &&
            order_records(run, &keys->rows, values.count - 1, sorter);
@@ -77,7 +77,7 @@ static bool refuse_misses(Run *run, const Joiner *joiner, const Misses *misses) 
     const JoinPlan *plan = joiner->plan;
     Env *env = &run->env;
     const Schema *input = &run->program.schemas[0], *lookup = &run->program.schemas[plan->table];
-    Buffer keys = {0}, lacking = {0};
+    Buffer keys = {}, lacking = {};
     for (size_t i = 0; i < plan->required.count; i++)
         TRY(buffer_print(env, &lacking, "%s%s%s", i ? " or " : ", or has no ",
                          lookup->columns.items[plan->required.items[i]->detail],

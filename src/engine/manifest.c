@@ -64,7 +64,7 @@ static bool describe_options(Run *run, Buffer *out) {
                      or_none(plan->words.column)));
     TRY(buffer_print(env, out, "top %llu %d %s\nper %s\nunmatched %d\nrejects %d\n",
                      (unsigned long long)plan->top.count, plan->top.ascending, or_none(plan->top.order),
-                     or_none(plan->top.per), plan->unmatched, plan->rejects != NULL));
+                     or_none(plan->top.per), plan->unmatched, plan->rejects != nullptr));
     for (size_t i = 0; i < run->program.table_count; i++) {
         TRY(describe_table(env, &run->tables[i], out));
         if (i) TRY(buffer_print(env, out, "on %s\n", plan->joins[i - 1].on));
@@ -83,7 +83,7 @@ static bool describe_input(Env *env, const TableFile *input, Buffer *out) {
 }
 
 static bool write_inputs(Run *run, Sections *file) {
-    Buffer text = {0};
+    Buffer text = {};
     TRY(describe_job(run, &text) && sections_write(file, SECTION_JOB, text.data, text.size));
     for (const Table *table = run->tables; table < run->tables + run->program.table_count; table++)
         for (size_t i = 0; i < table_input_count(table); i++)
@@ -131,7 +131,7 @@ static bool refuse(Run *run, const char *subject, const char *complaint) {
 /* Release 0.1 neither checked the files behind an HDF5 table nor applied its scaling. What it saved of such a
  * table is outdated, as it may hold fill values or unscaled ones. */
 static bool check_job(Run *run, Sections *file, bool *is_outdated) {
-    Buffer text = {0};
+    Buffer text = {};
     Page saved;
     TRY(describe_options(run, &text) && expect(file, SECTION_JOB, &saved));
     bool lacks_storage = !bytes_compare(saved.data, saved.size, text.data, text.size);
@@ -143,7 +143,7 @@ static bool check_job(Run *run, Sections *file, bool *is_outdated) {
 }
 
 static bool check_inputs(Run *run, Sections *file, bool is_outdated) {
-    Buffer text = {0};
+    Buffer text = {};
     Page saved;
     for (const Table *table = run->tables; table < run->tables + run->program.table_count; table++)
         for (size_t i = 0; i < (is_outdated ? table->file_count : table_input_count(table)); i++) {

@@ -21,20 +21,20 @@ static Operator *open_sink(Pipeline *pipeline, Writer *writer, bool shuffled) {
     if (program->totals)
         return combiner_open(&pipeline->combiner, run, &program->grouping, program->combines_first)
                    ? pipeline->combiner.group
-                   : NULL;
+                   : nullptr;
     if (program->top.count) {
         TopRules rules = {&program->top, program->ties, writer->values, !shuffled, &run->rows.unranked};
         pipeline->top = top_new(&run->evaluator, &run->store, rules);
-        return pipeline->top ? &pipeline->top->base : NULL;
+        return pipeline->top ? &pipeline->top->base : nullptr;
     }
     pipeline->streaming = !shuffled;
     if (pipeline->streaming) return &writer->base;
-    Values values = {0};
+    Values values = {};
     if (!values_add_all(&run->env, &values, &program->ties) ||
         !values_add_all(&run->env, &values, &writer->values))
-        return NULL;
+        return nullptr;
     pipeline->unordered = spooler_new(&run->store, &values);
-    return pipeline->unordered ? &pipeline->unordered->base : NULL;
+    return pipeline->unordered ? &pipeline->unordered->base : nullptr;
 }
 
 bool pipeline_open(Pipeline *pipeline, Run *run, Writer *writer) {
@@ -53,7 +53,7 @@ bool pipeline_open(Pipeline *pipeline, Run *run, Writer *writer) {
         TRY(head = joiner_connect(run, &pipeline->joiners[i], head));
     pipeline->after_partial = head;
     TRY(!program->combines_first ||
-        (head = pipeline->partial = group_new(&run->evaluator, &run->store, &program->partial, NULL)));
+        (head = pipeline->partial = group_new(&run->evaluator, &run->store, &program->partial, nullptr)));
     pipeline->head = head;
     return true;
 }

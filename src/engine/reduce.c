@@ -7,12 +7,12 @@
 enum { TREE_WIDTH = 8 };
 
 bool combiner_open(Combiner *combiner, Run *run, const Grouping *grouping, bool of_totals) {
-    Values values = {0};
+    Values values = {};
     combiner->grouping = grouping;
     return grouping_values(&run->env, grouping, &values) &&
            (combiner->drained = spooler_new(&run->store, &values)) &&
            (combiner->group = group_new(&run->evaluator, &run->store, grouping,
-                                        of_totals ? &combiner->drained->base : NULL));
+                                        of_totals ? &combiner->drained->base : nullptr));
 }
 
 bool reduce_group(Run *run, const Combiner *combiner, Operator *next) {

@@ -22,7 +22,7 @@ static const char *peek_record(mpjoin_values *values) {
         if (values->broken) values->records.count = 0;
         values->ended = !values->records.count;
     }
-    return values->ended ? NULL : values->records.items[values->next];
+    return values->ended ? nullptr : values->records.items[values->next];
 }
 
 static bool take_value(mpjoin_values *values, mpjoin_bytes *value) {
@@ -89,7 +89,7 @@ static bool reduce_key(mpjoin_values *values, const char *record, mpjoin_emitter
 }
 
 bool reduce_sorted(Run *run, Sorter *sorter, Operator *next) {
-    Values results = {0};
+    Values results = {};
     TRY(results_values(&run->env, &run->program.results, &results));
     Batch *batch = batch_new(&run->evaluator, &results, next);
     TRY(batch);

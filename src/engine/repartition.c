@@ -119,9 +119,9 @@ static bool join_in_parts(Repartition *work, Spool *right, Spool *left) {
     join->seen.size = 0;
     TRY(note_duplicates(work, right));
     while (spool_page_count(right)) {
-        TableSize size = {0};
+        TableSize size = {};
         size_t pages = measure_part(work, right, &size);
-        TRY(jointable_place(join->table, NULL, size));
+        TRY(jointable_place(join->table, nullptr, size));
         for (Page page; pages; pages--)
             TRY(spool_take(right, &page) && jointable_add(join->table, page));
         jointable_build(join->table);
@@ -134,7 +134,7 @@ static bool join_in_parts(Repartition *work, Spool *right, Spool *left) {
 
 static bool join_whole(Repartition *work, Spool *right, Spool *left) {
     JoinTable *table = &work->joiner->table;
-    TRY(jointable_place(table, NULL, size_of(work, right)) &&
+    TRY(jointable_place(table, nullptr, size_of(work, right)) &&
         spool_visit(right, SPOOL_KEEP, jointable_add, table));
     jointable_build(table);
     TRY(!table->facts->has_duplicates || note_duplicates(work, right));

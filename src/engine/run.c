@@ -21,10 +21,10 @@ static bool open_table(Run *run, const Request *request, size_t index, Schema *s
     const mpjoin_words *words = &run->plan->words;
     *table = (Table){.spec = request_table(request, index),
                      .name = request->table_names[index],
-                     .words = !index && words->split && !words->column ? words : NULL};
+                     .words = !index && words->split && !words->column ? words : nullptr};
     for (size_t i = 1; i <= run->plan->join_count; i++) /* those not yet open have no files */
         TRY(table_check_pipes(&run->env, table, &run->tables[i]));
-    Mentions mentions = {0};
+    Mentions mentions = {};
     TRY(request_mentions(&run->env, request, index, &mentions.names, &mentions.by_position));
     mentions.every_column = !request->select.count && (!request->totals || run->plan->steps.map);
     TRY(table_open(&run->comm, table, &mentions) && ledger_open(&run->ledgers[index], &run->store, table));
@@ -59,7 +59,7 @@ static bool describe_plan(Run *run) {
         repartitioned += i && run->program.joins[i - 1].repartition;
     }
     outcome->strategy = strategy_name(repartitioned, run->program.join_count);
-    Names stages = {0};
+    Names stages = {};
     TRY(program_explain(&run->env, &run->program, &stages));
     for (size_t i = 0; i < stages.count; i++)
         append_line(outcome->plan, sizeof outcome->plan, stages.items[i]);
@@ -106,7 +106,7 @@ static bool share_outcome(Run *run) {
 }
 
 static bool run_job(Run *run, OutputSite *site) {
-    Output *outputs[OUTPUT_COUNT] = {0};
+    Output *outputs[OUTPUT_COUNT] = {};
     TRY(prepare(run));
     if (run->plan->explain) return true;
     *site = (OutputSite){&run->comm,
@@ -122,7 +122,7 @@ static bool run_job(Run *run, OutputSite *site) {
     for (size_t i = 0; i < STATS; i++)
         TRY(!outputs[i] || output_finish(outputs[i]));
     TRY(stats_gather(run, outputs[STATS]) && share_outcome(run));
-    run->env.pause = NULL;
+    run->env.pause = nullptr;
     TRY(output_publish(site, outputs, OUTPUT_COUNT));
     if (run->checkpoint && run->comm.rank == 0) checkpoint_remove(run->checkpoint);
     return true;
@@ -134,7 +134,7 @@ mpjoin_status mpjoin_run(const mpjoin_plan *plan, MPI_Comm comm, mpjoin_outcome 
     OutputSite site; /* outputs clean up when the Env closes, and need it until then */
     run.began = run.phase_began = clock_seconds();
     bool opened = comm_open(&run.comm, &run.env, comm);
-    run.env.heartbeat = plan->progress && run.comm.rank == 0 ? run_report : NULL;
+    run.env.heartbeat = plan->progress && run.comm.rank == 0 ? run_report : nullptr;
     run.env.heartbeat_context = &run;
     outcome->ranks = run.comm.size;
     outcome->nodes = run.comm.nodes;

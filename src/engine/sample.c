@@ -46,7 +46,7 @@ static bool take_sample(Sample *sample) {
     uint64_t n = 0, page_start = 0;
     for (size_t index = 0; index < spool_page_count(sample->rows); index++) {
         uint64_t page_end = page_start + spool_page_size(sample->rows, index);
-        Page page = {0};
+        Page page = {};
         if (sample_point(sample, n) < page_end) TRY(spool_peek(sample->rows, index, &page));
         for (size_t start = 0; sample_point(sample, n) < page_end; n++) {
             size_t offset = sample_point(sample, n) - page_start;
@@ -97,7 +97,7 @@ static bool share_list(const Sample *sample, KeyList *list) {
 }
 
 bool sample_splitters(Run *run, Spool *rows, size_t keys, KeyList *splitters) {
-    *splitters = (KeyList){0};
+    *splitters = (KeyList){};
     uint64_t ranks = (uint64_t)run->comm.size, seen = 0, rank = 1;
     if (ranks == 1 || !keys) return true;
     Sample sample = {.run = run, .rows = rows, .keys = keys};
@@ -113,7 +113,7 @@ bool sample_splitters(Run *run, Spool *rows, size_t keys, KeyList *splitters) {
 }
 
 bool sample_hot_keys(Run *run, Spool *rows, size_t keys, KeyList *hot) {
-    *hot = (KeyList){0};
+    *hot = (KeyList){};
     if (run->comm.size == 1) return true;
     Sample sample = {.run = run, .rows = rows, .keys = keys, .whole_keys = true};
     Records records;
@@ -122,7 +122,7 @@ bool sample_hot_keys(Run *run, Spool *rows, size_t keys, KeyList *hot) {
     uint64_t needed =
                  1 + max_size(sample.count / HOT_SHARE / (size_t)run->comm.size, least_bytes / sample.stride),
              times = 0;
-    Buffer last = {0};
+    Buffer last = {};
     do {
         TRY(sorter_read(&sample.sorted, &records));
         for (size_t i = 0; i < records.count; i++) {
@@ -139,5 +139,5 @@ bool sample_hot_keys(Run *run, Spool *rows, size_t keys, KeyList *hot) {
 void key_list_free(Env *env, KeyList *list) {
     buffer_free(env, &list->bytes);
     env_free(env, list->records);
-    *list = (KeyList){0};
+    *list = (KeyList){};
 }

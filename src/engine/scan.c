@@ -14,7 +14,7 @@ Scan *scan_new(Run *run, size_t table, Operator *next, bool in_order) {
     Env *env = &run->env;
     size_t ranks = (size_t)run->comm.size;
     Scan *scan = env_alloc(env, sizeof *scan);
-    if (!scan || !(scan->intake = intake_new(run, table, next))) return NULL;
+    if (!scan || !(scan->intake = intake_new(run, table, next))) return nullptr;
     scan->run = run;
     scan->block_bytes = run->block_limit ? run->block_limit : in_order ? ORDERED_BLOCK : LARGEST_BLOCK;
     scan->schedule = schedule_plan(&run->ledgers[table], ranks, min_size(LEAST_BLOCK, scan->block_bytes),
@@ -24,13 +24,13 @@ Scan *scan_new(Run *run, size_t table, Operator *next, bool in_order) {
     for (Wave *wave = scan->waves; wave < scan->waves + COUNT_OF(scan->waves); wave++)
         if (!(wave->blocks = env_alloc(env, ranks * sizeof(Block))) ||
             !(wave->lines_before = env_alloc(env, ranks * sizeof(uint64_t))))
-            return NULL;
-    return (scan->sizes = env_alloc(env, ranks * sizeof *scan->sizes)) ? scan : NULL;
+            return nullptr;
+    return (scan->sizes = env_alloc(env, ranks * sizeof *scan->sizes)) ? scan : nullptr;
 }
 
 uint64_t scan_count_waves(const Scan *scan) {
     uint64_t waves = 0;
-    for (Schedule schedule = scan->schedule; schedule_deal(&schedule, NULL);)
+    for (Schedule schedule = scan->schedule; schedule_deal(&schedule, nullptr);)
         waves++;
     return waves;
 }
@@ -47,7 +47,7 @@ static bool finish_block(Scan *scan) {
 static bool begin_wave(Scan *scan) {
     Wave *wave = scan->current = &scan->waves[scan->wave_number % COUNT_OF(scan->waves)];
     if (!schedule_deal(&scan->schedule, wave->blocks)) {
-        scan->current = NULL;
+        scan->current = nullptr;
         return true;
     }
     wave->has_stream = wave->counted = false;
@@ -56,7 +56,7 @@ static bool begin_wave(Scan *scan) {
     if (scan->tagged) scan->tagged->tag = scan->wave_number;
     scan->wave_number++;
     scan->bytes_before += scan->intake->rows.bytes_read;
-    scan->intake->rows = (RowBatch){0};
+    scan->intake->rows = (RowBatch){};
     Block block = wave->blocks[scan->run->comm.rank];
     scan->reading = true;
     return block.file == NO_FILE ? finish_block(scan) : intake_seek(scan->intake, block);
@@ -142,7 +142,7 @@ static bool count_wave(Scan *scan, Wave *wave) {
 
 static bool settle_vote(Scan *scan) {
     Wave *wave = scan->posted;
-    scan->posted = NULL;
+    scan->posted = nullptr;
     if (wave && scan->intake->fault.found) comm_hurry(&scan->run->comm);
     return !wave || (comm_settle(&scan->run->comm) && count_wave(scan, wave));
 }

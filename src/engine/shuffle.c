@@ -77,7 +77,7 @@ static bool fill_outboxes(Sender *sender) {
 
 static bool play_rounds(Sender *sender) {
     Run *run = sender->run;
-    Buffer inbox = {0};
+    Buffer inbox = {};
     TRY(spool_close_page(sender->how.rows));
     TRY(sender->outboxes = env_alloc(&run->env, sender->ranks * sizeof(Buffer)));
     for (bool done = false; !done;) {

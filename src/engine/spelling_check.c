@@ -94,7 +94,7 @@ static bool print_selection(Env *env, const Schema *schema, const Values *keys, 
 static bool print_command(Run *run, const Values *keys, uint64_t respell, Buffer *line) {
     Env *env = &run->env;
     const Schema *schema = &run->program.schemas[keys->items[0]->table];
-    Buffer list = {0};
+    Buffer list = {};
     TRY(print_selection(env, schema, keys, respell, &list));
     TRY(buffer_print(env, line, "%smpjoin convert", line->size ? " && " : "") &&
         append_shell_word(env, line, schema->path));
@@ -103,7 +103,7 @@ static bool print_command(Run *run, const Values *keys, uint64_t respell, Buffer
 }
 
 static bool refuse_near_pair(Run *run, const JoinPlan *plan, const NearPair *pair) {
-    Buffer commands = {0};
+    Buffer commands = {};
     if (pair->respell[SIDE_LEFT])
         TRY(print_command(run, &plan->left_keys, pair->respell[SIDE_LEFT], &commands));
     if (pair->respell[SIDE_RIGHT])

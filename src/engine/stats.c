@@ -87,7 +87,7 @@ static json_t *with(json_t *container, const char *key, json_t *value) {
     if (!(key ? json_object_set_new(container, key, value) : json_array_append_new(container, value)))
         return container;
     json_decref(container);
-    return NULL;
+    return nullptr;
 }
 
 static json_t *phases_json(const Run *run, const Figures *all) {
@@ -113,7 +113,7 @@ static json_t *ranks_json(const Run *run, const Figures *all) {
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         json_t *list = json_array();
         for (const Figures *rank = all; rank < all + run->comm.size; rank++)
-            list = with(list, NULL,
+            list = with(list, nullptr,
                         i < LISTED_BY_RANK ? json_integer((json_int_t)rank->counters[i])
                                            : json_real(rank->busy_seconds));
         lists = with(lists, names[i], list);
@@ -167,7 +167,7 @@ bool stats_gather(Run *run, Output *output) {
     Figures mine = own_figures(run), *all = env_alloc(&run->env, (size_t)run->comm.size * sizeof *all);
     TRY(all && comm_all_gather(&run->comm, &mine, sizeof mine, all));
     fill_outcome(run, all);
-    Buffer text = {0};
+    Buffer text = {};
     return !output ||
            ((run->comm.rank || print_json(run, all, &text)) && output_document(output, text.data, text.size));
 }

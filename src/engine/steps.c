@@ -141,12 +141,12 @@ static bool open_mapper(Mapper *mapper) {
 
 Operator *mapper_new(Run *run) {
     Mapper *mapper = env_alloc(&run->env, sizeof *mapper);
-    if (!mapper) return NULL;
+    if (!mapper) return nullptr;
     mapper->base.push = map_rows;
     mapper->run = run;
     mapper->steps = &run->plan->steps;
     mapper->rows.store = &run->store;
-    return open_mapper(mapper) ? &mapper->base : NULL;
+    return open_mapper(mapper) ? &mapper->base : nullptr;
 }
 
 bool mapper_reduce(Operator *self, Operator *next) {

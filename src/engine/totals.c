@@ -24,9 +24,9 @@ static bool fill_serials(void *context, size_t slot, Column *column) {
 
 static bool tee_push(Operator *self, Frame *frame) {
     Tee *tee = (Tee *)self;
-    Frame *numbered = frame_select(&tee->selection, frame, NULL, frame->count);
+    Frame *numbered = frame_select(&tee->selection, frame, nullptr, frame->count);
     batch_begin(tee->serials, frame->count);
-    frame_add_origin(numbered, &tee->serials->origin, NULL);
+    frame_add_origin(numbered, &tee->serials->origin, nullptr);
     for (size_t i = 0; i < tee->target_count; i++)
         TRY(operator_push(tee->targets[i], numbered));
     tee->next_serial += frame->count;
@@ -35,8 +35,8 @@ static bool tee_push(Operator *self, Frame *frame) {
 
 static Tee *tee_new(Run *run) {
     Tee *tee = env_alloc(&run->env, sizeof *tee);
-    if (!tee || !(tee->serials = batch_new(&run->evaluator, &(Values){&run->program.serial, 1}, NULL)))
-        return NULL;
+    if (!tee || !(tee->serials = batch_new(&run->evaluator, &(Values){&run->program.serial, 1}, nullptr)))
+        return nullptr;
     tee->base.push = tee_push;
     tee->serials->fill = fill_serials;
     tee->serials->context = tee;
@@ -46,14 +46,14 @@ static Tee *tee_new(Run *run) {
 
 static bool tee_add(Tee *tee, void *target) {
     tee->targets[tee->target_count++] = target;
-    return target != NULL;
+    return target != nullptr;
 }
 
 static Top *ranker_new(Run *run, const Ranking *ranking) {
     TopRules rules = {.ranking = ranking, .ties = {&run->program.serial, 1}, .ties_ascend = true};
     return results_values(&run->env, &run->program.results, &rules.row)
                ? top_new(&run->evaluator, &run->store, rules)
-               : NULL;
+               : nullptr;
 }
 
 /* Keeps the text of a few rows. */
@@ -74,7 +74,7 @@ static bool collect(Operator *self, Frame *frame) {
         Column *column = frame_get(frame, result->value);
         Cell *kept = collector->columns[i] + collector->count, scratch[BATCH_ROWS + BATCH_PADDING];
         const Cell *text =
-            column ? column_text(env, frame->arena, column, count, result->places, scratch) : NULL;
+            column ? column_text(env, frame->arena, column, count, result->places, scratch) : nullptr;
         TRY(text);
         for (size_t row = 0; row < count; row++) {
             kept[row] = text[row];
@@ -87,7 +87,7 @@ static bool collect(Operator *self, Frame *frame) {
 
 static bool collector_open(Collector *collector, Env *env, Results results) {
     *collector = (Collector){.base = {collect}, .results = results};
-    return (collector->columns = env_alloc(env, results.count * sizeof *collector->columns)) != NULL;
+    return (collector->columns = env_alloc(env, results.count * sizeof *collector->columns)) != nullptr;
 }
 
 static bool show_preview(Run *run, Top *top) {
@@ -98,7 +98,7 @@ static bool show_preview(Run *run, Top *top) {
     TRY(descriptions && cells);
     for (size_t i = 0; i < rows.results.count; i++)
         cells[i] = rows.columns[i];
-    Buffer text = {0};
+    Buffer text = {};
     TRY(!rows.count ||
         output_render_table(&run->env, descriptions, rows.results.count, cells, rows.count, &text));
     while (text.size >= sizeof run->outcome->preview || (text.size && text.data[text.size - 1] != '\n'))
@@ -123,8 +123,8 @@ static bool show_grand_total(Run *run, const Combiner *combiner) {
 bool finish_totals(const Pipeline *pipeline, Writer *all_rows, Writer *top_rows) {
     Run *run = pipeline->run;
     const Program *program = &run->program;
-    Top *top = NULL, *preview = NULL;
-    Combiner grand_total = {0};
+    Top *top = nullptr, *preview = nullptr;
+    Combiner grand_total = {};
     Tee *tee = tee_new(run);
     TRY(tee && (!all_rows || (writer_begin(all_rows, 1) && tee_add(tee, all_rows))));
     TRY(!top_rows || tee_add(tee, top = ranker_new(run, &program->top)));

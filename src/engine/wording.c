@@ -10,7 +10,7 @@
 
 #include "base/names.h"
 
-#define LONGEST_TEXT sizeof((mpjoin_outcome){0}.plan)
+#define LONGEST_TEXT sizeof((mpjoin_outcome){}.plan)
 
 enum { MOST_CONSTANTS = 5 };
 
@@ -112,7 +112,7 @@ static bool opens_quote(const Rewriter *rewriter, const char *quote) {
 /* A quoted value may hold quotes of its own, so it is taken to reach the last one before the next value. */
 static void protect_quoted(Rewriter *rewriter) {
     for (const char *open = rewriter->text; (open = strchr(open, '"')); open++) {
-        const char *close = opens_quote(rewriter, open) ? strchr(open + 1, '"') : NULL;
+        const char *close = opens_quote(rewriter, open) ? strchr(open + 1, '"') : nullptr;
         if (!close) continue;
         for (const char *next; (next = strchr(close + 1, '"')); close = next)
             if (opens_quote(rewriter, next) && !isalnum((uint8_t)close[1])) break;
@@ -178,14 +178,14 @@ static bool span_is(Span span, const char *word) {
 }
 
 static const Wording *option_at(const Rewriter *rewriter, const char *at) {
-    if (*at != '-' || rewriter->is_users[at - rewriter->text]) return NULL;
-    if (at != rewriter->text && !strchr(" (\n", at[-1])) return NULL;
+    if (*at != '-' || rewriter->is_users[at - rewriter->text]) return nullptr;
+    if (at != rewriter->text && !strchr(" (\n", at[-1])) return nullptr;
     for (const Wording *wording = wordings; wording < wordings + COUNT_OF(wordings); wording++) {
         if (!starts_with(at, wording->option)) continue;
         const char *end = at + strlen(wording->option);
         if (strchr(" ,:;)\n", *end) || (*end == '.' && strchr(" \n", end[1]))) return wording;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* The TABLE of TABLE=VALUE, or nothing. */
@@ -197,7 +197,7 @@ static Span table_at(const Wording *wording, const char *at) {
 
 /* A word, or a string in single quotes, without the punctuation that follows it. */
 static Span word_at(const char *at) {
-    const char *close = *at == '\'' ? strchr(at + 1, '\'') : NULL;
+    const char *close = *at == '\'' ? strchr(at + 1, '\'') : nullptr;
     if (close) return (Span){at, (int)(close + 1 - at)};
     Span word = {at, (int)strcspn(at, " )\n")};
     bool is_ellipsis = word.size >= 3 && starts_with(at + word.size - 3, "...");
@@ -209,7 +209,7 @@ static Span word_at(const char *at) {
 static const char *constant_for(const Wording *wording, Span word) {
     for (size_t i = 0; i < MOST_CONSTANTS && wording->constants[i][0]; i++)
         if (span_is(word, wording->constants[i][0])) return wording->constants[i][1];
-    return NULL;
+    return nullptr;
 }
 
 /* Tells a value from the next word of a sentence, as in "--memory must be". */
@@ -296,7 +296,7 @@ static void change_verb(Rewriter *rewriter) {
 /* Returns what follows the option and its value. */
 static const char *put_field(Rewriter *rewriter, const Wording *wording, const char *at) {
     const char *end = at + strlen(wording->option), *next = end + (*end == ' ');
-    Span table = *end == ' ' ? table_at(wording, next) : (Span){0};
+    Span table = *end == ' ' ? table_at(wording, next) : (Span){};
     Span word = word_at(table.size ? next + table.size + 1 : next);
     change_verb(rewriter);
     if (!table.size && (*end != ' ' || !is_value(wording, word))) {

@@ -19,13 +19,13 @@ static bool writer_push(Operator *self, Frame *frame) {
 Writer *writer_new(Run *run, Output *output) {
     const Program *program = &run->program;
     Writer *writer = env_alloc(&run->env, sizeof *writer);
-    if (!writer || !results_values(&run->env, &program->results, &writer->values)) return NULL;
+    if (!writer || !results_values(&run->env, &program->results, &writer->values)) return nullptr;
     writer->base.push = writer_push;
     writer->output = output;
     size_t first_total = program->grouping.count ? program->grouping.keys.count : NO_COLUMN;
     writer->descriptions = describe_results(run, program->top.count ? program->top.ranked : first_total);
     writer->columns = env_alloc(&run->env, writer->values.count * sizeof(Column *));
-    return writer->descriptions && writer->columns ? writer : NULL;
+    return writer->descriptions && writer->columns ? writer : nullptr;
 }
 
 bool writer_begin(Writer *writer, uint64_t waves) {

@@ -25,7 +25,7 @@
 /* clang-format on */
 
 typedef struct {
-#define DECLARE(name) __typeof__(archive_##name) *(name);
+#define DECLARE(name) typeof(archive_##name) *(name);
     FUNCTIONS(DECLARE)
     void *library;
     locale_t utf8; /* in the C locale, libarchive drops a member's name that is not ASCII */
@@ -52,7 +52,7 @@ static bool load_library(Stream *stream) {
     archive->name = dlsym(archive->library, "archive_" #name);                                               \
     if (!archive->name) return cannot_load(stream);
     FUNCTIONS(LOAD)
-    archive->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    archive->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
     return true;
 }
 
@@ -65,7 +65,7 @@ static void free_library(Stream *stream) {
 static void close_handle(Stream *stream) {
     Archive *archive = stream->state;
     if (archive->handle) archive->read_free(archive->handle);
-    archive->handle = NULL;
+    archive->handle = nullptr;
 }
 
 /* If a layer below has failed, its message stays. */
@@ -167,7 +167,7 @@ static bool next_entry(Stream *stream, struct archive_entry **entry, const char 
     locale_t callers = uselocale(archive->utf8);
     int result = archive->read_next_header(archive->handle, entry);
     bool found = result == ARCHIVE_OK || result == ARCHIVE_WARN;
-    *name = found ? archive->entry_pathname(*entry) : NULL;
+    *name = found ? archive->entry_pathname(*entry) : nullptr;
     uselocale(callers);
     if (found && !*name) *name = "a file with an unreadable name";
     return found || result == ARCHIVE_EOF || damaged(stream);
@@ -181,8 +181,9 @@ static bool advance(Stream *stream) {
         const char *name;
         TRY(next_entry(stream, &entry, &name));
         if (!name) return stream->member || stream_damaged(stream, "the archive holds no file");
-        const FileKind *document = strcmp(stream->format, "zip") ? NULL : kind_of_zip(name);
-        if (document) return kind_refuse(stream->env, stream->path, document, stream->below->below != NULL);
+        const FileKind *document = strcmp(stream->format, "zip") ? nullptr : kind_of_zip(name);
+        if (document)
+            return kind_refuse(stream->env, stream->path, document, stream->below->below != nullptr);
         if (archive->entry_filetype(entry) == AE_IFDIR || is_metadata_file(name)) continue;
         if (stream->member) return refuse_members(stream, name);
         if (archive->entry_filetype(entry) != AE_IFREG)
@@ -195,7 +196,7 @@ static bool advance(Stream *stream) {
 
 static bool open_first_member(Stream *stream) {
     Archive *archive = stream->state;
-    stream->member = NULL;
+    stream->member = nullptr;
     TRY(new_handle(stream, "format"));
     if (stream->below->length) archive->read_set_seek_callback(archive->handle, seek_callback);
     if (!strcmp(stream->format, "tar"))

@@ -16,15 +16,15 @@ static void explain(const BadField *field, const char *complaint, const char *op
         (void)snprintf(advice, sizeof advice, " (if it is right, pass %s%s)", aimed, setting);
     (void)snprintf(bad->reason, sizeof bad->reason, "%.100s: %s %s%s", field->column,
                    cell_quote(field->text).text, complaint, advice);
-    bad->is_question = other != NULL;
+    bad->is_question = other != nullptr;
 }
 
 static void complain(const BadField *field, const char *complaint, BadValue *bad) {
-    explain(field, complaint, NULL, NULL, NULL, bad);
+    explain(field, complaint, nullptr, nullptr, nullptr, bad);
 }
 
 bool explain_bad_number(Env *env, const BadField *field, BadValue *bad) {
-    Arena arena = {0};
+    Arena arena = {};
     Cell number;
     NumberSyntax syntax = decimal_parse(env, &arena, field->text, field->notation.mark, &number);
     arena_free(env, &arena);
@@ -33,9 +33,9 @@ bool explain_bad_number(Env *env, const BadField *field, BadValue *bad) {
     else if (syntax == NUMBER_AMBIGUOUS)
         explain(field, number_syntax_complaint(syntax), "decimal", "point", "comma", bad);
     else if (syntax == NUMBER_OTHER_MARK && field->notation.mark == MARK_COMMA)
-        explain(field, "is not a number with a decimal comma", "decimal", "point", NULL, bad);
+        explain(field, "is not a number with a decimal comma", "decimal", "point", nullptr, bad);
     else if (syntax == NUMBER_OTHER_MARK)
-        explain(field, "is not a number with a decimal point", "decimal", "comma", NULL, bad);
+        explain(field, "is not a number with a decimal point", "decimal", "comma", nullptr, bad);
     else if (is_date(field->text))
         complain(field, "is not a number (to rank or compare dates, write date(COLUMN))", bad);
     else
@@ -57,7 +57,7 @@ void explain_bad_date(const BadField *field, BadValue *bad) {
     case DATE_OTHER_ORDER:
         explain(field,
                 month_first ? "is not a date with the month first" : "is not a date with the day first",
-                "dates", month_first ? "dmy" : "mdy", NULL, bad);
+                "dates", month_first ? "dmy" : "mdy", nullptr, bad);
         break;
     default: complain(field, "is not a date such as 2017-07-10, 10.07.2017 or 10 Jul 2017", bad);
     }

@@ -14,7 +14,7 @@ typedef struct {
 } Extension;
 
 static Extension extension_of(const char *path) {
-    Extension extension = {.dot = NULL};
+    Extension extension = {.dot = nullptr};
     const char *name = path_name(path), *end = name + path_unpacked_length(name);
     for (size_t size = 0; !size && (extension.dot = memrchr(name, '.', (size_t)(end - name)));
          end = extension.dot)
@@ -39,10 +39,10 @@ char *glob_escape(Env *env, const char *text, size_t size) {
 /* The directory and a pattern below it, in quotes for a shell; NULL on failure. */
 static const char *quoted_glob(Env *env, const Directory *directory, const char *pattern) {
     const char *base = glob_escape(env, directory->path, strlen(directory->path));
-    if (!base || !pattern) return NULL;
+    if (!base || !pattern) return nullptr;
     const char *glob = env_print(env, "%s%s%s", base, path_separator(base), pattern);
-    Buffer quoted = {0};
-    return glob && append_shell_word(env, &quoted, glob) ? quoted.data + 1 : NULL; /* past the blank */
+    Buffer quoted = {};
+    return glob && append_shell_word(env, &quoted, glob) ? quoted.data + 1 : nullptr; /* past the blank */
 }
 
 /* Whether the files with the extension of `model` all have the same ending from there on, as in .csv.gz */
@@ -76,7 +76,7 @@ static const char *glob_like(Env *env, const Directory *directory, const char *m
 /* A file with the most common extension, or NULL if all are empty. This is a Boyer-Moore majority vote,
  * weighted by size so that a small README does not win. */
 static const TableFile *typical_file(const Directory *directory) {
-    const TableFile *typical = NULL;
+    const TableFile *typical = nullptr;
     uint64_t lead = 0;
     for (const TableFile *file = directory->files; file < directory->files + directory->file_count; file++) {
         if (!has_content(file)) continue;
@@ -139,12 +139,12 @@ static const TableFile *find_copy(const TableFile *first, const TableFile *file)
     size_t length = original_length(file->path);
     for (const TableFile *other = file; other > first && !strncmp((--other)->path, file->path, length);)
         if (has_content(other) && original_length(other->path) == length) return other;
-    return NULL;
+    return nullptr;
 }
 
 static bool check_copies(Env *env, const Directory *directory) {
     for (const TableFile *file = directory->files; file < directory->files + directory->file_count; file++) {
-        const TableFile *copy = has_content(file) ? find_copy(directory->files, file) : NULL;
+        const TableFile *copy = has_content(file) ? find_copy(directory->files, file) : nullptr;
         if (!copy) continue;
         const char *some = glob_like(env, directory, copy->path, true),
                    *all = quoted_glob(env, directory, "**");

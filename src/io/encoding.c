@@ -7,7 +7,7 @@
 
 #include "base/names.h"
 
-#define NO_CONVERTER ((iconv_t)-1) /* NOLINT(performance-no-int-to-ptr): iconv_open() returns it */
+#define NO_CONVERTER ((iconv_t) - 1) /* NOLINT(performance-no-int-to-ptr): iconv_open() returns it */
 
 enum { LONGEST_CHARACTER = 16 };
 
@@ -30,7 +30,7 @@ static bool begins_with(Head head, const char *mark, size_t size) {
 static const WideEncoding *wide_by_bom(Head head) {
     for (const WideEncoding *wide = wide_encodings; wide < wide_encodings + COUNT_OF(wide_encodings); wide++)
         if (begins_with(head, wide->mark, wide->width)) return wide;
-    return NULL;
+    return nullptr;
 }
 
 /* The head may end within a character. */
@@ -61,16 +61,16 @@ static bool looks_wide(Head head, const WideEncoding *wide) {
 }
 
 static const WideEncoding *wide_by_zeros(Head head) {
-    if (!memchr(head.bytes, 0, head.size)) return NULL;
+    if (!memchr(head.bytes, 0, head.size)) return nullptr;
     for (const WideEncoding *wide = wide_encodings; wide < wide_encodings + COUNT_OF(wide_encodings); wide++)
         if (looks_wide(head, wide)) return wide;
-    return NULL;
+    return nullptr;
 }
 
 const char *encoding_shown(Head head) {
     const WideEncoding *wide = wide_by_bom(head);
     if (!wide) wide = wide_by_zeros(head);
-    return wide ? wide->name : NULL;
+    return wide ? wide->name : nullptr;
 }
 
 static bool is_named(const WideEncoding *wide, const char *given) {
@@ -98,7 +98,7 @@ static bool check_not_narrow(Env *env, const char *path, Head head, const char *
 
 bool encoding_choose(Env *env, const char *path, Head head, const char *given, const char **chosen) {
     const WideEncoding *wide = wide_by_bom(head);
-    *chosen = wide ? wide->name : NULL;
+    *chosen = wide ? wide->name : nullptr;
     if (wide || head_bom_size(head)) return true;
     wide = wide_by_zeros(head);
     if (wide) {
@@ -178,7 +178,7 @@ static bool read_converted(Stream *stream, char *out, size_t size, size_t *got) 
         at_end = !below->size; /* then iconv gives a last character that it has held back */
         char *from = (char *)below->bytes, *to = out;
         size_t unread = below->size, room = size;
-        size_t result = iconv(conversion->converter, at_end ? NULL : &from, &unread, &to, &room);
+        size_t result = iconv(conversion->converter, at_end ? nullptr : &from, &unread, &to, &room);
         int cause = result == (size_t)-1 ? errno : 0;
         stream_skip(below, below->size - unread);
         *got = size - room;
@@ -189,4 +189,4 @@ static bool read_converted(Stream *stream, char *out, size_t size, size_t *got) 
 }
 
 const Decoder encoding_decoder = {sizeof(Conversion), open_conversion, read_converted, close_conversion,
-                                  NULL};
+                                  nullptr};

@@ -67,7 +67,7 @@ static bool add_subdirectory(Listing *listing, Directory *directory, const char 
 }
 
 static bool add_entries(Listing *listing, Directory *directory, const char *path) {
-    Names entries = {0};
+    Names entries = {};
     TRY(walk_entries(&listing->walk, path, &entries));
     for (size_t i = 0; i < entries.count; i++) {
         const char *entry = entries.items[i];
@@ -100,7 +100,7 @@ static int stops_glob(const char *path, int cause) {
 }
 
 static bool match_plainly(Listing *listing, const char *pattern, Names *matches) {
-    glob_t found = {0};
+    glob_t found = {};
     int result = glob(pattern, GLOB_NOSORT, stops_glob, &found);
     bool succeeded = !result || result == GLOB_NOMATCH || path_unreadable(listing->env, pattern, errno);
     for (size_t i = 0; succeeded && i < found.gl_pathc; i++) {
@@ -115,12 +115,12 @@ static bool match_plainly(Listing *listing, const char *pattern, Names *matches)
 static const char *find_any_depth(const char *pattern) {
     for (const char *at = pattern; (at = strstr(at, "**")); at++)
         if (at == pattern || at[-1] == '/') return at;
-    return NULL;
+    return nullptr;
 }
 
 /* The directories that a pattern matches, which is empty or ends in a slash, and all below them. */
 static bool match_trees(Listing *listing, const char *pattern, Names *directories) {
-    Names roots = {0};
+    Names roots = {};
     TRY(*pattern ? match_plainly(listing, pattern, &roots) : names_add(listing->env, &roots, ""));
     for (size_t i = 0; i < roots.count; i++) {
         const char *root = roots.items[i];
@@ -151,13 +151,14 @@ static bool match(Listing *listing, const char *pattern, Names *matches) {
     if (!stars) return match_plainly(listing, pattern, matches);
     const char *above = env_print(env, "%.*s", (int)(stars - pattern), pattern),
                *below = pattern_below(stars);
-    Names directories = {0};
+    Names directories = {};
     size_t first = matches->count;
     TRY(above && match_trees(listing, above, &directories));
     for (size_t i = 0; i < directories.count; i++) {
         const char *path = directories.items[i];
         char *escaped = glob_escape(env, path, strlen(path));
-        const char *inner = escaped ? walk_join(&listing->walk, escaped, path_separator(path), below) : NULL;
+        const char *inner =
+            escaped ? walk_join(&listing->walk, escaped, path_separator(path), below) : nullptr;
         TRY(inner && match(listing, inner, matches));
         env_free(env, escaped);
     }
@@ -200,7 +201,7 @@ static bool mark_aliases(Env *env, TableFile *files, size_t count) {
     }
     qsort(aliases, count, sizeof *aliases, compare_aliases);
     for (size_t i = 1; i < count; i++)
-        if (!strcmp(aliases[i].real_path, aliases[i - 1].real_path)) aliases[i].file->path = NULL;
+        if (!strcmp(aliases[i].real_path, aliases[i - 1].real_path)) aliases[i].file->path = nullptr;
     arena_free(env, &scratch.paths);
     env_free(env, aliases);
     return true;
@@ -225,9 +226,9 @@ static bool drop_aliases(Listing *listing, size_t first) {
 
 /* A pattern with ** stands for files only, since it reaches those in the directories that it matches. */
 static bool add_glob(Listing *listing, const char *pattern) {
-    bool any_depth = find_any_depth(pattern) != NULL;
+    bool any_depth = find_any_depth(pattern) != nullptr;
     size_t first = count_files(listing);
-    Names matches = {0};
+    Names matches = {};
     listing->table->is_expanded = true;
     TRY(match(listing, pattern, &matches));
     sort_paths(matches.items, matches.count);

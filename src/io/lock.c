@@ -47,11 +47,11 @@ static Liveness judge_free_lock(const LockOwner *owner) {
 }
 
 Liveness lock_examine(int directory, const char *name, LockOwner *owner) {
-    *owner = (LockOwner){0};
+    *owner = (LockOwner){};
     int file = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (file < 0) return errno == ENOENT ? OWNER_UNNAMED : OWNER_MAY_RUN;
     bool is_named = !file_read(file, owner, sizeof *owner, 0);
-    if (!is_named) *owner = (LockOwner){0};
+    if (!is_named) *owner = (LockOwner){};
     owner->node[sizeof owner->node - 1] = '\0';
     int error = flock(file, LOCK_SH | LOCK_NB) ? errno : 0;
     close(file);

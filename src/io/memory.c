@@ -20,12 +20,12 @@ typedef struct {
 static void *open_reader(Env *env, Table *table, const bool *used) {
     (void)used;
     Reader *reader = env_alloc(env, sizeof *reader);
-    if (!reader || !column_open(env, &reader->scratch)) return NULL;
+    if (!reader || !column_open(env, &reader->scratch)) return nullptr;
     reader->env = env;
     reader->table = table;
     reader->emitter = (mpjoin_emitter){.env = env, .width = table->columns.count};
     if (table->spec->generate && !(reader->emitter.columns = columns_new(env, table->columns.count)))
-        return NULL;
+        return nullptr;
     return reader;
 }
 
@@ -88,7 +88,7 @@ static bool load_array(Reader *reader, const mpjoin_array *array, size_t count, 
     } else {
         const char *const *strings = (const char *const *)array->values + reader->first;
         for (size_t i = 0; i < count; i++) {
-            out->cells[i] = strings[i] ? cell_of(strings[i], strlen(strings[i])) : (Cell){0};
+            out->cells[i] = strings[i] ? cell_of(strings[i], strlen(strings[i])) : (Cell){};
             TRY(cell_keep(reader->env, arena, &out->cells[i])); /* for the slack behind it */
         }
     }
@@ -144,7 +144,7 @@ static bool name_columns(Env *env, Table *table) {
 
 bool memory_table_open(Comm *comm, Table *table) {
     Env *env = comm->env;
-    bool generated = table->spec->generate != NULL;
+    bool generated = table->spec->generate != nullptr;
     TRY(name_columns(env, table) && comm_vote(comm, (Vote){.value = {table->spec->rows}}));
     table->format = &memory_format;
     table->has_names = true;

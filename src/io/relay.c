@@ -48,7 +48,7 @@ static bool join_pages(Spool *spool, size_t first, size_t count, Buffer *outbox,
 
 bool relay_pages(Comm *comm, Spool *spool, Audience audience, PageFn *deliver, void *context) {
     size_t limit = min_size(TURN_BYTES_PER_RANK * (size_t)comm->size, env_share(comm->env) / 12);
-    Buffer inbox = {0}, outbox = {0};
+    Buffer inbox = {}, outbox = {};
     for (size_t next = 0, count;; next += count) {
         Vote offer = offer_pages(spool, next, limit);
         TRY(comm_vote(comm, offer));

@@ -12,12 +12,13 @@
 #define UNPACK_WITH(command) "Unpack it first, as with " command
 
 /* The names of what libarchive reads are its own, as in archive_read_support_filter_xz(). */
-static const FileKind gzip = {"gzip", CONTENT_GZIP, NULL}, zlib = {"deflate", CONTENT_ZLIB, NULL},
-                      zstd = {"zstd", CONTENT_ZSTD, NULL}, bzip2 = {"bzip2", CONTENT_COMPRESSED, NULL},
-                      xz = {"xz", CONTENT_COMPRESSED, NULL}, lzma = {"lzma", CONTENT_COMPRESSED, NULL},
-                      lzip = {"lzip", CONTENT_COMPRESSED, NULL}, lz4 = {"lz4", CONTENT_COMPRESSED, NULL},
-                      lzw = {"compress", CONTENT_COMPRESSED, NULL}, zip = {"zip", CONTENT_ARCHIVE, NULL},
-                      tar = {"tar", CONTENT_ARCHIVE, NULL};
+static const FileKind gzip = {"gzip", CONTENT_GZIP, nullptr}, zlib = {"deflate", CONTENT_ZLIB, nullptr},
+                      zstd = {"zstd", CONTENT_ZSTD, nullptr}, bzip2 = {"bzip2", CONTENT_COMPRESSED, nullptr},
+                      xz = {"xz", CONTENT_COMPRESSED, nullptr}, lzma = {"lzma", CONTENT_COMPRESSED, nullptr},
+                      lzip = {"lzip", CONTENT_COMPRESSED, nullptr},
+                      lz4 = {"lz4", CONTENT_COMPRESSED, nullptr},
+                      lzw = {"compress", CONTENT_COMPRESSED, nullptr},
+                      zip = {"zip", CONTENT_ARCHIVE, nullptr}, tar = {"tar", CONTENT_ARCHIVE, nullptr};
 
 const FileKind hdf5_kind = {"HDF5 data", CONTENT_HDF5,
                             "HDF5 is read from a plain file: give that file's path."};
@@ -74,11 +75,9 @@ typedef struct {
     bool is_weak; /* a text might begin so, and the head must be binary too */
 } Signature;
 
-#define AT(offset, kind, magic)                                                                              \
-    { &(kind), magic, sizeof(magic) - 1, offset, false }
+#define AT(offset, kind, magic) {&(kind), magic, sizeof(magic) - 1, offset, false}
 #define SURE(kind, magic) AT(0, kind, magic)
-#define WEAK(kind, magic)                                                                                    \
-    { &(kind), magic, sizeof(magic) - 1, 0, true }
+#define WEAK(kind, magic) {&(kind), magic, sizeof(magic) - 1, 0, true}
 
 /* A tar file comes first, as it begins with a member's name, which may be anything. */
 static const Signature signatures[] = {
@@ -179,7 +178,7 @@ static bool has_magic(Head head, const Signature *signature) {
 static const FileKind *kind_by_magic(Head head) {
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (has_magic(head, &signatures[i])) return signatures[i].kind;
-    return NULL;
+    return nullptr;
 }
 
 static uint32_t big_endian(const char *text) {
@@ -199,8 +198,8 @@ const FileKind *kind_of(Head head, const char *name) {
     if (kind || encoding_shown(head)) return kind;
     if (is_hadoop_block(head)) return &hadoop_blocks;
     for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (path_ends_with(name, endings[i].ending)) return head_is_binary(head) ? endings[i].kind : NULL;
-    return NULL;
+        if (path_ends_with(name, endings[i].ending)) return head_is_binary(head) ? endings[i].kind : nullptr;
+    return nullptr;
 }
 
 const FileKind *kind_of_zip(const char *member) {
@@ -208,7 +207,7 @@ const FileKind *kind_of_zip(const char *member) {
         starts_with(member, "docProps/") || starts_with(member, "xl/worksheets/"))
         return &excel;
     if (!strcmp(member, "mimetype")) return &open_document;
-    return path_ends_with(member, ".npy") ? &numpy : NULL;
+    return path_ends_with(member, ".npy") ? &numpy : nullptr;
 }
 
 static size_t count_any_of(Head head, size_t at, const char *bytes) {
@@ -223,7 +222,7 @@ static bool failed_in_json(Head head, size_t at, const json_error_t *error) {
     enum { LONGEST_TOKEN = 8 };
     size_t stop = at + (size_t)error->position;
     if (head.size == HEAD_BYTES && stop + LONGEST_TOKEN >= head.size) return true;
-    return memmem(head.bytes + at, stop - at, "\":", 2) != NULL;
+    return memmem(head.bytes + at, stop - at, "\":", 2) != nullptr;
 }
 
 /* It is JSON if it is nothing but objects and arrays, with no two on a line that a separator divides. */
@@ -231,15 +230,15 @@ const FileKind *kind_of_json(Head head) {
     size_t at = head_bom_size(head);
     at += count_any_of(head, at, " \t\r\n");
     do {
-        if (at == head.size || (head.bytes[at] != '{' && head.bytes[at] != '[')) return NULL;
+        if (at == head.size || (head.bytes[at] != '{' && head.bytes[at] != '[')) return nullptr;
         json_error_t error;
         json_t *value = json_loadb(head.bytes + at, head.size - at,
                                    JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &error);
-        if (!value) return failed_in_json(head, at, &error) ? &json : NULL;
+        if (!value) return failed_in_json(head, at, &error) ? &json : nullptr;
         json_decref(value);
         at += (size_t)error.position;
         size_t gap = count_any_of(head, at, " \t\r\n,");
-        if (gap && at + gap < head.size && !memchr(head.bytes + at, '\n', gap)) return NULL;
+        if (gap && at + gap < head.size && !memchr(head.bytes + at, '\n', gap)) return nullptr;
         at += gap;
     } while (at < head.size);
     return &json;

@@ -39,9 +39,9 @@ static void release(void *source) {
 
 Source *source_new(Env *env) {
     Source *source = env_alloc(env, sizeof *source);
-    if (!source) return NULL;
+    if (!source) return nullptr;
     *source = (Source){.env = env, .descriptor = -1};
-    return env_defer(env, release, source) ? source : NULL;
+    return env_defer(env, release, source) ? source : nullptr;
 }
 
 static bool cannot_read(const Source *source, const char *cause) {
@@ -94,7 +94,7 @@ static bool add_layer(Source *source, const Decoder *decoder, const char *format
     layer->env = source->env;
     layer->path = source->file->path;
     layer->format = format;
-    layer->below = layer == source->layers ? NULL : layer - 1;
+    layer->below = layer == source->layers ? nullptr : layer - 1;
     return stream_open(layer, decoder);
 }
 
@@ -105,7 +105,7 @@ static const Decoder *decoder_for(const FileKind *kind) {
     case CONTENT_ZSTD: return &zstd_decoder;
     case CONTENT_COMPRESSED: return &compression_decoder;
     case CONTENT_ARCHIVE: return &archive_decoder;
-    default: return NULL;
+    default: return nullptr;
     }
 }
 
@@ -131,7 +131,7 @@ bool check_not_json(Env *env, const TableFile *file, Head head, bool packed) {
 
 static bool open_layers(Source *source) {
     const TableFile *file = source->file;
-    TRY(add_layer(source, &file_decoder, NULL));
+    TRY(add_layer(source, &file_decoder, nullptr));
     *(Source **)source->layers->state = source;
     source->layers->length = file->bytes;
     Head head;

@@ -6,13 +6,13 @@
 static void free_state(Stream *stream) {
     if (stream->state && stream->decoder->free) stream->decoder->free(stream);
     env_free(stream->env, stream->state);
-    stream->state = NULL;
+    stream->state = nullptr;
 }
 
 bool stream_open(Stream *stream, const Decoder *decoder) {
     if (stream->decoder != decoder) free_state(stream);
     stream->decoder = decoder;
-    stream->member = NULL;
+    stream->member = nullptr;
     stream->length = 0;
     if (!stream->state) TRY(stream->state = env_alloc(stream->env, decoder->state_size));
     if (!stream->buffer) TRY(stream->buffer = env_alloc(stream->env, STREAM_BUFFER_BYTES + HEAD_BYTES));
@@ -28,7 +28,7 @@ void stream_free(Stream *stream) {
     stream_close(stream);
     free_state(stream);
     env_free(stream->env, stream->buffer);
-    stream->buffer = NULL;
+    stream->buffer = nullptr;
 }
 
 static bool decode(Stream *stream, char *out, size_t size, size_t *got) {

@@ -21,7 +21,7 @@ static bool describe_file_count(Env *env, Table *table) {
     size_t count = table->file_count;
     if (count == 1 && !table->is_expanded) return true;
     table->description = env_print(env, "%s, %zu file%s", table->description, count, count == 1 ? "" : "s");
-    return table->description != NULL;
+    return table->description != nullptr;
 }
 
 static bool last_column_is_empty(const Table *table) {
@@ -32,7 +32,7 @@ static bool last_column_is_empty(const Table *table) {
 
 static bool apply_given_names(Env *env, Table *table) {
     if (!table->spec->dialect.columns || table->words || table->spec->lines) return true;
-    Names given = {0};
+    Names given = {};
     TRY(names_split(env, table->spec->dialect.columns, &given));
     size_t count = table->columns.count;
     if (given.count > MAX_COLUMNS)
@@ -45,10 +45,10 @@ static bool apply_given_names(Env *env, Table *table) {
         env_hint(env, "To name the columns of one table only, pass --columns TABLE=a,b,c");
         return false;
     }
-    if (!count) table->notations = NULL;
+    if (!count) table->notations = nullptr;
     table->columns = given;
     table->has_names = true;
-    table->first_row = (Names){0};
+    table->first_row = (Names){};
     return true;
 }
 
@@ -93,7 +93,7 @@ static bool carry_names(Parcel *parcel, Names *names) {
     size_t count = names->count;
     TRY(CARRY(parcel, count));
     for (size_t i = 0; i < count; i++) {
-        const char *name = parcel->unpacking ? NULL : names->items[i];
+        const char *name = parcel->unpacking ? nullptr : names->items[i];
         TRY(carry_text(parcel, &name));
         if (parcel->unpacking) TRY(names_add(parcel->env, names, name));
     }
@@ -145,14 +145,14 @@ static bool share_paths(Comm *comm, TableFile *files, size_t count) {
 
 /* A list may take tens of MiB, so it is sent from its place and not in the parcel. */
 static bool share_files(Comm *comm, Table *table, TableFile **files, size_t *count) {
-    Buffer list = {0};
+    Buffer list = {};
     if (comm->rank == 0)
         list = (Buffer){(char *)*files, *count * sizeof(TableFile), *count * sizeof(TableFile)};
     TRY(comm_broadcast(comm, 0, &list));
     *files = (TableFile *)(void *)list.data;
     *count = list.size / sizeof(TableFile);
     for (size_t i = 0; comm->rank != 0 && i < *count; i++) {
-        (*files)[i].opened = NULL;
+        (*files)[i].opened = nullptr;
         (*files)[i].table = table;
     }
     return share_paths(comm, *files, *count);
@@ -193,7 +193,7 @@ static bool describe_table(Env *env, Table *table, const Mentions *mentions) {
 
 bool table_open(Comm *comm, Table *table, const Mentions *mentions) {
     Env *env = comm->env;
-    table->columns = table->first_row = (Names){0};
+    table->columns = table->first_row = (Names){};
     if (table->spec->arrays || table->spec->generate)
         return memory_table_open(comm, table) && default_notations(env, table);
     if (comm->rank == 0) TRY(describe_table(env, table, mentions));

@@ -36,7 +36,7 @@ static void free_nothing(void *identity) {
 
 void walk_reset(Walk *walk) {
     tdestroy(walk->entered, free_nothing);
-    walk->entered = NULL;
+    walk->entered = nullptr;
 }
 
 static int compare_identities(const void *a, const void *b) {
@@ -95,14 +95,14 @@ bool walk_entries(Walk *walk, const char *path, Names *entries) {
 static bool stat_entry(Walk *walk, const char *path, struct stat *status, bool *is_new_directory) {
     *is_new_directory = false;
     if (!stat(path, status)) return !S_ISDIR(status->st_mode) || walk_enter(walk, status, is_new_directory);
-    *status = (struct stat){0};
+    *status = (struct stat){};
     return errno == ENOENT || errno == ELOOP || path_unreadable(walk->env, path, errno);
 }
 
 /* Breadth first, with the list as the queue, so a directory is known by its shortest path. */
 bool walk_directories(Walk *walk, const char *path, Names *directories) {
     for (size_t next = directories->count; path; next++) {
-        Names entries = {0};
+        Names entries = {};
         TRY(list_directory(walk, path, false, &entries));
         for (size_t i = 0; i < entries.count; i++) {
             struct stat status;
@@ -111,13 +111,13 @@ bool walk_directories(Walk *walk, const char *path, Names *directories) {
             if (is_new) TRY(names_add(walk->env, directories, entries.items[i]));
         }
         env_free(walk->env, (void *)entries.items);
-        path = next < directories->count ? directories->items[next] : NULL;
+        path = next < directories->count ? directories->items[next] : nullptr;
     }
     return true;
 }
 
 bool walk_holds_data(Walk *walk, const char *path, bool *found) {
-    Names entries = {0};
+    Names entries = {};
     TRY(walk_entries(walk, path, &entries));
     *found = false;
     for (size_t i = 0; i < entries.count && !*found; i++) {

@@ -17,7 +17,7 @@ struct WordSplitter {
 
 WordSplitter *word_splitter_new(Env *env, const mpjoin_words *rules) {
     WordSplitter *splitter = env_alloc(env, sizeof *splitter);
-    return splitter && tokens_init(&splitter->tokens, env, rules) ? splitter : NULL;
+    return splitter && tokens_init(&splitter->tokens, env, rules) ? splitter : nullptr;
 }
 
 /* `run` is the length of the word so far. */
@@ -35,7 +35,7 @@ const char *word_splitter_check(const WordSplitter *splitter, Cell text) {
     size_t size = cell_size(text), run = 0;
     bool is_large = FOLDED_ROOM(size) > MAX_WORD_BYTES;
     if (!folding_is_needed(folding))
-        return is_large && has_long_word(bytes, size, &run) ? WORD_TOO_LONG : NULL;
+        return is_large && has_long_word(bytes, size, &run) ? WORD_TOO_LONG : nullptr;
     for (size_t at = 0; at < size;) {
         char out[FOLDED_ROOM(CHECK_BYTES)];
         Folded folded = fold_text(folding, bytes + at, min_size(size - at, CHECK_BYTES), size - at, run, out);
@@ -43,7 +43,7 @@ const char *word_splitter_check(const WordSplitter *splitter, Cell text) {
         if (folded.invalid) return NOT_UTF8;
         at += folded.read;
     }
-    return NULL;
+    return nullptr;
 }
 
 void word_splitter_begin(WordSplitter *splitter, const Cell *texts, size_t count) {

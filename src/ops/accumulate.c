@@ -1,5 +1,7 @@
 #include "ops/accumulate.h"
 
+#include <stdckdint.h>
+
 #include "simd/compute.h"
 
 /* Finer values are rare, and would leave the others too few whole digits. */
@@ -10,7 +12,7 @@ bool accumulation_merge(Env *env, Arena *arena, Accumulation kind, Cell *state, 
     bool adds = kind <= ACCUMULATE_SUM;
     int64_t sum;
     if (adds && state->high == other.high && decimal_is_small(other) &&
-        !__builtin_add_overflow((int64_t)state->low, (int64_t)other.low, &sum) && sum != MISSING_INT) {
+        !ckd_add(&sum, (int64_t)state->low, (int64_t)other.low) && sum != MISSING_INT) {
         state->low = (uint64_t)sum;
         return true;
     }
@@ -70,11 +72,11 @@ static bool refine_scale(Tally *tally, Arena *arena, unsigned scale) {
     int64_t factor = powers_of_ten[scale - tally->scale];
     for (size_t id = 0; id < tally->table->index.count; id++) {
         int64_t *state = state_at(states, id), old = *state;
-        if (old == MISSING_INT || !__builtin_mul_overflow(old, factor, state)) continue;
+        if (old == MISSING_INT || !ckd_mul(state, old, factor)) continue;
         *state = tally->kind > ACCUMULATE_SUM ? MISSING_INT : 0;
         TRY(add_to_excess(tally, arena, id, decimal_small(old, tally->scale)));
     }
-    if (__builtin_mul_overflow(tally->bound, factor, &tally->bound)) tally->bound = UINT64_MAX;
+    if (ckd_mul(&tally->bound, tally->bound, factor)) tally->bound = UINT64_MAX;
     tally->scale = scale;
     return true;
 }
@@ -86,7 +88,7 @@ static bool add_with_care(Tally *tally, Arena *arena, const int64_t *values, con
         int64_t *state = state_at(states, ids[i]), old = *state, sum;
         /* Masks and not branches, since neither a missing value nor a new group can be predicted. */
         int64_t absent = -(int64_t)(values[i] == MISSING_INT), fresh = -(int64_t)(old == MISSING_INT);
-        if (UNLIKELY(__builtin_add_overflow(old & ~fresh, values[i] & ~absent, &sum) || sum == MISSING_INT))
+        if (UNLIKELY(ckd_add(&sum, old & ~fresh, values[i] & ~absent) || sum == MISSING_INT))
             TRY(add_to_excess(tally, arena, ids[i], decimal_small(values[i], tally->scale)));
         else
             *state = sum | (absent & fresh & MISSING_INT);
@@ -140,10 +142,10 @@ ALWAYS_INLINE void add_plainly(const Tally *tally, bool and_count, const int64_t
 /* The input's values on the tally's scale, in `spare` if need be; NULL if they do not fit an int64 there. */
 static const int64_t *on_scale(const Tally *tally, const Column *input, size_t count, int64_t *spare,
                                unsigned *bits) {
-    if (!input->narrow || input->scale > tally->scale) return NULL;
+    if (!input->narrow || input->scale > tally->scale) return nullptr;
     Scaled scaled = {input->ints, powers_of_ten[tally->scale - input->scale]};
     *bits = input->bits + bit_length((uint64_t)scaled.factor - 1);
-    if (*bits > NARROW_BITS) return NULL;
+    if (*bits > NARROW_BITS) return nullptr;
     if (scaled.factor == 1) return input->ints;
     compute_kernels(tally->table->env)->rescale(scaled, count, spare);
     return spare;

@@ -8,14 +8,14 @@ Column *batch_column(Batch *batch, size_t slot) {
     Column *column = &batch->columns[slot];
     if (!batch->fill || batch->filled[slot] == batch->frame.stamp) return column;
     batch->filled[slot] = batch->frame.stamp;
-    return batch->fill(batch->context, slot, column) ? column : NULL;
+    return batch->fill(batch->context, slot, column) ? column : nullptr;
 }
 
 static Column *load(Origin *origin, size_t slot, const Frame *frame, const uint32_t *rows, Column *scratch) {
     Column *whole = batch_column((Batch *)origin, slot);
     if (!whole || !rows) return whole;
     return column_gather(frame->evaluator->env, frame->arena, scratch, whole, rows, frame->count) ? scratch
-                                                                                                  : NULL;
+                                                                                                  : nullptr;
 }
 
 static void make_room(Batch *batch, size_t rows) {
@@ -27,15 +27,15 @@ static void make_room(Batch *batch, size_t rows) {
 Batch *batch_new(Evaluator *evaluator, const Values *values, Operator *next) {
     Env *env = evaluator->env;
     Batch *batch = env_alloc(env, sizeof *batch);
-    if (!batch || !origin_open(&batch->origin, evaluator, values)) return NULL;
+    if (!batch || !origin_open(&batch->origin, evaluator, values)) return nullptr;
     batch->origin.load = load;
     batch->values = *values;
     batch->next = next;
     batch->frame = (Frame){.evaluator = evaluator, .arena = &batch->arena};
-    frame_add_origin(&batch->frame, &batch->origin, NULL);
+    frame_add_origin(&batch->frame, &batch->origin, nullptr);
     batch->filled = env_alloc(env, values->count * sizeof *batch->filled);
     batch->columns = env_alloc(env, values->count * sizeof(Column));
-    if (!batch->filled || !batch->columns || !rooms_open(&batch->rooms, env, values->count)) return NULL;
+    if (!batch->filled || !batch->columns || !rooms_open(&batch->rooms, env, values->count)) return nullptr;
     make_room(batch, SMALL_ROOM_ROWS);
     return batch;
 }

@@ -125,7 +125,7 @@ static bool choose_text(bool by_missing_words, const Operands *in) {
     for (size_t i = 0; i < in->count; i++) {
         Cell a = in->a->cells[i], b = in->b->cells[i];
         if (by_missing_words)
-            in->out->cells[i] = !cell_is_missing_word(a) ? a : !cell_is_missing_word(b) ? b : (Cell){0};
+            in->out->cells[i] = !cell_is_missing_word(a) ? a : !cell_is_missing_word(b) ? b : (Cell){};
         else
             in->out->cells[i] = cell_is_empty(a) ? b : a;
     }
@@ -152,7 +152,7 @@ static void only_if(const Operands *in) {
         return;
     }
     for (size_t i = 0; i < in->count; i++)
-        in->out->cells[i] = in->b->ints[i] == 1 ? in->a->cells[i] : (Cell){0};
+        in->out->cells[i] = in->b->ints[i] == 1 ? in->a->cells[i] : (Cell){};
     column_narrow(in->out, in->count);
 }
 

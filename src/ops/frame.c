@@ -44,11 +44,11 @@ static Column *find_column(Frame *frame, const Value *value, Memo *memo) {
     }
     if (!value->a) {
         env_record(frame->evaluator->env, MPJOIN_FAILED, "internal error: a value was not carried along");
-        return NULL;
+        return nullptr;
     }
     Column *a = frame_get(frame, value->a), *b = a && value->b ? frame_get(frame, value->b) : a;
     Operands operands = {frame->evaluator->env, frame->arena, frame->count, a, b, &memo->scratch};
-    return b && evaluate(value, &operands) ? &memo->scratch : NULL;
+    return b && evaluate(value, &operands) ? &memo->scratch : nullptr;
 }
 
 Column *frame_get(Frame *frame, const Value *value) {

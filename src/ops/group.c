@@ -25,7 +25,7 @@ typedef struct {
     uint32_t ids[BATCH_ROWS];
 } Group;
 
-#define GROUP_OF(pointer, member) ((Group *)((char *)(pointer)-offsetof(Group, member)))
+#define GROUP_OF(pointer, member) ((Group *)((char *)(pointer) - offsetof(Group, member)))
 
 bool grouping_values(Env *env, const Grouping *grouping, Values *values) {
     TRY(values_add_all(env, values, &grouping->keys));
@@ -64,7 +64,7 @@ static void forget_table(Group *group) {
 }
 
 static bool empty_table(Group *group, Operator *next) {
-    TRY(push_all(group, NULL, next));
+    TRY(push_all(group, nullptr, next));
     forget_table(group);
     return true;
 }
@@ -89,9 +89,9 @@ static bool evict(Operator *self, Frame *frame) {
 
 /* Without keys there is one group, even of no rows. */
 static bool ensure_one_group(Group *group) {
-    TRY(keytable_insert(&group->table, NULL, group->keys, 0, group->ids));
+    TRY(keytable_insert(&group->table, nullptr, group->keys, 0, group->ids));
     for (size_t i = 0; i < group->grouping->count; i++)
-        TRY(tally_add(&group->tallies[i], NULL, NULL, NULL, group->ids, 0));
+        TRY(tally_add(&group->tallies[i], nullptr, nullptr, nullptr, group->ids, 0));
     return true;
 }
 
@@ -103,18 +103,18 @@ static bool add_frame(Group *group, Frame *frame, bool of_states) {
     TRY(frame_get_all(frame, &group->grouping->keys, group->keys) &&
         keytable_insert(&group->table, frame->arena, group->keys, frame->count, group->ids));
     size_t extra = 0;
-    Tally *counter = NULL;
+    Tally *counter = nullptr;
     for (size_t i = 0; i < group->grouping->count; i++) {
         const Accumulator *accumulator = &group->grouping->accumulators[i];
         const Value *value = of_states ? accumulator->state : accumulator->input;
-        const Column *input = NULL;
+        const Column *input = nullptr;
         TRY(!value || (input = frame_get(frame, value)));
         if (!input && i + 1 < group->grouping->count) {
             counter = &group->tallies[i]; /* a grouping has one such at most */
             continue;
         }
         TRY(tally_add(&group->tallies[i], counter, frame->arena, input, group->ids, frame->count));
-        counter = NULL;
+        counter = nullptr;
         extra += tally_extra_bytes(&group->tallies[i]);
     }
     if (group->bypass && outgrows_cache(group)) return empty_table(group, group->bypass);
@@ -159,7 +159,7 @@ bool group_drain(Operator *self, Operator *next) {
 static bool open_group(Group *group, Evaluator *evaluator) {
     Env *env = evaluator->env;
     const Grouping *grouping = group->grouping;
-    Values values = {0};
+    Values values = {};
     TRY(grouping_values(env, grouping, &values));
     TRY(keytable_open(&group->table, env, grouping->keys.count, grouping->count * sizeof(int64_t)));
     TRY(group->tallies = env_alloc(env, grouping->count * sizeof(Tally)));
@@ -176,12 +176,12 @@ static bool open_group(Group *group, Evaluator *evaluator) {
 
 Operator *group_new(Evaluator *evaluator, Store *store, const Grouping *grouping, Operator *bypass) {
     Group *group = env_alloc(evaluator->env, sizeof *group);
-    if (!group) return NULL;
+    if (!group) return nullptr;
     *group = (Group){.base = {add_rows},
                      .absorber = {add_states},
                      .evictor = {evict},
                      .bypass = bypass,
                      .grouping = grouping,
                      .store = store};
-    return open_group(group, evaluator) ? &group->base : NULL;
+    return open_group(group, evaluator) ? &group->base : nullptr;
 }

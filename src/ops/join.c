@@ -92,7 +92,7 @@ static bool push_single_matches(Join *join, Frame *frame, Wanted wanted) {
         join->partners[count] = join->ids[i];
         count += join->ids[i] == NO_ROW ? wanted.unmatched : wanted.matched;
     }
-    return push_pairs(join, frame, count == frame->count ? NULL : join->picks, join->partners, count);
+    return push_pairs(join, frame, count == frame->count ? nullptr : join->picks, join->partners, count);
 }
 
 static bool push_all_matches(Join *join, Frame *frame, Wanted wanted) {
@@ -139,7 +139,7 @@ static bool join_push(Operator *self, Frame *frame) {
     Wanted wanted = wanted_of(join);
     if (join->in_parts || (table->facts->has_duplicates && !wanted.once))
         return push_all_matches(join, frame, wanted);
-    if (complete && wanted.matched) return push_pairs(join, frame, NULL, join->ids, frame->count);
+    if (complete && wanted.matched) return push_pairs(join, frame, nullptr, join->ids, frame->count);
     return push_single_matches(join, frame, wanted);
 }
 
@@ -152,7 +152,8 @@ bool join_push_right_only(Join *join, size_t first, size_t end) {
         }
         Frame *nothing = batch_begin(join->absent, count);
         batch_adopt_cells(join->absent);
-        TRY(push_pairs(join, nothing, NULL, join->partners, count) && env_proceed(nothing->evaluator->env));
+        TRY(push_pairs(join, nothing, nullptr, join->partners, count) &&
+            env_proceed(nothing->evaluator->env));
     }
     return true;
 }
@@ -164,12 +165,13 @@ bool join_left_values(Env *env, const JoinPlan *plan, Values *values) {
 Join *join_new(Evaluator *evaluator, const Program *program, JoinTable *table, Operator *next) {
     Env *env = evaluator->env;
     Join *join = env_alloc(env, sizeof *join);
-    Values left = {0};
-    if (!join || !join_left_values(env, table->plan, &left)) return NULL;
+    Values left = {};
+    if (!join || !join_left_values(env, table->plan, &left)) return nullptr;
     join->base.push = join_push;
     join->next = next;
     join->program = program;
     join->table = table;
-    if (join_keeps_right(table->plan) && !(join->absent = batch_new(evaluator, &left, NULL))) return NULL;
-    return (join->keys = env_alloc(env, table->plan->left_keys.count * sizeof(Column *))) ? join : NULL;
+    if (join_keeps_right(table->plan) && !(join->absent = batch_new(evaluator, &left, nullptr)))
+        return nullptr;
+    return (join->keys = env_alloc(env, table->plan->left_keys.count * sizeof(Column *))) ? join : nullptr;
 }

@@ -54,7 +54,7 @@ static Column *load_with_gaps(Origin *origin, size_t slot, const Frame *frame, c
                               Column *out) {
     load(origin, slot, frame, rows, out);
     for (size_t i = 0; slot < ((JoinTable *)origin)->plan->right_keys.count && i < frame->count; i++)
-        if (rows[i] == NO_ROW) out->cells[i] = (Cell){0};
+        if (rows[i] == NO_ROW) out->cells[i] = (Cell){};
     return out;
 }
 

@@ -68,9 +68,9 @@ Window keytable_survey(KeyTable *table, uint64_t most) {
             wholes += *number >= 0;
         }
         seen += count;
-        if (2 * wholes <= seen || (uint64_t)(high - low) >= most) return (Window){0};
+        if (2 * wholes <= seen || (uint64_t)(high - low) >= most) return (Window){};
     }
-    return wholes ? (Window){low, (uint64_t)(high - low) + 1} : (Window){0};
+    return wholes ? (Window){low, (uint64_t)(high - low) + 1} : (Window){};
 }
 
 static void remember(KeyTable *table, int64_t number, uint32_t id) {
@@ -90,8 +90,8 @@ void keytable_fill_shortcut(KeyTable *table) {
 
 static void drop_shortcut(KeyTable *table) {
     env_free(table->env, table->shortcut);
-    table->shortcut = NULL;
-    table->window = (Window){0};
+    table->shortcut = nullptr;
+    table->window = (Window){};
 }
 
 /* The window leaves room for the keys that arrive before the count has doubled again. */
@@ -131,7 +131,7 @@ static bool reserve_entries(KeyTable *table, size_t count) {
     env_free(table->env, index->slots);
     TRY(index->slots = env_alloc(table->env, sizeof *index->slots << bits));
     index->slot_bits = bits;
-    probe_kernels(table->env)->build(index, NULL);
+    probe_kernels(table->env)->build(index, nullptr);
     return true;
 }
 
@@ -218,14 +218,14 @@ bool keytable_is_full(const KeyTable *table, size_t extra) {
 Buffer keytable_take_index(KeyTable *table) {
     KeyIndex *index = &table->index;
     Buffer memory = {(char *)index->slots, index->slots ? sizeof *index->slots << index->slot_bits : 0, 0};
-    index->slots = NULL;
+    index->slots = nullptr;
     index->slot_bits = 0;
     return memory;
 }
 
 Buffer keytable_take_entries(KeyTable *table) {
     Buffer memory = {table->entries.data, keytable_lead(table) + table->index.count * table->index.stride, 0};
-    table->entries = (Buffer){0};
+    table->entries = (Buffer){};
     return memory;
 }
 

@@ -4,7 +4,7 @@
 
 bool merger_open(Merger *merger, Evaluator *evaluator, const Grouping *grouping, Operator *next) {
     *merger = (Merger){.grouping = grouping};
-    Values values = {0};
+    Values values = {};
     return grouping_values(evaluator->env, grouping, &values) &&
            (merger->batch = batch_new(evaluator, &values, next)) &&
            (merger->last = env_alloc(evaluator->env, values.count * sizeof(Cell)));
@@ -59,5 +59,5 @@ bool merger_add(Merger *merger, const Records *records) {
     size_t most = batch_capacity(merger->batch);
     for (size_t first = 0; first < records->count; first += most)
         TRY(merge_frame(merger, records->items + first, min_size(records->count - first, most)));
-    return records->count || merge_frame(merger, NULL, 0);
+    return records->count || merge_frame(merger, nullptr, 0);
 }

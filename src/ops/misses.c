@@ -3,7 +3,7 @@
 #include "spill/record.h"
 
 ShownKey shown_key(const Cell *cells, size_t count) {
-    ShownKey key = {0};
+    ShownKey key = {};
     size_t size = 0;
     for (size_t i = 0; i < count && size < SHOWN_BYTES; i++) {
         if (i) key.bytes[size++] = ',';

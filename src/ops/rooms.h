@@ -10,7 +10,7 @@
 enum { SMALL_ROOM_ROWS = 32 };
 
 typedef struct {
-    _Alignas(SLACK) Cell cells[SMALL_ROOM_ROWS + BATCH_PADDING];
+    alignas(SLACK) Cell cells[SMALL_ROOM_ROWS + BATCH_PADDING];
     int64_t ints[SMALL_ROOM_ROWS + BATCH_PADDING];
 } SmallRoom;
 

@@ -234,10 +234,10 @@ static bool open_top(Top *top, Env *env) {
 
 Top *top_new(Evaluator *evaluator, Store *store, TopRules rules) {
     Top *top = env_alloc(evaluator->env, sizeof *top);
-    if (!top) return NULL;
+    if (!top) return nullptr;
     top->base.push = top_push;
     top->rules = rules;
     top->candidates.store = store;
     top->window = BATCH_ROWS;
-    return open_top(top, evaluator->env) ? top : NULL;
+    return open_top(top, evaluator->env) ? top : nullptr;
 }

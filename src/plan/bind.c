@@ -12,7 +12,7 @@ static ValuePool *pool_of(Binder *binder) {
 static const Value *refuse(Binder *binder, const Syntax *syntax, const char *complaint) {
     env_record(binder->scope.env, MPJOIN_BAD_USAGE, "%s: %.*s %s", binder->option, syntax->length,
                syntax->text, complaint);
-    return NULL;
+    return nullptr;
 }
 
 static Cell word_of(const Syntax *syntax) {
@@ -50,7 +50,7 @@ const Value *bind_text_as_number(Binder *binder, const Value *text, const char *
     /* Naming the field as a number has it checked as it is read, where a message can give the line. */
     if (!text ||
         (text->op == VALUE_FIELD && !value_field(pool_of(binder), text->table, text->detail, TYPE_NUMBER)))
-        return NULL;
+        return nullptr;
     return value_intern(pool_of(binder), (Value){.op = VALUE_TO_NUMBER,
                                                  .type = TYPE_NUMBER,
                                                  .a = text,
@@ -65,7 +65,7 @@ static const Value *bind_name(Binder *binder, const Syntax *syntax, Want want, c
         return want == WANT_ANY ? word : refuse(binder, syntax, "is text");
     }
     ColumnRef column;
-    if (!scope_find(&binder->scope, syntax, &column, label)) return NULL;
+    if (!scope_find(&binder->scope, syntax, &column, label)) return nullptr;
     static const ValueType types[] = {
         [WANT_ANY] = TYPE_TEXT, [WANT_NUMBER] = TYPE_NUMBER, [WANT_DATE] = TYPE_DAY};
     return bind_column(binder, column, types[want]);
@@ -74,7 +74,7 @@ static const Value *bind_name(Binder *binder, const Syntax *syntax, Want want, c
 static const Value *bind_key(Binder *binder, const Syntax *syntax, Want want) {
     const char *label;
     const Value *key = bind_name(binder, syntax, WANT_ANY, &label);
-    if (!key) return NULL;
+    if (!key) return nullptr;
     if (want == WANT_DATE || !values_contain(&binder->program->grouping.keys, key))
         return refuse(binder, syntax, "must stand inside sum, count, avg, min or max");
     return want == WANT_NUMBER ? bind_text_as_number(binder, key, label) : key;
@@ -90,7 +90,7 @@ static const Syntax *undash(Binder *binder, const Syntax *syntax, Syntax *column
     *column = *syntax;
     column->kind = SYNTAX_COLUMN;
     column->word = env_print(binder->scope.env, "%.*s", syntax->length, syntax->text);
-    if (!column->word) return NULL;
+    if (!column->word) return nullptr;
     return scope_has(&binder->scope, column->word) ? column : syntax;
 }
 
@@ -179,7 +179,7 @@ static const Value *compare_texts(Binder *binder, const Syntax *syntax, const Va
                   .detail = syntax->outcomes,
                   .a = value_as_text(pool, a),
                   .b = value_as_text(pool, b)};
-    if (!test.a || !test.b) return NULL;
+    if (!test.a || !test.b) return nullptr;
     if (a->op != VALUE_CONSTANT && b->op != VALUE_CONSTANT) {
         test.op = VALUE_COMPARE_MIXED;
         test.marks[0] = mark_of(binder, test.a);
@@ -226,17 +226,17 @@ static const Value *bind_compared(Binder *binder, const Syntax *syntax, Want wan
         env_hint(binder->scope.env, "To find missing values, write: is null, or is not null.");
     else
         env_hint(binder->scope.env, "If it is text, put it in single quotes: '%s'.", syntax->word);
-    return NULL;
+    return nullptr;
 }
 
 static const Value *bind_comparison(Binder *binder, const Syntax *syntax) {
     Want want = comparison_want(syntax->a, syntax->b);
     const Value *a = bind_value(binder, syntax->a, want),
-                *b = a ? bind_compared(binder, syntax->b, want) : NULL;
+                *b = a ? bind_compared(binder, syntax->b, want) : nullptr;
     if (!b || !check_constant(binder, syntax, syntax->a, b) || !check_constant(binder, syntax, syntax->b, a))
-        return NULL;
+        return nullptr;
     if (want == WANT_ANY && (!check_spelling(binder, syntax->a, b) || !check_spelling(binder, syntax->b, a)))
-        return NULL;
+        return nullptr;
     if (want == WANT_ANY) return compare_texts(binder, syntax, a, b);
     return value_binary(pool_of(binder), VALUE_COMPARE, TYPE_TRUTH, syntax->outcomes, a, b);
 }
@@ -246,8 +246,9 @@ static const Value *bind_comparison(Binder *binder, const Syntax *syntax) {
 /* Operands of different types are bound a second time, as dates or as numbers. */
 static const Value *bind_alternatives(Binder *binder, const Syntax *syntax, Want want) {
     ValuePool *pool = pool_of(binder);
-    const Value *a = bind_value(binder, syntax->a, want), *b = a ? bind_value(binder, syntax->b, want) : NULL;
-    if (!b) return NULL;
+    const Value *a = bind_value(binder, syntax->a, want),
+                *b = a ? bind_value(binder, syntax->b, want) : nullptr;
+    if (!b) return nullptr;
     if (want != WANT_ANY || a->type == b->type) return value_binary(pool, VALUE_COALESCE, a->type, 0, a, b);
     if (natural_type(syntax) == TYPE_DAY &&
         (syntax->a->kind == SYNTAX_COLUMN || syntax->b->kind == SYNTAX_COLUMN))
@@ -270,7 +271,7 @@ static const Value *bind_coalesce(Binder *binder, const Syntax *syntax, Want wan
         if (known[i].syntax == syntax && known[i].want == want) return known[i].value;
     BoundCoalesce bound = {syntax, want, bind_alternatives(binder, syntax, want)};
     if (!bound.value || !buffer_append(binder->scope.env, binder->coalesces, &bound, sizeof bound))
-        return NULL;
+        return nullptr;
     return bound.value;
 }
 
@@ -282,13 +283,13 @@ static const Value *bind_date_part(Binder *binder, const Syntax *syntax) {
 }
 
 static const Value *accumulate(Binder *binder, Accumulation kind, const Value *input) {
-    return input ? grouping_accumulate(pool_of(binder), &binder->program->grouping, kind, input) : NULL;
+    return input ? grouping_accumulate(pool_of(binder), &binder->program->grouping, kind, input) : nullptr;
 }
 
 static const Value *bind_aggregate(Binder *binder, const Syntax *syntax) {
     if (!binder->on_totals) return refuse(binder, syntax, "is an aggregate, which cannot stand here");
     if (!syntax->a)
-        return grouping_accumulate(pool_of(binder), &binder->program->grouping, ACCUMULATE_COUNT, NULL);
+        return grouping_accumulate(pool_of(binder), &binder->program->grouping, ACCUMULATE_COUNT, nullptr);
     if (syntax->kind != SYNTAX_COUNT && syntax_position(syntax->a) &&
         scope_has(&binder->scope, syntax->a->word))
         return refuse(binder, syntax, "would total a constant: put the column's name in double quotes");
@@ -324,7 +325,7 @@ static const Value *bind_logic(Binder *binder, const Syntax *syntax) {
 static const Value *bind_arithmetic(Binder *binder, const Syntax *syntax) {
     ValuePool *pool = pool_of(binder);
     const Value *a = bind_value(binder, syntax->a, WANT_NUMBER);
-    if (!a) return NULL;
+    if (!a) return nullptr;
     if (syntax->kind == SYNTAX_NEGATE)
         return value_arithmetic(pool, DECIMAL_MULTIPLY, a,
                                 value_constant(pool, TYPE_NUMBER, decimal_small(-1, 0)));
@@ -360,7 +361,7 @@ static const Value *bind_kind(Binder *binder, const Syntax *syntax, Want want) {
 const Value *bind_value(Binder *binder, const Syntax *syntax, Want want) {
     Syntax column;
     syntax = undash(binder, syntax, &column);
-    const Value *value = syntax ? bind_kind(binder, syntax, want) : NULL;
+    const Value *value = syntax ? bind_kind(binder, syntax, want) : nullptr;
     if (value && want == WANT_DATE && value->type != TYPE_DAY) return refuse(binder, syntax, "is not a date");
     return value;
 }
@@ -368,7 +369,7 @@ const Value *bind_value(Binder *binder, const Syntax *syntax, Want want) {
 const Value *bind_item(Binder *binder, const Item *item, Want want, const char **name) {
     Syntax column;
     const Syntax *syntax = undash(binder, item->expression, &column);
-    if (!syntax) return NULL;
+    if (!syntax) return nullptr;
     *name = item->text;
     bool is_column = !binder->on_totals && (syntax->kind == SYNTAX_COLUMN || syntax_position(syntax));
     const Value *value = is_column ? bind_name(binder, syntax, want, name) : bind_value(binder, syntax, want);

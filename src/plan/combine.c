@@ -24,7 +24,7 @@ static bool needs_rows(const Rewrite *rewrite, const Value *value) {
 
 static bool join_part(Rewrite *rewrite, const Value *whole, const Value **part, const Value *more) {
     *part = *part ? value_binary(rewrite->pool, whole->op, whole->type, whole->detail, *part, more) : more;
-    return *part != NULL;
+    return *part != nullptr;
 }
 
 /* Sorts the operands of a chain of operations like `like` into those of the input and the others. */
@@ -40,7 +40,7 @@ static bool separate(Rewrite *rewrite, const Value *value, const Value *like, co
 }
 
 static const Value *only_if(Rewrite *rewrite, const Value *number, const Value *condition) {
-    return number ? value_binary(rewrite->pool, VALUE_ONLY_IF, number->type, 0, number, condition) : NULL;
+    return number ? value_binary(rewrite->pool, VALUE_ONLY_IF, number->type, 0, number, condition) : nullptr;
 }
 
 /* A partial state over the rows that pass the mask. `input` may be NULL, to count them. */
@@ -49,15 +49,15 @@ static const Value *accumulate_early(Rewrite *rewrite, Accumulation kind, const 
     if (!rewrite->mask) return grouping_accumulate(pool, &rewrite->partial, kind, input);
     if (input && input->type == TYPE_TEXT) {
         const Value *present = value_is_present(pool, input);
-        if (!(input = only_if(rewrite, present, present))) return NULL;
+        if (!(input = only_if(rewrite, present, present))) return nullptr;
     }
     input = only_if(rewrite, input ? input : rewrite->mask, rewrite->mask);
-    return input ? grouping_accumulate(pool, &rewrite->partial, kind, input) : NULL;
+    return input ? grouping_accumulate(pool, &rewrite->partial, kind, input) : nullptr;
 }
 
 static bool split_accumulator(Rewrite *rewrite, Accumulator *total) {
     static const Value product = {.op = VALUE_ARITHMETIC, .type = TYPE_NUMBER, .detail = DECIMAL_MULTIPLY};
-    const Value *early = NULL, *late = NULL;
+    const Value *early = nullptr, *late = nullptr;
     TRY(!total->input || separate(rewrite, total->input, &product, &early, &late));
     if (total->kind == ACCUMULATE_MIN || total->kind == ACCUMULATE_MAX) {
         rewrite->possible &= !early || !late;
@@ -70,7 +70,7 @@ static bool split_accumulator(Rewrite *rewrite, Accumulator *total) {
         TRY(late = value_is_present(rewrite->pool, late));
     total->input = late ? value_arithmetic(rewrite->pool, DECIMAL_MULTIPLY, state, late) : state;
     total->kind = counts ? ACCUMULATE_COUNTS : ACCUMULATE_SUM;
-    return total->input != NULL;
+    return total->input != nullptr;
 }
 
 /* More keys than one join's may leave about as many partial rows as rows, which pays only before a shuffle.
@@ -101,7 +101,7 @@ static bool split_filter(Rewrite *rewrite, const Value *where) {
     if (!rewrite->mask) return true;
     const Value *none = value_constant(rewrite->pool, TYPE_NUMBER, decimal_small(0, 0));
     const Value *some_pass = value_binary(rewrite->pool, VALUE_COMPARE, TYPE_TRUTH, IF_GREATER,
-                                          accumulate_early(rewrite, ACCUMULATE_COUNT, NULL), none);
+                                          accumulate_early(rewrite, ACCUMULATE_COUNT, nullptr), none);
     return some_pass && join_part(rewrite, &conjunction, &rewrite->late, some_pass);
 }
 
@@ -109,7 +109,7 @@ bool combine_before_joins(Program *program) {
     Grouping *grouping = &program->grouping;
     if (!program->join_count || !grouping->count || program->text) return true;
     Rewrite rewrite = {.pool = &program->pool, .possible = true};
-    const Value *weight = grouping_accumulate(rewrite.pool, &rewrite.partial, ACCUMULATE_COUNT, NULL);
+    const Value *weight = grouping_accumulate(rewrite.pool, &rewrite.partial, ACCUMULATE_COUNT, nullptr);
     Accumulator *totals = env_alloc(rewrite.pool->env, grouping->count * sizeof *totals);
     TRY(weight && totals && choose_keys(&rewrite, program) && split_filter(&rewrite, program->where));
     for (size_t i = 0; i < grouping->count; i++) {
@@ -117,7 +117,7 @@ bool combine_before_joins(Program *program) {
         TRY(split_accumulator(&rewrite, &totals[i]));
     }
     if (!rewrite.possible) return true;
-    TRY(program->weight_kept = accumulate_early(&rewrite, ACCUMULATE_COUNT, NULL));
+    TRY(program->weight_kept = accumulate_early(&rewrite, ACCUMULATE_COUNT, nullptr));
     program->combines_first = true;
     program->partial = rewrite.partial;
     program->weight = weight;

@@ -3,7 +3,7 @@
 /* Ends the line in `out`, and starts another. */
 static bool end_line(Env *env, Buffer *out, Names *lines) {
     TRY(names_add(env, lines, out->data));
-    *out = (Buffer){0};
+    *out = (Buffer){};
     return true;
 }
 
@@ -53,7 +53,7 @@ static bool print_results(Env *env, const Results *results, Buffer *out) {
 
 bool program_explain(Env *env, const Program *program, Names *lines) {
     const mpjoin_plan *plan = program->plan;
-    Buffer out = {0};
+    Buffer out = {};
     TRY(buffer_print(env, &out, "read %s, a slice on each rank", program->schemas[0].name) &&
         end_line(env, &out, lines));
     TRY(!program->combines_first || names_add(env, lines, "combine its rows by key before the lookups"));

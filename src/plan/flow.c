@@ -2,7 +2,7 @@
 
 /* Whether a missing `field` makes the value missing. coalesce() is the user's own answer to that. */
 static bool depends_on(const Value *value, const Value *field) {
-    if (!value || value == field) return value != NULL;
+    if (!value || value == field) return value != nullptr;
     if (value->op == VALUE_COALESCE) return false;
     return depends_on(value->a, field) || depends_on(value->b, field);
 }
@@ -49,7 +49,7 @@ static bool order_rows(Program *program) {
 static bool list_uses(const Program *program, Values *uses) {
     Env *env = program->pool.env;
     const Value *optional[] = {program->where, program->text, program->weight, program->weight_kept,
-                               program->totals ? NULL : program->top.order};
+                               program->totals ? nullptr : program->top.order};
     for (size_t i = 0; i < COUNT_OF(optional); i++)
         TRY(!optional[i] || values_add(env, uses, optional[i]));
     for (size_t i = 0; i < program->grouping.count; i++)
@@ -95,7 +95,7 @@ static bool collect_besides(const Program *program, const Values *uses, uint32_t
 
 bool flow_trace(Program *program) {
     Env *env = program->pool.env;
-    Values uses = {0};
+    Values uses = {};
     TRY(program->grouping.count || order_rows(program));
     TRY(list_uses(program, &uses));
     for (size_t j = program->join_count; j-- > 0;) {

@@ -31,10 +31,10 @@ static Token quoted_token(const char *begin) {
 static const char *skip_date(const char *begin) {
     const char *at = skip_digits(begin);
     char separator = *at;
-    if (at - begin != 4 || (separator != '-' && separator != '/')) return NULL;
+    if (at - begin != 4 || (separator != '-' && separator != '/')) return nullptr;
     for (int part = 0; part < 2; part++) {
         const char *end = *at == separator ? skip_digits(at + 1) : at;
-        if (end - at != 2 && end - at != 3) return NULL;
+        if (end - at != 2 && end - at != 3) return nullptr;
         at = end;
     }
     return at;

@@ -13,8 +13,8 @@ const Value *grouping_accumulate(ValuePool *pool, Grouping *grouping, Accumulati
     bool keeps_type = kind >= ACCUMULATE_MIN && input->type != TYPE_TRUTH;
     const Value *state = value_supplied(pool, keeps_type ? input->type : TYPE_NUMBER);
     Accumulator *all =
-        state ? env_grow_list(pool->env, grouping->accumulators, grouping->count, sizeof *all) : NULL;
-    if (!all || !hash_index_add(pool->env, &grouping->by_input, hash)) return NULL;
+        state ? env_grow_list(pool->env, grouping->accumulators, grouping->count, sizeof *all) : nullptr;
+    if (!all || !hash_index_add(pool->env, &grouping->by_input, hash)) return nullptr;
     grouping->accumulators = all;
     all[grouping->count++] = (Accumulator){kind, input, state};
     return state;
@@ -32,7 +32,7 @@ static Result *result_named(const Results *results, const char *name) {
         Result *result = &results->items[results->named[search.item]];
         if (names_match(result->name, name)) return result;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool name_result(Env *env, Results *results, size_t index, const char *name) {
@@ -102,7 +102,7 @@ static bool bind_filter_and_words(Binder *binder, const Request *request) {
     TRY(program->text = bind_item(binder, &request->text.items[0], WANT_ANY, &name));
     if (program->text->op != VALUE_FIELD || program->text->table)
         return env_refuse(program->pool.env, "--text: %s is not a column of the input", name);
-    return (program->word = value_supplied(&program->pool, TYPE_TEXT)) != NULL;
+    return (program->word = value_supplied(&program->pool, TYPE_TEXT)) != nullptr;
 }
 
 static bool select_all(Binder *binder, Results *results) {
@@ -119,7 +119,7 @@ static bool select_all(Binder *binder, Results *results) {
 static bool bind_selection(Binder *binder, const ItemList *select, Results *results) {
     binder->option = select->option;
     for (size_t i = 0; i < select->count; i++) {
-        const char *name = NULL;
+        const char *name = nullptr;
         const Value *value = bind_item(binder, &select->items[i], WANT_ANY, &name);
         TRY(add_result(binder->program, results, name, value));
     }
@@ -149,7 +149,7 @@ static bool bind_aggregates(Binder *binder, const ItemList *aggregates) {
         const Item *item = &aggregates->items[i];
         if (!item->expression->has_aggregate)
             return env_refuse(program->pool.env, "--agg: %s needs sum, count, avg, min or max", item->text);
-        const char *name = NULL;
+        const char *name = nullptr;
         const Value *value = bind_item(&on_totals, item, WANT_ANY, &name);
         TRY(add_result(program, &program->results, name, value));
         if (item->expression->kind == SYNTAX_COUNT)
@@ -187,7 +187,7 @@ static bool find_result(const Program *program, const char *option, const Item *
     size_t position = syntax->kind == SYNTAX_COLUMN ? name_position(name) : syntax_position(syntax);
     *found = named ? (size_t)(named - results->items) : position - 1;
     if (*found < results->count) return true;
-    Buffer list = {0};
+    Buffer list = {};
     for (size_t i = 0; i < results->count; i++)
         TRY(buffer_print(program->pool.env, &list, "%s%s", i ? ", " : "", results->items[i].name));
     return env_refuse(program->pool.env, "%s: the result has no column %s; its columns are %s", option,
@@ -203,12 +203,12 @@ static bool rank_by_result(Binder *binder, size_t index, Ranking *ranking) {
         /* A date among the keys is ranked as its group's latest, which is itself. */
         Program *program = binder->program;
         ranking->order = grouping_accumulate(&program->pool, &program->grouping, ACCUMULATE_MAX, value->a);
-        return ranking->order != NULL;
+        return ranking->order != nullptr;
     }
     ranking->order = value->type != TYPE_TEXT ? value
                      : total_as_text          ? value->a
                                               : bind_text_as_number(binder, value, result->name);
-    return ranking->order != NULL;
+    return ranking->order != nullptr;
 }
 
 static bool rank_totals(Binder *binder, const Request *request) {
@@ -294,7 +294,7 @@ bool program_build(Env *env, const Request *request, Schema *schemas, Capacity c
         TRY(schema_prepare(env, &schemas[i]));
     Binder binder = {
         .program = program,
-        .coalesces = &(Buffer){0},
+        .coalesces = &(Buffer){},
         .scope = {.env = env, .schemas = schemas, .end = 1, .has_joins = program->join_count != 0}};
     TRY(scope_index(&binder.scope, program->table_count));
     return bind_joins(&binder, request) && bind_filter_and_words(&binder, request) &&

@@ -16,7 +16,7 @@ static const char *default_name(Env *env, const mpjoin_table *table, size_t inde
 }
 
 static bool name_tables(Env *env, Request *request) {
-    Names names = {0};
+    Names names = {};
     for (size_t i = 0; i < request->table_count; i++) {
         const mpjoin_table *table = request_table(request, i);
         const char *name = table->name ? table->name : default_name(env, table, i);
@@ -39,16 +39,16 @@ static const char *fault_in_joins(const mpjoin_plan *plan) {
         if (plan->joins[i].how != MPJOIN_LOOKUP && plan->checkpoint.directory)
             return "--checkpoint is only for sales, aggregate, wordcount and topn, whose joins are lookups";
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *fault_in_steps(const mpjoin_plan *plan) {
     const mpjoin_steps *steps = &plan->steps;
     if (!steps->map)
-        return steps->combine || steps->reduce ? "a combiner or a reduce function needs a map" : NULL;
+        return steps->combine || steps->reduce ? "a combiner or a reduce function needs a map" : nullptr;
     if (plan->by || plan->aggregates) return "a plan has either aggregates or a map function";
     if (steps->combine && !steps->value_size) return "a combiner needs a value_size";
-    return plan->checkpoint.directory ? "a plan with a map function cannot checkpoint" : NULL;
+    return plan->checkpoint.directory ? "a plan with a map function cannot checkpoint" : nullptr;
 }
 
 static const char *fault_in_top(const mpjoin_plan *plan, bool totals) {
@@ -58,7 +58,7 @@ static const char *fault_in_top(const mpjoin_plan *plan, bool totals) {
     if (!top->count && (top->order || top->per || top->ascending))
         return "--order, --per and --ascending need --top";
     if (top->count && !top->order && (!totals || plan->steps.map)) return "the top rows need --order";
-    return own_output && !totals ? "--top-output is only for totals" : NULL;
+    return own_output && !totals ? "--top-output is only for totals" : nullptr;
 }
 
 static const char *fault_in_plan(const mpjoin_plan *plan, bool totals) {

@@ -15,14 +15,14 @@ static bool check_date(Env *env, Schema *schema, const Names *layout, const char
     size_t column = date_column ? column_named(layout, date_column) : NO_COLUMN;
     if (column >= schema->first_row.count) return true;
     Cell field = cell_of(schema->first_row.items[column], strlen(schema->first_row.items[column])), number;
-    Arena arena = {0};
+    Arena arena = {};
     TRY(decimal_parse(env, &arena, field, schema->notations[column].mark, &number) != NUMBER_NO_MEMORY);
     if (cell_is_empty(number) || is_date(field)) return true;
     schema->misfit = env_print(env,
                                "%s: has no header, and column %zu begins with %s, which is no date: name the "
                                "columns with --columns %s=a,b,...",
                                schema->path, column + 1, cell_quote(field).text, schema->name);
-    return schema->misfit != NULL;
+    return schema->misfit != nullptr;
 }
 
 static bool apply_layout(Env *env, Schema *schema, Names layout, const char *date_column) {
@@ -51,13 +51,13 @@ bool schema_prepare(Env *env, Schema *schema) {
                   "%s: has no header and %zu column%s, not those of %s: name them with --columns "
                   "%s=a,b,...",
                   schema->path, width, width == 1 ? "" : "s", schema->spec->layouts->columns, schema->name);
-    return schema->misfit != NULL;
+    return schema->misfit != nullptr;
 }
 
 const mpjoin_role *role_named(const Schema *schema, const char *name) {
     for (const mpjoin_role *role = schema->spec->roles; role && role->name; role++)
         if (names_match(role->name, name)) return role;
-    return NULL;
+    return nullptr;
 }
 
 bool role_find(Env *env, const Schema *schema, const mpjoin_role *role, size_t *column) {

@@ -40,11 +40,11 @@ bool scope_index(Scope *scope, size_t table_count) {
 static const KeyPair *pair_with_right(const Scope *scope, ColumnRef column) {
     for (size_t i = 0; i < scope->pair_count; i++)
         if (same_column(scope->pairs[i].right, column)) return &scope->pairs[i];
-    return NULL;
+    return nullptr;
 }
 
 bool scope_columns(const Scope *scope, ColumnRef **columns, size_t *count) {
-    Buffer list = {0};
+    Buffer list = {};
     for (size_t table = scope->first; table < scope->end; table++)
         for (ColumnRef column = {table, 0}; column.column < scope->schemas[table].columns.count;
              column.column++)
@@ -63,7 +63,7 @@ static bool print_column(const Scope *scope, ColumnRef column, bool qualified, B
 /* Ends a message with the columns in view. */
 static bool refuse_listing(const Scope *scope, const char *problem) {
     TRY(problem);
-    Buffer list = {0};
+    Buffer list = {};
     for (size_t table = scope->first; table < scope->end; table++)
         for (size_t column = 0; column < scope->schemas[table].columns.count; column++)
             TRY(print_column(scope, (ColumnRef){table, column}, scope->has_joins, &list));
@@ -99,7 +99,7 @@ static bool find_by_role(const Scope *scope, const Syntax *name, Candidates *fou
                          const mpjoin_role **role) {
     for (size_t table = scope->first; table < scope->end; table++) {
         const mpjoin_role *own =
-            in_view(scope, name, table) ? role_named(&scope->schemas[table], name->word) : NULL;
+            in_view(scope, name, table) ? role_named(&scope->schemas[table], name->word) : nullptr;
         size_t column = NO_COLUMN;
         TRY(!own || role_find(scope->env, &scope->schemas[table], own, &column));
         const Schema *schema = &scope->schemas[table];
@@ -111,7 +111,7 @@ static bool find_by_role(const Scope *scope, const Syntax *name, Candidates *fou
 }
 
 bool scope_has(const Scope *scope, const char *name) {
-    Candidates found = {0};
+    Candidates found = {};
     for (size_t table = scope->first; table < scope->end; table++)
         find_by_header(scope, table, name, &found);
     return found.count != 0;
@@ -178,7 +178,7 @@ static bool refuse_unknown(const Scope *scope, const Syntax *name, const mpjoin_
 
 static bool refuse_ambiguous(const Scope *scope, const Syntax *name, const Candidates *found,
                              const mpjoin_role *role) {
-    Buffer list = {0};
+    Buffer list = {};
     for (size_t i = 0; i < found->count; i++)
         TRY(print_column(scope, found->items[i], true, &list));
     bool one_table = found->items[0].table == found->items[found->count - 1].table;
@@ -214,12 +214,12 @@ static bool column_at(const Scope *scope, size_t index, ColumnRef *found) {
 
 static bool find_by_position(const Scope *scope, const Syntax *syntax, ColumnRef *found) {
     size_t position = syntax_position(syntax);
-    Candidates invented = {0};
+    Candidates invented = {};
     if (scope->schemas[scope->first].is_void) TRY(find_in_void(scope, syntax, position, &invented));
     Scope view = *scope;
     if (scope->first) view.pair_count = 0; /* the right side of a join counts all of its columns */
     if (position < UINT32_MAX && column_at(&view, position - 1, found)) return true;
-    refuse_unknown(scope, syntax, NULL);
+    refuse_unknown(scope, syntax, nullptr);
     return false;
 }
 
@@ -230,7 +230,7 @@ static bool undot(const Scope *scope, Syntax *name) {
     const char *whole = env_print(scope->env, "%s.%s", name->table, name->word);
     TRY(whole);
     if (!scope_has(scope, whole)) return true;
-    name->table = NULL;
+    name->table = nullptr;
     name->word = whole;
     return true;
 }
@@ -244,8 +244,8 @@ bool scope_find(const Scope *scope, const Syntax *written, ColumnRef *found, con
         *label = name_of(scope, *found);
         return true;
     }
-    Candidates candidates = {0};
-    const mpjoin_role *role = NULL;
+    Candidates candidates = {};
+    const mpjoin_role *role = nullptr;
     TRY(find_by_role(scope, syntax, &candidates, &role));
     bool by_role = candidates.count != 0;
     for (size_t table = scope->first; !by_role && table < scope->end; table++)

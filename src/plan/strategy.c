@@ -19,10 +19,10 @@ static uint64_t estimate_memory(const Program *program, const JoinPlan *join) {
 static const char *reason_to_repartition(const Program *program, const JoinPlan *join, uint64_t size,
                                          Capacity capacity) {
     if (size > capacity.table_memory) return "is more than the memory allows on each node";
-    if (size <= LARGE_TABLE || capacity.ranks == 1) return NULL;
+    if (size <= LARGE_TABLE || capacity.ranks == 1) return nullptr;
     if (program->grouping.count) return "is large, and totals shuffle cheaply";
     bool larger = program->schemas[join->table].estimated_bytes > program->schemas[0].estimated_bytes;
-    return larger ? "is large, and larger than the table that it is joined to" : NULL;
+    return larger ? "is large, and larger than the table that it is joined to" : nullptr;
 }
 
 bool choose_strategies(Program *program, Capacity capacity) {
@@ -30,7 +30,7 @@ bool choose_strategies(Program *program, Capacity capacity) {
     for (JoinPlan *join = program->joins; join < program->joins + program->join_count; join++) {
         uint64_t size = estimate_memory(program, join);
         const char *reason = reason_to_repartition(program, join, size, capacity);
-        join->repartition = asked == MPJOIN_AUTO ? reason != NULL : asked == MPJOIN_REPARTITION;
+        join->repartition = asked == MPJOIN_AUTO ? reason != nullptr : asked == MPJOIN_REPARTITION;
         join->reason =
             asked != MPJOIN_AUTO
                 ? "as --strategy asks"

@@ -67,7 +67,7 @@ static Syntax *complain(Parser *parser, const char *complaint) {
     if (complaint)
         env_record(parser->env, MPJOIN_BAD_USAGE, "%s \"%.*s%s\": %s", parser->option, QUOTED_LENGTH,
                    parser->text, strlen(parser->text) > QUOTED_LENGTH ? "..." : "", complaint);
-    return NULL;
+    return nullptr;
 }
 
 #define QUOTING_ADVICE                                                                                       \
@@ -89,7 +89,7 @@ static const char *advice_on(Token token) {
     };
     for (size_t i = 0; i < COUNT_OF(lacking); i++)
         if (token_is(token, lacking[i].word)) return lacking[i].advice;
-    return NULL;
+    return nullptr;
 }
 
 /* Whether the token that does not fit may belong to a name or a text, as in Cost $ or Sales 2024. */
@@ -124,7 +124,7 @@ static Syntax *expected(Parser *parser, const char *what) {
         return complain(parser, env_print(env, "put the date in single quotes: '%.*s'", size, token.begin));
     complain(parser, env_print(env, "expected %s, not %.*s", what, size, token.begin));
     hint_at_syntax(parser);
-    return NULL;
+    return nullptr;
 }
 
 /* It spans from `begin` to the last token taken. */
@@ -133,7 +133,7 @@ static Syntax *make(Parser *parser, SyntaxKind kind, const char *begin, const Sy
     if (height > MAX_HEIGHT)
         return complain(parser, "too long: the limit is 64 deep, and 1000 terms in a row");
     Syntax *syntax = env_alloc(parser->env, sizeof *syntax);
-    if (!syntax) return NULL;
+    if (!syntax) return nullptr;
     bool has_aggregate = kind >= SYNTAX_SUM || (a && a->has_aggregate) || (b && b->has_aggregate);
     *syntax = (Syntax){.kind = kind,
                        .a = a,
@@ -162,17 +162,17 @@ static const char *parse_name(Parser *parser) {
 }
 
 static Syntax *parse_column(Parser *parser) {
-    const char *begin = parser->token.begin, *table = NULL, *name = parse_name(parser);
+    const char *begin = parser->token.begin, *table = nullptr, *name = parse_name(parser);
     if (name && take(parser, ".")) {
         table = name;
         name = parse_name(parser);
     }
     while (name && take(parser, ".")) {
         const char *more = parse_name(parser);
-        name = more ? env_print(parser->env, "%s.%s", name, more) : NULL;
+        name = more ? env_print(parser->env, "%s.%s", name, more) : nullptr;
     }
-    Syntax *column = name ? make(parser, SYNTAX_COLUMN, begin, NULL, NULL) : NULL;
-    if (!column) return NULL;
+    Syntax *column = name ? make(parser, SYNTAX_COLUMN, begin, nullptr, nullptr) : nullptr;
+    if (!column) return nullptr;
     column->table = table;
     column->word = name;
     return column;
@@ -188,13 +188,13 @@ static Syntax *parse_nested(Parser *parser, Precedence least) {
 }
 
 static Syntax *parse_arguments(Parser *parser, SyntaxKind kind, const char *begin) {
-    Syntax *a = NULL, *b = NULL;
-    if (!(kind == SYNTAX_COUNT && take(parser, "*")) && !(a = parse_nested(parser, LOWEST))) return NULL;
+    Syntax *a = nullptr, *b = nullptr;
+    if (!(kind == SYNTAX_COUNT && take(parser, "*")) && !(a = parse_nested(parser, LOWEST))) return nullptr;
     if (kind == SYNTAX_COALESCE && !token_is(parser->token, ","))
         return expected(parser, "a second argument");
     while (kind == SYNTAX_COALESCE && take(parser, ",")) {
-        if (b && !(a = make(parser, kind, begin, a, b))) return NULL;
-        if (!(b = parse_nested(parser, LOWEST))) return NULL;
+        if (b && !(a = make(parser, kind, begin, a, b))) return nullptr;
+        if (!(b = parse_nested(parser, LOWEST))) return nullptr;
     }
     return take(parser, ")") ? make(parser, kind, begin, a, b) : expected(parser, "\")\"");
 }
@@ -210,15 +210,15 @@ static Syntax *parse_call(Parser *parser) {
     const char *advice = "The functions are sum, count, avg, min, max, coalesce, year, year_month and date.";
     if (*name.end != '(') advice = QUOTING_ADVICE; /* as in Price (EUR) */
     env_hint(parser->env, "%s", advice);
-    return NULL;
+    return nullptr;
 }
 
 static Syntax *parse_literal(Parser *parser) {
     Token token = parser->token;
     advance(parser);
     SyntaxKind kind = token.kind == TOKEN_NUMBER ? SYNTAX_NUMBER : SYNTAX_STRING;
-    Syntax *literal = make(parser, kind, token.begin, NULL, NULL);
-    return literal && (literal->word = token_content(parser->env, token)) ? literal : NULL;
+    Syntax *literal = make(parser, kind, token.begin, nullptr, nullptr);
+    return literal && (literal->word = token_content(parser->env, token)) ? literal : nullptr;
 }
 
 static Syntax *parse_operand(Parser *parser) {
@@ -234,20 +234,21 @@ static Syntax *parse_operand(Parser *parser) {
     bool negation = take(parser, "not");
     if (!negation && !take(parser, "-")) return expected(parser, "a value");
     Syntax *operand = parse_nested(parser, negation ? OF_NOT : OF_SIGN);
-    return operand ? make(parser, negation ? SYNTAX_NOT : SYNTAX_NEGATE, token.begin, operand, NULL) : NULL;
+    return operand ? make(parser, negation ? SYNTAX_NOT : SYNTAX_NEGATE, token.begin, operand, nullptr)
+                   : nullptr;
 }
 
 static Syntax *parse_is_null(Parser *parser, const char *begin, const Syntax *operand) {
     bool negated = take(parser, "not");
     if (!take(parser, "null")) return expected(parser, "\"null\"");
-    Syntax *test = make(parser, SYNTAX_IS_NULL, begin, operand, NULL);
-    return test && negated ? make(parser, SYNTAX_NOT, begin, test, NULL) : test;
+    Syntax *test = make(parser, SYNTAX_IS_NULL, begin, operand, nullptr);
+    return test && negated ? make(parser, SYNTAX_NOT, begin, test, nullptr) : test;
 }
 
 static const Operator *take_operator(Parser *parser, Precedence least) {
     for (size_t i = 0; i < COUNT_OF(operators); i++)
         if (operators[i].precedence > least && take(parser, operators[i].spelling)) return &operators[i];
-    return NULL;
+    return nullptr;
 }
 
 static Syntax *parse_from(Parser *parser, Precedence least) {
@@ -260,7 +261,7 @@ static Syntax *parse_from(Parser *parser, Precedence least) {
             continue;
         }
         Syntax *right = parse_from(parser, infix->precedence);
-        left = right ? make(parser, infix->kind, begin, left, right) : NULL;
+        left = right ? make(parser, infix->kind, begin, left, right) : nullptr;
         if (left) left->outcomes = infix->outcomes;
     }
     return left;
@@ -268,7 +269,7 @@ static Syntax *parse_from(Parser *parser, Precedence least) {
 
 static bool parse_item(Parser *parser, Item *item) {
     const char *begin = parser->token.begin;
-    parser->latest_operator = NULL;
+    parser->latest_operator = nullptr;
     *item = (Item){.expression = parse_from(parser, LOWEST)};
     TRY(item->expression &&
         (item->text = env_print(parser->env, "%.*s", (int)(parser->previous.end - begin), begin)));
@@ -283,7 +284,7 @@ bool syntax_parse(Env *env, const char *option, const char *text, ItemList *list
                      .text = text,
                      .token = token_at(text),
                      .previous = {TOKEN_END, text, text}};
-    Buffer items = {0};
+    Buffer items = {};
     do {
         Item item;
         TRY(parse_item(&parser, &item) && buffer_append(env, &items, &item, sizeof item));
@@ -295,6 +296,6 @@ bool syntax_parse(Env *env, const char *option, const char *text, ItemList *list
 
 size_t syntax_position(const Syntax *syntax) {
     if (syntax->kind != SYNTAX_NUMBER || syntax->word[strspn(syntax->word, "0123456789")]) return 0;
-    size_t position = strtoul(syntax->word, NULL, 10);
+    size_t position = strtoul(syntax->word, nullptr, 10);
     return position ? position : SIZE_MAX; /* 0 is a position too, though of no column */
 }

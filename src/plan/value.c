@@ -39,7 +39,7 @@ static uint64_t hash_value(const Value *value) {
 const Value *value_find(const ValuePool *pool, Value value) {
     for (HashSearch search = hash_search(&pool->index, hash_value(&value)); hash_search_next(&search);)
         if (same_value(pool->all.items[search.item], &value)) return pool->all.items[search.item];
-    return NULL;
+    return nullptr;
 }
 
 const Value *value_intern(ValuePool *pool, Value value) {
@@ -49,19 +49,19 @@ const Value *value_intern(ValuePool *pool, Value value) {
     value.tables = (value.a ? value.a->tables : 0) | (value.b ? value.b->tables : 0);
     if (value.op < VALUE_CONSTANT) value.tables = 1u << value.table;
     Value *kept = env_alloc(pool->env, sizeof *kept);
-    if (!kept || !values_add(pool->env, &pool->all, kept)) return NULL;
+    if (!kept || !values_add(pool->env, &pool->all, kept)) return nullptr;
     *kept = value;
-    return hash_index_add(pool->env, &pool->index, hash_value(kept)) ? kept : NULL;
+    return hash_index_add(pool->env, &pool->index, hash_value(kept)) ? kept : nullptr;
 }
 
 const Value *value_unary(ValuePool *pool, ValueOp op, ValueType type, const Value *a) {
-    return a ? value_intern(pool, (Value){.op = op, .type = type, .a = a}) : NULL;
+    return a ? value_intern(pool, (Value){.op = op, .type = type, .a = a}) : nullptr;
 }
 
 const Value *value_binary(ValuePool *pool, ValueOp op, ValueType type, size_t detail, const Value *a,
                           const Value *b) {
     return a && b ? value_intern(pool, (Value){.op = op, .type = type, .detail = detail, .a = a, .b = b})
-                  : NULL;
+                  : nullptr;
 }
 
 const Value *value_field(ValuePool *pool, size_t table, size_t column, ValueType type) {

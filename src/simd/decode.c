@@ -59,7 +59,7 @@ bool decode_numbers(Env *env, Arena *arena, const Cell *text, size_t count, Deci
     for (size_t i = 0; i < count; i++)
         if (scales[i] != NOT_DECODED)
             numbers->cells[i] = numbers->ints[i] == MISSING_INT
-                                    ? (Cell){0}
+                                    ? (Cell){}
                                     : decimal_small(numbers->ints[i], (unsigned)scales[i]);
     column_narrow(numbers, count);
     return true;
@@ -86,7 +86,7 @@ void decode_whole_keys(const Env *env, const Cell *cells, size_t count, int64_t 
 /* With the decimal mark of the caller's locale, as strtod() expects it. */
 static bool prints_back(char *text, size_t size, double value, int digits, bool single) {
     snprintf(text, size, "%.*e", digits - 1, value);
-    return single ? strtof(text, NULL) == (float)value : strtod(text, NULL) == value;
+    return single ? strtof(text, nullptr) == (float)value : strtod(text, nullptr) == value;
 }
 
 static bool decode_by_printing(Env *env, Arena *arena, double value, bool single, size_t row, Column *numbers,
@@ -97,7 +97,7 @@ static bool decode_by_printing(Env *env, Arena *arena, double value, bool single
     int digits = subnormal ? 1 : single ? FLT_DIG : DBL_DIG;
     while (!prints_back(text, sizeof text, value, digits, single) && digits < DBL_DECIMAL_DIG)
         digits++;
-    Cell cell = isnan(value) ? (Cell){0} : cell_of(text, strlen(text));
+    Cell cell = isnan(value) ? (Cell){} : cell_of(text, strlen(text));
     return parse_row(env, arena, cell, strchr(text, ',') ? MARK_COMMA : MARK_POINT, row, numbers, bad);
 }
 

@@ -18,7 +18,7 @@
 #define EVERY_LANE(f) f(0), f(1)
 #endif
 
-_Static_assert(LANES <= BATCH_PADDING, "a column must hold its last vector");
+static_assert(LANES <= BATCH_PADDING, "a column must hold its last vector");
 
 /* Comparisons give masks: lanes of all ones or all zeros. */
 typedef uint64_t Lanes __attribute__((vector_size(8 * LANES)));
@@ -41,7 +41,7 @@ typedef uint8_t LaneBytes __attribute__((vector_size(8 * LANES)));
 #endif
 
 ALWAYS_INLINE Lanes lanes_of(uint64_t value) {
-    return (Lanes){0} + value;
+    return (Lanes){} + value;
 }
 
 ALWAYS_INLINE Lanes lanes_load(const void *from) {

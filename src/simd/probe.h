@@ -25,7 +25,7 @@ typedef struct {
 } KeyIndex;
 
 typedef struct {
-    _Alignas(SLACK) uint64_t hashes[BATCH_ROWS];
+    alignas(SLACK) uint64_t hashes[BATCH_ROWS];
     Cell cells[BATCH_ROWS];         /* scratch */
     const Cell *const *keys;        /* a column for each */
     uint32_t open_rows[BATCH_ROWS]; /* those for which a glance was not enough */

@@ -62,5 +62,5 @@ void partitions_free(Partitions *partitions) {
     for (size_t i = 0; i < partitions->count; i++)
         spool_clear(&partitions->parts[i].rows);
     env_free(env, partitions->parts);
-    partitions->parts = NULL;
+    partitions->parts = nullptr;
 }

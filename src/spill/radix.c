@@ -12,8 +12,8 @@ typedef struct {
 } Digit;
 
 static Digit choose_digit(uint64_t differing, unsigned most_bits) {
-    Digit digit = {0};
-    unsigned lows[DIGIT_RUNS] = {0}, widths[DIGIT_RUNS] = {0};
+    Digit digit = {};
+    unsigned lows[DIGIT_RUNS] = {}, widths[DIGIT_RUNS] = {};
     for (size_t run = 0; run < DIGIT_RUNS && differing && digit.bits < most_bits; run++) {
         unsigned top = bit_length(differing);
         unsigned length = (unsigned)__builtin_clzll(~(differing << (64 - top)) | 1);
@@ -145,8 +145,8 @@ static void sort_at(Place place, SortEntry *entries, SortEntry *spare, size_t co
     for (size_t begin = 0, end, fetched = 1; begin < count; begin = end) {
         for (; fetched < min_size(begin + LOOK_AHEAD, count); fetched++) {
             bool tied = entries[fetched].prefix == entries[fetched - 1].prefix;
-            __builtin_prefetch(tied ? entries[fetched - 1].record : NULL);
-            __builtin_prefetch(tied ? entries[fetched].record : NULL);
+            __builtin_prefetch(tied ? entries[fetched - 1].record : nullptr);
+            __builtin_prefetch(tied ? entries[fetched].record : nullptr);
         }
         for (end = begin + 1; end < count && entries[end].prefix == entries[begin].prefix;)
             end++;

@@ -77,11 +77,12 @@ static bool write_run(Sorter *sorter) {
 
 /* Reuses the store's pages, which the incoming records have just released, and so needs no fresh memory. */
 static Buffer *page_with_room(Sorter *sorter, size_t size) {
-    Buffer fresh, *last = page_count(sorter) ? (Buffer *)sorter->pages.data + page_count(sorter) - 1 : NULL;
+    Buffer fresh,
+        *last = page_count(sorter) ? (Buffer *)sorter->pages.data + page_count(sorter) - 1 : nullptr;
     if (last && last->capacity - last->size >= size) return last;
     if (!store_acquire(sorter->store, size, &fresh) ||
         !buffer_append(env_of(sorter), &sorter->pages, &fresh, sizeof fresh))
-        return NULL;
+        return nullptr;
     sorter->page_bytes += fresh.capacity;
     return (Buffer *)sorter->pages.data + page_count(sorter) - 1;
 }
@@ -140,7 +141,7 @@ static bool next_page(const Sorter *sorter, RunCursor *cursor) {
     Page page;
     TRY(spool_take(cursor->run, &page));
     if (!page.size) {
-        cursor->at = NULL;
+        cursor->at = nullptr;
         spool_clear(cursor->run);
         return true;
     }
@@ -236,6 +237,6 @@ bool sorter_read(Sorter *sorter, Records *out) {
     free_memory(sorter);
     buffer_free(env_of(sorter), &sorter->runs);
     env_free(env_of(sorter), sorter->heap);
-    sorter->heap = NULL;
+    sorter->heap = nullptr;
     return true;
 }

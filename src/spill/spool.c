@@ -50,7 +50,7 @@ void store_release(Store *store, Buffer *page) {
     } else {
         env_free(store->env, page->data);
     }
-    *page = (Buffer){0};
+    *page = (Buffer){};
 }
 
 size_t store_adopt(Store *store, char *memory, size_t size) {
@@ -147,7 +147,7 @@ static bool keep_page(Store *store, Buffer *open, StoredPage *page) {
         page->memory.size = open->size;
     } else {
         page->memory = *open;
-        *open = (Buffer){0};
+        *open = (Buffer){};
     }
     store->resident += page->memory.capacity;
     return true;
@@ -200,7 +200,7 @@ void spool_release_page(Spool *spool) {
 
 bool spool_peek(Spool *spool, size_t index, Page *page) {
     spool_release_page(spool);
-    *page = (Page){0};
+    *page = (Page){};
     if (index >= spool_page_count(spool)) return true;
     const StoredPage *stored = page_at(spool, index);
     if (!stored->memory.data) TRY(read_page(spool->store, stored, &spool->current));

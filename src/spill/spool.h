@@ -58,7 +58,7 @@ bool spool_open_page(Spool *spool, size_t size);
 /* Room for `size` bytes and SLACK more, which count once committed; NULL on failure. */
 static inline char *spool_reserve(Spool *spool, size_t size) {
     if (UNLIKELY(spool->open.capacity - spool->open.size <= size) && !spool_open_page(spool, size))
-        return NULL;
+        return nullptr;
     return spool->open.data + spool->open.size;
 }
 

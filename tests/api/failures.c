@@ -94,7 +94,7 @@ static void refuse(mpjoin_plan plan, const char *message) {
 
 static void check_plans(void) {
     mpjoin_table input = counting_table(ROWS);
-    refuse((mpjoin_plan){0}, "needs one of paths, arrays and a generate function");
+    refuse((mpjoin_plan){}, "needs one of paths, arrays and a generate function");
     refuse((mpjoin_plan){.input.generate = bad_generate}, "named columns");
     refuse((mpjoin_plan){.input = input, .steps.reduce = bad_reduce}, "needs a map");
     refuse((mpjoin_plan){.input = input, .steps = {.map = good_map, .combine = bad_combine}},
@@ -103,7 +103,7 @@ static void check_plans(void) {
     refuse((mpjoin_plan){.input = input, .output.path = "out.txt"}, "not both");
 
     int64_t one = 1;
-    mpjoin_array arrays[] = {{"n", MPJOIN_INT64, rank == ranks - 1 ? NULL : &one}, {0}};
+    mpjoin_array arrays[] = {{"n", MPJOIN_INT64, rank == ranks - 1 ? nullptr : &one}, {0}};
     refuse((mpjoin_plan){.input = {.arrays = arrays, .rows = 1}}, "the array n has no values");
     arrays[0] = (mpjoin_array){"n", MPJOIN_STRING + 1, &one};
     refuse((mpjoin_plan){.input = {.arrays = arrays, .rows = 1}}, "the array n has an unknown type");

@@ -36,7 +36,7 @@ static void check_sums(size_t width, bool combines) {
     text_open(&rows);
     for (int key = 0; key < KEYS; key++)
         fprintf(rows.stream, "%04d%s|%d\n", key, key % 2 ? "" : " is an even key", 4 * key + 6 * KEYS);
-    mpjoin_steps steps = {map_number, combines ? add : NULL, reduce_sum, width * 8, "key,sum", &width};
+    mpjoin_steps steps = {map_number, combines ? add : nullptr, reduce_sum, width * 8, "key,sum", &width};
     mpjoin_plan plan = {.input = counting_table(ROWS), .steps = steps};
     expect_text(plan, &rows);
     plan.top = (mpjoin_top){.count = 2, .order = "sum"};
@@ -47,8 +47,8 @@ static void check_sums(size_t width, bool combines) {
 static int map_to_one_key(void *context, const mpjoin_row *row, mpjoin_emitter *out) {
     (void)context;
     int64_t first = 2 * number_in(row->fields[0]), second = first + 1;
-    return mpjoin_emit(out, NULL, 0, &first, sizeof first) ||
-           mpjoin_emit(out, NULL, 0, &second, sizeof second);
+    return mpjoin_emit(out, nullptr, 0, &first, sizeof first) ||
+           mpjoin_emit(out, nullptr, 0, &second, sizeof second);
 }
 
 static int reduce_in_order(void *context, mpjoin_bytes key, mpjoin_values *values, mpjoin_emitter *out) {

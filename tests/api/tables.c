@@ -7,7 +7,7 @@ enum { MANY = 3000 };
 
 static const int64_t ids[] = {7, -1, INT64_MAX, 7, INT64_MIN, 0};
 static const double masses[] = {0.1, NAN, 1e22, 0.2, -19.99, -0.0};
-static const char *const kinds[] = {"a", NULL, "a kind of more than 15 bytes", "a", "", "NA"};
+static const char *const kinds[] = {"a", nullptr, "a kind of more than 15 bytes", "a", "", "NA"};
 
 /* Of several ranks, the first has no rows, and no arrays either. */
 static mpjoin_table share_out(mpjoin_array *arrays, size_t rows) {
@@ -16,7 +16,7 @@ static mpjoin_table share_out(mpjoin_array *arrays, size_t rows) {
     size_t first = holds ? rows * holder / holders : 0, end = holds ? rows * (holder + 1) / holders : 0;
     for (mpjoin_array *array = arrays; array->name; array++) {
         size_t size = array->type == MPJOIN_STRING ? sizeof(char *) : sizeof(int64_t);
-        array->values = holds ? (const char *)array->values + first * size : NULL;
+        array->values = holds ? (const char *)array->values + first * size : nullptr;
     }
     return (mpjoin_table){.arrays = arrays, .rows = end - first};
 }
@@ -71,7 +71,8 @@ static void check_required_roles(void) {
                              {"rate", MPJOIN_DOUBLE, (double[]){5, NAN, 7}},
                              {0}};
     mpjoin_join join = {share_out(arrays, 3), "n", MPJOIN_LOOKUP};
-    join.table.roles = (mpjoin_role[]){{"price", "price", true, NULL}, {"rate", "rate", true, NULL}, {0}};
+    join.table.roles =
+        (mpjoin_role[]){{"price", "price", true, nullptr}, {"rate", "rate", true, nullptr}, {0}};
     mpjoin_plan plan = {
         .input = counting_table(3), .joins = &join, .join_count = 1, .aggregates = "sum(price), sum(rate)"};
     expect_failure(plan, MPJOIN_FAILED, "or has no price or rate there");
@@ -97,7 +98,7 @@ static void check_many_rows(void) {
 }
 
 static void check_no_rows(void) {
-    mpjoin_table nothing = {.arrays = (mpjoin_array[]){{"n", MPJOIN_INT64, NULL}, {0}}};
+    mpjoin_table nothing = {.arrays = (mpjoin_array[]){{"n", MPJOIN_INT64, nullptr}, {0}}};
     expect_rows((mpjoin_plan){.input = nothing}, "");
     expect_rows((mpjoin_plan){.input = counting_table(0), .aggregates = "count(*), sum(n)"}, "0|\n");
 }

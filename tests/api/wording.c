@@ -5,7 +5,7 @@
 
 static char directory[] = "wording-XXXXXX";
 static char path[256];
-static const char *const paths[] = {path, NULL};
+static const char *const paths[] = {path, nullptr};
 
 static void remove_input(void) {
     MPI_Barrier(comm);
@@ -87,7 +87,7 @@ static void check_users_text(void) {
     plan.aggregates = "sum(amount)";
     expect_failure(plan, MPJOIN_FAILED, "/a --header no.csv:5: amount: \"5\" --by x\" is not");
     expect_text_in(outcome.hint, "set plan.rejects = PATH.");
-    plan.input.paths = (const char *const[]){directory, NULL};
+    plan.input.paths = (const char *const[]){directory, nullptr};
     expect_failure(plan, MPJOIN_FAILED, "/a --header no.csv:5: ");
 
     plan = (mpjoin_plan){.input = counting_table(3), .where = "n --top 3 >"};

@@ -53,7 +53,7 @@ static int run(const mpjoin_plan *plan) {
 }
 
 static int count_words(mpjoin_plan plan, const char *path, bool lines) {
-    plan.input = (mpjoin_table){.paths = (const char *[]){path, NULL}, .lines = lines};
+    plan.input = (mpjoin_table){.paths = (const char *[]){path, nullptr}, .lines = lines};
     plan.words.split = lines ? MPJOIN_SPLIT_NONE : MPJOIN_SPLIT_SPACE;
     plan.steps = (mpjoin_steps){
         .map = lines ? map_line : map_word, .combine = add, .reduce = print_count, .value_size = sizeof one};
@@ -88,7 +88,7 @@ int main(int argc, char **argv) {
     }
     MPI_Init(&argc, &argv);
     const mpjoin_plan plan = {.output.path = argv[4], .stats = argv[6]};
-    int status = strcmp(argv[1], "arrays") == 0 ? total_arrays(plan, strtoll(argv[2], NULL, 10))
+    int status = strcmp(argv[1], "arrays") == 0 ? total_arrays(plan, strtoll(argv[2], nullptr, 10))
                                                 : count_words(plan, argv[2], strcmp(argv[1], "lines") == 0);
     MPI_Finalize();
     return status;

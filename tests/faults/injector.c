@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -15,7 +14,7 @@ static const char *failed;
 
 void injector_arm(long nth) {
     countdown = nth;
-    failed = NULL;
+    failed = nullptr;
 }
 
 const char *injector_disarm(void) {
@@ -61,7 +60,7 @@ WRAP(int, shm_open, -1, EMFILE, (a, b, c), const char *a, int b, mode_t c)
 WRAP(int, posix_fallocate, ENOSPC, ENOSPC, (a, b, c), int a, off_t b, off_t c)
 WRAP(int, fallocate, -1, EIO, (a, b, c, d), int a, int b, off_t c, off_t d)
 WRAP(int, mkostemp, -1, ENOSPC, (a, b), char *a, int b)
-WRAP(char *, mkdtemp, NULL, ENOSPC, (a), char *a)
+WRAP(char *, mkdtemp, nullptr, ENOSPC, (a), char *a)
 WRAP(int, mkdir, -1, ENOSPC, (a, b), const char *a, mode_t b)
 WRAP(int, rename, -1, EIO, (a, b), const char *a, const char *b)
 WRAP(int, renameat2, -1, EIO, (a, b, c, d, e), int a, const char *b, int c, const char *d, unsigned e)
@@ -72,9 +71,9 @@ WRAP(int, stat, -1, EIO, (a, b), const char *a, struct stat *b)
 WRAP(int, lstat, -1, EIO, (a, b), const char *a, struct stat *b)
 WRAP(int, fstat, -1, EIO, (a, b), int a, struct stat *b)
 WRAP(int, fstatat, -1, EIO, (a, b, c, d), int a, const char *b, struct stat *c, int d)
-WRAP(char *, realpath, NULL, EIO, (a, b), const char *a, char *b)
-WRAP(DIR *, opendir, NULL, EMFILE, (a), const char *a)
-WRAP(struct dirent *, readdir, NULL, EIO, (a), DIR *a)
+WRAP(char *, realpath, nullptr, EIO, (a, b), const char *a, char *b)
+WRAP(DIR *, opendir, nullptr, EMFILE, (a), const char *a)
+WRAP(struct dirent *, readdir, nullptr, EIO, (a), DIR *a)
 WRAP_TRANSFER(ssize_t, read, EIO, (a, b, size), int a, void *b, size_t size)
 WRAP_TRANSFER(ssize_t, pread, EIO, (a, b, size, d), int a, void *b, size_t size, off_t d)
 WRAP_TRANSFER(ssize_t, write, ENOSPC, (a, b, size), int a, const void *b, size_t size)

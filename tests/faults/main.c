@@ -88,7 +88,7 @@ static void restore_old_outputs(void) {
 
 static size_t count_matches(const char *pattern) {
     glob_t found;
-    size_t count = glob(pattern, GLOB_NOSORT, NULL, &found) ? 0 : found.gl_pathc;
+    size_t count = glob(pattern, GLOB_NOSORT, nullptr, &found) ? 0 : found.gl_pathc;
     globfree(&found);
     return count;
 }
@@ -158,7 +158,7 @@ static void check_aftermath(const Expected *expected) {
 
 /* Returns whether the call came. A job with checkpoints resumes from one, and again after its failure. */
 static bool run_trial(const Expected *expected, FILE *report) {
-    bool resumes = scenario->plan.checkpoint.directory != NULL;
+    bool resumes = scenario->plan.checkpoint.directory != nullptr;
     if (rank == 0 && (outcome.status == MPJOIN_OK || resumes)) restore_old_outputs();
     if (resumes) {
         run(NO_FAULT, true);
@@ -176,7 +176,7 @@ static bool run_trial(const Expected *expected, FILE *report) {
 }
 
 static Expected run_without_fault(void) {
-    Expected expected = {0};
+    Expected expected = {};
     if (rank == 0) {
         restore_old_outputs();
         expected.old = digest_of_outputs();

@@ -5,7 +5,7 @@
 #define FILES(...)                                                                                           \
     {                                                                                                        \
         .paths = (const char *const[]) {                                                                     \
-            __VA_ARGS__, NULL                                                                                \
+            __VA_ARGS__, nullptr                                                                             \
         }                                                                                                    \
     }
 #define JOINED(path, kind) .joins = &(const mpjoin_join){FILES(path), "product", kind}, .join_count = 1
@@ -50,7 +50,7 @@ static int generate_row(void *context, uint64_t row, mpjoin_emitter *out) {
 }
 
 static const mpjoin_array arrays[] = {
-    {"name", MPJOIN_STRING, (const char *const[]){"a name of more than 15 bytes", NULL, "b"}},
+    {"name", MPJOIN_STRING, (const char *const[]){"a name of more than 15 bytes", nullptr, "b"}},
     {"mass", MPJOIN_DOUBLE, (const double[]){0.1, 1e300, 3}},
     {0}};
 
@@ -142,5 +142,5 @@ static const Scenario scenarios[] = {
 const Scenario *scenario_named(const char *name) {
     for (size_t i = 0; i < LENGTH(scenarios); i++)
         if (!strcmp(scenarios[i].name, name)) return &scenarios[i];
-    return NULL;
+    return nullptr;
 }

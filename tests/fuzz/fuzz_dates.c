@@ -25,7 +25,7 @@ void fuzz(Input input) {
         int64_t date;
         bool valid = date_parse(texts.cells[row], order, &date) == DATE_OK;
         CHECK(!valid || is_in_calendar(date));
-        wanted[row] = valid ? decimal_small(date, 0) : (Cell){0};
+        wanted[row] = valid ? decimal_small(date, 0) : (Cell){};
         is_bad[row] = !valid && !cell_is_missing_word(texts.cells[row]);
     }
     do {

@@ -13,7 +13,7 @@ static void fill_field(const Value *field, const Column *lines, size_t rows, boo
         column->cells[row] = lines->cells[row * COUNT_OF(names) + field->detail];
     column_set_cells(column, field->type != TYPE_TEXT);
     if (field->type == TYPE_DAY) {
-        Cell texts[BATCH_ROWS + BATCH_PADDING] = {0};
+        Cell texts[BATCH_ROWS + BATCH_PADDING] = {};
         memcpy(texts, column->cells, rows * sizeof *texts);
         decode_dates(&env, texts, rows, MPJOIN_DATES_DETECT, column, &bad);
     } else if (field->type != TYPE_TEXT && as_cells) {
@@ -34,13 +34,13 @@ static void note_values(Buffer *notes, const ValuePool *pool, const Column *line
                         bool as_cells) {
     static ColumnRoom spelled_room;
     static Column spelled = COLUMN_IN(spelled_room);
-    Values fields = {0};
+    Values fields = {};
     for (size_t i = 0; i < pool->all.count; i++)
         if (pool->all.items[i]->op == VALUE_FIELD) CHECK(values_add(&env, &fields, pool->all.items[i]));
     Evaluator evaluator;
     bool *computable = env_alloc(&env, pool->all.count);
     CHECK(computable && evaluator_open(&evaluator, &env, pool));
-    Batch *batch = batch_new(&evaluator, &fields, NULL);
+    Batch *batch = batch_new(&evaluator, &fields, nullptr);
     CHECK(batch);
     Frame *frame = batch_begin(batch, rows);
     for (size_t i = 0; i < fields.count; i++)
@@ -65,7 +65,7 @@ static bool build(const mpjoin_plan *plan, Program *program) {
     schema = (Schema){.name = "input", .spec = &plan->input, .has_names = true, .path = "input"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         CHECK(names_add(&env, &schema.columns, names[i]));
-    Names mentioned = {0}, stages = {0};
+    Names mentioned = {}, stages = {};
     bool by_position;
     return request_read(&env, plan, &request) &&
            request_mentions(&env, &request, 0, &mentioned, &by_position) &&
@@ -76,21 +76,21 @@ static bool build(const mpjoin_plan *plan, Program *program) {
 void fuzz(Input input) {
     static ColumnRoom lines_room;
     static Column lines = COLUMN_IN(lines_room);
-    mpjoin_plan plan = {.input.paths = (const char *[]){"input", NULL}};
+    mpjoin_plan plan = {.input.paths = (const char *[]){"input", nullptr}};
     const char **options[] = {&plan.select, &plan.where, &plan.aggregates, &plan.by};
     const char **option = options[input_choose(&input, COUNT_OF(options))];
     Cell expression = input_line(&input);
     CHECK(*option = env_print(&env, "%.*s", (int)cell_size(expression), cell_data(&expression)));
     Program program;
     if (!build(&plan, &program)) {
-        note_error(&(Buffer){0});
+        note_error(&(Buffer){});
         return;
     }
     size_t rows = (input_lines(&input, &lines) + COUNT_OF(names) - 1) / COUNT_OF(names);
-    Buffer wanted = {0};
+    Buffer wanted = {};
     note_values(&wanted, &program.pool, &lines, rows, true);
     do {
-        Buffer got = {0};
+        Buffer got = {};
         note_values(&got, &program.pool, &lines, rows, false);
         check_same(&wanted, &got);
     } while (next_kernel_set());

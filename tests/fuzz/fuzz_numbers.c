@@ -19,7 +19,7 @@ static void check_printing(Cell text, DecimalMark mark, Cell number) {
     bool is_plain = strspn(as_string(text), "0123456789+-.eE") == cell_size(text) &&
                     as_string(text)[cell_size(text) - 1] != '-';
     CHECK(mark == MARK_COMMA || !is_plain ||
-          strtold(as_string(text), NULL) == strtold(as_string(printed), NULL));
+          strtold(as_string(text), nullptr) == strtold(as_string(printed), nullptr));
 }
 
 static void check_order(Cell a, Cell b) {
@@ -34,7 +34,7 @@ static int64_t whole_key(Cell cell) {
     const char *text = as_string(cell);
     size_t size = cell_size(cell);
     bool is_whole = size && size <= 15 && strspn(text, "0123456789") == size && (size == 1 || *text != '0');
-    return is_whole ? strtoll(text, NULL, 10) : -1;
+    return is_whole ? strtoll(text, nullptr, 10) : -1;
 }
 
 void fuzz(Input input) {

@@ -32,7 +32,7 @@ static bool note_row_by_row(Table *table, Buffer *notes) {
             note_cell(notes, raw);
         }
         for (size_t column = 0; is_good && column < width; column++) {
-            Cell value = column < row.fields ? raw : (Cell){0};
+            Cell value = column < row.fields ? raw : (Cell){};
             if (!table->spec->lines && column < row.fields)
                 TRY(row_value(&env, &arena, &text, starts + column, &value));
             note_cell(notes, value);
@@ -68,8 +68,8 @@ static bool note_batch(Buffer *notes, const Table *table, void *reader, const Ro
 }
 
 void fuzz(Input input) {
-    mpjoin_table spec = {0};
-    static const char *const separators[] = {NULL, ",", "\t", ";", " ", "|", "::", " | ", "aba", NULL};
+    mpjoin_table spec = {};
+    static const char *const separators[] = {nullptr, ",", "\t", ";", " ", "|", "::", " | ", "aba", nullptr};
     size_t separator = input_choose(&input, COUNT_OF(separators)), extras = input_choose(&input, 12);
     spec.dialect.separator = separators[separator];
     spec.lines = separator + 1 == COUNT_OF(separators);
@@ -85,7 +85,7 @@ void fuzz(Input input) {
     input_stretch(&input);
 
     Table table = {.spec = &spec};
-    Buffer wanted = {0};
+    Buffer wanted = {};
     if (!describe_text(&table, input, named_csv)) {
         note_error(&wanted);
         return;
@@ -93,7 +93,7 @@ void fuzz(Input input) {
     ((TextDetails *)table.details)->doubts_quotes = false;
     if (table.columns.count && !note_row_by_row(&table, &wanted)) note_error(&wanted);
     do {
-        Buffer got = {0};
+        Buffer got = {};
         if (!read_blocks(&table, block_size ? block_size : input.size, readers, note_batch, &got))
             note_error(&got);
         check_same(&wanted, &got);

@@ -90,7 +90,7 @@ static void check_as_column(const Model *model, Cell text, bool is_valid) {
     WordSplitter *splitter = word_splitter_new(&env, model->rules);
     CHECK(splitter && !word_splitter_check(splitter, text) == is_valid);
     if (!is_valid) return;
-    Buffer got = {0};
+    Buffer got = {};
     word_splitter_begin(splitter, &text, 1);
     for (size_t count = 1; count;) {
         CHECK(word_splitter_next(splitter, &words, sources, &count));
@@ -107,14 +107,14 @@ void fuzz(Input input) {
     size_t block_size = input_choose(&input, 256), readers = 1 + input_choose(&input, 3);
     input_stretch(&input);
 
-    Table table = {.spec = &(mpjoin_table){0}, .words = &rules};
+    Table table = {.spec = &(mpjoin_table){}, .words = &rules};
     CHECK(describe_text(&table, input, false));
     size_t mark = input.size >= 3 && !memcmp(input.data, "\xef\xbb\xbf", 3) ? 3 : 0;
     Input text = {input.data + mark, input.size - mark};
     Model model = {.rules = &rules};
     bool is_valid = split_slowly(&model, text);
     do {
-        Buffer got = {0};
+        Buffer got = {};
         if (!read_blocks(&table, block_size ? block_size : input.size, readers, note_batch, &got)) {
             CHECK(strstr(env.error.message, ".txt is ")); /* UTF-16, gzip data and the like */
             return;

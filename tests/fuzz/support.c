@@ -20,7 +20,7 @@ void check_failed(const char *file, int line, const char *condition) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     env = (Env){.memory_limit = 64 * MIB};
-    arena = (Arena){0};
+    arena = (Arena){};
     char *copy = env_alloc(&env, size);
     CHECK(copy);
     fuzz((Input){memcpy(copy, data, size), size});
@@ -37,7 +37,7 @@ size_t input_choose(Input *input, size_t bound) {
 Cell input_line(Input *input) {
     const char *end = memchr(input->data, '\n', input->size);
     Cell line = cell_of(input->data, end ? (size_t)(end - input->data) : input->size);
-    size_t taken = cell_size(line) + (end != NULL);
+    size_t taken = cell_size(line) + (end != nullptr);
     *input = (Input){input->data + taken, input->size - taken};
     return line;
 }
@@ -55,7 +55,7 @@ size_t input_lines(Input *input, Column *lines) {
 void input_stretch(Input *input) {
     size_t choice = input_choose(input, 256);
     if (choice < 248 || !input->size) return;
-    Buffer text = {0};
+    Buffer text = {};
     while (text.size < (size_t)STRETCHED_BYTES >> (255 - choice))
         CHECK(buffer_append(&env, &text, input->data, input->size));
     *input = (Input){text.data, text.size};
@@ -95,7 +95,7 @@ void note_error(Buffer *notes) {
     const char *message = env.error.message;
     CHECK(*message && strstr(message, "internal error") != message);
     CHECK(buffer_print(&env, notes, "%s", message));
-    env.error = (Error){0};
+    env.error = (Error){};
 }
 
 void check_same(const Buffer *wanted, const Buffer *got) {
@@ -137,13 +137,13 @@ bool describe_text(Table *table, Input text, bool named_csv) {
                                 .owner = ANY_RANK};
     table->file_count = 1;
     table->name = "input";
-    return text_describe(&env, table, NULL);
+    return text_describe(&env, table, nullptr);
 }
 
 bool read_blocks(Table *table, size_t block_size, size_t reader_count, NoteFn *note, Buffer *notes) {
     void *readers[MOST_READERS];
     for (size_t i = 0; i < reader_count; i++)
-        CHECK(readers[i] = table->format->open(&env, table, NULL));
+        CHECK(readers[i] = table->format->open(&env, table, nullptr));
     uint64_t extent = table->files->extent, step = max_size(block_size, extent / MOST_BLOCKS + 1), lines = 0;
     for (uint64_t begin = 0; begin < extent; begin += step) {
         void *reader = readers[begin / step % reader_count];

@@ -6,7 +6,7 @@
 #include "simd/decode.h"
 #include "simd/isa.h"
 
-_Noreturn void check_failed(const char *file, int line, const char *condition);
+[[noreturn]] void check_failed(const char *file, int line, const char *condition);
 #define CHECK(condition) ((condition) ? (void)0 : check_failed(__FILE__, __LINE__, #condition))
 
 /* Of the current input. */

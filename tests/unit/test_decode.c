@@ -104,7 +104,7 @@ static void check_dates(void) {
     for (size_t row = 0; row < count; row++) {
         int64_t date;
         bool valid = date_parse(texts.cells[row], MPJOIN_DATES_DETECT, &date) == DATE_OK;
-        assert_row(row, valid ? decimal_small(date, 0) : (Cell){0},
+        assert_row(row, valid ? decimal_small(date, 0) : (Cell){},
                    !valid && !cell_is_missing_word(texts.cells[row]), &bad_seen);
     }
     assert_int_equal(bad_seen, bad.count);
@@ -118,7 +118,7 @@ static void check_whole_keys(void) {
         size_t size = cell_size(texts.cells[row]);
         text[size] = '\0';
         bool whole = size && size <= 15 && strspn(text, "0123456789") == size && (size == 1 || *text != '0');
-        assert_int_equal(decoded.ints[row], whole ? strtoll(text, NULL, 10) : -1);
+        assert_int_equal(decoded.ints[row], whole ? strtoll(text, nullptr, 10) : -1);
     }
 }
 
@@ -133,8 +133,8 @@ static void check_floats(void) {
         snprintf(text, LONGEST, "%de-%zu", (int)below(1999999) - 999999, below(most_places + 1));
         if (below(500) == 0) snprintf(text, LONGEST, "%s", below(4) ? "nan" : "inf");
         texts.cells[row] = cell_of(text, strlen(text));
-        doubles[row] = strtod(text, NULL);
-        floats[row] = strtof(text, NULL);
+        doubles[row] = strtod(text, nullptr);
+        floats[row] = strtof(text, nullptr);
     }
     assert_true(below(2) ? decode_doubles(&env, &arena, doubles, count, &decoded, &bad)
                          : decode_floats(&env, &arena, floats, count, &decoded, &bad));
@@ -149,7 +149,7 @@ static void with_each_kernel_set(void (*check)(void)) {
     for (int isa = 0; isa < ISA_COUNT; isa++) {
         for (int round = 0; round < ROUNDS && isa_is_available((Isa)isa); round++) {
             env = (Env){.isa = (Isa)isa, .memory_limit = 64 * MIB};
-            arena = (Arena){0};
+            arena = (Arena){};
             check();
             env_close(&env);
         }
@@ -180,5 +180,5 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(numbers), cmocka_unit_test(dates),
                                        cmocka_unit_test(whole_keys), cmocka_unit_test(floats)};
     srand48(1);
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

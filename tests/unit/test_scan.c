@@ -81,7 +81,7 @@ static Buffer random_table(Syntax syntax, size_t width, size_t rows) {
     size_t quoted_kinds = below(2) ? COUNT_OF(quoted) : 4; /* the first four hold no line end */
     const char *line_end = ANY_OF(line_ends);
     const char *separator = syntax.string_size ? syntax.string : (char[]){syntax.delimiter, '\0'};
-    Buffer text = {0};
+    Buffer text = {};
     add(&text, "");
     for (size_t field = 1; field <= rows * width; field++) {
         if (!below(padding)) add(&text, ANY_OF(pads));
@@ -108,7 +108,7 @@ static Buffer random_prose(size_t pieces, bool spaced) {
                                         "\xe3\x80\x82",
                                         "\xf0\x90\x90\x80"};
     static const char *const spaces[] = {" ", " ", " ", "\t", "\f", "\v", "\n", "\r", "\r\n"};
-    Buffer text = {0};
+    Buffer text = {};
     add(&text, "");
     for (size_t i = 0; i < pieces; i++)
         add(&text, spaced && !below(3) ? ANY_OF(spaces) : ANY_OF(parts));
@@ -162,7 +162,7 @@ static void common_styles_need_no_row_parser(void **state) {
                   {{.delimiter = '\t', .quotes = false}, "1\t\"a b\t\n"}};
     for (size_t i = 0; i < COUNT_OF(styles); i++) {
         restart();
-        Buffer text = {0};
+        Buffer text = {};
         for (size_t row = 0; row < 100; row++)
             add(&text, styles[i].row);
         assert_true(buffer_print(&env, &text, "."));
@@ -175,14 +175,14 @@ static void common_styles_need_no_row_parser(void **state) {
 /* ---- Files in blocks ---- */
 
 static Table describe(mpjoin_table *spec, const mpjoin_words *words, Buffer text) {
-    static const char *paths[] = {path, NULL};
+    static const char *paths[] = {path, nullptr};
     FILE *file = fopen(path, "w");
     assert_non_null(file);
     assert_int_equal(fwrite(text.data, 1, text.size, file), text.size);
     assert_int_equal(fclose(file), 0);
     spec->paths = paths;
     Table table = {.spec = spec, .name = "t", .words = words};
-    assert_true(list_files(&env, &table) && text_describe(&env, &table, NULL));
+    assert_true(list_files(&env, &table) && text_describe(&env, &table, nullptr));
     return table;
 }
 
@@ -209,8 +209,8 @@ static void transcribe(const Table *table, void *reader, const RowBatch *batch, 
 static Buffer read_in_blocks(Table *table, size_t block_bytes) {
     void *readers[READERS];
     for (size_t i = 0; i < READERS; i++)
-        assert_non_null(readers[i] = table->format->open(&env, table, NULL));
-    Buffer out = {0};
+        assert_non_null(readers[i] = table->format->open(&env, table, nullptr));
+    Buffer out = {};
     size_t extent = table->files[0].extent, lines = 0, bytes = 0;
     for (size_t begin = 0; begin < extent; begin += block_bytes) {
         void *reader = ANY_OF(readers);
@@ -238,8 +238,8 @@ static size_t any_block_size(size_t extent) {
 static Buffer parse_row_by_row(Syntax syntax, size_t width, Buffer text) {
     if (!is_line_end(text.data[text.size - 1])) add(&text, "\n");
     RowText rows = {syntax, text.data, text.size};
-    Buffer out = {0};
-    Arena arena = {0};
+    Buffer out = {};
+    Arena arena = {};
     size_t line = 0;
     for (size_t at = 0; at < text.size;) {
         uint32_t starts[WIDTH + 1];
@@ -263,7 +263,7 @@ static Buffer parse_row_by_row(Syntax syntax, size_t width, Buffer text) {
 static mpjoin_table headerless(Syntax syntax) {
     return (mpjoin_table){
         .dialect = {.delimiter = syntax.delimiter,
-                    .separator = syntax.string_size ? env_print(&env, "%s", syntax.string) : NULL,
+                    .separator = syntax.string_size ? env_print(&env, "%s", syntax.string) : nullptr,
                     .header = MPJOIN_NO,
                     .quote = syntax.quotes ? MPJOIN_YES : MPJOIN_NO,
                     .escape = syntax.backslash ? MPJOIN_ESCAPE_BACKSLASH : MPJOIN_ESCAPE_DOUBLE,
@@ -278,7 +278,7 @@ static void blocks_give_the_rows_of_the_row_parser(void **state) {
         Buffer text = random_table(syntax, 1 + below(WIDTH), round % 50 ? 1 + below(700) : 30000);
         add(&text, "last");
         mpjoin_table spec = headerless(syntax);
-        Table table = describe(&spec, NULL, text);
+        Table table = describe(&spec, nullptr, text);
         if (table.columns.count > WIDTH) continue;
         Buffer got = read_in_blocks(&table, any_block_size(text.size));
         assert_same(got, parse_row_by_row(syntax, table.columns.count, text));
@@ -288,7 +288,7 @@ static void blocks_give_the_rows_of_the_row_parser(void **state) {
 static void expect(mpjoin_table spec, const mpjoin_words *words, const char *content, const char *want) {
     for (size_t block_bytes = 1; block_bytes <= strlen(content); block_bytes++) {
         restart();
-        Buffer text = {0};
+        Buffer text = {};
         add(&text, content);
         Table table = describe(&spec, words, text);
         Buffer got = read_in_blocks(&table, block_bytes);
@@ -299,14 +299,14 @@ static void expect(mpjoin_table spec, const mpjoin_words *words, const char *con
 
 static void rows_mean_what_the_manual_says(void **state) {
     (void)state;
-    expect((mpjoin_table){0}, NULL,
+    expect((mpjoin_table){}, nullptr,
            "\xef\xbb\xbfTitle\r\n\r\nid,n\r\n \"a\"\"\r\n\" , 1\r,\n5\" ,2\n\"x\"y,3\nb,4",
            "3[ \"a\"\"\r\n\" , 1][a\"\r\n][1]6[5\" ,2][5\"][2]7[\"x\"y,3]8[b,4][b][4]9 lines");
-    expect((mpjoin_table){.dialect.skip = 1}, NULL, "a b c d\n 1 \t\"x \n2\n3 y\n",
+    expect((mpjoin_table){.dialect.skip = 1}, nullptr, "a b c d\n 1 \t\"x \n2\n3 y\n",
            "1[ 1 \t\"x ][1][\"x]2[2]3[3 y][3][y]4 lines");
-    expect((mpjoin_table){.dialect = {.delimiter = ',', .columns = "a,b"}}, NULL, "T\nU\nV\na,b\n1,2\n",
+    expect((mpjoin_table){.dialect = {.delimiter = ',', .columns = "a,b"}}, nullptr, "T\nU\nV\na,b\n1,2\n",
            "4[1,2][1][2]5 lines");
-    expect((mpjoin_table){.lines = true}, NULL, "\xef\xbb\xbf a,\"\t\r\n \n,\n",
+    expect((mpjoin_table){.lines = true}, nullptr, "\xef\xbb\xbf a,\"\t\r\n \n,\n",
            "0[ a,\"\t][ a,\"\t]2[,][,]3 lines");
 }
 
@@ -329,11 +329,11 @@ static size_t split_one_by_one(const mpjoin_words *rules, Buffer text, Buffer *o
     size_t count = (size_t)utf8proc_decompose((const uint8_t *)text.data, (utf8proc_ssize_t)text.size, codes,
                                               (utf8proc_ssize_t)text.size, 0);
     if (count && codes[count - 1] != '\n' && codes[count - 1] != '\r') codes[count++] = '\n';
-    Buffer word = {0}, group = {0};
+    Buffer word = {}, group = {};
     size_t lines = 0;
     for (size_t at = 0; at < count; at++) {
         if (is_in_word(rules, codes, at)) {
-            uint8_t bytes[5] = {0};
+            uint8_t bytes[5] = {};
             utf8proc_encode_char(rules->lowercase ? utf8proc_tolower(codes[at]) : codes[at], bytes);
             add(&word, (const char *)bytes);
             continue;
@@ -360,9 +360,9 @@ static void blocks_give_the_words_of_the_model(void **state) {
         restart();
         mpjoin_words rules = any_rules();
         rules.keyed = below(2);
-        Buffer text = random_prose(round % 5 ? below(2000) : 100000, below(4)), want = {0};
+        Buffer text = random_prose(round % 5 ? below(2000) : 100000, below(4)), want = {};
         add(&text, below(2) ? "last" : "\r");
-        Table table = describe(&(mpjoin_table){0}, &rules, text);
+        Table table = describe(&(mpjoin_table){}, &rules, text);
         size_t lines = split_one_by_one(&rules, text, &want);
         assert_true(buffer_print(&env, &want, "%zu lines", lines));
         assert_same(read_in_blocks(&table, any_block_size(text.size)), want);
@@ -378,7 +378,7 @@ static void a_column_gives_the_words_of_the_model(void **state) {
         mpjoin_words rules = any_rules();
         WordSplitter *splitter = word_splitter_new(&env, &rules);
         Cell texts[BATCH_ROWS];
-        Buffer want[BATCH_ROWS] = {0}, got[BATCH_ROWS] = {0};
+        Buffer want[BATCH_ROWS] = {}, got[BATCH_ROWS] = {};
         for (size_t i = 0; i < BATCH_ROWS; i++) {
             Buffer text = random_prose(below(200) ? below(30) : 30000, below(4));
             texts[i] = cell_of(text.data, text.size);
@@ -402,13 +402,13 @@ static void invalid_text_is_refused_with_its_line(void **state) {
     static const char *const texts[] = {"\n\r\n\xc0\x80  ", "\n\r\n\xed\xa0\x80 ", "\n\r\n\xe0\x9f\xbf ",
                                         "\n\r\n\xe4\xb8"};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        expect((mpjoin_table){0}, &(mpjoin_words){.lowercase = true}, texts[i],
+        expect((mpjoin_table){}, &(mpjoin_words){.lowercase = true}, texts[i],
                "2the text is not valid UTF-8, which --split letters and --lowercase need");
 }
 
 static bool exceeds_limit(const mpjoin_words *words, size_t size, size_t block_bytes) {
     restart();
-    Buffer text = {0};
+    Buffer text = {};
     add(&text, "a\r\n");
     assert_true(buffer_reserve(&env, &text, size));
     memset(text.data + text.size, 'x', size);
@@ -425,8 +425,8 @@ static void limits_are_exact(void **state) {
     (void)state;
     const mpjoin_words words = {.split = MPJOIN_SPLIT_SPACE};
     for (size_t block_bytes = 100000; block_bytes < 64 * MIB; block_bytes *= 20) {
-        assert_false(exceeds_limit(NULL, MAX_ROW_BYTES, block_bytes));
-        assert_true(exceeds_limit(NULL, MAX_ROW_BYTES + 1, block_bytes));
+        assert_false(exceeds_limit(nullptr, MAX_ROW_BYTES, block_bytes));
+        assert_true(exceeds_limit(nullptr, MAX_ROW_BYTES + 1, block_bytes));
         assert_false(exceeds_limit(&words, MAX_WORD_BYTES, block_bytes));
         assert_true(exceeds_limit(&words, MAX_WORD_BYTES + 1, block_bytes));
     }
@@ -446,7 +446,7 @@ int main(void) {
     int descriptor = mkstemp(path);
     if (descriptor < 0) return 1;
     close(descriptor);
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = cmocka_run_group_tests(tests, nullptr, nullptr);
     env_close(&env);
     unlink(path);
     return failed;

@@ -37,14 +37,14 @@ static void check_marks(Isa isa, size_t count, size_t row) {
             for (const char *mark = "\t\n\r\",;| x\xff"; *mark; mark++) {
                 char text[] = "xxxxxxxxxxxxxxx";
                 text[at] = *mark;
-                bool is_plain = *mark == ' ' ? at > 0 && at + 1 < size : strchr("x\xff", *mark) != NULL;
+                bool is_plain = *mark == ' ' ? at > 0 && at + 1 < size : strchr("x\xff", *mark) != nullptr;
                 Plainness found = survey_with(isa, count, row, cell_of(text, size));
                 assert_true(found.plain == is_plain && !found.has_empty);
             }
         }
     }
     assert_false(survey_with(isa, count, row, cell_of("sixteen or more bytes", 16)).plain);
-    assert_true(survey_with(isa, count, row, (Cell){0}).has_empty);
+    assert_true(survey_with(isa, count, row, (Cell){}).has_empty);
 }
 
 static void marks_are_found_in_any_place(void **state) {
@@ -89,7 +89,7 @@ static void decimals_are_spelled_as_one_at_a_time(void **state) {
     static Column column = COLUMN_IN(column_room);
     for (int round = 0; round < 4000; round++) {
         Env env = {.isa = (Isa)below(ISA_COUNT)};
-        Arena arena = {0};
+        Arena arena = {};
         if (!isa_is_available(env.isa)) continue;
         size_t count = 1 + below(40), bits = below(29);
         for (size_t row = 0; row < count; row++) {
@@ -109,7 +109,7 @@ static void decimals_are_spelled_as_one_at_a_time(void **state) {
 
 /* Writes [begin, end) in steps of any size, and notes the pages that it fills. */
 static void write_segment(Draft *draft, const char *bytes, size_t begin, size_t end, bool *is_filled) {
-    Run run = {0};
+    Run run = {};
     assert_true(draft_move_run(draft, &run, 0, begin));
     for (size_t at = begin, step; at < end; at += step) {
         step = min_size(end - at, below(below(2) ? 100 : 3 * PAGE));
@@ -123,7 +123,7 @@ static void write_segment(Draft *draft, const char *bytes, size_t begin, size_t 
 static void shared_pages_are_written_last(void **state) {
     (void)state;
     static char bytes[FILE_BYTES], found[FILE_BYTES + 1];
-    bool is_filled[FILE_BYTES / PAGE + 1] = {0};
+    bool is_filled[FILE_BYTES / PAGE + 1] = {};
     for (size_t i = 0; i < FILE_BYTES; i++)
         bytes[i] = (char)(1 + below(100));
     char path[] = "draft-XXXXXX";
@@ -133,7 +133,7 @@ static void shared_pages_are_written_last(void **state) {
     Store store;
     Draft draft;
     assert_true(file >= 0 && comm_open(&comm, &env, MPI_COMM_SELF) && store_open(&store, &env, "."));
-    assert_true(draft_open(&draft, &comm, &store, "out", path, NULL));
+    assert_true(draft_open(&draft, &comm, &store, "out", path, nullptr));
     draft.page_size = PAGE;
 
     for (size_t end = FILE_BYTES, begin; end; end = begin) {
@@ -154,12 +154,12 @@ static void shared_pages_are_written_last(void **state) {
 }
 
 int main(void) {
-    MPI_Init(NULL, NULL);
+    MPI_Init(nullptr, nullptr);
     const struct CMUnitTest tests[] = {cmocka_unit_test(marks_are_found_in_any_place),
                                        cmocka_unit_test(whole_numbers_are_spelled_as_printf_does),
                                        cmocka_unit_test(decimals_are_spelled_as_one_at_a_time),
                                        cmocka_unit_test(shared_pages_are_written_last)};
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
     MPI_Finalize();
     return failures;
 }

@@ -38,7 +38,7 @@ bool catalog_set_aside(Catalog *catalog, Problem *problem) {
     problem->message = copy_text(catalog, error->message, strlen(error->message));
     problem->hint = copy_text(catalog, error->hint, strlen(error->hint));
     TRY(problem->message && problem->hint);
-    *error = (Error){0};
+    *error = (Error){};
     return true;
 }
 
@@ -62,8 +62,8 @@ bool catalog_inspect(Catalog *catalog, const char *path, Object *object) {
     if (!object->is_dataset) return true;
     object->type = hold(handles, H5Dget_type(object->id));
     object->is_compound = H5Tget_class(object->type) == H5T_COMPOUND;
-    hsize_t extents[H5S_MAX_RANK] = {0};
-    object->dimensions = H5Sget_simple_extent_dims(hold(handles, H5Dget_space(object->id)), extents, NULL);
+    hsize_t extents[H5S_MAX_RANK] = {};
+    object->dimensions = H5Sget_simple_extent_dims(hold(handles, H5Dget_space(object->id)), extents, nullptr);
     object->length = extents[0];
     if (object->type < 0 || object->dimensions < 0) return cannot_open(catalog, path);
     return true;
@@ -72,7 +72,7 @@ bool catalog_inspect(Catalog *catalog, const char *path, Object *object) {
 /* ---- One field. An error here becomes the field's problem. ---- */
 
 static bool is_checking(const Catalog *catalog) {
-    return catalog->opener->backing != NULL;
+    return catalog->opener->backing != nullptr;
 }
 
 static bool unusable(const Catalog *catalog, const Field *field, const char *obstacle) {
@@ -142,7 +142,7 @@ static bool has_link(const Catalog *catalog, const char *path) {
 
 static bool add_twin(Catalog *catalog, Field *field, const char *link) {
     const char *group = catalog_join(catalog, catalog->table, EXACT_GROUP);
-    const char *path = group ? catalog_join(catalog, group, link) : NULL;
+    const char *path = group ? catalog_join(catalog, group, link) : nullptr;
     TRY(path);
     if (!has_link(catalog, group) || !has_link(catalog, path)) return true;
     Field *twin = field->twin = arena_alloc(catalog->env, &catalog->arena, sizeof *twin);
@@ -157,11 +157,12 @@ static bool add_twin(Catalog *catalog, Field *field, const char *link) {
 
 static Field *add_field(Catalog *catalog, const char *name, const char *path) {
     Field field = {copy_text(catalog, name, strlen(name)), path, .member = -1, .length = UNKNOWN_LENGTH};
-    if (!field.name || !buffer_append(catalog->env, &catalog->field_list, &field, sizeof field)) return NULL;
+    if (!field.name || !buffer_append(catalog->env, &catalog->field_list, &field, sizeof field))
+        return nullptr;
     catalog->fields = (Field *)catalog->field_list.data;
     if (catalog->width < MAX_COLUMNS) return &catalog->fields[catalog->width++];
     env_record(catalog->env, MPJOIN_FAILED, "%s: more than the limit of 4,096 columns", catalog->path);
-    return NULL;
+    return nullptr;
 }
 
 /* ---- One dataset ---- */
@@ -276,7 +277,7 @@ static bool list_group(Catalog *catalog, hid_t group) {
     unsigned order = 0;
     H5Pget_link_creation_order(hold(catalog->handles, H5Gget_create_plist(group)), &order);
     H5_index_t index = order & H5P_CRT_ORDER_TRACKED ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME;
-    if (H5Literate(group, index, H5_ITER_INC, NULL, visit_link, &listing) < 0)
+    if (H5Literate(group, index, H5_ITER_INC, nullptr, visit_link, &listing) < 0)
         return env_failed(catalog->env) ? false : catalog_damaged(catalog);
     if (index == H5_INDEX_NAME) sort_if_numbered(catalog);
     return true;
@@ -330,7 +331,7 @@ bool catalog_open(Catalog *catalog, const char *path) {
     catalog->path = path;
     catalog->is_compound = catalog->is_packed = false;
     catalog->chunk_rows = 1;
-    catalog->raw_file = (HeapFile){0};
+    catalog->raw_file = (HeapFile){};
     size_t length = hdf5_file_length(path);
     if (!length) length = strlen(path);
     TRY(catalog->file_name = copy_text(catalog, path, length));

@@ -19,7 +19,7 @@ static bool reset(Dataset *dataset, Opener *opener) {
     dataset_close(dataset);
     dataset->opener = opener;
     if (!dataset->handles) dataset->handles = handles_open(opener->env);
-    return dataset->handles != NULL;
+    return dataset->handles != nullptr;
 }
 
 static bool take_names(Dataset *dataset, const char *path) {
@@ -80,8 +80,8 @@ bool dataset_check_filters(const Dataset *dataset) {
     Env *env = dataset->opener->env;
     for (int i = H5Pget_nfilters(dataset->creation) - 1; i >= 0; i--) {
         char name[64] = "";
-        H5Z_filter_t filter =
-            H5Pget_filter2(dataset->creation, (unsigned)i, NULL, NULL, NULL, sizeof name, name, NULL);
+        H5Z_filter_t filter = H5Pget_filter2(dataset->creation, (unsigned)i, nullptr, nullptr, nullptr,
+                                             sizeof name, name, nullptr);
         if (filter < 0 || H5Zfilter_avail(filter) > 0) continue;
         env_record(env, MPJOIN_FAILED, "%s: %s needs the filter \"%s\" (%d), which this HDF5 lacks",
                    dataset->file_name.data, dataset->path.data, name, filter);

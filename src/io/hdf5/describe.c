@@ -24,7 +24,7 @@ static bool lengths_differ(const Catalog *catalog, const Field *a, const Field *
 
 /* If no column has a length that can be trusted, even a job that only counts rows must stop. */
 static bool count_rows(const Catalog *catalog, uint64_t *rows) {
-    const Field *measured = NULL, *broken = NULL;
+    const Field *measured = nullptr, *broken = nullptr;
     for (size_t i = 0; i < catalog->width; i++) {
         const Field *field = &catalog->fields[i];
         if (field->is_nested) continue;
@@ -57,7 +57,7 @@ static bool note_absence(Survey *survey, StoredColumn *column, size_t file) {
         env_print(survey->env, "%s has no column \"%s\", which %s has", table->files[file].path, column->name,
                   table->files[column->first_file].path);
     column->problem.hint = "To read it as missing in such files, pass --missing-columns null";
-    return column->problem.message != NULL;
+    return column->problem.message != nullptr;
 }
 
 static bool add_column(Survey *survey, const Field *field, size_t file) {

@@ -88,7 +88,7 @@ static bool search_below(Search *search, const char *root) {
 
 static bool list_tables(const Search *search) {
     const Catalog *catalog = search->catalog;
-    Buffer list = {0};
+    Buffer list = {};
     for (size_t i = 0; i < search->count; i++)
         TRY(buffer_print(catalog->env, &list, "%s%s", i ? ", " : "", search->tables[i]));
     return env_refuse(catalog->env, "%s holds several tables: %s%s (name one, as in %s:%s)", catalog->path,

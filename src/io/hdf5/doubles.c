@@ -18,7 +18,7 @@ static bool round_slowly(Env *env, Arena *arena, Cell number, double *value) {
     TRY(digits);
     char *end = mempcpy(mempcpy(digits, bytes, whole), bytes + cell_size(text) - places, places);
     snprintf(end, EXPONENT_ROOM, "e-%zu", places);
-    *value = strtod(digits, NULL);
+    *value = strtod(digits, nullptr);
     return true;
 }
 

@@ -10,16 +10,16 @@ static const char *classify_whole(Field *field, bool is_signed) {
     while (field->size & (field->size - 1))
         field->size++;
     field->storage = is_signed ? STORED_SIGNED : STORED_UNSIGNED;
-    return NULL;
+    return nullptr;
 }
 
 static const char *classify_float(Field *field, hid_t type) {
     if (field->size > sizeof(double)) return "a float of more than 64 bits";
     size_t mantissa_bits = 0;
-    H5Tget_fields(type, NULL, NULL, NULL, NULL, &mantissa_bits);
+    H5Tget_fields(type, nullptr, nullptr, nullptr, nullptr, &mantissa_bits);
     field->storage = field->size == 2 && mantissa_bits == HALF_MANTISSA_BITS ? STORED_HALF : STORED_FLOAT;
     field->size = field->size <= sizeof(float) ? sizeof(float) : sizeof(double);
-    return NULL;
+    return nullptr;
 }
 
 static const char *classify_string(Field *field, hid_t type) {
@@ -28,7 +28,7 @@ static const char *classify_string(Field *field, hid_t type) {
     /* Room for the reference, which a pointer to the string then replaces. */
     if (field->storage == STORED_VARIABLE) field->size = sizeof(HeapReference);
     field->padding = H5Tget_strpad(type);
-    return NULL;
+    return nullptr;
 }
 
 static const char *classify(Field *field, hid_t type) {

@@ -29,11 +29,11 @@ static void close_handles(void *resource) {
 
 Handles *handles_open(Env *env) {
     Handles *handles = env_alloc(env, sizeof *handles);
-    if (!handles) return NULL;
+    if (!handles) return nullptr;
     handles->env = env;
     H5Eget_auto2(H5E_DEFAULT, &handles->printer, &handles->printer_data);
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    return env_defer(env, close_handles, handles) ? handles : NULL;
+    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+    return env_defer(env, close_handles, handles) ? handles : nullptr;
 }
 
 hid_t hold(Handles *handles, hid_t id) {

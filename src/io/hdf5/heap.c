@@ -43,7 +43,7 @@ static void widen_references(char *values, size_t count, size_t size, size_t str
     size_t object_at = size - sizeof(uint32_t);
     while (count--) {
         const char *from = values + count * (stride ? stride : size);
-        HeapReference reference = {0};
+        HeapReference reference = {};
         memcpy(&reference, from, object_at);
         memcpy((char *)&reference + offsetof(HeapReference, object), from + object_at, sizeof(uint32_t));
         memcpy(values + count * (stride ? stride : sizeof reference), &reference, sizeof reference);
@@ -76,7 +76,7 @@ static void unregister(void *unused) {
 
 StringHeap *heap_new(Env *env) {
     StringHeap *heap = env_alloc(env, sizeof *heap);
-    if (!heap || !env_defer(env, unregister, NULL)) return NULL;
+    if (!heap || !env_defer(env, unregister, nullptr)) return nullptr;
     heap->env = env;
     heap->current = heap->cache;
     hid_t from = H5Tvlen_create(H5T_NATIVE_CHAR), to = heap_reference_type();

@@ -10,13 +10,13 @@ static bool is_escape(const char *at) {
 }
 
 char *layout_escape(Env *env, const char *name, size_t position) {
-    Buffer link = {0};
+    Buffer link = {};
     bool is_reserved = !strcmp(name, EXACT_GROUP) || !strcmp(name, ".");
     for (const char *at = name; *at; at++) {
         bool escapes = *at == '/' || is_escape(at) || (is_reserved && at == name);
-        if (!buffer_print(env, &link, escapes ? "%%%02X" : "%c", *at)) return NULL;
+        if (!buffer_print(env, &link, escapes ? "%%%02X" : "%c", *at)) return nullptr;
     }
-    if ((position || !*name) && !buffer_print(env, &link, "%%00%.0zu", position)) return NULL;
+    if ((position || !*name) && !buffer_print(env, &link, "%%00%.0zu", position)) return nullptr;
     return link.data;
 }
 
@@ -24,7 +24,7 @@ void layout_unescape(char *link) {
     char *to = link;
     for (const char *at = link; *at; at++) {
         if (is_escape(at)) {
-            *to++ = (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
+            *to++ = (char)strtol((char[]){at[1], at[2], '\0'}, nullptr, 16);
             at += 2;
         } else {
             *to++ = *at;

@@ -231,7 +231,7 @@ static bool set_up_access(Opener *opener, hid_t access, size_t bytes) {
 Opener *opener_new(Env *env, Buffer *backing) {
     Opener *opener = env_alloc(env, sizeof *opener);
     Handles *handles = handles_open(env);
-    if (!opener || !handles) return NULL;
+    if (!opener || !handles) return nullptr;
     *opener = (Opener){.env = env, .backing = backing};
     opener->file_access = hold(handles, H5Pcreate(H5P_FILE_ACCESS));
     opener->uncached = hold(handles, H5Pcreate(H5P_DATASET_ACCESS));
@@ -242,5 +242,5 @@ Opener *opener_new(Env *env, Buffer *backing) {
         set_up_access(opener, opener->cached, UINT32_MAX))
         return opener;
     env_record(env, MPJOIN_FAILED, "cannot set up the HDF5 library");
-    return NULL;
+    return nullptr;
 }

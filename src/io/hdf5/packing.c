@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 
 #include "io/hdf5/doubles.h"
@@ -39,7 +40,7 @@ static bool move_strings(Attribute *attribute, char **strings) {
     for (size_t i = 0; i < attribute->count; i++) {
         char *string = strings[i];
         size_t size = string ? strlen(string) + 1 : 0;
-        strings[i] = size ? arena_alloc(attribute->env, attribute->arena, size) : NULL;
+        strings[i] = size ? arena_alloc(attribute->env, attribute->arena, size) : nullptr;
         if (strings[i]) memcpy(strings[i], string, size);
         H5free_memory(string);
     }
@@ -70,7 +71,7 @@ static bool load_attribute(Attribute *attribute, hid_t id) {
     TRY(stored);
     if (H5Aread(id, type, stored) < 0) return attribute_fails(attribute, "is damaged");
     if (attribute->field.storage == STORED_VARIABLE) TRY(move_strings(attribute, (char **)stored));
-    Values values = {&attribute->field, &(Packing){0}, stored, stride, count};
+    Values values = {&attribute->field, &(Packing){}, stored, stride, count};
     return values_load(env, attribute->arena, values, false, &attribute->text) &&
            column_cells(env, attribute->arena, &attribute->text, count) &&
            decode_numbers(env, attribute->arena, attribute->text.cells, count, MARK_POINT,
@@ -166,7 +167,7 @@ static bool read_attributes(Attribute *attribute, Packing *packing) {
 
 bool packing_read(Env *env, Arena *arena, Handles *handles, hid_t dataset, const Field *field,
                   Packing *packing) {
-    *packing = (Packing){0};
+    *packing = (Packing){};
     ColumnRoom text, numbers;
     Attribute attribute = {
         env, arena, handles, dataset, field, .text = COLUMN_IN(text), .numbers = COLUMN_IN(numbers)};
@@ -179,7 +180,7 @@ bool packing_read(Env *env, Arena *arena, Handles *handles, hid_t dataset, const
 /* Sets `mantissa` to that of a small number at a scale no less than its own; false if it does not fit. */
 static bool rescale(Cell number, unsigned scale, int64_t *mantissa) {
     int64_t power = powers_of_ten[scale - decimal_small_scale(number)];
-    return !__builtin_mul_overflow((int64_t)number.low, power, mantissa) && *mantissa != INT64_MIN;
+    return !ckd_mul(mantissa, (int64_t)number.low, power) && *mantissa != INT64_MIN;
 }
 
 /* False, with the column unchanged, if a result might not fit 64 bits. */

@@ -27,7 +27,7 @@ static bool parse_integer(Cell text, int64_t *value) {
 
 static const double *to_doubles(Pieces *pieces, const Column *numbers, size_t count) {
     bool is_rounded = round_to_doubles(pieces->env, &pieces->arena, numbers, count, pieces->doubles);
-    return is_rounded ? pieces->doubles : NULL;
+    return is_rounded ? pieces->doubles : nullptr;
 }
 
 /* ---- Profiling ---- */
@@ -230,7 +230,7 @@ const Cell *piece_text(Pieces *pieces, Piece piece, const char *values) {
 }
 
 const int64_t *piece_integers(Pieces *pieces, Piece piece, const char *values) {
-    if (!unpack_numbers(pieces, piece, values)) return NULL;
+    if (!unpack_numbers(pieces, piece, values)) return nullptr;
     Column *numbers = &pieces->numbers;
     if (numbers->narrow) {
         for (size_t row = 0; numbers->scale && row < piece.count; row++)
@@ -238,12 +238,13 @@ const int64_t *piece_integers(Pieces *pieces, Piece piece, const char *values) {
         return numbers->ints;
     }
     const Cell *spelled = spell_numbers(pieces, piece.count);
-    if (!spelled) return NULL;
+    if (!spelled) return nullptr;
     for (size_t row = 0; row < piece.count; row++)
         parse_integer(spelled[row], &numbers->ints[row]);
     return numbers->ints;
 }
 
 const double *piece_doubles(Pieces *pieces, Piece piece, const char *values) {
-    return unpack_numbers(pieces, piece, values) ? to_doubles(pieces, &pieces->numbers, piece.count) : NULL;
+    return unpack_numbers(pieces, piece, values) ? to_doubles(pieces, &pieces->numbers, piece.count)
+                                                 : nullptr;
 }

@@ -75,14 +75,14 @@ static bool set_up(Reader *reader) {
     reader->text = columns_new(env, 1);
     reader->numbers = columns_new(env, 1);
     return reader->fields && reader->columns && reader->active && reader->text && reader->numbers &&
-           catalog_init(&reader->catalog, env, NULL);
+           catalog_init(&reader->catalog, env, nullptr);
 }
 
 static void *open_reader(Env *env, Table *table, const bool *used) {
     Reader *reader = env_alloc(env, sizeof *reader);
-    if (!reader) return NULL;
+    if (!reader) return nullptr;
     *reader = (Reader){env, table, used, .file = SIZE_MAX};
-    return set_up(reader) ? reader : NULL;
+    return set_up(reader) ? reader : nullptr;
 }
 
 static bool has_changed(const Reader *reader) {
@@ -98,7 +98,7 @@ static bool choose_fields(Reader *reader, size_t file, size_t *datasets) {
         const StoredColumn *column = &reader->schema.columns[i];
         const Field *field = reader->fields[i];
         bool is_wanted = reader->used ? reader->used[i] : !column->problem.message;
-        if (!is_wanted) reader->fields[i] = NULL;
+        if (!is_wanted) reader->fields[i] = nullptr;
         if (!is_wanted || (!field && may_lack)) continue;
         if (field && field->problem.message) return problem_raise(reader->env, field->problem);
         if (!field || field->length != reader->table->files[file].extent) return has_changed(reader);
@@ -142,9 +142,10 @@ static bool open_plain(Reader *reader, Source *source, Slice **slice, Field fiel
 
 static bool open_ragged(Reader *reader, Source *source, size_t bytes) {
     const char *group = source->field->path;
-    Field offsets = {NULL, catalog_join(&reader->catalog, group, RAGGED_OFFSETS), -1, STORED_SIGNED,
+    Field offsets = {nullptr, catalog_join(&reader->catalog, group, RAGGED_OFFSETS), -1, STORED_SIGNED,
                      .size = 8};
-    Field text = {NULL, catalog_join(&reader->catalog, group, RAGGED_BYTES), -1, STORED_UNSIGNED, .size = 1};
+    Field text = {nullptr, catalog_join(&reader->catalog, group, RAGGED_BYTES), -1, STORED_UNSIGNED,
+                  .size = 1};
     return open_plain(reader, source, &source->own, offsets, bytes) &&
            open_plain(reader, source, &source->bytes, text, bytes);
 }
@@ -173,7 +174,7 @@ static void close_sources(Reader *reader) {
         slice_close(reader->active[i]->bytes);
     }
     for (size_t i = 0; i < reader->schema.count; i++)
-        reader->columns[i].values.field = reader->columns[i].twin.field = NULL;
+        reader->columns[i].values.field = reader->columns[i].twin.field = nullptr;
     reader->active_count = reader->twin_count = 0;
     reader->file = SIZE_MAX;
 }
@@ -242,7 +243,7 @@ static bool load_source(Reader *reader, const Source *source, bool as_numbers, C
     const uint64_t *offsets = ragged_offsets(reader, source);
     for (size_t row = 0; row < reader->count; row++) {
         size_t size = offsets[row + 1] - offsets[row];
-        out->cells[row] = (Cell){0};
+        out->cells[row] = (Cell){};
         if (size) cell_store(&out->cells[row], slice_row(source->bytes, offsets[row]), size);
     }
     column_set_cells(out, false);
@@ -372,7 +373,7 @@ static bool reach_row(Reader *reader, size_t file, uint64_t row, RowBatch *batch
 
 /* Empty for a column that cannot be read. */
 static bool field_text(Reader *reader, const RowBatch *batch, size_t column, Cell *text) {
-    *text = (Cell){0};
+    *text = (Cell){};
     if (!batch->count) return true;
     Cell room[1 + BATCH_PADDING];
     TRY(load(reader, column, AS_TEXT, reader->text));
@@ -384,7 +385,7 @@ static bool field_text(Reader *reader, const RowBatch *batch, size_t column, Cel
 
 static bool raw_row(void *state, size_t row, Cell *text) {
     Reader *reader = state;
-    if (!reader->whole) TRY(reader->whole = open_reader(reader->env, (Table *)reader->table, NULL));
+    if (!reader->whole) TRY(reader->whole = open_reader(reader->env, (Table *)reader->table, nullptr));
     RowBatch batch;
     TRY(reach_row(reader->whole, reader->file, reader->row + row, &batch));
     reader->line.size = 0;
@@ -399,7 +400,7 @@ static bool raw_row(void *state, size_t row, Cell *text) {
 }
 
 bool hdf5_read_first_row(Env *env, Table *table, size_t file) {
-    Reader *reader = open_reader(env, table, NULL);
+    Reader *reader = open_reader(env, table, nullptr);
     RowBatch batch;
     TRY(reader && reach_row(reader, file, 0, &batch));
     for (size_t column = 0; column < table->columns.count; column++) {

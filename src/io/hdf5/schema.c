@@ -24,7 +24,7 @@ static void match_names(const StoredSchema *schema, const Catalog *catalog, size
 void schema_match(const StoredSchema *schema, const Catalog *catalog, size_t file, const Field **fields) {
     bool is_taken[MAX_COLUMNS] = {false};
     for (size_t column = 0; column < schema->count; column++)
-        fields[column] = NULL;
+        fields[column] = nullptr;
     match_names(schema, catalog, file, same_spelling, is_taken, fields);
     match_names(schema, catalog, file, names_match, is_taken, fields);
 }
@@ -38,11 +38,11 @@ static bool pack_text(Env *env, Buffer *details, const char *text) {
 static const char *unpack_text(const char **at) {
     const char *text = *at;
     *at += strlen(text) + 1;
-    return *text ? text : NULL;
+    return *text ? text : nullptr;
 }
 
 bool schema_pack(Env *env, const StoredSchema *schema, Table *table) {
-    Buffer details = {0};
+    Buffer details = {};
     TRY(buffer_append(env, &details, &schema->count, sizeof schema->count));
     for (size_t i = 0; i < schema->count; i++) {
         const StoredColumn *column = &schema->columns[i];

@@ -44,14 +44,14 @@ bool hyperslab_select(const Hyperslab *slab, hsize_t from, hsize_t to, hid_t spa
 }
 
 bool select_leading(hid_t space, hsize_t count) {
-    hsize_t start[H5S_MAX_RANK] = {0}, extents[H5S_MAX_RANK], row = 1;
-    int rank = H5Sget_simple_extent_dims(space, extents, NULL);
+    hsize_t start[H5S_MAX_RANK] = {}, extents[H5S_MAX_RANK], row = 1;
+    int rank = H5Sget_simple_extent_dims(space, extents, nullptr);
     if (rank <= 0) return (hsize_t)H5Sget_simple_extent_npoints(space) == count;
     for (int i = 1; i < rank; i++)
         row *= extents[i];
     TRY(row && count % row == 0);
     extents[0] = count / row;
-    return H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, extents, NULL) >= 0;
+    return H5Sselect_hyperslab(space, H5S_SELECT_SET, start, nullptr, extents, nullptr) >= 0;
 }
 
 bool selection_fits_extent(hid_t space) {
@@ -59,7 +59,7 @@ bool selection_fits_extent(hid_t space) {
 }
 
 hsize_t extent_along(hid_t space, int dimension) {
-    hsize_t extents[H5S_MAX_RANK] = {0};
-    H5Sget_simple_extent_dims(space, extents, NULL);
+    hsize_t extents[H5S_MAX_RANK] = {};
+    H5Sget_simple_extent_dims(space, extents, nullptr);
     return extents[dimension];
 }

@@ -28,11 +28,11 @@ static void *image_resize(void *old, size_t size, H5FD_file_image_op_t operation
     (void)old;
     (void)operation;
     const Builder *builder = context;
-    return size <= builder->capacity ? builder->image : NULL;
+    return size <= builder->capacity ? builder->image : nullptr;
 }
 
 static void *image_allocate(size_t size, H5FD_file_image_op_t operation, void *context) {
-    return image_resize(NULL, size, operation, context);
+    return image_resize(nullptr, size, operation, context);
 }
 
 static herr_t image_keep(void *image, H5FD_file_image_op_t operation, void *context) {
@@ -83,7 +83,7 @@ static bool set_up_group(hid_t creation) {
 }
 
 static bool create_file(Builder *builder, const char *name, size_t block) {
-    H5FD_file_image_callbacks_t memory = {image_allocate, NULL,         image_resize, image_keep,
+    H5FD_file_image_callbacks_t memory = {image_allocate, nullptr,      image_resize, image_keep,
                                           context_share,  context_keep, builder};
     hid_t access = new_list(builder, H5P_FILE_ACCESS), creation = new_list(builder, H5P_FILE_CREATE);
     TRY(H5Pset_fapl_core(access, PAGE_BYTES, false) >= 0 &&
@@ -120,7 +120,7 @@ static hid_t add_group(Builder *builder, hid_t parent, const char *link) {
 
 static bool add_dataset(Builder *builder, hid_t parent, const char *link, hid_t type, hsize_t length,
                         uint64_t *address) {
-    hid_t space = hold(builder->handles, H5Screate_simple(1, &length, NULL));
+    hid_t space = hold(builder->handles, H5Screate_simple(1, &length, nullptr));
     hid_t dataset = H5Dcreate2(parent, link, type, space, builder->links, builder->datasets, H5P_DEFAULT);
     TRY(hold(builder->handles, dataset) >= 0);
     if (!length) return true;
@@ -184,7 +184,7 @@ bool skeleton_write(const Skeleton *skeleton, Draft *draft) {
     handles_release(builder.handles, 0);
     if (builder.file >= 0 && H5Fclose(builder.file) < 0) is_built = false;
     if (!is_built) return env_fail(env, "cannot write %s: HDF5 could not lay out the file", draft->name);
-    Run run = {0};
+    Run run = {};
     TRY(draft_write(draft, &run, builder.image, builder.rows_begin) && draft_end_run(draft, &run));
     env_free(env, builder.image);
     return true;

@@ -133,7 +133,7 @@ static void find_file(Slice *slice) {
 static void *allocate_string(size_t size, void *context) {
     Slice *slice = context;
     slice->string_bytes += size;
-    if (slice->string_bytes > slice->string_limit) return NULL;
+    if (slice->string_bytes > slice->string_limit) return nullptr;
     return arena_alloc(slice->catalog->env, &slice->strings, size);
 }
 
@@ -146,8 +146,8 @@ static bool prepare_transfer(Slice *slice) {
     slice->transfer = hold(slice->dataset.handles, H5Pcreate(H5P_DATASET_XFER));
     /* HDF5 clears a buffer for conversions in every call, so it should be no larger than is needed. */
     size_t widest = max_size(slice->stride, H5Tget_size(slice->dataset.type));
-    return H5Pset_buffer(slice->transfer, max_size(128 * KIB, 2 * widest), NULL, NULL) >= 0 &&
-           H5Pset_vlen_mem_manager(slice->transfer, allocate_string, slice, keep_string, NULL) >= 0;
+    return H5Pset_buffer(slice->transfer, max_size(128 * KIB, 2 * widest), nullptr, nullptr) >= 0 &&
+           H5Pset_vlen_mem_manager(slice->transfer, allocate_string, slice, keep_string, nullptr) >= 0;
 }
 
 static bool open_dataset(Slice *slice) {
@@ -175,7 +175,7 @@ void slice_close(Slice *slice) {
 }
 
 SliceBudget slice_budget(const Env *env) {
-    struct rlimit descriptors = {0};
+    struct rlimit descriptors = {};
     getrlimit(RLIMIT_NOFILE, &descriptors);
     /* A join has several readers, and nested sources take a descriptor at each level. */
     return (SliceBudget){env_share(env) / 2, descriptors.rlim_cur / 8, EXEMPT_DATASETS};
@@ -261,9 +261,9 @@ static bool try_library(Slice *slice, hsize_t count, Destination *to) {
     /* HDF5 leaves rows alone that were never written and have no fill value. */
     memset(slice->rows.data, 0, count * slice->stride);
     hsize_t first = slice->first;
-    hid_t memory = H5Screate_simple(1, &count, NULL);
+    hid_t memory = H5Screate_simple(1, &count, nullptr);
     hid_t in_file = slice->dataset.space;
-    bool is_read = H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
+    bool is_read = H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &first, nullptr, &count, nullptr) >= 0 &&
                    dataset_read(&slice->dataset, memory, in_file, to);
     H5Sclose(memory);
     for (size_t i = 0; is_read && has_file(slice) && i < slice->request.count; i++) {

@@ -1,6 +1,7 @@
 #include "io/hdf5/twin.h"
 
 #include <math.h>
+#include <stdckdint.h>
 
 #include "io/hdf5/doubles.h"
 #include "simd/decode.h"
@@ -34,8 +35,7 @@ static bool compare_decimals(Env *env, Arena *arena, const Column *numbers, Valu
     size_t count = infinite.count ? infinite.rows[0] : stored.count, row = 0;
     if (own.narrow && numbers->narrow && numbers->scale >= own.scale) {
         int64_t power = powers_of_ten[numbers->scale - own.scale], scaled;
-        while (row < count && !__builtin_mul_overflow(own.ints[row], power, &scaled) &&
-               scaled == numbers->ints[row])
+        while (row < count && !ckd_mul(&scaled, own.ints[row], power) && scaled == numbers->ints[row])
             row++;
     }
     while (row < count && same_number(column_number(&own, row), column_number(numbers, row)))

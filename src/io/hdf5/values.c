@@ -87,7 +87,7 @@ static void make_missing(Column *numbers, const bool *is_fill, size_t count) {
     for (size_t row = 0; row < count; row++) {
         if (!is_fill[row]) continue;
         numbers->ints[row] = MISSING_INT;
-        numbers->cells[row] = (Cell){0};
+        numbers->cells[row] = (Cell){};
     }
 }
 
@@ -97,13 +97,13 @@ static bool load_packed_integers(Env *env, Arena *arena, Values values, bool as_
     widen_integers(values, ints);
     bool has_fill = mark_integer_fills(values, ints, is_fill);
     Field wide = {.storage = values.field->storage, .size = sizeof *ints};
-    Values widened = {&wide, NULL, (const char *)ints, sizeof *ints, values.count};
+    Values widened = {&wide, nullptr, (const char *)ints, sizeof *ints, values.count};
     Undecoded none = {.count = 0};
     TRY(load_plain_integers(env, arena, widened, true, out));
     if (!out->is_number) TRY(decode_numbers(env, arena, out->cells, values.count, MARK_POINT, out, &none));
     if (has_fill) make_missing(out, is_fill, values.count);
     TRY(packing_scale(env, arena, values.packing, values.count, out));
-    return as_numbers ? true : spell_reals(env, arena, NULL, values.count, &none, out);
+    return as_numbers ? true : spell_reals(env, arena, nullptr, values.count, &none, out);
 }
 
 static bool load_integers(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
@@ -158,7 +158,7 @@ static bool decode(Env *env, Arena *arena, Values values, double *doubles, Colum
             doubles[row] = shorten_half(doubles[row]);
         return decode_doubles(env, arena, doubles, values.count, out, bad);
     }
-    float floats[BATCH_ROWS + 2 * BATCH_PADDING] = {0};
+    float floats[BATCH_ROWS + 2 * BATCH_PADDING] = {};
     WIDEN(float, values, floats)
     BLANK_FILLS(values, floats)
     TRY(decode_floats(env, arena, floats, values.count, out, bad));
@@ -168,7 +168,7 @@ static bool decode(Env *env, Arena *arena, Values values, double *doubles, Colum
 }
 
 static bool load_floats(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
-    double doubles[BATCH_ROWS + BATCH_PADDING] = {0};
+    double doubles[BATCH_ROWS + BATCH_PADDING] = {};
     Undecoded infinite;
     infinite.count = 0;
     TRY(decode(env, arena, values, doubles, out, &infinite));
@@ -224,7 +224,7 @@ static void load_variable_strings(Values values, Cell *cells) {
     for (size_t row = 0; row < values.count; row++) {
         const char *string;
         memcpy((void *)&string, values.first + row * values.stride, sizeof string);
-        cells[row] = (Cell){0};
+        cells[row] = (Cell){};
         if (string) cell_store(&cells[row], string, strlen(string));
     }
 }
@@ -232,7 +232,7 @@ static void load_variable_strings(Values values, Cell *cells) {
 static void blank_string_fills(Values values, Cell *cells) {
     for (size_t i = 0; i < values.packing->fill_count; i++)
         for (size_t row = 0; row < values.count; row++)
-            if (cell_equal(cells[row], values.packing->fills[i].text)) cells[row] = (Cell){0};
+            if (cell_equal(cells[row], values.packing->fills[i].text)) cells[row] = (Cell){};
 }
 
 bool values_load(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {

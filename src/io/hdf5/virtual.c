@@ -88,7 +88,7 @@ static bool select_target(const Dataset *dataset, Mapping mapping, hid_t *target
 static bool add_mapping(Dataset *dataset, Mapping mapping) {
     size_t mark = handles_mark(dataset->handles);
     hid_t target;
-    hsize_t slices, low[H5S_MAX_RANK] = {1}, high[H5S_MAX_RANK] = {0};
+    hsize_t slices, low[H5S_MAX_RANK] = {1}, high[H5S_MAX_RANK] = {};
     if (!select_target(dataset, mapping, &target, &slices)) return dataset_damaged(dataset);
     if (H5Sget_select_npoints(target) > 0 && H5Sget_select_bounds(target, low, high) < 0)
         return dataset_damaged(dataset);
@@ -219,7 +219,7 @@ static bool select_source(const Dataset *dataset, Mapping mapping, hsize_t slice
 
 static bool open_sides(Dataset *dataset, Mapping mapping, Sides *sides) {
     hsize_t slices;
-    *sides = (Sides){0};
+    *sides = (Sides){};
     TRY(open_source(dataset, mapping, &sides->is_new_source));
     if (!select_target(dataset, mapping, &sides->target, &slices)) return dataset_damaged(dataset);
     if (!select_source(dataset, mapping, slices, sides) ||
@@ -340,7 +340,7 @@ static bool read_mappings(Dataset *dataset, Read *read) {
 }
 
 bool virtual_read(Dataset *dataset, hid_t in_memory, hid_t in_file, Destination *to) {
-    hsize_t low[H5S_MAX_RANK] = {0}, high[H5S_MAX_RANK] = {0};
+    hsize_t low[H5S_MAX_RANK] = {}, high[H5S_MAX_RANK] = {};
     TRY(list_mappings(dataset));
     if (H5Sget_select_bounds(in_file, low, high) < 0) return dataset_damaged(dataset);
     Read read = {in_memory, in_file, low[0], high[0], .to = to};

@@ -65,11 +65,11 @@ static bool name_links(Hdf5Writer *writer) {
 Hdf5Writer *hdf5_writer_open(Draft *draft, Store *store, const OutputColumn *columns, size_t width) {
     Env *env = draft->comm->env;
     Hdf5Writer *writer = env_alloc(env, sizeof *writer);
-    if (!writer) return NULL;
+    if (!writer) return nullptr;
     Pieces *pieces = &writer->pieces;
     if (!column_open(env, &pieces->text) || !column_open(env, &pieces->numbers) ||
         !column_open(env, &pieces->check))
-        return NULL;
+        return nullptr;
     writer->env = writer->pieces.env = env;
     writer->pieces.spool.store = store;
     writer->comm = draft->comm;
@@ -80,7 +80,7 @@ Hdf5Writer *hdf5_writer_open(Draft *draft, Store *store, const OutputColumn *col
     writer->links = (const char **)env_alloc(env, width * sizeof(char *));
     writer->tracks = env_alloc(env, width * sizeof(Track));
     writer->shapes = env_alloc(env, width * sizeof(Shape));
-    return writer->links && writer->tracks && writer->shapes && name_links(writer) ? writer : NULL;
+    return writer->links && writer->tracks && writer->shapes && name_links(writer) ? writer : nullptr;
 }
 
 bool hdf5_writer_add(Hdf5Writer *writer, Column *const *columns, size_t count) {
@@ -118,7 +118,7 @@ static bool is_wanted(const Hdf5Writer *writer, Piece piece, bool ragged_only) {
 /* Measures the text of the first pages: that of ragged columns, or else that which was spooled as numbers. */
 static bool measure_pages(Hdf5Writer *writer, size_t pages, bool ragged_only) {
     for (size_t i = 0; i < writer->width; i++)
-        writer->tracks[i].measured = (TextSize){0};
+        writer->tracks[i].measured = (TextSize){};
     for (size_t index = 0; index < pages; index++) {
         Page page;
         TRY(env_proceed(writer->env) && spool_peek(&writer->pieces.spool, index, &page));
@@ -186,7 +186,7 @@ static bool agree_on_shapes(Hdf5Writer *writer) {
 }
 
 static bool lay_out_file(Hdf5Writer *writer, const char *command) {
-    Buffer shapes = {0};
+    Buffer shapes = {};
     if (writer->comm->rank == 0) {
         Skeleton skeleton = {writer->links, writer->shapes, writer->width, writer->rows, command};
         TRY(skeleton_write(&skeleton, writer->draft));
@@ -213,8 +213,8 @@ static bool move_outlet(Hdf5Writer *writer, Outlet *outlet, uint64_t address) {
 /* Appends `size` bytes, for the caller to fill; SLACK more may be touched. */
 static char *extend(Hdf5Writer *writer, Outlet *outlet, size_t size) {
     Buffer *pending = &outlet->pending;
-    if (pending->size + size > writer->outlet_bytes && !flush(writer, outlet)) return NULL;
-    if (!buffer_reserve(writer->env, pending, size)) return NULL;
+    if (pending->size + size > writer->outlet_bytes && !flush(writer, outlet)) return nullptr;
+    if (!buffer_reserve(writer->env, pending, size)) return nullptr;
     pending->size += size;
     return pending->data + pending->size - size;
 }
@@ -290,7 +290,7 @@ static bool aim_ragged(Hdf5Writer *writer, size_t column, uint64_t first_row, ui
     Outlet *offsets = &track->outlets[SET_OFFSETS];
     if (!wave && writer->comm->rank == 0)
         TRY(move_outlet(writer, offsets, addresses[SET_OFFSETS]) &&
-            put(writer, offsets, &(uint64_t){0}, sizeof(uint64_t)));
+            put(writer, offsets, &(uint64_t){}, sizeof(uint64_t)));
     return move_outlet(writer, offsets, addresses[SET_OFFSETS] + (first_row + 1) * sizeof(uint64_t)) &&
            move_outlet(writer, &track->outlets[SET_TEXT], addresses[SET_TEXT] + track->text_at);
 }

@@ -142,13 +142,13 @@ static bool print_line(Aligned *table, const Cell *row, Buffer *out) {
     for (size_t column = 0; column < table->width; column++) {
         TRY(put_cell(table, &line, column, row ? row[column] : name_of(table, column)));
         bool has_bars = table->columns[column].ranked && table->extents[column].largest; /* dates have none */
-        if (has_bars) TRY(put_bar(table, &line, column, row ? row[column] : (Cell){0}));
+        if (has_bars) TRY(put_bar(table, &line, column, row ? row[column] : (Cell){}));
     }
     return buffer_append(table->env, out, "\n", 1);
 }
 
 bool aligned_print_header(Aligned *table, Buffer *out) {
-    return !table->width || print_line(table, NULL, out);
+    return !table->width || print_line(table, nullptr, out);
 }
 
 bool aligned_print_row(Aligned *table, const Cell *row, Buffer *out) {

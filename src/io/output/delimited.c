@@ -15,7 +15,8 @@ typedef uint8_t Bytes __attribute__((vector_size(sizeof(Cell))));
 
 bool delimited_open(Delimited *lines, Sink *sink, mpjoin_format format, size_t width) {
     uint8_t separator = format == MPJOIN_FORMAT_CSV ? ',' : '\t';
-    *lines = (Delimited){sink, width, (char)separator, format != MPJOIN_FORMAT_TEXT, NULL, {{0}, 0}, NULL};
+    *lines =
+        (Delimited){sink, width, (char)separator, format != MPJOIN_FORMAT_TEXT, nullptr, {{0}, 0}, nullptr};
     if (!lines->quotes) {
         lines->marks = (Marks){{'\t', '\t', '\t', '\t'}, '\t'};
     } else if (width == 1) { /* with no separator of its own, any other would be taken for it */

@@ -152,10 +152,10 @@ static bool route_fragments(const Draft *draft, Page page, Buffer *outboxes) {
 
 static bool exchange_fragments(Draft *draft) {
     Comm *comm = draft->comm;
-    Buffer inbox = {0}, *outboxes = env_alloc(comm->env, (size_t)comm->size * sizeof *outboxes);
+    Buffer inbox = {}, *outboxes = env_alloc(comm->env, (size_t)comm->size * sizeof *outboxes);
     TRY(outboxes && spool_close_page(&draft->fragments));
     for (bool done = false; !done;) {
-        Page page = {0};
+        Page page = {};
         if (spool_page_count(&draft->fragments))
             TRY(spool_take(&draft->fragments, &page) && route_fragments(draft, page, outboxes));
         TRY(comm_exchange(comm, outboxes, spool_page_count(&draft->fragments) != 0, MIB, &inbox, &done));

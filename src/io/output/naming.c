@@ -11,14 +11,14 @@ static const char *unwritten_format(const char *name) {
                                           ".pkl",  ".sqlite", ".duckdb",  ".7z"};
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         if (path_has_type(name, endings[i])) return endings[i];
-    return NULL;
+    return nullptr;
 }
 
 /* Likewise for any archive or compression but a single .gz or .zst. */
 static const char *unwritten_compression(const char *name) {
     const char *endings = name + path_unpacked_length(name);
     bool is_written = compression_of(name) != UNCOMPRESSED && endings == strrchr(name, '.');
-    return *endings && !is_written ? endings : NULL;
+    return *endings && !is_written ? endings : nullptr;
 }
 
 /* A format that the caller chose outranks the name, but nothing makes a file an archive. */
@@ -28,7 +28,7 @@ static bool check_ending(Env *env, const char *name, mpjoin_format format) {
     for (size_t size = strlen(bare); size && bare[size - 1] == '/'; size--)
         bare[size - 1] = '\0';
     const char *compression = unwritten_compression(bare);
-    const char *other = format == MPJOIN_FORMAT_BY_NAME ? unwritten_format(bare) : NULL;
+    const char *other = format == MPJOIN_FORMAT_BY_NAME ? unwritten_format(bare) : nullptr;
     if (!compression && !other) return true;
     env_record(env, MPJOIN_BAD_USAGE, "%s: mpjoin does not write %s files", name,
                compression ? compression : other);

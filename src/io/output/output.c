@@ -66,7 +66,7 @@ static bool prepare_target(Output *output, OutputSite *site) {
 /* Rank 0 looks at the path, and tells the others its kind in one byte, then the draft's path. */
 static bool open_path(Output *output, OutputSite *site) {
     Target *target = &output->target;
-    Buffer news = {0};
+    Buffer news = {};
     if (output->comm->rank == 0) {
         TRY(prepare_target(output, site));
         TRY(buffer_print(output->env, &news, "%d%s", (int)target->kind,
@@ -77,7 +77,7 @@ static bool open_path(Output *output, OutputSite *site) {
     target->kind = (TargetKind)(news.data[0] - '0');
     target->draft = news.data + 1;
     if (!has_draft(output)) return true;
-    const char *extension = target->kind == TARGET_PARTS ? part_extension(output->spec.format) : NULL;
+    const char *extension = target->kind == TARGET_PARTS ? part_extension(output->spec.format) : nullptr;
     return draft_open(&output->draft, output->comm, output->store, target->name, target->draft, extension);
 }
 
@@ -99,7 +99,7 @@ bool output_open(OutputSite *site, const mpjoin_output *spec, Output **opened) {
         return env_refuse(env, "%s: an output has a path or a function that receives it, not both",
                           spec->path);
     if ((unsigned)spec->format > MPJOIN_FORMAT_TABLE) return env_refuse(env, "unknown output format");
-    if (spec->path && !strcmp(spec->path, "-")) output->spec.path = NULL;
+    if (spec->path && !strcmp(spec->path, "-")) output->spec.path = nullptr;
 
     const char *name = output->spec.path ? spec->path : "standard output";
     TargetKind kind = spec->receive ? TARGET_NOWHERE : TARGET_STREAM;
@@ -108,7 +108,7 @@ bool output_open(OutputSite *site, const mpjoin_output *spec, Output **opened) {
     TRY(settle_format(env, name, &output->spec.format));
     if (output->spec.path) TRY(open_path(output, site));
     sink_open(&output->sink, site->comm, site->store, name, output->target.kind,
-              has_draft(output) ? &output->draft : NULL);
+              has_draft(output) ? &output->draft : nullptr);
     output->sink.compressor.compression = compression;
 
     if (spec->receive)
@@ -244,7 +244,7 @@ static bool deliver_to_caller(Output *output) {
 /* A FIFO is opened only now, since that waits for its reader. */
 static bool deliver_to_stream(Output *output) {
     const char *name = output->target.name;
-    output->env->heartbeat = NULL; /* no progress report may cut into the rows, or follow them closely */
+    output->env->heartbeat = nullptr; /* no progress report may cut into the rows, or follow them closely */
     if (output->comm->rank == 0 && output->spec.path) {
         output->device = open(name, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
         if (output->device < 0) return fail_to_write(output->env, name);

@@ -22,7 +22,7 @@ static const char *find_input(const OutputSite *site, const struct stat *status)
             const TableFile *input = table_input(table, i);
             if (input->device == status->st_dev && input->inode == status->st_ino) return input->path;
         }
-    return NULL;
+    return nullptr;
 }
 
 static bool check_no_input(const Target *target, const OutputSite *site, const struct stat *status) {

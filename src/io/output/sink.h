@@ -46,7 +46,8 @@ static inline bool sink_fills_spool(const Sink *sink) {
 /* Room for `size` bytes and SLACK more, which count once committed; NULL on failure. */
 static inline char *sink_reserve(Sink *sink, size_t size) {
     if (sink_fills_spool(sink)) return spool_reserve(&sink->waiting, size);
-    if (UNLIKELY(sink->piece.capacity - sink->piece.size <= size) && !sink_make_room(sink, size)) return NULL;
+    if (UNLIKELY(sink->piece.capacity - sink->piece.size <= size) && !sink_make_room(sink, size))
+        return nullptr;
     return sink->piece.data + sink->piece.size;
 }
 

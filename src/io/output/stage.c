@@ -41,7 +41,7 @@ static int open_directory(int parent, const char *name) {
 
 static DIR *list_directory(int parent, const char *name) {
     int descriptor = open_directory(parent, name);
-    DIR *directory = descriptor < 0 ? NULL : fdopendir(descriptor);
+    DIR *directory = descriptor < 0 ? nullptr : fdopendir(descriptor);
     if (!directory && descriptor >= 0) close(descriptor);
     return directory;
 }
@@ -91,7 +91,7 @@ static uint64_t reservation(const Target *target) {
 }
 
 static bool is_abandoned(const struct stat *stage, Liveness liveness) {
-    if (liveness == OWNER_MAY_RUN) return time(NULL) - stage->st_mtime > ABANDONED_AFTER_SECONDS;
+    if (liveness == OWNER_MAY_RUN) return time(nullptr) - stage->st_mtime > ABANDONED_AFTER_SECONDS;
     return liveness == OWNER_ENDED;
 }
 

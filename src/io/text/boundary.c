@@ -36,7 +36,7 @@ static void search_lines(Search *search, const char *text, size_t from, size_t t
         while (!is_line_end(text[end]))
             end++;
         RowText line = {*search->syntax, text + to, end + 1 - to};
-        bool opens = row_parse(&line, 0, NULL, 0).kind == ROW_CUT;
+        bool opens = row_parse(&line, 0, nullptr, 0).kind == ROW_CUT;
         bool stays_open = row_parse_rest(&line).kind == ROW_CUT;
         search->inside ^= opens;
         search->settled = opens == stays_open;

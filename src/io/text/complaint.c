@@ -4,7 +4,7 @@
 #include "io/text/footer.h"
 
 static bool fits(const RowText *text, size_t at, size_t width, size_t *end) {
-    Row row = row_parse(text, at, NULL, 0);
+    Row row = row_parse(text, at, nullptr, 0);
     *end = row.end;
     return !row_has_content(row) || (row.kind == ROW_FINE && row.fields == width);
 }
@@ -22,7 +22,7 @@ static const char *advise_on_quotes(const Cursor *cursor, Row row, size_t width,
     RowText text = cursor_text(cursor), other = text;
     size_t end;
     text.size = other.size = row.end;
-    if (!memchr(text.text, '"', row.end)) return NULL;
+    if (!memchr(text.text, '"', row.end)) return nullptr;
     other.syntax.backslash = !text.syntax.backslash;
     *setting = text.syntax.backslash ? "double" : "backslash";
     if (text.syntax.quotes && memmem(text.text, row.end, "\\\"", 2) && fits(&other, 0, width, &end))
@@ -31,7 +31,7 @@ static const char *advise_on_quotes(const Cursor *cursor, Row row, size_t width,
     other.syntax = text.syntax;
     other.syntax.quotes = !text.syntax.quotes;
     *setting = text.syntax.quotes ? "no" : "yes";
-    if (!fits(&other, 0, width, &end)) return NULL;
+    if (!fits(&other, 0, width, &end)) return nullptr;
     return text.syntax.quotes ? "if quotes are ordinary characters, pass --quote"
                               : "if quotes enclose fields, pass --quote";
 }

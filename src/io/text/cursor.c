@@ -36,7 +36,7 @@ bool cursor_open(Cursor *cursor, size_t file, uint64_t goal) {
         cursor->window = parked->window;
         cursor->data_start = parked->data_start;
         cursor->lines_above = parked->lines_above;
-        entry->opened = NULL;
+        entry->opened = nullptr;
         return true;
     }
     TRY(window_open(&cursor->window, cursor->env, entry));
@@ -69,7 +69,7 @@ bool cursor_park(Cursor *cursor, size_t file) {
     TRY(parked);
     *parked = *cursor;
     cursor->table->files[file].opened = parked;
-    cursor->window = (Window){0};
+    cursor->window = (Window){};
     return true;
 }
 

@@ -55,7 +55,7 @@ static bool summarize(Env *env, Table *table, const Sample *sample) {
     const TextDetails *details = table->details;
     uint64_t skip = table->spec->dialect.skip;
     size_t titles = details->header_below - (details->header_below != 0);
-    Buffer text = {0};
+    Buffer text = {};
     TRY(buffer_print(env, &text, "%s, %s%s%s", separator_name(details->syntax).text,
                      details->syntax.quotes ? "quotes, " : "",
                      details->syntax.backslash ? "backslash escapes, " : "",
@@ -148,7 +148,7 @@ static bool add_other_columns(Survey *survey, size_t file) {
 
 static bool store_names(Survey *survey) {
     Table *table = survey->cursor.table;
-    Buffer details = {0};
+    Buffer details = {};
     TRY(buffer_append(survey->cursor.env, &details, table->details, offsetof(TextDetails, names)));
     for (size_t i = 0; i < survey->layout.names.count; i++) {
         const char *name = survey->layout.names.items[i];
@@ -234,7 +234,7 @@ static const char *fault_in_dialect(const mpjoin_dialect *dialect) {
         return "--delimiter cannot hold a backslash if that escapes quotes";
     if (dialect->comment && strchr("\"\r \t", dialect->comment))
         return "--comment cannot be a blank or a double quote";
-    return dialect->footer > MAX_FOOTER ? "--footer may be 1,000 at most" : NULL;
+    return dialect->footer > MAX_FOOTER ? "--footer may be 1,000 at most" : nullptr;
 }
 
 bool text_describe(Env *env, Table *table, const Mentions *mentions) {
@@ -246,5 +246,5 @@ bool text_describe(Env *env, Table *table, const Mentions *mentions) {
     table->unit_bytes = 1;
     table->has_names = false;
     if (table->words || table->spec->lines) return describe_plain_text(env, table);
-    return describe_rows(env, table, mentions ? mentions : &(Mentions){0});
+    return describe_rows(env, table, mentions ? mentions : &(Mentions){});
 }

@@ -38,7 +38,7 @@ char named_delimiter(const Cursor *cursor) {
 }
 
 static bool window_holds(const Cursor *cursor, const char *bytes) {
-    return memmem(cursor->window.text, cursor->window.size, bytes, strlen(bytes)) != NULL;
+    return memmem(cursor->window.text, cursor->window.size, bytes, strlen(bytes)) != nullptr;
 }
 
 /* ---- Quotes and escapes ---- */
@@ -119,14 +119,14 @@ static bool quotes_only_commas(const Sample *sample) {
 static bool try_quotes(Detector *detector, Trial *trial, Syntax syntax) {
     Cursor *cursor = detector->cursor;
     mpjoin_choice given = detector->given->quote;
-    trial->escapes = (Signs){0};
+    trial->escapes = (Signs){};
     trial->quotes_proven =
         given == MPJOIN_YES || detector->given->escape || syntax.delimiter == ',' || syntax.delimiter == ';';
     if (given == MPJOIN_NO) return sample_take(&trial->sample, cursor, syntax);
     TRY(try_escapes(detector, trial, syntax));
     bool awaits_text = detector->named && !trial->sample.complete && cursor->window.size <= MAX_ROW_BYTES;
     if (trial->quotes_proven || awaits_text) return true;
-    Signs signs = {0};
+    Signs signs = {};
     const Sample *quoted = &trial->sample, *bare = &detector->other;
     if (memchr(quoted->text.text, '"', quoted->complete ? quoted->end : quoted->text.size)) {
         TRY(sample_take(&detector->other, cursor, syntax));
@@ -140,7 +140,7 @@ static bool try_quotes(Detector *detector, Trial *trial, Syntax syntax) {
     }
     trial->quotes_proven = signs.count && (count_misfits(bare) || bare->count == quoted->count);
     if (signs_answer(&signs, detector->named != '\0')) return true;
-    trial->escapes = (Signs){0};
+    trial->escapes = (Signs){};
     return sample_take(&trial->sample, cursor, syntax);
 }
 
@@ -307,7 +307,7 @@ static bool is_column_of_decimals(const Detector *detector) {
 
 static int choose_separator(Detector *detector) {
     unsigned rivals = find_rivals(detector);
-    detector->signs = (Signs){0};
+    detector->signs = (Signs){};
     if (!rivals) return !detector->named ? BLANKS : detector->named == ',' ? COMMA : TAB;
     if (rivals == 1U << COMMA && is_column_of_decimals(detector)) return TAB;
     weigh_rivals(detector, rivals);

@@ -96,7 +96,7 @@ bool fields_load(Env *env, Arena *arena, const Fields *fields, size_t column, Ce
     }
 
     Span spans[BATCH_ROWS + 1];
-    uint16_t quoted[BATCH_ROWS] = {0};
+    uint16_t quoted[BATCH_ROWS] = {};
     for (size_t i = 0; i < fields->rows; i++, starts += fields->stride)
         spans[i] = (Span){starts[0], starts[1] - gap};
     for (size_t i = 0; work & SEEN_CR && i < fields->rows; i++)

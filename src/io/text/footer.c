@@ -9,7 +9,7 @@ enum { LABEL_FIELDS = 16 }; /* a label stands among the first fields */
 size_t count_rows(const RowText *text, size_t at, size_t most) {
     size_t count = 0;
     while (count < most && at < text->size) {
-        Row row = row_parse(text, at, NULL, 0);
+        Row row = row_parse(text, at, nullptr, 0);
         if (row.kind == ROW_CUT) break;
         count += row_has_content(row);
         at = row.end;
@@ -36,7 +36,7 @@ static const char *after_word(const char *text, const char *end, const char *wor
         int32_t wanted, got;
         word += utf8proc_iterate((const uint8_t *)word, -1, &wanted);
         ssize_t taken = utf8proc_iterate((const uint8_t *)text, end - text, &got);
-        if (taken <= 0 || utf8proc_tolower(got) != wanted) return NULL;
+        if (taken <= 0 || utf8proc_tolower(got) != wanted) return nullptr;
         text += taken;
     }
     return text;
@@ -73,7 +73,7 @@ static Cell bare_label(Cell label) {
 /* Where other values stand before it, a label must be plain to count. */
 static bool is_total_label(Cell value, bool is_first) {
     static const char *const plain[] = {"total", "totals", "subtotal", "grand total", "summe",
-                                        "итого", "合计",   "合計",     NULL};
+                                        "итого", "合计",   "合計",     nullptr};
     static const char *const labels[] = {"total ",
                                          "totals ",
                                          "grand total ",
@@ -126,7 +126,7 @@ static bool is_total_label(Cell value, bool is_first) {
                                          "小計",
                                          "합계",
                                          "총계",
-                                         NULL};
+                                         nullptr};
     /* The most common ones in GBK, Shift JIS, Big5, EUC-KR and Windows-1251, which are read as bytes. */
     static const char *const encoded[] = {"\xba\xcf\xbc\xc6", "\xd7\xdc\xbc\xc6", "\x8d\x87\x8c\x76",
                                           "\xa6\x58\xad\x70", "\xc7\xd5\xb0\xe8", "\xc8\xf2\xee\xe3\xee"};
@@ -136,7 +136,7 @@ static bool is_total_label(Cell value, bool is_first) {
     for (size_t i = 0; text < end && (uint8_t)*text >= 0x80 && i < COUNT_OF(encoded); i++)
         if (cell_equal(label, cell_of(encoded[i], strlen(encoded[i])))) return true;
     if (end - text > 2 && *text == '(' && is_digit(text[1])) /* psql's (2 rows) */
-        return memmem(text, cell_size(label), " row", 4) != NULL;
+        return memmem(text, cell_size(label), " row", 4) != nullptr;
     while (last_word > text && last_word[-1] != ' ' && last_word[-1] != '-')
         last_word--;
     return has_label(text, end, labels) || (last_word > text && has_label(last_word, end, plain));
@@ -156,7 +156,7 @@ bool is_labelled_total(const RowText *text, const uint32_t *starts, size_t field
 
 bool is_note(const RowText *text, const uint32_t *starts, size_t fields, size_t width) {
     static const char *const labels[] = {"average", "mean",    "median", "min",    "max",
-                                         "count",   "source ", "note ",  "notes ", NULL};
+                                         "count",   "source ", "note ",  "notes ", nullptr};
     size_t filled = 0;
     for (size_t i = 0; i < min_size(fields, LABEL_FIELDS) && filled < 2; i++) {
         Cell value = row_field(text, starts + i).text, label = bare_label(value);

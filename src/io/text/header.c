@@ -177,7 +177,7 @@ static bool check_comments(Cursor *cursor, Sample *sample) {
     for (size_t at = 0, kept = sample->starts.size; at < sample->comments_end; sample->starts.size = kept) {
         SampleRow row;
         TRY(sample_parse_comment(sample, cursor->env, at, &row));
-        Signs signs = {0};
+        Signs signs = {};
         signs_add(&signs, (Sign){true, "it begins as one", {0}, "comment", "'#'"});
         if (fits_as_data(sample, &row))
             signs_add(&signs, (Sign){false, "it fits the table", {0}, "comment", "none"});
@@ -201,18 +201,18 @@ static size_t count_sparse_rows(const Sample *sample) {
 /* Where a row shows nothing but faint signs, the file's name is one too. */
 static bool weigh_convention(const Finder *finder, bool by_position, Signs *signs) {
     if (!named_delimiter(finder->cursor)) {
-        signs_add(signs, data_sign("such files seldom have one", (Cell){0}));
+        signs_add(signs, data_sign("such files seldom have one", (Cell){}));
         return true;
     }
     bool had_signs = signs->count != 0;
-    signs_add(signs, header_sign("files of this type usually have one", (Cell){0}));
+    signs_add(signs, header_sign("files of this type usually have one", (Cell){}));
     size_t sparse = sample_row_fits(finder->sample, 0) ? count_sparse_rows(finder->sample) : 0;
     if (sparse) {
         const char *lines = lines_to_skip(finder, sparse);
         TRY(lines);
         signs_add(signs, (Sign){IS_DATA, "it may be a title", {0}, "skip", lines});
     }
-    if (by_position && !had_signs) signs_add(signs, data_sign("nothing in the row shows it", (Cell){0}));
+    if (by_position && !had_signs) signs_add(signs, data_sign("nothing in the row shows it", (Cell){}));
     return true;
 }
 
@@ -227,7 +227,7 @@ static bool weigh_first_row(const Finder *finder, const Verdict *verdict, bool b
 /* NumPy writes its header as the last comment. */
 static bool find_in_comments(const Finder *finder, const Signs *first_row, bool *found, Heading *heading) {
     Heading comment;
-    Verdict verdict = {0};
+    Verdict verdict = {};
     TRY(heading_of_comment(finder, &comment));
     if (comment.fits) TRY(judge(finder, &comment, &verdict));
     if (!verdict.sure && finder->dialect->header != MPJOIN_YES)

@@ -37,7 +37,7 @@ static bool is_empty_from(const Sample *sample, const SampleRow *row, size_t col
 }
 
 static size_t count_given_names(const char *list) {
-    size_t count = list != NULL;
+    size_t count = list != nullptr;
     for (; list && (list = strchr(list, ',')); list++)
         count++;
     return count;
@@ -67,10 +67,10 @@ Heading heading_at(const Sample *sample, SampleRow row, size_t below, const mpjo
 }
 
 char *heading_name(Env *env, const Sample *sample, const Heading *heading, size_t column) {
-    Field field = {0};
+    Field field = {};
     if (column >= heading->shift) field = sample_field(sample, &heading->row, column - heading->shift);
-    Arena arena = {0};
-    if (field.quoted && !unescape(env, &arena, &sample->text.syntax, &field.text)) return NULL;
+    Arena arena = {};
+    if (field.quoted && !unescape(env, &arena, &sample->text.syntax, &field.text)) return nullptr;
     char *name = env_print(env, "%.*s", (int)cell_size(field.text), cell_data(&field.text));
     arena_free(env, &arena);
     return name;
@@ -86,7 +86,7 @@ typedef struct {
 /* Bytes that are no UTF-8 are taken for the letters of another encoding. */
 static Makeup makeup_of(Cell value) {
     const uint8_t *text = (const uint8_t *)cell_data(&value);
-    Makeup makeup = {0};
+    Makeup makeup = {};
     for (size_t at = 0; at < cell_size(value);) {
         int32_t code;
         ssize_t size = utf8proc_iterate(text + at, (ssize_t)(cell_size(value) - at), &code);
@@ -111,10 +111,10 @@ typedef enum { NAME, DIRTY_VALUE, NAME_OR_VALUE } Reads;
 
 /* How a text reads that stands above numbers or dates. */
 static Reads reads_as(Cell value) {
-    static const char *const signs[] = {"#", "%", "№", NULL};
+    static const char *const signs[] = {"#", "%", "№", nullptr};
     static const char *const placeholders[] = {"none",     "nil",     "n.a.",    "tbd",     "inf",
                                                "infinity", "#div/0!", "#ref!",   "#value!", "#name?",
-                                               "#num!",    "#null!",  "unknown", NULL};
+                                               "#num!",    "#null!",  "unknown", nullptr};
     if (is_one_of(value, signs)) return NAME;
     if (is_one_of(value, placeholders)) return DIRTY_VALUE;
     Makeup makeup = makeup_of(value);
@@ -129,7 +129,7 @@ static Reads reads_as(Cell value) {
 
 /* Text that stands above other text, and that nobody would name a column. */
 static bool is_never_name(Cell value) {
-    static const char *const booleans[] = {"true", "false", NULL};
+    static const char *const booleans[] = {"true", "false", nullptr};
     const char *text = cell_data(&value), *at = memchr(text, '@', cell_size(value));
     bool is_address = at && at > text && memchr(at, '.', cell_size(value) - (size_t)(at - text));
     return is_address || is_one_of(value, booleans);
@@ -242,12 +242,12 @@ static bool has_unnamed_index(const Sample *sample, const Heading *heading) {
 }
 
 Evidence heading_weigh(const Sample *sample, const Heading *heading) {
-    Evidence evidence = {0};
+    Evidence evidence = {};
     if (heading->shift)
-        signs_add(&evidence.strong, header_sign("it is one field short, as R writes it", (Cell){0}));
+        signs_add(&evidence.strong, header_sign("it is one field short, as R writes it", (Cell){}));
     if (has_unnamed_index(sample, heading))
-        signs_add(&evidence.strong, header_sign("it leaves the row numbers unnamed", (Cell){0}));
-    Cell number = {0};
+        signs_add(&evidence.strong, header_sign("it leaves the row numbers unnamed", (Cell){}));
+    Cell number = {};
     for (size_t i = 0; i < min_size(heading->row.row.fields, MAX_COLUMNS); i++) {
         Cell value = sample_field(sample, &heading->row, i).text;
         if (!is_number(value))
@@ -261,6 +261,6 @@ Evidence heading_weigh(const Sample *sample, const Heading *heading) {
         signs_add(&evidence.strong, data_sign("%s is a number", number));
     /* One word among a row's numbers is a bad value. */
     if (signs_conflict(&evidence.strong) && evidence.names == 1 && !heading->shift)
-        evidence.strong = (Signs){1, {data_sign("it holds numbers", (Cell){0})}};
+        evidence.strong = (Signs){1, {data_sign("it holds numbers", (Cell){})}};
     return evidence;
 }

@@ -2,7 +2,7 @@
 
 const char *layout_name(Env *env, Arena *arena, const Sample *sample, const Heading *heading, size_t field) {
     char *name = heading_name(env, sample, heading, field);
-    if (!name) return NULL;
+    if (!name) return nullptr;
     const char *wanted = *name || field ? name : "c1";
     char *kept = arena_alloc(env, arena, strlen(wanted) + 1);
     if (kept) memcpy(kept, wanted, strlen(wanted) + 1);
@@ -42,7 +42,7 @@ static bool match_names(Layout *layout, Env *env, const Heading *heading) {
             uint32_t column = names[field] ? find_column(layout, names[field], field, matching) : NO_FIELD;
             if (column == NO_FIELD) continue;
             layout->fields[column] = (uint32_t)field;
-            names[field] = NULL;
+            names[field] = nullptr;
         }
     layout->others = (Names){names, 0};
     for (size_t field = 0; field < layout->width; field++)
@@ -103,7 +103,7 @@ bool layout_is_header(Layout *layout, Env *env, const RowText *text, size_t at, 
         at++;
     Row row = row_parse(text, at, starts, layout->header_width + 1);
     *repeats = row.kind == ROW_FINE && row.fields == layout->header_width;
-    Arena arena = {0};
+    Arena arena = {};
     for (size_t i = 0; i < layout->header_width && *repeats; i++) {
         Cell value;
         TRY(row_value(env, &arena, text, starts + i, &value));

@@ -9,7 +9,7 @@ enum { PLANE_SIZE = 0x10000, SIZE_SHIFT = 24, CURLY_APOSTROPHE = 0x2019, VECTOR 
 typedef uint8_t Bytes __attribute__((vector_size(VECTOR)));
 
 bool folding_init(Folding *folding, Env *env, const mpjoin_words *rules) {
-    *folding = (Folding){rules->split == MPJOIN_SPLIT_LETTERS, rules->lowercase, NULL};
+    *folding = (Folding){rules->split == MPJOIN_SPLIT_LETTERS, rules->lowercase, nullptr};
     if (folding_is_needed(folding)) TRY(folding->table = env_alloc(env, PLANE_SIZE * sizeof(uint32_t)));
     return true;
 }

@@ -53,7 +53,7 @@ static int settle(const Signs *signs, int without_signs, int open) {
 bool notations_detect(Env *env, Table *table, const Sample *sample, size_t from) {
     const mpjoin_dialect *dialect = &table->spec->dialect;
     size_t count = table->columns.count;
-    ColumnSigns *columns = env_alloc(env, count * sizeof *columns), all = {0};
+    ColumnSigns *columns = env_alloc(env, count * sizeof *columns), all = {};
     TRY(columns && (table->notations = env_alloc(env, count * sizeof(Notation))));
     for (size_t i = 0; i < count; i++) {
         columns[i] = weigh_column(sample, from, i);

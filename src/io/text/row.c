@@ -91,11 +91,11 @@ Row row_parse(const RowText *text, size_t at, uint32_t *starts, size_t room) {
 }
 
 Row row_parse_rest(const RowText *text) {
-    return parse(text, 0, true, NULL, 0);
+    return parse(text, 0, true, nullptr, 0);
 }
 
 Field row_field(const RowText *text, const uint32_t *starts) {
-    if (starts[1] <= starts[0]) return (Field){0};
+    if (starts[1] <= starts[0]) return (Field){};
     const char *first = text->text + starts[0], *end = text->text + starts[1];
     end -= min_size(is_line_end(end[-1]) ? 1 : syntax_gap(text->syntax), starts[1] - starts[0]);
     while (end > first && (end[-1] == '\r' || syntax_is_blank(text->syntax, end[-1])))

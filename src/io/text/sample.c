@@ -78,7 +78,7 @@ static size_t find_width(const Sample *sample) {
 static bool is_rule(const RowText *text, const SampleRow *row) {
     for (size_t at = row->start; at < row->row.end; at++)
         if (!text->text[at] || !strchr("-+|:,; \t\r\n", text->text[at])) return false;
-    return memmem(text->text + row->start, row->row.end - row->start, "---", 3) != NULL;
+    return memmem(text->text + row->start, row->row.end - row->start, "---", 3) != nullptr;
 }
 
 /* A rule becomes a part of the row above it, so it is dropped only if that is the header. */
@@ -130,7 +130,7 @@ bool sample_file(Sample *sample, Cursor *cursor, Syntax syntax) {
 }
 
 Field sample_field(const Sample *sample, const SampleRow *row, size_t column) {
-    if (column >= min_size(row->row.fields, MAX_COLUMNS)) return (Field){0};
+    if (column >= min_size(row->row.fields, MAX_COLUMNS)) return (Field){};
     return row_field(&sample->text, (const uint32_t *)sample->starts.data + row->first_field + column);
 }
 
@@ -164,7 +164,7 @@ bool is_code(Cell text) {
 }
 
 Profile sample_profile(const Sample *sample, size_t from, size_t column) {
-    Profile profile = {0};
+    Profile profile = {};
     for (size_t i = from; i < sample->count; i++) {
         Field field = sample_field(sample, &sample->rows[i], column);
         bool is_comment = sample->comments_end && sample->text.text[sample->rows[i].start] == '#';

@@ -33,11 +33,11 @@ typedef struct {
 
 static void *reader_open(Env *env, Table *table, const bool *used) {
     Reader *reader = env_alloc(env, sizeof *reader);
-    if (!reader) return NULL;
+    if (!reader) return nullptr;
     reader->cursor = cursor_new(env, table);
     reader->used = used;
     reader->scan.syntax = reader->cursor.details->syntax;
-    return layout_open(&reader->layout, &reader->cursor) ? reader : NULL;
+    return layout_open(&reader->layout, &reader->cursor) ? reader : nullptr;
 }
 
 static void reader_close(void *opaque) {
@@ -61,7 +61,7 @@ static bool set_width(Reader *reader, size_t width) {
     reader->scan.limit = reader->batch_rows * width;
     env_free(env, reader->scan.starts);
     reader->scan.starts = env_alloc(env, (reader->scan.limit + BATCH_ROWS + SCAN_OVERRUN) * sizeof(uint32_t));
-    return reader->scan.starts != NULL;
+    return reader->scan.starts != nullptr;
 }
 
 /* A column without a name is only what a separator at the end of the rows makes, so no file needs it. */
@@ -207,7 +207,7 @@ static bool scan_rows(Reader *reader, RowBatch *batch) {
     if (stopped) reader->slow_rows = reader->slow_stint = min_size(reader->slow_stint * 2 + 1, BATCH_ROWS);
 
     batch->count = rows;
-    batch->lines = rows && scan->break_count ? reader->lines : NULL;
+    batch->lines = rows && scan->break_count ? reader->lines : nullptr;
     cursor->line = scan->break_count ? number_lines(reader, rows) : cursor->line + rows;
     window_skip(window, scan->starts[rows * reader->width]);
     return true;
@@ -236,7 +236,7 @@ static bool take_odd_row(Reader *reader, Row row, RowBatch *batch, bool *taken) 
     batch->headers = found == IS_REPEATED_HEADER;
     batch->dropped = found == IS_FOOTER;
     batch->fatal = cursor->finished = too_long || found == IS_DOUBTFUL;
-    batch->complaint = reader->complaint.size ? reader->complaint.data : NULL;
+    batch->complaint = reader->complaint.size ? reader->complaint.data : nullptr;
     const char *text = cursor->window.text;
     reader->bad_row = cell_of(text, min_size(row_size(text, 0, row.end), MAX_ROW_BYTES));
     reader->slow_rows--;
@@ -310,7 +310,7 @@ static bool reader_next(void *opaque, RowBatch *batch) {
     if (reader->arena.size) arena_reset(reader->cursor.env, &reader->arena);
     TRY(take_rows(reader, batch));
     cursor_report(&reader->cursor, true, batch);
-    if (!batch->complaint) reader->bad_row = (Cell){0};
+    if (!batch->complaint) reader->bad_row = (Cell){};
     return true;
 }
 

@@ -44,7 +44,7 @@ static char *make_room(Window *window, size_t kept, size_t extra) {
     size_t end = MARGIN + round_up(kept, SLACK), start = (size_t)(window->text - window->memory);
     if (end + extra + MARGIN > window->capacity) {
         char *larger = env_resize(window->env, window->memory, end + extra + MARGIN);
-        if (!larger) return NULL;
+        if (!larger) return nullptr;
         window->memory = larger;
         window->capacity = end + extra + MARGIN;
     }

@@ -23,10 +23,10 @@ typedef struct {
 static void *reader_open(Env *env, Table *table, const bool *used) {
     (void)used;
     Reader *reader = env_alloc(env, sizeof *reader);
-    if (!reader) return NULL;
+    if (!reader) return nullptr;
     reader->cursor = cursor_new(env, table);
     reader->boundary = table->words->keyed ? AFTER_LINE_END : AFTER_WHITE_SPACE;
-    return tokens_init(&reader->tokens, env, table->words) ? reader : NULL;
+    return tokens_init(&reader->tokens, env, table->words) ? reader : nullptr;
 }
 
 static void reader_close(void *opaque) {
@@ -45,7 +45,7 @@ static bool reader_seek(void *opaque, Block block) {
     cursor_begin(cursor, block);
     tokens_clear(&reader->tokens);
     reader->at_boundary = reader->expects_group = true;
-    reader->group = (Cell){0};
+    reader->group = (Cell){};
     return true;
 }
 
@@ -176,7 +176,7 @@ static bool reader_load(void *opaque, size_t column, Reading reading, Column *ou
 
 static bool reader_raw_row(void *opaque, size_t row, Cell *text) {
     const Reader *reader = opaque;
-    *text = (Cell){0};
+    *text = (Cell){};
     if (row >= reader->count) return true;
     const uint32_t *bounds = reader->bounds + 2 * row;
     *text = cell_of(reader->tokens.text + bounds[0], bounds[1] - bounds[0]);

@@ -123,7 +123,7 @@ static size_t pick_true(const int64_t *truths, size_t count, uint32_t *rows) {
 typedef double RealLanes __attribute__((vector_size(8 * LANES)));
 
 static void approximate(const int64_t *values, double divisor, size_t count, double *out) {
-    Lanes last = (Lanes)((RealLanes){0} - (double)INFINITY);
+    Lanes last = (Lanes)((RealLanes){} - (double)INFINITY);
     FOR_VECTORS (i, count) {
         RealLanes reals = __builtin_convertvector((SignedLanes)lanes_load(values + i), RealLanes);
         reals = fabs(divisor) == 1 ? reals * divisor : reals / divisor;
@@ -135,7 +135,7 @@ static size_t pick_above(const double *values, const double *bars, bool one_bar,
                          uint32_t *rows) {
     uint32_t *end = rows;
     FOR_VECTORS (i, count) {
-        RealLanes bar = one_bar ? (RealLanes){0} + *bars : (RealLanes)lanes_load(bars + i);
+        RealLanes bar = one_bar ? (RealLanes){} + *bars : (RealLanes)lanes_load(bars + i);
         end = lanes_append_rows(
             end, ~(Lanes)((RealLanes)lanes_load(values + i) <= bar) & lanes_live(count - i), i);
     }

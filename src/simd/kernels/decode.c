@@ -52,7 +52,7 @@ ALWAYS_INLINE Lanes wrong_size(CellLanes cells, uint64_t most) {
 
 /* `most` is a constant: 8 digits, or 16. */
 ALWAYS_INLINE int wholes_up_to(uint64_t most, const Cell *text, size_t count, int64_t *values) {
-    Lanes faults = {0}, all = {0};
+    Lanes faults = {}, all = {};
     FOR_VECTORS (i, count) {
         CellLanes cells = lanes_load_cells(text + i);
         Aligned digits = most == 8 ? (Aligned){.last = align_short(cells)} : align(cells);
@@ -76,7 +76,7 @@ ALWAYS_INLINE Lanes has_leading_zero(CellLanes cells) {
 }
 
 static void whole_keys(const Cell *text, size_t count, int64_t *values) {
-    Lanes too_long = {0};
+    Lanes too_long = {};
     for (size_t i = 0; i < count; i += LANES) {
         CellLanes cells = lanes_load_cells(text + i);
         Lanes digits = align_short(cells), size_fault = wrong_size(cells, 8);
@@ -115,7 +115,7 @@ ALWAYS_INLINE Lanes remove_point(Aligned *digits, char point, Lanes *has_point) 
 }
 
 static int decimals(const Cell *text, size_t count, char point, int64_t *mantissas, int64_t *scales) {
-    Lanes differences = {0}, first_scale = {0};
+    Lanes differences = {}, first_scale = {};
     for (size_t i = 0; i < count; i += LANES) {
         CellLanes cells = lanes_load_cells(text + i);
         Lanes negative = (Lanes)((cells.low & 0xff) == '-'), empty = (Lanes)(cells.high == 0), has_point;
@@ -167,7 +167,7 @@ static bool dates(const Cell *text, size_t count, int64_t *values) {
     const uint64_t dash_bytes = 0xff0000ff00000000u, four_bytes = UINT32_MAX;
     /* Two bits for each month, from bit 2: its days beyond 28. */
     const uint64_t extra_days = 0x3bbeecc;
-    Lanes refused = {0};
+    Lanes refused = {};
     for (size_t i = 0; i < count; i += LANES) {
         CellLanes cells = lanes_load_cells(text + i);
         Lanes dashed = (Lanes)(size_of(cells) == 10) &

@@ -28,7 +28,7 @@ static bool any(Bytes bytes) {
 }
 
 static Bytes byte_numbers(void) {
-    Words words = {0};
+    Words words = {};
     for (size_t i = 0; i < WIDTH / 8; i++)
         words[i] = 0x0706050403020100 + i * 0x0808080808080808;
     return (Bytes)words;
@@ -53,7 +53,7 @@ static Plainness survey(const Cell *cells, size_t count, Marks marks) {
     Findings found = {{0}, {0}, {0}};
     size_t row = 0;
     for (; row + CELLS <= count; row += CELLS)
-        inspect(&found, cells + row, marks, is_first, ~(Bytes){0});
+        inspect(&found, cells + row, marks, is_first, ~(Bytes){});
     uint8_t rest = (uint8_t)((count - row) * sizeof(Cell));
     if (rest) inspect(&found, cells + row, marks, is_first, (Bytes)(number < rest));
     return (Plainness){.plain = !any((found.marked & ~is_size) | (found.is_long & is_size & (uint8_t)0x80)),

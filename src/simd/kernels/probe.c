@@ -54,7 +54,7 @@ static void hash_column(const Cell *cells, bool is_first, size_t count, uint64_t
 }
 
 static bool has_long_cells(const Cell *cells, size_t count) {
-    Lanes tags = {0};
+    Lanes tags = {};
     FOR_VECTORS (i, count)
         tags |= lanes_load_cells(cells + i).high & lanes_live(count - i);
     return cell_is_long((Cell){0, lanes_or(tags)});
@@ -190,7 +190,7 @@ static void search(KeyIndex *shared, const Probe *probe, bool add, uint32_t *ids
     if (index.heap_size) fetch_long_keys(&index, probe, ids);
     for (size_t i = 0; i < probe->open_count; i++) {
         size_t row = probe->open_rows[i];
-        uint32_t *slot = find_slot(&index, probe->hashes[row], (Key){probe->keys, row, NULL}, true);
+        uint32_t *slot = find_slot(&index, probe->hashes[row], (Key){probe->keys, row, nullptr}, true);
         if (add && !*slot) {
             Cell *entry = index_entry(&index, (uint32_t)index.count);
             for (size_t k = 0; k < index.key_count; k++)
@@ -233,7 +233,7 @@ static bool build(KeyIndex *shared, uint32_t *next) {
             uint32_t id = (uint32_t)(first + i);
             Key key = {.entry = index_entry(&index, id)};
             if (next && has_null_key(&index, key.entry)) continue;
-            uint32_t *slot = find_slot(&index, hashes[i], key, next != NULL);
+            uint32_t *slot = find_slot(&index, hashes[i], key, next != nullptr);
             if (next) next[id] = *slot ? *slot & ~tag_mask(&index) : NO_ROW;
             chained |= *slot != 0;
             *slot = tag_of(&index, hashes[i]) | id;

@@ -6,6 +6,8 @@
  */
 #include "simd/scan.h"
 
+#include <stdckdint.h>
+
 #include "simd/kernels/cells.h"
 #include "simd/kernels/masks.h"
 
@@ -36,7 +38,7 @@ ALWAYS_INLINE uint64_t further(uint64_t mask, unsigned distance, uint64_t *carry
 /* Moves each bit of `from` to the first byte that is no blank: a sum carries through a run of ones. */
 ALWAYS_INLINE uint64_t past_blanks(uint64_t from, uint64_t blanks, uint64_t *carry) {
     uint64_t sum;
-    *carry = __builtin_add_overflow(from | *carry, blanks, &sum);
+    *carry = ckd_add(&sum, from | *carry, blanks);
     return sum & ~blanks;
 }
 
