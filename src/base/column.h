@@ -58,6 +58,7 @@ static inline unsigned bit_length(uint64_t value) {
 /* One value of a column of numbers, in either form. */
 static inline Cell column_number(const Column *column, size_t row) {
     if (!column->narrow) return column->cells[row];
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a narrow column has its ints */
     return column->ints[row] == MISSING_INT ? (Cell){} : decimal_small(column->ints[row], column->scale);
 }
 

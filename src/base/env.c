@@ -189,7 +189,6 @@ void *env_resize(Env *env, void *memory, size_t size) {
 void env_free(Env *env, void *memory) {
     if (!memory) return;
     Allocation *allocation = (Allocation *)memory - 1;
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that the list moves on */
     unlink_allocation(env, allocation);
     if (allocation->length < MAP_FROM)
         free(allocation);
@@ -234,6 +233,7 @@ bool env_defer(Env *env, void (*cleanup)(void *), void *resource) {
 void env_close(Env *env) {
     for (; env->cleanups; env->cleanups = env->cleanups->next)
         env->cleanups->run(env->cleanups->resource);
-    while (env->allocations)
+    while (
+        env->allocations) /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that the list moves on */
         env_free(env, env->allocations + 1);
 }

@@ -80,7 +80,8 @@ static bool still_exists(int descriptor) {
 static bool leave_terminal(void) {
     if (shares_output(getppid(), STDOUT_FILENO)) return false;
     int name = open("/proc/self/fd/1", O_PATH | O_CLOEXEC), nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (name >= 0 && dup2(nowhere, STDOUT_FILENO) >= 0) wait_while(still_exists, name, TIMEOUT_SECONDS);
+    if (name >= 0 && nowhere >= 0 && dup2(nowhere, STDOUT_FILENO) >= 0)
+        wait_while(still_exists, name, TIMEOUT_SECONDS);
     if (name >= 0) (void)close(name);
     if (nowhere >= 0) (void)close(nowhere);
     return true;

@@ -24,7 +24,7 @@ typedef struct CommState {
 } CommState;
 
 /* An Env.abandoned function. */
-bool comm_poll_alarm(void *comm);
+bool comm_poll_alarm(void *context);
 
 /* Waits for the posted vote. A rank that has failed or is cancelled sends an alarm if the vote is late. */
 void comm_await_vote(Comm *comm);

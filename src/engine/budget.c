@@ -72,7 +72,7 @@ static uint64_t mapped_now(int field) {
 }
 
 /* A ulimit counts what is mapped, touched or not, and a buffer that doubles maps twice what it holds. */
-static uint64_t budget_under_ulimit(int resource, int statm_field) {
+static uint64_t budget_under_ulimit(unsigned resource, int statm_field) {
     struct rlimit limit;
     if (getrlimit(resource, &limit) || limit.rlim_cur == RLIM_INFINITY) return UINT64_MAX;
     uint64_t taken = mapped_now(statm_field) + LEFT_FOR_MPI;

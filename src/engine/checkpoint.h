@@ -14,7 +14,7 @@
 typedef struct Checkpoint Checkpoint;
 
 /* Refuses a checkpoint of another job or of changed input, and otherwise restores the input's ledger. */
-bool checkpoint_open(Run *run, Checkpoint **checkpoint);
+bool checkpoint_open(Run *run, Checkpoint **opened);
 bool checkpoint_restore(Checkpoint *checkpoint, Pipeline *pipeline);
 /* The pipeline must be drained. */
 bool checkpoint_save(Checkpoint *checkpoint, Pipeline *pipeline);

@@ -7,4 +7,4 @@
 Operator *mapper_new(Run *run);
 
 /* Shuffles what was mapped, reduces it, and pushes the results in the order of their keys. */
-bool mapper_reduce(Operator *mapper, Operator *next);
+bool mapper_reduce(Operator *self, Operator *next);

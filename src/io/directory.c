@@ -137,8 +137,11 @@ static size_t original_length(const char *path) {
 /* An earlier file with the same original. The paths that begin with that original stand together. */
 static const TableFile *find_copy(const TableFile *first, const TableFile *file) {
     size_t length = original_length(file->path);
-    for (const TableFile *other = file; other > first && !strncmp((--other)->path, file->path, length);)
+    for (const TableFile *other = file; other > first;) {
+        other--;
+        if (strncmp(other->path, file->path, length) != 0) break;
         if (has_content(other) && original_length(other->path) == length) return other;
+    }
     return nullptr;
 }
 

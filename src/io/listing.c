@@ -24,7 +24,7 @@ static size_t count_files(const Listing *listing) {
 }
 
 static TableFile *file_at(const Listing *listing, size_t index) {
-    return (TableFile *)(void *)listing->files.data + index;
+    return (TableFile *)listing->files.data + index;
 }
 
 /* Such a path means something else in every process. */

@@ -31,7 +31,7 @@ typedef struct {
 } OutputColumn;
 
 /* Collective. Refuses a path that cannot be written or may not be replaced, before any work is done. */
-bool output_open(OutputSite *site, const mpjoin_output *spec, Output **output);
+bool output_open(OutputSite *site, const mpjoin_output *spec, Output **opened);
 
 /* Collective. Exactly `waves` waves follow (there may be none). The columns must outlive the output. */
 bool output_begin(Output *output, const OutputColumn *columns, size_t column_count, uint64_t waves);

@@ -149,7 +149,7 @@ static bool share_files(Comm *comm, Table *table, TableFile **files, size_t *cou
     if (comm->rank == 0)
         list = (Buffer){(char *)*files, *count * sizeof(TableFile), *count * sizeof(TableFile)};
     TRY(comm_broadcast(comm, 0, &list));
-    *files = (TableFile *)(void *)list.data;
+    *files = (TableFile *)list.data;
     *count = list.size / sizeof(TableFile);
     for (size_t i = 0; comm->rank != 0 && i < *count; i++) {
         (*files)[i].opened = nullptr;

@@ -43,7 +43,7 @@ static inline const char *batch_read_row(Column *columns, size_t width, size_t r
 /* Pushes records that have a field for each value, after `skipped` others. */
 bool batch_push_records(Batch *batch, const Records *records, size_t skipped);
 /* A PageFn that pushes a page's records to the batch's next operator. */
-bool batch_push_page(void *batch, Page page);
+bool batch_push_page(void *context, Page page);
 
 /* An operator that appends its values to a spool, as records. */
 typedef struct {

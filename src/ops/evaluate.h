@@ -11,4 +11,4 @@ typedef struct {
     Column *a, *b, *out;
 } Operands;
 
-bool evaluate(const Value *value, const Operands *operands);
+bool evaluate(const Value *value, const Operands *in);

@@ -13,7 +13,7 @@ Operator *group_new(Evaluator *evaluator, Store *store, const Grouping *grouping
 bool grouping_values(Env *env, const Grouping *grouping, Values *values);
 
 /* Pushes every group's keys and states, and empties the operator. A key may come more than once. */
-bool group_drain(Operator *group, Operator *next);
+bool group_drain(Operator *self, Operator *next);
 
 /* A PageFn that takes back records of what was drained. */
 bool group_absorb(void *group, Page page);

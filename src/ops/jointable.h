@@ -46,7 +46,7 @@ uint64_t jointable_bytes(const JoinTable *table, TableSize size);
 /* Empties the table, and lays it out for at most `size` in `memory`, or in memory of its own if NULL. */
 bool jointable_place(JoinTable *table, void *memory, TableSize size);
 /* A PageFn. */
-bool jointable_add(void *table, Page page);
+bool jointable_add(void *context, Page page);
 void jointable_build(JoinTable *table);
 /* In place of adding and building, once another process has done so in the same memory. */
 void jointable_adopt(JoinTable *table);

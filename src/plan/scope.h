@@ -22,7 +22,7 @@ bool scope_index(Scope *scope, size_t table_count);
 bool scope_columns(const Scope *scope, ColumnRef **columns, size_t *count);
 
 /* `syntax` is a column's name or a position. `label` is set to what a result would call it. */
-bool scope_find(const Scope *scope, const Syntax *syntax, ColumnRef *found, const char **label);
+bool scope_find(const Scope *scope, const Syntax *written, ColumnRef *found, const char **label);
 
 /* Whether a column in view has this name, roles aside. */
 bool scope_has(const Scope *scope, const char *name);

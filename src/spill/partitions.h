@@ -23,7 +23,7 @@ size_t partitions_limit(const Store *store);
 /* Allocates the parts; the other fields are the caller's. */
 bool partitions_open(Partitions *partitions, Store *store);
 /* A PageFn. */
-bool partitions_add(void *partitions, Page page);
+bool partitions_add(void *context, Page page);
 /* Adds rows given as an array of cells for each field. */
 bool partitions_add_rows(Partitions *partitions, const Cell *const *columns, size_t width, size_t count);
 /* Closes the open pages. */

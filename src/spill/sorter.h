@@ -19,7 +19,7 @@ typedef struct {
 } Sorter;
 
 /* A PageFn. */
-bool sorter_add(void *sorter, Page page);
+bool sorter_add(void *context, Page page);
 bool sorter_finish(Sorter *sorter);
 /* The next records, valid until the next call; none after the last, when all memory has been given back. */
 bool sorter_read(Sorter *sorter, Records *out);

@@ -62,7 +62,9 @@ static void note_values(Buffer *notes, const ValuePool *pool, const Column *line
 static bool build(const mpjoin_plan *plan, Program *program) {
     static Request request;
     static Schema schema;
-    schema = (Schema){.name = "input", .spec = &plan->input, .has_names = true, .path = "input"};
+    static const Notation notations[COUNT_OF(names)];
+    schema = (Schema){
+        .name = "input", .spec = &plan->input, .has_names = true, .path = "input", .notations = notations};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         CHECK(names_add(&env, &schema.columns, names[i]));
     Names mentioned = {}, stages = {};

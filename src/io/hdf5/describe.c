@@ -133,7 +133,7 @@ static bool describe_files(Env *env, Table *table) {
     for (size_t i = 0; i < table->file_count; i++)
         TRY(describe_file(survey, i));
     catalog_close(&survey->catalog);
-    table->backing = (TableFile *)(void *)backing->data;
+    table->backing = (TableFile *)backing->data;
     table->backing_count = backing->size / sizeof(TableFile);
     table->unit_bytes = max_size(1, table->unit_bytes);
     table->estimated_bytes = table->estimated_rows * table->unit_bytes;

@@ -111,7 +111,7 @@ static size_t place_in_order(const TableFile *files, size_t count, const char *p
 static bool add_backing(Opener *opener, const struct stat *status) {
     Buffer *list = opener->backing;
     TRY(buffer_reserve(opener->env, list, sizeof(TableFile)));
-    TableFile *files = (TableFile *)(void *)list->data;
+    TableFile *files = (TableFile *)list->data;
     size_t count = list->size / sizeof *files, place = place_in_order(files, count, opener->path.data);
     if (place < count && !strcmp(files[place].path, opener->path.data)) return true;
     const char *path = env_print(opener->env, "%s", opener->path.data);

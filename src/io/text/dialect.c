@@ -286,8 +286,8 @@ static bool is_aligned_by_hand(const Detector *detector) {
 /* Text is full of blanks, so they separate only where the best other separator looks like a part of values.
  */
 static int weigh_blanks(Detector *detector, int best) {
-    const Trial *blanks = &detector->trials[BLANKS], *rival = &detector->trials[best];
     if (best <= TAB) return best == TAB && is_aligned_by_hand(detector) ? BLANKS : best;
+    const Trial *blanks = &detector->trials[BLANKS], *rival = &detector->trials[best];
     if (blanks->fitting < rival->fitting) return best;
     Occurrence found = occurrence(&blanks->sample, separators[best].bytes[0]);
     if (found > IN_NUMBERS && (borders_numbers(rival) || !borders_numbers(blanks))) return best;

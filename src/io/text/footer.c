@@ -60,8 +60,8 @@ static bool has_label(const char *text, const char *end, const char *const *labe
 }
 
 /* Less the stars, dashes and colons around it. */
-static Cell bare_label(Cell label) {
-    const char *text = cell_data(&label), *end = text + cell_size(label);
+static Cell bare_label(const Cell *label) {
+    const char *text = cell_data(label), *end = text + cell_size(*label);
     while (text < end && *text && strchr("*=- ", *text))
         text++;
     while (end > text && end[-1] && strchr("*=-:. ", end[-1]))
@@ -130,7 +130,7 @@ static bool is_total_label(Cell value, bool is_first) {
     /* The most common ones in GBK, Shift JIS, Big5, EUC-KR and Windows-1251, which are read as bytes. */
     static const char *const encoded[] = {"\xba\xcf\xbc\xc6", "\xd7\xdc\xbc\xc6", "\x8d\x87\x8c\x76",
                                           "\xa6\x58\xad\x70", "\xc7\xd5\xb0\xe8", "\xc8\xf2\xee\xe3\xee"};
-    Cell label = bare_label(value);
+    Cell label = bare_label(&value);
     const char *text = cell_data(&label), *end = text + cell_size(label), *last_word = end;
     if (!is_first) return has_label(text, end, plain);
     for (size_t i = 0; text < end && (uint8_t)*text >= 0x80 && i < COUNT_OF(encoded); i++)
@@ -159,7 +159,7 @@ bool is_note(const RowText *text, const uint32_t *starts, size_t fields, size_t 
                                          "count",   "source ", "note ",  "notes ", nullptr};
     size_t filled = 0;
     for (size_t i = 0; i < min_size(fields, LABEL_FIELDS) && filled < 2; i++) {
-        Cell value = row_field(text, starts + i).text, label = bare_label(value);
+        Cell value = row_field(text, starts + i).text, label = bare_label(&value);
         if (!filled && has_label(cell_data(&label), cell_data(&label) + cell_size(label), labels))
             return true;
         filled += !cell_is_empty(value);

@@ -41,8 +41,8 @@ static void add_all(Signs *signs, const Signs *more) {
 }
 
 /* Semicolons often come with decimal commas, and commas seldom do. */
-static DecimalMark table_mark(const Signs *marks, char delimiter) {
-    DecimalMark mark = signs_answer(marks, delimiter == ';' ? MARK_UNSURE : MARK_POINT);
+static int table_mark(const Signs *marks, char delimiter) {
+    int mark = signs_answer(marks, delimiter == ';' ? MARK_UNSURE : MARK_POINT);
     return signs_conflict(marks) || (mark == MARK_COMMA && delimiter == ',') ? MARK_UNSURE : mark;
 }
 
