@@ -57,6 +57,8 @@ if(MPJOIN_PYTHON)
     set_tests_properties(${name} PROPERTIES LABELS program TIMEOUT 1800 SKIP_RETURN_CODE 77
                                             ENVIRONMENT "${environment}")
   endforeach()
+  # Its ranks meet thousands of times a second, which takes four times as long on cores that they share.
+  set_tests_properties(injection PROPERTIES PROCESSORS 2)
 else()
   add_failing_test(program "a python3 with pytest and h5py")
 endif()
