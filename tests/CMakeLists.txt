@@ -58,7 +58,11 @@ if(MPJOIN_PYTHON)
                                             ENVIRONMENT "${environment}")
   endforeach()
   # Its ranks meet thousands of times a second, which takes four times as long on cores that they share.
-  set_tests_properties(injection PROPERTIES PROCESSORS 2)
+  if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
+    set_tests_properties(injection PROPERTIES PROCESSORS 2)
+  endif()
+  # These take longest, so they start first.
+  set_tests_properties(injection memory properties checkpoint PROPERTIES COST 100)
 else()
   add_failing_test(program "a python3 with pytest and h5py")
 endif()

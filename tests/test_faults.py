@@ -91,6 +91,7 @@ def test_full_spill_disk(mpjoin, ranks):
 
 @needs_mounts
 @pytest.mark.parametrize("strategy, size", [("auto", "16m"), ("broadcast", "16m"), ("broadcast", "1m")])
+@pytest.mark.large
 def test_small_shared_memory(mpjoin, strategy, size):
     if MPICH and size == "1m":
         pytest.skip("MPICH itself needs more")

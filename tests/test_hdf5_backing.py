@@ -133,6 +133,7 @@ def test_a_numbered_series_has_no_gap(mpjoin):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.large
 def test_more_sources_than_descriptors(ranks):
     store("first.h5", v=[5, 5])
     sources = [shutil.copy("first.h5", f"{n}.h5") for n in range(1200)]

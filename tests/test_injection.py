@@ -5,7 +5,7 @@ import os
 from collections import Counter
 
 import pytest
-from conftest import BUILD, TIMEOUT, run, write
+from conftest import BUILD, SANITIZED, TIMEOUT, run, write
 
 ORDERS = "order,day,product,quantity,note\n" + "".join(
     f"{row},2017-07-{1 + row % 28:02},p{row * 7 % 150},{row % 9}.5,the note of the order {row}\n"
@@ -34,9 +34,10 @@ SCENARIOS = {
     "combine": "pread",
     "arrays": "renameat2",
 }
+RANKS = os.environ.get("MPJOIN_FAULT_RANKS", "1" if SANITIZED else "1 2").split()
 
 
-@pytest.mark.parametrize("ranks", [int(word) for word in os.environ.get("MPJOIN_FAULT_RANKS", "1 2").split()])
+@pytest.mark.parametrize("ranks", [int(word) for word in RANKS])
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_each_call_may_fail(mpjoin, scenario, ranks):
     write("orders.csv", ORDERS)

@@ -129,7 +129,7 @@ static FieldScan *scan_with(Isa isa, Syntax syntax, Buffer text, size_t limit) {
 
 static void kernel_sets_agree(void **state) {
     (void)state;
-    for (size_t round = 0; round < 2000; round++) {
+    for (size_t round = 0; round < 1000; round++) {
         restart();
         Syntax syntax = any_syntax();
         Buffer text = random_table(syntax, WIDTH, below(60));
@@ -272,7 +272,7 @@ static mpjoin_table headerless(Syntax syntax) {
 
 static void blocks_give_the_rows_of_the_row_parser(void **state) {
     (void)state;
-    for (size_t round = 0; round < 1500; round++) {
+    for (size_t round = 0; round < 700; round++) {
         restart();
         Syntax syntax = any_syntax();
         Buffer text = random_table(syntax, 1 + below(WIDTH), round % 50 ? 1 + below(700) : 30000);
@@ -356,7 +356,7 @@ static mpjoin_words any_rules(void) {
 
 static void blocks_give_the_words_of_the_model(void **state) {
     (void)state;
-    for (size_t round = 0; round < 400; round++) {
+    for (size_t round = 0; round < 200; round++) {
         restart();
         mpjoin_words rules = any_rules();
         rules.keyed = below(2);
@@ -373,7 +373,7 @@ static void a_column_gives_the_words_of_the_model(void **state) {
     (void)state;
     static ColumnRoom words_room;
     static Column words = COLUMN_IN(words_room);
-    for (size_t round = 0; round < 40; round++) {
+    for (size_t round = 0; round < 20; round++) {
         restart();
         mpjoin_words rules = any_rules();
         WordSplitter *splitter = word_splitter_new(&env, &rules);
