@@ -6,7 +6,12 @@
 
 #include "cli/units.h"
 
-enum { WIDTH = 480, HEIGHT = 280, LEFT = 56, RIGHT = WIDTH - 20, TOP = 34, BOTTOM = HEIGHT - 44 };
+static constexpr int WIDTH = 480;
+static constexpr int HEIGHT = 280;
+static constexpr int LEFT = 56;
+static constexpr int RIGHT = WIDTH - 20;
+static constexpr int TOP = 34;
+static constexpr int BOTTOM = HEIGHT - 44;
 
 typedef double Measure(const Series *series, size_t index);
 
