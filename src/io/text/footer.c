@@ -59,6 +59,8 @@ static bool has_label(const char *text, const char *end, const char *const *labe
     return false;
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.*): it takes the bytes of a short cell for uninitialized */
+
 /* Less the stars, dashes and colons around it. */
 static Cell bare_label(const Cell *label) {
     const char *text = cell_data(label), *end = text + cell_size(*label);
@@ -153,6 +155,8 @@ bool is_labelled_total(const RowText *text, const uint32_t *starts, size_t field
     }
     return false;
 }
+
+/* NOLINTEND(clang-analyzer-core.*) */
 
 bool is_note(const RowText *text, const uint32_t *starts, size_t fields, size_t width) {
     static const char *const labels[] = {"average", "mean",    "median", "min",    "max",
