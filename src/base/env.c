@@ -233,7 +233,7 @@ bool env_defer(Env *env, void (*cleanup)(void *), void *resource) {
 void env_close(Env *env) {
     for (; env->cleanups; env->cleanups = env->cleanups->next)
         env->cleanups->run(env->cleanups->resource);
-    while (
-        env->allocations) /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that the list moves on */
+    while (env->allocations)
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that the list moves on */
         env_free(env, env->allocations + 1);
 }

@@ -59,7 +59,8 @@ static bool has_label(const char *text, const char *end, const char *const *labe
     return false;
 }
 
-/* NOLINTBEGIN(clang-analyzer-core.*): it takes the bytes of a short cell for uninitialized */
+/* The analyzer takes the bytes of a short cell for uninitialized. */
+/* NOLINTBEGIN(clang-analyzer-core.uninitialized.Branch,clang-analyzer-core.CallAndMessage) */
 
 /* Less the stars, dashes and colons around it. */
 static Cell bare_label(const Cell *label) {
@@ -156,7 +157,7 @@ bool is_labelled_total(const RowText *text, const uint32_t *starts, size_t field
     return false;
 }
 
-/* NOLINTEND(clang-analyzer-core.*) */
+/* NOLINTEND(clang-analyzer-core.uninitialized.Branch,clang-analyzer-core.CallAndMessage) */
 
 bool is_note(const RowText *text, const uint32_t *starts, size_t fields, size_t width) {
     static const char *const labels[] = {"average", "mean",    "median", "min",    "max",
