@@ -94,6 +94,11 @@ class Result:
         assert len(lines) == 1, self.err
         return lines[0]
 
+    @property
+    def complaint(self):
+        """The error message and all after it, without the progress that a slow run prints first."""
+        return self.err[self.err.index(self.error):]
+
 
 def start(command, ranks=1, env=None, **options):
     """Starts any command, for a test that must signal it. The options are Popen's. End with finish()."""

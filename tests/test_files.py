@@ -59,7 +59,7 @@ def test_standard_input(mpjoin):
 
 
 def offered_globs(result):
-    return [shlex.split(quoted)[0] for quoted in re.findall(r"'\S+'", result.err.split("\n")[1])]
+    return [shlex.split(quoted)[0] for quoted in re.findall(r"'\S+'", result.complaint.split("\n")[1])]
 
 
 @pytest.mark.parametrize("odd", ["late/deep/b.csv", "README.md", "a.csv~", "a.csv.gz"])

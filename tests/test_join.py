@@ -124,7 +124,8 @@ def test_such_keys_are_found_far_into_the_tables(join, odd, plain):
     write(odd, "k,a\n" + "".join(f"{n}.0,x\n" for n in range(30000)))
     write(plain, "k,b\n" + "".join(f"{n},y\n" for n in range(-9000, 0)) + "29999,y\n29998,y\n")
     tight = {"MPJOIN_TEST_BUDGET": 100_000, "MPJOIN_TEST_BLOCK": 20_000}
-    errors = {join("l.csv r.csv --on k", status=1, **how).err for how in ({}, {"ranks": 3, "env": tight})}
+    ways = {}, {"ranks": 3, "env": tight}
+    errors = {join("l.csv r.csv --on k", status=1, **way).complaint for way in ways}
     assert len(errors) == 1 and '"29998.0"' in errors.pop()
 
 
