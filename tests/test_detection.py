@@ -25,6 +25,7 @@ CLEAR = {
     "a value like a given name": ("t.txt", "fig\t4\nyew\t6\n", "--columns fig,n", "fig,n\nfig,4\nyew,6\n"),
     "given names as the header": ("t.txt", "k v\nx y\n", "--columns k,v", "k,v\nx,y\n"),
     "a date in the first row": ("t.csv", "3/5/2020,x\n3/6/2020,y\n", "", "c1,c2\n3/5/2020,x\n3/6/2020,y\n"),
+    "15 bytes, c first": ("t.csv", "cardamom 250 gr,1\ny,2\n", "", "c1,c2\ncardamom 250 gr,1\ny,2\n"),
     "a missing word first": ("t.csv", "x,NA\ny,2\n", "", "c1,c2\nx,NA\ny,2\n"),
     "a price with its sign": ("t.csv", "x,€9\ny,2\n", "", "c1,c2\nx,€9\ny,2\n"),
     "a word among numbers": ("t.csv", "1,lost\n2,5\n", "", "c1,c2\n1,lost\n2,5\n"),

@@ -1,6 +1,7 @@
 #include "io/text/header.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/date.h"
 #include "io/text/dialect.h"
@@ -65,9 +66,9 @@ typedef struct {
 /* c1, c2, ... as mpjoin itself writes them. */
 static bool has_default_names(const Sample *sample, const SampleRow *row) {
     for (size_t i = 0; i < row->row.fields; i++) {
-        Cell value = sample_field(sample, row, i).text;
-        if (cell_is_long(value) || *cell_data(&value) != 'c' || name_position(cell_data(&value)) != i + 1)
-            return false;
+        char name[24];
+        int size = snprintf(name, sizeof name, "c%zu", i + 1);
+        if (!cell_equal(sample_field(sample, row, i).text, cell_of(name, (size_t)size))) return false;
     }
     return row->row.fields > 1;
 }
