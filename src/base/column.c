@@ -52,7 +52,7 @@ static const Cell *print_numbers(Env *env, Arena *arena, const Column *column, s
 }
 
 const Cell *column_cells(Env *env, Arena *arena, Column *column, size_t count) {
-    if (!column->narrow) return column->cells;
+    if (!column->narrow && !column->is_float) return column->cells;
     if (!column->is_number) return print_numbers(env, arena, column, count, DECIMAL_SHORTEST, column->cells);
     for (size_t i = 0; i < count; i++)
         column->cells[i] = column_number(column, i);
@@ -67,6 +67,12 @@ const Cell *column_text(Env *env, Arena *arena, Column *column, size_t count, in
 bool column_gather(Env *env, Arena *arena, Column *to, const Column *from, const uint32_t *rows,
                    size_t count) {
     bool is_number = from->is_number;
+    if (from->is_float) {
+        for (size_t i = 0; i < count; i++)
+            to->reals[i] = rows[i] == NO_ROW ? (double)NAN : from->reals[rows[i]];
+        column_set_floats(to);
+        return true;
+    }
     if (!from->narrow) {
         for (size_t i = 0; i < count; i++)
             to->cells[i] = rows[i] == NO_ROW ? (Cell){} : from->cells[rows[i]];

@@ -1,25 +1,35 @@
 /* A column of one batch of rows: the unit of all work. The batch knows how many rows there are.
  *
- * A narrow column holds int64 values on one decimal scale, and is what the vector kernels work on. Any other
- * holds cells. Text is narrow only when it was stored as integers, and then stands for their digits. Dates
- * (yyyymmdd) and truth values (0 and 1) are numbers.
+ * A column has one of three forms, and type.h says which types use which:
+ *
+ *   narrow:  int64 values on one decimal scale, which the vector kernels work on. Text is narrow only when it
+ *            was stored as integers, and then stands for their digits.
+ *   floats:  doubles, with NaN for NULL
+ *   cells:   text, or exact numbers that do not fit one scale
  */
 #pragma once
 
-#include "base/decimal.h"
+#include "base/real.h"
+#include "base/type.h"
 
 enum { BATCH_ROWS = 512, BATCH_PADDING = 8, NARROW_BITS = 63 };
 
 #define MISSING_INT INT64_MIN
 #define NO_ROW UINT32_MAX /* in a selection: a row of missing values */
 
+typedef double __attribute__((may_alias)) Real; /* shares its room with the integers */
+
 /* It needs room for its values before use: see columns_new() and COLUMN_IN(). */
 typedef struct {
     /* Kernels work in whole vectors, so both arrays are padded, and may hold anything past the last row. */
     Cell *cells;
-    int64_t *ints;
-    bool is_number;
+    union {
+        int64_t *ints;
+        Real *reals;
+    };
+    bool is_number; /* and not text */
     bool narrow;
+    bool is_float;
     /* Of a narrow column: */
     bool has_missing; /* false promises that no value is MISSING_INT; always false for text */
     unsigned scale;   /* at most DECIMAL_INT_DIGITS; 0 for text */
@@ -41,11 +51,17 @@ bool column_open(Env *env, Column *column);
 
 static inline void column_set_cells(Column *column, bool is_number) {
     column->is_number = is_number;
+    column->narrow = column->is_float = false;
+}
+
+static inline void column_set_floats(Column *column) {
+    column->is_number = column->is_float = true;
     column->narrow = false;
 }
 
 static inline void column_set_ints(Column *column, unsigned scale, unsigned bits, bool has_missing) {
     column->is_number = column->narrow = true;
+    column->is_float = false;
     column->scale = scale;
     column->bits = bits;
     column->has_missing = has_missing;
@@ -55,9 +71,9 @@ static inline unsigned bit_length(uint64_t value) {
     return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
 }
 
-/* One value of a column of numbers, in either form. */
+/* One value of a column of numbers, in any form. */
 static inline Cell column_number(const Column *column, size_t row) {
-    if (!column->narrow) return column->cells[row];
+    if (!column->narrow) return column->is_float ? real_cell(column->reals[row]) : column->cells[row];
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a narrow column has its ints */
     return column->ints[row] == MISSING_INT ? (Cell){} : decimal_small(column->ints[row], column->scale);
 }
@@ -98,10 +114,11 @@ static inline void column_narrow(Column *column, size_t count) {
         column_set_cells(column, true);
 }
 
-/* Fills `cells` if the column is narrow, and returns them. The column stays narrow. */
+/* Fills `cells` if the column has another form, which it keeps, and returns them. */
 const Cell *column_cells(Env *env, Arena *arena, Column *column, size_t count);
 
-/* The text of each value (see decimal_to_text() for `places`), in `text` or in the column itself. */
+/* Of text or exact numbers: the text of each value (see decimal_to_text() for `places`), in `text` or in the
+ * column itself. */
 const Cell *column_text(Env *env, Arena *arena, Column *column, size_t count, int places, Cell *text);
 
 /* to[i] = from[rows[i]]. They may be one column if the rows ascend. */

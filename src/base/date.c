@@ -133,7 +133,7 @@ static DateSyntax arrange(const Part *parts, const char *gaps, mpjoin_date_order
     return make_in_order(c.value, a.value, b.value, order, date);
 }
 
-DateSyntax date_parse(Cell text, mpjoin_date_order order, int64_t *date) {
+DateSyntax date_parse_start(Cell text, mpjoin_date_order order, int64_t *date, size_t *rest) {
     char narrow[128];
     text = cell_fold_width(text, narrow, sizeof narrow);
     Input input = {cell_data(&text), cell_data(&text) + cell_size(text)};
@@ -143,6 +143,7 @@ DateSyntax date_parse(Cell text, mpjoin_date_order order, int64_t *date) {
     if (!take_part(&input, &parts[0])) return DATE_INVALID;
     if (parts[0].digits == 8) {
         int value = parts[0].value;
+        *rest = (size_t)(input.end - input.at);
         if (!only_time_follows(input)) return DATE_INVALID;
         return make_date(value / 10000, value / 100 % 100, value % 100, date);
     }
@@ -152,7 +153,13 @@ DateSyntax date_parse(Cell text, mpjoin_date_order order, int64_t *date) {
     }
     if (!parts[0].digits) take_late_year(&input, &parts[2]);
     (void)(take(&input, "日") || take(&input, "일") || (gaps[0] == '.' && take(&input, ".")));
+    *rest = (size_t)(input.end - input.at);
     return only_time_follows(input) ? arrange(parts, gaps, order, date) : DATE_INVALID;
+}
+
+DateSyntax date_parse(Cell text, mpjoin_date_order order, int64_t *date) {
+    size_t rest;
+    return date_parse_start(text, order, date, &rest);
 }
 
 bool is_date(Cell text) {

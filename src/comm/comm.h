@@ -27,8 +27,8 @@ typedef struct {
     double seconds_waited;                              /* for votes */
     Vote *votes;                                        /* by rank: the last vote that was settled */
     uint64_t bytes_sent, bytes_received, messages_sent; /* by comm_exchange() */
-    bool hurried;                                       /* some rank has called comm_hurry() */
-    bool skippable; /* set by the caller: if also `hurried`, env_proceed() fails without an error */
+    bool is_failing;                                    /* some rank has called comm_warn_of_failure() */
+    bool skippable; /* set by the caller: if also `is_failing`, env_proceed() fails without an error */
     struct CommState *state;
 } Comm;
 
@@ -45,7 +45,7 @@ void comm_post(Comm *comm, Vote vote);
 void comm_advance(Comm *comm); /* local: lets a posted vote move on */
 /* Local, for a rank that knows that the job will fail, but not yet with which message: if the posted vote is
  * slow, tells the others to do no more than it takes to find that out. */
-void comm_hurry(Comm *comm);
+void comm_warn_of_failure(Comm *comm);
 bool comm_settle(Comm *comm);
 
 bool comm_vote(Comm *comm, Vote vote);

@@ -20,10 +20,10 @@ bool comm_poll_alarm(void *context) {
     double now = clock_seconds();
     if (now >= comm->state->next_poll) {
         if (has_arrived(comm, ALARM_TAG)) return true;
-        comm->hurried = has_arrived(comm, HURRY_TAG);
+        comm->is_failing = has_arrived(comm, WARNING_TAG);
         comm->state->next_poll = now + POLL_EVERY_SECONDS;
     }
-    return comm->hurried && comm->skippable;
+    return comm->is_failing && comm->skippable;
 }
 
 static void alarm_if_late(Comm *comm, int tag) {
@@ -36,8 +36,8 @@ static void alarm_if_late(Comm *comm, int tag) {
     state->sent_alarm |= !done;
 }
 
-void comm_hurry(Comm *comm) {
-    alarm_if_late(comm, HURRY_TAG);
+void comm_warn_of_failure(Comm *comm) {
+    alarm_if_late(comm, WARNING_TAG);
 }
 
 void comm_await_vote(Comm *comm) {

@@ -8,8 +8,8 @@
 
 #include "base/file.h"
 #include "engine/claim.h"
-#include "engine/ledger.h"
 #include "engine/manifest.h"
+#include "engine/progress.h"
 #include "ops/group.h"
 
 /* Stored: never renumber. */
@@ -122,13 +122,13 @@ bool checkpoint_open(Run *run, Checkpoint **opened) {
     TRY(claim_open(&checkpoint->claim, &run->env, run->plan->checkpoint.directory, checkpoint->stamp));
     if (comm->rank == 0) TRY(take_directory(checkpoint));
 
-    Ledger *ledger = &run->ledgers[0];
+    ScanProgress *progress = &run->progress[0];
     return share_bytes(comm, &checkpoint->manifest, sizeof(Manifest)) &&
            share_bytes(comm, &checkpoint->manifest_time, sizeof checkpoint->manifest_time) &&
            share_bytes(comm, &checkpoint->next_generation, sizeof checkpoint->next_generation) &&
            check_directory(checkpoint) &&
-           share_bytes(comm, ledger->files, ledger->table->file_count * sizeof(FileProgress)) &&
-           comm_broadcast(comm, 0, &ledger->marks);
+           share_bytes(comm, progress->files, progress->table->file_count * sizeof(FileProgress)) &&
+           comm_broadcast(comm, 0, &progress->marks);
 }
 
 static char *part_path(Run *run, uint64_t generation, uint64_t part) {
@@ -173,7 +173,7 @@ static bool restore_part(Checkpoint *checkpoint, Pipeline *pipeline) {
             TRY(pipeline->top ? records_respool(&pipeline->top->candidates, page)
                               : group_absorb(pipeline->sink, page));
         else if (page.tag == SECTION_REJECTS)
-            TRY(spool_append(&run->ledgers[0].rejects, page.data, page.size));
+            TRY(spool_append(&run->progress[0].rejects, page.data, page.size));
         else
             return sections_damaged(&checkpoint->file);
     }
@@ -233,7 +233,7 @@ static bool write_part(Checkpoint *checkpoint, Pipeline *pipeline, const char *p
     for (size_t i = 0; i < run->program.join_count; i++)
         TRY(sections_write(file, SECTION_MISSES, &pipeline->joiners[i].join->misses, sizeof(Misses)));
     return write_state(checkpoint, pipeline) &&
-           write_spool(checkpoint, SECTION_REJECTS, &run->ledgers[0].rejects) && sections_finish(file);
+           write_spool(checkpoint, SECTION_REJECTS, &run->progress[0].rejects) && sections_finish(file);
 }
 
 /* The save before, and any of the same series that a kill has left. A manifest's draft has no generation. */

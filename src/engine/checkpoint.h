@@ -1,8 +1,8 @@
 /* Saving a job's progress, and taking it up again on any number of ranks.
  *
- * A checkpoint is the input's ledger and what has reached the sink: partial totals or top candidates. Neither
- * depends on the ranks, the strategy or the memory. Each rank writes a part; renaming the manifest into place
- * then makes the new generation count. docs/checkpoints.md gives the format.
+ * A checkpoint is the input's progress and what has reached the sink: partial totals or top candidates.
+ * Neither depends on the ranks, the strategy or the memory. Each rank writes a part; renaming the manifest
+ * into place then makes the new generation count. docs/checkpoints.md gives the format.
  *
  * Twins (see claim.h) may save into one directory. Each numbers its generations in a series of its own, and
  * removes only what its own manifest has replaced, so the manifest that was renamed last is always whole.
@@ -13,7 +13,7 @@
 
 typedef struct Checkpoint Checkpoint;
 
-/* Refuses a checkpoint of another job or of changed input, and otherwise restores the input's ledger. */
+/* Refuses a checkpoint of another job or of changed input, and otherwise restores the input's progress. */
 bool checkpoint_open(Run *run, Checkpoint **opened);
 bool checkpoint_restore(Checkpoint *checkpoint, Pipeline *pipeline);
 /* The pipeline must be drained. */

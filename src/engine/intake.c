@@ -7,7 +7,7 @@
 static uint64_t position_of(const Intake *intake, size_t row) {
     const RowBatch *rows = &intake->rows;
     if (rows->lines && !rows->complaint) return intake->origin + rows->lines[row];
-    return intake->origin + rows->first_line + (intake->ledger->table->words ? 0 : row);
+    return intake->origin + rows->first_line + (intake->progress->table->words ? 0 : row);
 }
 
 /* Takes the reader's error out of the Env, to wait for its turn. */
@@ -22,8 +22,9 @@ static bool defer_error(Intake *intake) {
 static bool fill_column(void *context, size_t slot, Column *column) {
     Intake *intake = context;
     const Value *value = intake->batch->values.items[slot];
-    if (value->type != TYPE_TEXT) return true; /* already decoded */
-    if (value->op == VALUE_FIELD) return intake->format->load(intake->reader, value->detail, AS_TEXT, column);
+    if (value->type != OLD_TEXT) return true; /* already decoded */
+    if (value->op == VALUE_FIELD)
+        return intake->format->load(intake->reader, value->detail, TYPE_FIELD, column);
     for (size_t row = 0; row < intake->rows.count; row++)
         column->cells[row] = ordinal_cell(position_of(intake, row));
     column_set_cells(column, false);
@@ -37,25 +38,25 @@ static void blame(Intake *intake, size_t row, size_t slot) {
 }
 
 static const Cell *load_cells(Intake *intake, const Value *field) {
-    if (!intake->format->load(intake->reader, field->detail, AS_TEXT, &intake->text)) return nullptr;
+    if (!intake->format->load(intake->reader, field->detail, TYPE_FIELD, &intake->text)) return nullptr;
     return column_cells(&intake->run->env, &intake->batch->arena, &intake->text, intake->rows.count);
 }
 
 static bool decode_field(Intake *intake, const Value *field, Column *column) {
     Env *env = &intake->run->env;
     intake->undecoded.count = 0;
-    if (field->type == TYPE_DAY) {
+    if (field->type == OLD_DAY) {
         const Cell *text = load_cells(intake, field);
         TRY(text);
-        decode_dates(env, text, intake->rows.count, intake->ledger->table->notations[field->detail].dates,
+        decode_dates(env, text, intake->rows.count, intake->progress->table->notations[field->detail].dates,
                      column, &intake->undecoded);
         return true;
     }
-    TRY(intake->format->load(intake->reader, field->detail, AS_NUMBER, column));
+    TRY(intake->format->load(intake->reader, field->detail, TYPE_NUMBER, column));
     column->is_number |= column->narrow;
     return column->is_number ||
            decode_numbers(env, &intake->batch->arena, column->cells, intake->rows.count,
-                          intake->ledger->table->notations[field->detail].mark, column, &intake->undecoded);
+                          intake->progress->table->notations[field->detail].mark, column, &intake->undecoded);
 }
 
 static size_t count_missing(const Column *column, size_t count) {
@@ -96,15 +97,15 @@ static bool check_words(Intake *intake) {
 
 static bool explain_culprit(Intake *intake, size_t row, BadValue *bad) {
     const Value *field = intake->batch->values.items[intake->culprits[row] - 1];
-    const Table *table = intake->ledger->table;
+    const Table *table = intake->progress->table;
     const Cell *text = load_cells(intake, field);
     TRY(text);
     BadField where = {.table = intake->run->program.table_count > 1 ? table->name : nullptr,
                       .column = intake->run->program.schemas[intake->table].columns.items[field->detail],
                       .notation = table->notations[field->detail],
                       .text = text[row]};
-    if (field->type == TYPE_NUMBER) return explain_bad_number(&intake->run->env, &where, bad);
-    if (field->type == TYPE_DAY)
+    if (field->type == OLD_NUMBER) return explain_bad_number(&intake->run->env, &where, bad);
+    if (field->type == OLD_DAY)
         explain_bad_date(&where, bad);
     else
         snprintf(bad->reason, sizeof bad->reason, "%.200s: %s", where.column,
@@ -122,7 +123,7 @@ static bool reject_row(Intake *intake, size_t row, const char *reason, bool fata
     Cell cells[REJECT_WIDTH] = {ordinal_cell(position), cell_of(reason, strlen(reason))};
     intake->counts->rejected++;
     return intake->format->raw_row(intake->reader, row, &cells[2]) &&
-           record_append(&intake->ledger->rejects, (const Cell *[]){cells, cells + 1, cells + 2},
+           record_append(&intake->progress->rejects, (const Cell *[]){cells, cells + 1, cells + 2},
                          REJECT_WIDTH, 0);
 }
 
@@ -130,9 +131,9 @@ static bool reject_row(Intake *intake, size_t row, const char *reason, bool fata
 static bool push_rows(Intake *intake, Frame *frame) {
     Run *run = intake->run;
     run->comm.skippable = true;
-    bool pushed = run->comm.hurried || operator_push(intake->batch->next, frame);
+    bool pushed = run->comm.is_failing || operator_push(intake->batch->next, frame);
     run->comm.skippable = false;
-    return pushed || (run->comm.hurried && !env_failed(&run->env));
+    return pushed || (run->comm.is_failing && !env_failed(&run->env));
 }
 
 static bool push_good_rows(Intake *intake, Frame *frame) {
@@ -151,7 +152,7 @@ static bool push_good_rows(Intake *intake, Frame *frame) {
 static bool check_rows(Intake *intake) {
     intake->has_culprits = false;
     for (size_t slot = 0; slot < intake->batch->values.count; slot++)
-        TRY(intake->batch->values.items[slot]->type == TYPE_TEXT || check_field(intake, slot));
+        TRY(intake->batch->values.items[slot]->type == OLD_TEXT || check_field(intake, slot));
     return !intake->splitter || check_words(intake);
 }
 
@@ -170,7 +171,7 @@ bool intake_step(Intake *intake) {
 
 bool intake_seek(Intake *intake, Block block) {
     intake->rows = (RowBatch){};
-    intake->origin = ledger_position(intake->ledger, block.file, block.begin);
+    intake->origin = progress_position(intake->progress, block.file, block.begin);
     return intake->format->seek(intake->reader, block) || defer_error(intake);
 }
 
@@ -204,7 +205,7 @@ Intake *intake_new(Run *run, size_t table, Operator *next) {
     if (!intake) return nullptr;
     intake->run = run;
     intake->table = table;
-    intake->ledger = &run->ledgers[table];
+    intake->progress = &run->progress[table];
     intake->format = run->tables[table].format;
     intake->counts = table ? &run->lookup_rows : &run->rows;
     return open_intake(intake, next) ? intake : nullptr;

@@ -2,7 +2,7 @@
  * text is loaded only when an operator asks for it. All local. */
 #pragma once
 
-#include "engine/ledger.h"
+#include "engine/progress.h"
 #include "engine/run.h"
 #include "io/words.h"
 #include "simd/decode.h"
@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     Run *run;
     size_t table;
-    Ledger *ledger;
+    ScanProgress *progress;
     const Format *format;
     void *reader;
     Batch *batch;

@@ -1,8 +1,8 @@
 /* What a lookup may not have: a key that stands twice, and rows that it does not find. The messages are the
  * same whatever the strategy and the number of ranks. */
 #include "engine/joiner.h"
-#include "engine/ledger.h"
 #include "engine/order.h"
+#include "engine/progress.h"
 
 typedef struct {
     uint64_t second, first; /* positions; `second` is UINT64_MAX if no key stands twice */
@@ -57,12 +57,12 @@ static bool check_keys(Run *run, Joiner *joiner) {
     joiner->is_unique = earliest == UINT64_MAX;
     if (joiner->is_unique) return true;
     if (mine.second != earliest) return comm_agree(&run->comm);
-    const Ledger *ledger = &run->ledgers[joiner->plan->table];
-    const char *second = ledger_place(ledger, env, mine.second),
-               *first = ledger_place(ledger, env, mine.first);
+    const ScanProgress *progress = &run->progress[joiner->plan->table];
+    const char *second = progress_place(progress, env, mine.second),
+               *first = progress_place(progress, env, mine.first);
     TRY(second && first);
     env_record(env, MPJOIN_FAILED, "%s: the key %s stands twice in %s, first at %s", second,
-               quote_key(&mine.key).text, ledger->table->name, first);
+               quote_key(&mine.key).text, progress->table->name, first);
     env_hint(env, "A row that matched both would count twice. Remove one, or add a column to --on.");
     return false;
 }

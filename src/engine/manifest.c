@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "engine/ledger.h"
+#include "engine/progress.h"
 
 /* Stored: never renumber. */
 enum { FORMAT_VERSION = 1 };
@@ -95,7 +95,7 @@ static bool write_inputs(Run *run, Sections *file) {
 
 bool manifest_write(Run *run, Sections *file, Manifest manifest) {
     const char *directory = run->plan->checkpoint.directory;
-    const Ledger *ledger = &run->ledgers[0];
+    const ScanProgress *progress = &run->progress[0];
     char *path = env_print(&run->env, "%s/" MANIFEST_NAME, directory);
     char *draft = env_print(&run->env, "%s/" SAVED_PREFIX "manifest-%llu", directory,
                             (unsigned long long)manifest.generation);
@@ -103,8 +103,10 @@ bool manifest_write(Run *run, Sections *file, Manifest manifest) {
     TRY(path && draft && sections_create(file, draft) &&
         sections_write(file, SECTION_VERSION, &version, sizeof version));
     TRY(write_inputs(run, file) && sections_write(file, SECTION_PARTS, &manifest, sizeof manifest));
-    TRY(sections_write(file, SECTION_FILES, ledger->files, ledger->table->file_count * sizeof(FileProgress)));
-    TRY(sections_write(file, SECTION_MARKS, ledger->marks.data, ledger->marks.size) && sections_finish(file));
+    TRY(sections_write(file, SECTION_FILES, progress->files,
+                       progress->table->file_count * sizeof(FileProgress)));
+    TRY(sections_write(file, SECTION_MARKS, progress->marks.data, progress->marks.size) &&
+        sections_finish(file));
     /* The parts' names must be on disk before the manifest's, and that before the old parts go. */
     int error = directory_sync(directory);
     if (!error) error = rename(draft, path) ? errno : directory_sync(directory);
@@ -172,10 +174,10 @@ bool manifest_read(Run *run, Sections *file, Manifest *manifest) {
         manifest->parts = 0; /* the input is read again, and the next save replaces this one */
         return true;
     }
-    Ledger *ledger = &run->ledgers[0];
+    ScanProgress *progress = &run->progress[0];
     Page marks;
-    return read_exactly(file, SECTION_FILES, ledger->files,
-                        ledger->table->file_count * sizeof(FileProgress)) &&
+    return read_exactly(file, SECTION_FILES, progress->files,
+                        progress->table->file_count * sizeof(FileProgress)) &&
            expect(file, SECTION_MARKS, &marks) &&
-           buffer_append(&run->env, &ledger->marks, marks.data, marks.size) && expect(file, 0, &marks);
+           buffer_append(&run->env, &progress->marks, marks.data, marks.size) && expect(file, 0, &marks);
 }

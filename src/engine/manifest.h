@@ -13,7 +13,7 @@ typedef struct {
 /* The options that shape the saved state, as text. */
 bool describe_job(Run *run, Buffer *out);
 
-/* Leaves `manifest` zero if there is none. Otherwise checks it, and sets the input's ledger. */
+/* Leaves `manifest` zero if there is none. Otherwise checks it, and sets the input's progress. */
 bool manifest_read(Run *run, Sections *file, Manifest *manifest);
 bool manifest_write(Run *run, Sections *file, Manifest manifest);
 

@@ -1,18 +1,19 @@
 #include "engine/rejects.h"
 
-#include "engine/ledger.h"
 #include "engine/order.h"
+#include "engine/progress.h"
 #include "engine/writer.h"
 
 enum { PATH, LINE, REASON, ROW, COLUMN_COUNT };
 
-static bool write_records(const Ledger *ledger, const Records *records, Column *columns, Output *output) {
+static bool write_records(const ScanProgress *progress, const Records *records, Column *columns,
+                          Output *output) {
     for (size_t i = 0; i < records->count; i++) {
         batch_read_row(columns + LINE, REJECT_WIDTH, i, records->items[i]);
         uint64_t position = ordinal_of(columns[LINE].cells[i]);
-        const char *path = ledger_path(ledger, position);
+        const char *path = progress_path(progress, position);
         columns[PATH].cells[i] = cell_of(path, strlen(path));
-        columns[LINE].ints[i] = (int64_t)ledger_line(ledger, position);
+        columns[LINE].ints[i] = (int64_t)progress_line(progress, position);
     }
     column_measure(&columns[LINE], records->count, 0);
     Column *all[] = {&columns[PATH], &columns[LINE], &columns[REASON], &columns[ROW]};
@@ -21,17 +22,17 @@ static bool write_records(const Ledger *ledger, const Records *records, Column *
 
 bool rejects_write(Run *run, Output *output) {
     static const OutputColumn descriptions[] = {
-        {.name = "path"}, {.name = "line", .computed = true}, {.name = "reason"}, {.name = "row"}};
+        {.name = "path"}, {.name = "line", .style.type = TYPE_NUMBER}, {.name = "reason"}, {.name = "row"}};
     size_t tables = run->program.table_count;
     Column *columns = columns_new(&run->env, COLUMN_COUNT);
     TRY(columns && output_begin(output, descriptions, COLUMN_COUNT, tables));
     for (size_t i = 1; i <= tables; i++) {
-        Ledger *ledger = &run->ledgers[i % tables];
+        ScanProgress *progress = &run->progress[i % tables];
         Sorter sorter = {.store = &run->store, .keys = 1};
         Records records;
-        TRY(order_records(run, &ledger->rejects, 1, &sorter));
+        TRY(order_records(run, &progress->rejects, 1, &sorter));
         do
-            TRY(sorter_read(&sorter, &records) && write_records(ledger, &records, columns, output));
+            TRY(sorter_read(&sorter, &records) && write_records(progress, &records, columns, output));
         while (records.count);
         TRY(end_wave(run, output));
     }

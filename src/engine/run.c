@@ -4,7 +4,7 @@
 #include "engine/budget.h"
 #include "engine/checkpoint.h"
 #include "engine/execute.h"
-#include "engine/ledger.h"
+#include "engine/progress.h"
 #include "engine/rejects.h"
 #include "engine/stats.h"
 #include "engine/wording.h"
@@ -27,7 +27,7 @@ static bool open_table(Run *run, const Request *request, size_t index, Schema *s
     Mentions mentions = {};
     TRY(request_mentions(&run->env, request, index, &mentions.names, &mentions.by_position));
     mentions.every_column = !request->select.count && (!request->totals || run->plan->steps.map);
-    TRY(table_open(&run->comm, table, &mentions) && ledger_open(&run->ledgers[index], &run->store, table));
+    TRY(table_open(&run->comm, table, &mentions) && progress_open(&run->progress[index], &run->store, table));
     const char *const *paths = table->spec->paths;
     *schema = (Schema){.name = table->name,
                        .spec = table->spec,
@@ -75,7 +75,7 @@ static bool prepare(Run *run) {
     size_t count = request.table_count;
     Schema *schemas = env_alloc(env, count * sizeof *schemas);
     TRY(schemas && (run->tables = env_alloc(env, count * sizeof(Table))) &&
-        (run->ledgers = env_alloc(env, count * sizeof(Ledger))));
+        (run->progress = env_alloc(env, count * sizeof(ScanProgress))));
     for (size_t i = 1; i <= count; i++)
         TRY(open_table(run, &request, i % count, &schemas[i % count]));
     Capacity capacity = {run->comm.size, env_share(env) * (uint64_t)run->fewest_on_node};

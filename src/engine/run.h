@@ -34,7 +34,7 @@ typedef struct Run {
     Table *tables;
     Program program;
     Evaluator evaluator;
-    struct Ledger *ledgers;        /* by table */
+    struct ScanProgress *progress; /* by table */
     struct Checkpoint *checkpoint; /* or NULL */
 
     RowCounts rows, lookup_rows;

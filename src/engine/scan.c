@@ -17,7 +17,7 @@ Scan *scan_new(Run *run, size_t table, Operator *next, bool in_order) {
     if (!scan || !(scan->intake = intake_new(run, table, next))) return nullptr;
     scan->run = run;
     scan->block_bytes = run->block_limit ? run->block_limit : in_order ? ORDERED_BLOCK : LARGEST_BLOCK;
-    scan->schedule = schedule_plan(&run->ledgers[table], ranks, min_size(LEAST_BLOCK, scan->block_bytes),
+    scan->schedule = schedule_plan(&run->progress[table], ranks, min_size(LEAST_BLOCK, scan->block_bytes),
                                    scan->block_bytes);
     for (size_t i = 0; i < run->tables[table].file_count; i++)
         scan->bytes_total += run->tables[table].files[i].bytes;
@@ -99,12 +99,12 @@ static void post_vote(Scan *scan) {
 /* ---- What the votes mean, alike on all ranks ---- */
 
 static bool count_block(Scan *scan, Wave *wave, int rank, const uint64_t *vote) {
-    Ledger *ledger = scan->intake->ledger;
+    ScanProgress *progress = scan->intake->progress;
     Block block = wave->blocks[rank];
-    FileProgress *file = &ledger->files[block.file];
+    FileProgress *file = &progress->files[block.file];
     if (!wave->counted) {
         wave->lines_before[rank] = file->lines;
-        TRY(ledger_mark(ledger, &scan->run->env, block));
+        TRY(progress_mark(progress, &scan->run->env, block));
     }
     file->lines = wave->lines_before[rank] + vote[VOTE_LINES];
     file->done = vote[VOTE_FLAGS] & IS_READING ? vote[VOTE_RESUME_AT] : block.end;
@@ -143,7 +143,7 @@ static bool count_wave(Scan *scan, Wave *wave) {
 static bool settle_vote(Scan *scan) {
     Wave *wave = scan->posted;
     scan->posted = nullptr;
-    if (wave && scan->intake->fault.found) comm_hurry(&scan->run->comm);
+    if (wave && scan->intake->fault.found) comm_warn_of_failure(&scan->run->comm);
     return !wave || (comm_settle(&scan->run->comm) && count_wave(scan, wave));
 }
 
@@ -166,7 +166,7 @@ static bool take_turn(Scan *scan) {
  * its own copies of the files, so ranks divide the work only if they share one. */
 static bool check_inputs(Scan *scan) {
     Comm *comm = &scan->run->comm;
-    const Table *table = scan->intake->ledger->table;
+    const Table *table = scan->intake->progress->table;
     size_t count = table_input_count(table), ranks = comm->nodes == 1 ? (size_t)comm->size : 1;
     size_t rank = (size_t)comm->rank;
     if (rank < ranks)
@@ -198,7 +198,7 @@ bool scan_raise(Scan *scan) {
     } else if (!fault->has_position) {
         env->error = fault->error;
     } else {
-        const char *place = ledger_place(scan->intake->ledger, env, fault->position);
+        const char *place = progress_place(scan->intake->progress, env, fault->position);
         TRY(place);
         env_record(env, MPJOIN_FAILED, "%s: %s", place, fault->error.message);
         if (!fault->fatal) env_hint(env, "To go on past bad rows and list them, pass --rejects PATH.");

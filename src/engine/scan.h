@@ -13,7 +13,7 @@ typedef enum {
     SCAN_DONE,
     SCAN_FAULT, /* see scan_raise() */
     SCAN_LAP,   /* `lap_waves` more waves have been pushed, and nothing of the one that follows */
-    SCAN_SAVE,  /* a checkpoint is due: all that the ledger shows has been pushed, and nothing else */
+    SCAN_SAVE,  /* a checkpoint is due: all that the progress shows has been pushed, and nothing else */
     SCAN_PAUSE, /* likewise, and then the job is to stop */
 } ScanEnd;
 

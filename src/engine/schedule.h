@@ -2,12 +2,12 @@
  * the same schedule. */
 #pragma once
 
-#include "engine/ledger.h"
+#include "engine/progress.h"
 
 #define NO_FILE SIZE_MAX /* in a block: its rank has nothing to do in this wave */
 
 typedef struct {
-    const Ledger *ledger;
+    const ScanProgress *progress;
     size_t ranks;
     uint64_t block_units;
     size_t file;
@@ -15,7 +15,7 @@ typedef struct {
 } Schedule;
 
 /* Blocks have from `least` to `most` bytes, where the files allow it. */
-Schedule schedule_plan(const Ledger *ledger, size_t ranks, uint64_t least, uint64_t most);
+Schedule schedule_plan(const ScanProgress *progress, size_t ranks, uint64_t least, uint64_t most);
 
 /* Fills a block for each rank, if `wave` is given. False after the last wave. */
 bool schedule_deal(Schedule *schedule, Block *wave);

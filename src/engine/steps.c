@@ -3,8 +3,8 @@
 #include "engine/steps.h"
 
 #include "base/emitter.h"
-#include "engine/ledger.h"
 #include "engine/order.h"
+#include "engine/progress.h"
 #include "engine/reduce_steps.h"
 #include "ops/keytable.h"
 
@@ -95,9 +95,9 @@ static bool load_fields(Mapper *mapper, Frame *frame) {
     return true;
 }
 
-static const char *path_of(const Ledger *ledger, Cell position) {
-    bool has_file = ledger->table->spec->paths && cell_size(position) == sizeof(uint64_t);
-    return has_file ? ledger_path(ledger, ordinal_of(position)) : "";
+static const char *path_of(const ScanProgress *progress, Cell position) {
+    bool has_file = progress->table->spec->paths && cell_size(position) == sizeof(uint64_t);
+    return has_file ? progress_path(progress, ordinal_of(position)) : "";
 }
 
 static bool map_rows(Operator *self, Frame *frame) {
@@ -113,7 +113,7 @@ static bool map_rows(Operator *self, Frame *frame) {
     for (size_t i = 0; i < count; i++) {
         for (size_t field = 0; field < width; field++)
             fields[field] = (mpjoin_bytes){cell_data(&cells[field][i]), cell_size(cells[field][i])};
-        if (UNLIKELY(!i || files_may_mix)) row.path = path_of(&run->ledgers[0], cells[width][i]);
+        if (UNLIKELY(!i || files_may_mix)) row.path = path_of(&run->progress[0], cells[width][i]);
         mapper->emitter.source = (uint32_t)i;
         TRY(callback_succeeded(&run->env, "map", steps.map(steps.context, &row, &mapper->emitter)));
     }

@@ -4,8 +4,10 @@ OutputColumn *describe_results(Run *run, size_t ranked) {
     const Results *results = &run->program.results;
     OutputColumn *columns = env_alloc(&run->env, results->count * sizeof *columns);
     for (size_t i = 0; columns && i < results->count; i++)
-        columns[i] = (OutputColumn){results->items[i].name, results->items[i].places,
-                                    results->items[i].value->type == TYPE_NUMBER, i == ranked};
+        columns[i] = (OutputColumn){results->items[i].name,
+                                    {results->items[i].value->type == OLD_NUMBER ? TYPE_NUMBER : TYPE_FIELD,
+                                     results->items[i].places, false},
+                                    i == ranked};
     return columns;
 }
 

@@ -2,6 +2,7 @@
 #include "io/memory.h"
 
 #include "base/emitter.h"
+#include "io/kinds.h"
 #include "simd/decode.h"
 #include "simd/decode_kernels.h"
 
@@ -55,7 +56,7 @@ static bool next(void *context, RowBatch *batch) {
     reader->first = reader->next;
     if (reader->emitter.arena.size >= 2 * MIB) arena_free(reader->env, &reader->emitter.arena);
     emitter_clear(&reader->emitter);
-    TRY(!reader->table->spec->generate || generate_rows(reader, &count));
+    if (reader->table->spec->generate) TRY(generate_rows(reader, &count));
     reader->next += count;
     uint64_t rows_read = reader->next - reader->block.begin;
     *batch = (RowBatch){.count = count,
@@ -66,41 +67,55 @@ static bool next(void *context, RowBatch *batch) {
     return true;
 }
 
-static bool load_array(Reader *reader, const mpjoin_array *array, size_t count, Reading reading,
-                       Column *out) {
-    Arena *arena = &reader->emitter.arena;
-    if (array->type == MPJOIN_DOUBLE) {
-        const double *values = (const double *)array->values + reader->first;
-        Undecoded infinite;
-        return decode_doubles(reader->env, arena, values, count, out, &infinite) &&
-               ((reading == AS_NUMBER && !infinite.count) ||
-                spell_reals(reader->env, arena, values, count, &infinite, out));
+static bool load_doubles(Reader *reader, const double *values, size_t count, Type type, Column *out) {
+    if (type_is_float(type)) {
+        memcpy(out->reals, values, count * sizeof *values);
+        column_set_floats(out);
+        return true;
     }
-    if (array->type == MPJOIN_INT64) {
-        decode_kernels(reader->env)->take(out, (const int64_t *)array->values + reader->first, count, 0);
-        out->is_number = false;
-        if (!out->has_missing) return true;
-        /* The least int64 is a value here, and no narrow column can hold it. */
-        static const char least[32] = "-9223372036854775808";
-        TRY(column_cells(reader->env, arena, out, count));
-        for (size_t i = 0; i < count; i++)
-            if (cell_is_empty(out->cells[i])) out->cells[i] = cell_long(least, strlen(least));
-    } else {
-        const char *const *strings = (const char *const *)array->values + reader->first;
-        for (size_t i = 0; i < count; i++) {
-            out->cells[i] = strings[i] ? cell_of(strings[i], strlen(strings[i])) : (Cell){};
-            TRY(cell_keep(reader->env, arena, &out->cells[i])); /* for the slack behind it */
-        }
+    Arena *arena = &reader->emitter.arena;
+    Undecoded infinite;
+    TRY(decode_doubles(reader->env, arena, values, count, out, &infinite));
+    if (type == TYPE_NUMBER && !infinite.count) return true;
+    return format_reals(reader->env, arena, values, count, &infinite, out);
+}
+
+static bool load_integers(Reader *reader, const int64_t *values, size_t count, Type type, Column *out) {
+    decode_kernels(reader->env)->take(out, values, count, 0);
+    out->is_number = type == TYPE_NUMBER;
+    if (!out->has_missing) return true;
+    /* The least int64 is a value here, and no narrow column can hold it, so the batch becomes text. */
+    static const char least[32] = "-9223372036854775808";
+    out->is_number = false;
+    TRY(column_cells(reader->env, &reader->emitter.arena, out, count));
+    for (size_t i = 0; i < count; i++)
+        if (cell_is_empty(out->cells[i])) out->cells[i] = cell_long(least, strlen(least));
+    column_set_cells(out, false);
+    return true;
+}
+
+static bool load_strings(Reader *reader, const char *const *strings, size_t count, Column *out) {
+    for (size_t i = 0; i < count; i++) {
+        out->cells[i] = strings[i] ? cell_of(strings[i], strlen(strings[i])) : (Cell){};
+        TRY(cell_keep(reader->env, &reader->emitter.arena, &out->cells[i])); /* for the slack behind it */
     }
     column_set_cells(out, false);
     return true;
 }
 
-static bool load(void *context, size_t column, Reading reading, Column *out) {
+static bool load_array(Reader *reader, const mpjoin_array *array, size_t count, Type type, Column *out) {
+    if (array->type == MPJOIN_DOUBLE)
+        return load_doubles(reader, (const double *)array->values + reader->first, count, type, out);
+    if (array->type == MPJOIN_INT64)
+        return load_integers(reader, (const int64_t *)array->values + reader->first, count, type, out);
+    return load_strings(reader, (const char *const *)array->values + reader->first, count, out);
+}
+
+static bool load(void *context, size_t column, Type type, Column *out) {
     Reader *reader = context;
     size_t count = reader->next - reader->first;
     if (reader->table->spec->arrays)
-        return load_array(reader, &reader->table->spec->arrays[column], count, reading, out);
+        return load_array(reader, &reader->table->spec->arrays[column], count, type, out);
     memcpy(out->cells, reader->emitter.columns[column].cells, count * sizeof(Cell));
     column_set_cells(out, false);
     return true;
@@ -111,7 +126,7 @@ static bool raw_row(void *context, size_t row, Cell *text) {
     Buffer *line = &reader->row_text;
     line->size = 0;
     for (size_t column = 0; column < reader->table->columns.count; column++) {
-        TRY(load(reader, column, AS_TEXT, &reader->scratch));
+        TRY(load(reader, column, TYPE_FIELD, &reader->scratch));
         const Cell *cells = column_cells(reader->env, &reader->emitter.arena, &reader->scratch, row + 1);
         TRY(cells && buffer_append(reader->env, line, "\t", column != 0) &&
             buffer_append(reader->env, line, cell_data(&cells[row]), cell_size(cells[row])));
@@ -138,8 +153,29 @@ static bool name_columns(Env *env, Table *table) {
             return env_refuse(env, "%s: the array %s has an unknown type", table->name, array->name);
         TRY(names_add(env, &table->columns, array->name));
     }
-    return (table->columns.count && table->columns.count <= MAX_COLUMNS) ||
-           env_refuse(env, "%s: a table needs 1 to 4,096 named columns", table->name);
+    if (!table->columns.count || table->columns.count > MAX_COLUMNS)
+        return env_refuse(env, "%s: a table needs 1 to 4,096 named columns", table->name);
+    return true;
+}
+
+static Type array_type(const mpjoin_array *array) {
+    return array->type == MPJOIN_INT64 ? TYPE_NUMBER : array->type == MPJOIN_DOUBLE ? TYPE_FLOAT : TYPE_FIELD;
+}
+
+/* Collective. The first rows may lie on several ranks. */
+static bool find_types(Comm *comm, Table *table) {
+    Env *env = comm->env;
+    size_t count = table->columns.count;
+    bool *is_field = env_alloc(env, count * sizeof *is_field);
+    KindCounts *counts = env_alloc(env, count * sizeof *counts);
+    TRY(is_field && counts && (table->types = env_alloc(env, count * sizeof(Type))));
+    for (size_t i = 0; i < count; i++) {
+        table->types[i] = table->spec->arrays ? array_type(&table->spec->arrays[i]) : TYPE_FIELD;
+        is_field[i] = table->types[i] == TYPE_FIELD;
+    }
+    TRY(kinds_count_first_rows(env, table, comm->rank, is_field, counts));
+    TRY(comm_reduce(comm, REDUCE_SUM, (uint64_t *)counts, count * (sizeof *counts / sizeof(uint64_t))));
+    return kinds_set(env, table, counts);
 }
 
 bool memory_table_open(Comm *comm, Table *table) {
@@ -164,5 +200,5 @@ bool memory_table_open(Comm *comm, Table *table) {
         table->estimated_rows += rows;
     }
     table->estimated_bytes = table->estimated_rows * table->unit_bytes;
-    return true;
+    return find_types(comm, table);
 }

@@ -8,6 +8,7 @@
 
 #include "base/column.h"
 #include "io/table.h"
+#include "simd/convert.h"
 #include "spill/spool.h"
 
 typedef struct Output Output;
@@ -25,9 +26,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    int places;    /* for a column that arrives as numbers: see decimal_to_text() */
-    bool computed; /* a number by construction, even if there are no rows */
-    bool ranked;   /* the `table` format draws bars beside it */
+    Style style;
+    bool ranked; /* the `table` format draws bars beside it */
 } OutputColumn;
 
 /* Collective. Refuses a path that cannot be written or may not be replaced, before any work is done. */

@@ -45,7 +45,10 @@ static bool apply_given_names(Env *env, Table *table) {
         env_hint(env, "To name the columns of one table only, pass --columns TABLE=a,b,c");
         return false;
     }
-    if (!count) table->notations = nullptr;
+    if (!count) {
+        table->notations = nullptr;
+        table->types = table->kinds = nullptr;
+    }
     table->columns = given;
     table->has_names = true;
     table->first_row = (Names){};
@@ -109,6 +112,18 @@ static bool default_notations(Env *env, Table *table) {
     return true;
 }
 
+/* Unless the format knows better, columns are fields, and one without values counts as numbers. */
+static bool default_types(Env *env, Table *table) {
+    size_t count = table->columns.count;
+    static_assert(TYPE_FIELD == 0, "fresh memory holds fields");
+    if (!table->types) TRY(table->types = env_alloc(env, count * sizeof(Type)));
+    if (table->kinds) return true;
+    TRY(table->kinds = env_alloc(env, count * sizeof(Type)));
+    for (size_t i = 0; i < count; i++)
+        table->kinds[i] = table->words || table->spec->lines ? TYPE_TEXT : TYPE_NUMBER;
+    return true;
+}
+
 static bool carry_format(Parcel *parcel, Table *table) {
     size_t index = 0;
     while (index + 1 < COUNT_OF(formats) && formats[index] != table->format)
@@ -122,7 +137,9 @@ static bool carry_format(Parcel *parcel, Table *table) {
 static bool carry_table(Parcel *parcel, Table *table) {
     TRY(carry_format(parcel, table) && CARRY(parcel, table->is_expanded) && CARRY(parcel, table->window));
     TRY(carry_names(parcel, &table->columns) && carry_names(parcel, &table->first_row));
-    TRY(default_notations(parcel->env, table));
+    TRY(default_notations(parcel->env, table) && default_types(parcel->env, table));
+    TRY(carry(parcel, table->types, table->columns.count * sizeof(Type)));
+    TRY(carry(parcel, table->kinds, table->columns.count * sizeof(Type)));
     TRY(carry(parcel, table->notations, table->columns.count * sizeof(Notation)));
     TRY(CARRY(parcel, table->has_names) && CARRY(parcel, table->unit_bytes));
     TRY(CARRY(parcel, table->estimated_rows) && CARRY(parcel, table->estimated_bytes));
@@ -194,6 +211,7 @@ static bool describe_table(Env *env, Table *table, const Mentions *mentions) {
 bool table_open(Comm *comm, Table *table, const Mentions *mentions) {
     Env *env = comm->env;
     table->columns = table->first_row = (Names){};
+    table->types = table->kinds = nullptr;
     if (table->spec->arrays || table->spec->generate)
         return memory_table_open(comm, table) && default_notations(env, table);
     if (comm->rank == 0) TRY(describe_table(env, table, mentions));

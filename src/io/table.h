@@ -56,6 +56,8 @@ typedef struct Table {
     bool has_names;           /* from a header, from dialect.columns or from the format */
     Names first_row;          /* of a table without names, as text, if it has one */
     bool is_packed;           /* stored values are scaled, or some stand for a missing one */
+    Type *types;              /* by column: what the format stores; TYPE_FIELD for text */
+    Type *kinds;              /* by column: what most of its first rows hold (see kinds.h) */
     Notation *notations;      /* by column; a format may leave them to table_open() */
     uint64_t unit_bytes;      /* roughly the bytes read per unit */
     uint64_t estimated_rows;  /* rough */
@@ -105,8 +107,6 @@ typedef struct {
     uint64_t resume_at;    /* in a stream: the `begin` that goes on after this batch; 0 if there is none */
 } RowBatch;
 
-typedef enum { AS_TEXT, AS_NUMBER } Reading;
-
 /* All local. A reader lives until its Env closes, or until `close` gives its buffers back. */
 typedef struct Format {
     const char *line_word; /* NULL for "path:12:", or "row" for "path: row 12:" */
@@ -114,9 +114,10 @@ typedef struct Format {
     void *(*open)(Env *env, Table *table, const bool *used);
     bool (*seek)(void *reader, Block block);
     bool (*next)(void *reader, RowBatch *batch);
-    /* One column of the current batch, valid until the next batch. The result is text (narrow or not), or,
-     * if `reading` is AS_NUMBER and the format stores numbers, it may be numbers. */
-    bool (*load)(void *reader, size_t column, Reading reading, Column *out);
+    /* One column of the current batch, valid until the next batch. `type` is the column's own, or TYPE_FIELD
+     * for its text, or TYPE_NUMBER for a float's shortest decimal. The result may be text whatever was asked,
+     * which the caller then parses. */
+    bool (*load)(void *reader, size_t column, Type type, Column *out);
     /* A row of the current batch (row 0 for a bad row) as it stands in the file, less its line end. */
     bool (*raw_row)(void *reader, size_t row, Cell *text);
     void (*close)(void *reader);

@@ -66,7 +66,7 @@ Frame *batch_begin(Batch *batch, size_t count) {
 
 void batch_adopt_cells(Batch *batch) {
     for (size_t i = 0; i < batch->values.count; i++) {
-        if (batch->values.items[i]->type == TYPE_TEXT)
+        if (batch->values.items[i]->type == OLD_TEXT)
             column_set_cells(&batch->columns[i], false);
         else
             compute_kernels(batch->frame.evaluator->env)->narrow(&batch->columns[i], batch->frame.count);

@@ -5,7 +5,7 @@
 #include "plan/syntax.h"
 #include "simd/compute.h"
 #include "simd/decode.h"
-#include "simd/spell.h"
+#include "simd/format.h"
 
 typedef struct {
     Scaled a, b;
@@ -158,9 +158,9 @@ static void only_if(const Operands *in) {
 
 static bool to_text(ValueType type, const Operands *in) {
     column_set_cells(in->out, false);
-    if (type < TYPE_YEAR)
-        return spell_column(in->env, in->arena, in->a, in->count, DECIMAL_SHORTEST, in->out->cells);
-    compute_kernels(in->env)->date_text(in->a->ints, TYPE_DAY - type, in->count, in->out->cells);
+    if (type < OLD_YEAR)
+        return format_column(in->env, in->arena, in->a, in->count, DECIMAL_SHORTEST, in->out->cells);
+    compute_kernels(in->env)->date_text(in->a->ints, OLD_DAY - type, in->count, in->out->cells);
     return true;
 }
 
@@ -177,7 +177,7 @@ bool evaluate(const Value *value, const Operands *in) {
     switch (value->op) {
     case VALUE_ARITHMETIC: return arithmetic((DecimalOp)value->detail, in);
     case VALUE_COMPARE:
-        if (value->a->type == TYPE_TEXT) return compare_texts(value->detail, in);
+        if (value->a->type == OLD_TEXT) return compare_texts(value->detail, in);
         compare_numbers(value->detail, in);
         return true;
     case VALUE_COMPARE_MIXED: return compare_mixed(value, in);
@@ -192,13 +192,13 @@ bool evaluate(const Value *value, const Operands *in) {
         return true;
     case VALUE_IS_MISSING: is_missing(in); return true;
     case VALUE_COALESCE:
-        if (value->type == TYPE_TEXT) return choose_text(true, in);
+        if (value->type == OLD_TEXT) return choose_text(true, in);
         coalesce_numbers(in);
         return true;
     case VALUE_FIRST_FILLED: return choose_text(false, in);
     case VALUE_ONLY_IF: only_if(in); return true;
     case VALUE_DATE_PART:
-        kernels->date_part(in->a->ints, TYPE_DAY - value->type, in->count, in->out->ints);
+        kernels->date_part(in->a->ints, OLD_DAY - value->type, in->count, in->out->ints);
         column_set_ints(in->out, 0, in->a->bits, in->a->has_missing);
         return true;
     case VALUE_TO_TEXT: return to_text(value->a->type, in);

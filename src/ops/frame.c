@@ -27,7 +27,7 @@ static Column *get_constant(const Rooms *rooms, const Value *value, Memo *memo) 
     *column = rooms_column(rooms, value->index, BATCH_ROWS);
     for (size_t i = 0; i < BATCH_ROWS; i++)
         column->cells[i] = value->constant;
-    if (value->type != TYPE_TEXT) column_narrow(column, BATCH_ROWS);
+    if (value->type != OLD_TEXT) column_narrow(column, BATCH_ROWS);
     memo->filled = true;
     return column;
 }

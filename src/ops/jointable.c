@@ -13,7 +13,7 @@ static size_t after(size_t offset, size_t size) {
     return (offset + size + SLACK - 1) / SLACK * SLACK;
 }
 
-static size_t widest_window(TableSize size) {
+static size_t widest_range(TableSize size) {
     return SHORTCUT_PER_ROW * size.rows + SHORTCUT_EXTRA;
 }
 
@@ -23,7 +23,7 @@ static Layout lay_out(const JoinTable *table, TableSize size) {
     at.slots = after(at.entries, size.rows * table->keys.index.stride);
     at.next = after(at.slots, sizeof(uint32_t) << keytable_slot_bits(size.rows));
     at.shortcut = after(at.next, size.rows * sizeof(uint32_t));
-    at.heap = after(at.shortcut, (widest_window(size) + 1) * sizeof(uint32_t));
+    at.heap = after(at.shortcut, (widest_range(size) + 1) * sizeof(uint32_t));
     at.end = at.heap + size.long_bytes;
     return at;
 }
@@ -41,7 +41,7 @@ static Column *load(Origin *origin, size_t slot, const Frame *frame, const uint3
         out->cells[i] = index_entry(&index, rows[i])[slot];
     for (size_t i = 0; index.heap_size && i < count; i++)
         out->cells[i] = index_load(&index, out->cells[i]);
-    if (table->values.items[slot]->type == TYPE_TEXT)
+    if (table->values.items[slot]->type == OLD_TEXT)
         column_set_cells(out, false);
     else
         compute_kernels(table->keys.env)->narrow(out, count);
@@ -132,16 +132,16 @@ void jointable_build(JoinTable *table) {
     index->slot_bits = keytable_slot_bits(index->count);
     memset(index->slots, 0, sizeof *index->slots << index->slot_bits);
     bool has_duplicates = probe_kernels(keys->env)->build(index, table->next);
-    keys->window = keytable_survey(keys, widest_window(table->size));
-    memset(keys->shortcut, 0, (keys->window.span + 1) * sizeof *keys->shortcut);
+    keys->range = keytable_survey(keys, widest_range(table->size));
+    memset(keys->shortcut, 0, (keys->range.span + 1) * sizeof *keys->shortcut);
     keytable_fill_shortcut(keys);
     *table->facts = (TableFacts){index->count, index->slot_bits, index->heap_size,
-                                 keys->window, has_duplicates,   lacks_required(table)};
+                                 keys->range,  has_duplicates,   lacks_required(table)};
 }
 
 void jointable_adopt(JoinTable *table) {
     table->keys.index.count = table->facts->rows;
     table->keys.index.slot_bits = table->facts->slot_bits;
     table->keys.index.heap_size = table->facts->heap_size;
-    table->keys.window = table->facts->window;
+    table->keys.range = table->facts->range;
 }

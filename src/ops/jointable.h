@@ -19,7 +19,7 @@ typedef struct {
     size_t rows;
     unsigned slot_bits;
     size_t heap_size;
-    Window window;
+    KeyRange range;
     bool has_duplicates;
     bool lacks_required; /* in some row */
 } TableFacts;

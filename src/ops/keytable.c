@@ -1,7 +1,7 @@
 #include "ops/keytable.h"
 
 #include "simd/decode.h"
-#include "simd/spell.h"
+#include "simd/format.h"
 
 #define LARGE_INDEX (64 * MIB)
 
@@ -56,7 +56,7 @@ static size_t read_numbers(KeyTable *table, size_t first) {
     return count;
 }
 
-Window keytable_survey(KeyTable *table, uint64_t most) {
+KeyRange keytable_survey(KeyTable *table, uint64_t most) {
     int64_t low = INT64_MAX, high = 0;
     size_t wholes = 0;
     for (size_t seen = 0; table->index.key_count == 1 && seen < table->index.count;) {
@@ -68,20 +68,20 @@ Window keytable_survey(KeyTable *table, uint64_t most) {
             wholes += *number >= 0;
         }
         seen += count;
-        if (2 * wholes <= seen || (uint64_t)(high - low) >= most) return (Window){};
+        if (2 * wholes <= seen || (uint64_t)(high - low) >= most) return (KeyRange){};
     }
-    return wholes ? (Window){low, (uint64_t)(high - low) + 1} : (Window){};
+    return wholes ? (KeyRange){low, (uint64_t)(high - low) + 1} : (KeyRange){};
 }
 
 static void remember(KeyTable *table, int64_t number, uint32_t id) {
-    uint64_t place = (uint64_t)number - (uint64_t)table->window.low;
-    if (place < table->window.span) table->shortcut[place] = id + 1;
+    uint64_t place = (uint64_t)number - (uint64_t)table->range.low;
+    if (place < table->range.span) table->shortcut[place] = id + 1;
 }
 
 /* The first of equal keys has the last word. */
 void keytable_fill_shortcut(KeyTable *table) {
     for (size_t batches = (table->index.count + BATCH_ROWS - 1) / BATCH_ROWS;
-         table->window.span && batches--;) {
+         table->range.span && batches--;) {
         size_t first = batches * BATCH_ROWS;
         for (size_t i = read_numbers(table, first); i-- > 0;)
             remember(table, table->scratch->numbers[i], (uint32_t)(first + i));
@@ -91,16 +91,16 @@ void keytable_fill_shortcut(KeyTable *table) {
 static void drop_shortcut(KeyTable *table) {
     env_free(table->env, table->shortcut);
     table->shortcut = nullptr;
-    table->window = (Window){};
+    table->range = (KeyRange){};
 }
 
-/* The window leaves room for the keys that arrive before the count has doubled again. */
+/* The range leaves room for the keys that arrive before the count has doubled again. */
 static bool review_shortcut(KeyTable *table) {
     table->reviewed = table->index.count;
     size_t affordable = env_share(table->env) / 8 / sizeof *table->shortcut;
-    Window seen =
+    KeyRange seen =
         keytable_survey(table, min_size(max_size(SPAN_PER_KEY * table->reviewed, SMALL_SPAN), affordable));
-    Window old = table->window;
+    KeyRange old = table->range;
     if (seen.span && seen.low >= old.low &&
         (uint64_t)(seen.low - old.low) + seen.span + seen.span / 2 <= old.span)
         return true;
@@ -108,7 +108,7 @@ static bool review_shortcut(KeyTable *table) {
     if (!seen.span) return true;
     uint64_t below = min_size((uint64_t)seen.low, seen.span / 4);
     TRY(table->shortcut = env_alloc(table->env, (below + 2 * seen.span + 1) * sizeof *table->shortcut));
-    table->window = (Window){seen.low - (int64_t)below, below + 2 * seen.span};
+    table->range = (KeyRange){seen.low - (int64_t)below, below + 2 * seen.span};
     keytable_fill_shortcut(table);
     return true;
 }
@@ -154,8 +154,8 @@ static bool use_index(KeyTable *table, Arena *arena, Column *const *keys, size_t
     Probe *probe = &table->scratch->probe;
     for (size_t k = 0; k < table->index.key_count; k++)
         TRY(table->scratch->columns[k] =
-                spell_column(table->env, arena, keys[k], count, DECIMAL_SHORTEST, keys[k]->cells));
-    kernels->glance(&table->index, probe, count, ids);
+                format_column(table->env, arena, keys[k], count, DECIMAL_SHORTEST, keys[k]->cells));
+    kernels->probe_first_bucket(&table->index, probe, count, ids);
     if (!probe->open_count) return true;
     TRY(!add || (reserve_entries(table, probe->open_count) && reserve_heap(table, probe)));
     kernels->search(&table->index, probe, add, ids);
@@ -168,7 +168,7 @@ static bool use_shortcut(KeyTable *table, Arena *arena, Column *key, size_t coun
     if (!key->narrow) decode_whole_keys(table->env, key->cells, count, scratch->numbers);
     bool has_unknown =
         probe_kernels(table->env)
-            ->shortcut(table->shortcut, table->window.low, table->window.span, numbers, count, ids);
+            ->shortcut(table->shortcut, table->range.low, table->range.span, numbers, count, ids);
     index_prefetch(&table->index, ids, count);
     if (!has_unknown) return true;
     size_t unknown = 0;
@@ -188,8 +188,8 @@ static bool use_shortcut(KeyTable *table, Arena *arena, Column *key, size_t coun
 
 static bool look_up(KeyTable *table, Arena *arena, Column *const *keys, size_t count, bool add,
                     uint32_t *ids) {
-    return table->window.span ? use_shortcut(table, arena, keys[0], count, add, ids)
-                              : use_index(table, arena, keys, count, add, ids);
+    return table->range.span ? use_shortcut(table, arena, keys[0], count, add, ids)
+                             : use_index(table, arena, keys, count, add, ids);
 }
 
 bool keytable_find(KeyTable *table, Arena *arena, Column *const *keys, size_t count, uint32_t *ids) {
@@ -211,7 +211,7 @@ bool keytable_is_full(const KeyTable *table, size_t extra) {
     const KeyIndex *index = &table->index;
     unsigned bits = (unsigned)max_size(index->slot_bits, keytable_slot_bits(index->count + BATCH_ROWS));
     size_t size = index->count * index->stride + index->heap_size + (sizeof *index->slots << bits) +
-                  table->window.span * sizeof *table->shortcut;
+                  table->range.span * sizeof *table->shortcut;
     return size + extra > env_share(table->env) || index->count > KEYTABLE_MAX_ENTRIES;
 }
 

@@ -12,14 +12,14 @@ enum { KEYTABLE_MAX_ENTRIES = 1 << 27 };
 typedef struct {
     int64_t low;
     uint64_t span; /* 0: there is no shortcut */
-} Window;
+} KeyRange;
 
 typedef struct {
     Env *env;
     KeyIndex index;
-    uint32_t *shortcut; /* id + 1, or 0; one more than the window's span */
-    Window window;
-    size_t reviewed; /* the count when the window was chosen */
+    uint32_t *shortcut; /* id + 1, or 0; one more than the range's span */
+    KeyRange range;
+    size_t reviewed; /* the count when the range was chosen */
     Buffer entries, heap;
     struct KeyScratch *scratch;
 } KeyTable;
@@ -58,6 +58,6 @@ unsigned keytable_slot_bits(size_t entries);
 size_t keytable_lead(const KeyTable *table);
 void keytable_set_lead(KeyTable *table);
 /* The range of the whole numbers among the keys, if that is worth a shortcut of at most `most`. */
-Window keytable_survey(KeyTable *table, uint64_t most);
+KeyRange keytable_survey(KeyTable *table, uint64_t most);
 /* Fills the zeroed shortcut from the entries. */
 void keytable_fill_shortcut(KeyTable *table);

@@ -22,7 +22,7 @@ typedef struct {
 } Entrant;
 
 static Env *env_of(const Top *top) {
-    return top->bars.groups.env;
+    return top->thresholds.groups.env;
 }
 
 static size_t entrant_size(const Top *top) {
@@ -56,15 +56,16 @@ static const double *bound_numbers(Top *top, const Column *numbers, size_t count
     return top->lower;
 }
 
-/* Of equal rows the earlier wins, so a row must be strictly above the bar that earlier frames have set. */
-static size_t pick_above_bar(Top *top, size_t count) {
-    const char *first = (const char *)bars_heap(&top->bars, 0);
-    size_t stride = top->bars.groups.index.stride;
-    bool one_group = top->bars.groups.index.count == 1;
-    double bars[BATCH_ROWS + BATCH_PADDING];
+/* Of equal rows the earlier wins, so a row must be strictly above the threshold that earlier frames have set.
+ */
+static size_t pick_above_threshold(Top *top, size_t count) {
+    const char *first = (const char *)thresholds_heap(&top->thresholds, 0);
+    size_t stride = top->thresholds.groups.index.stride;
+    bool one_group = top->thresholds.groups.index.count == 1;
+    double thresholds[BATCH_ROWS + BATCH_PADDING];
     for (size_t i = 0; i < (one_group ? 1 : count); i++)
-        bars[i] = ((const Heap *)(first + top->ids[i] * stride))->bar;
-    return compute_kernels(env_of(top))->pick_above(top->upper, bars, one_group, count, top->picks);
+        thresholds[i] = ((const Heap *)(first + top->ids[i] * stride))->threshold;
+    return compute_kernels(env_of(top))->pick_above(top->upper, thresholds, one_group, count, top->picks);
 }
 
 /* Returns how many of the picked rows are left. */
@@ -108,7 +109,7 @@ static bool enlist(Top *top, Frame *picked, const double *lower) {
 }
 
 ALWAYS_INLINE void prefetch_heap(const Top *top, size_t entrant) {
-    const Heap *heap = bars_heap(&top->bars, (uint32_t)entrant_at(top, entrant)->group);
+    const Heap *heap = thresholds_heap(&top->thresholds, (uint32_t)entrant_at(top, entrant)->group);
     __builtin_prefetch(heap);
     __builtin_prefetch((const char *)heap + SLACK / 2);
 }
@@ -119,18 +120,18 @@ static bool judge(Top *top) {
     for (size_t i = count; i-- > top->judged;) {
         const Entrant *entrant = entrant_at(top, i);
         if (i >= LOOK_AHEAD) prefetch_heap(top, i - LOOK_AHEAD);
-        top->vacancies += isnan(bars_heap(&top->bars, (uint32_t)entrant->group)->bar) != 0;
-        TRY(bars_offer(&top->bars, (uint32_t)entrant->group, entrant->lower));
+        top->vacancies += isnan(thresholds_heap(&top->thresholds, (uint32_t)entrant->group)->threshold) != 0;
+        TRY(thresholds_offer(&top->thresholds, (uint32_t)entrant->group, entrant->lower));
     }
     for (size_t i = 0; i < count; i++) {
         const Entrant *entrant = entrant_at(top, i);
         if (i + LOOK_AHEAD < count) prefetch_heap(top, i + LOOK_AHEAD);
-        if (entrant->upper < bars_heap(&top->bars, (uint32_t)entrant->group)->bar) continue;
+        if (entrant->upper < thresholds_heap(&top->thresholds, (uint32_t)entrant->group)->threshold) continue;
         if (kept++ != i) memcpy(entrant_at(top, kept - 1), entrant, entrant_size(top));
     }
     top->shortlist.size = kept * entrant_size(top);
     top->judged = kept;
-    size_t places = min_size(top->bars.limit, LARGEST_SHORTLIST) * top->bars.groups.index.count;
+    size_t places = min_size(top->thresholds.limit, LARGEST_SHORTLIST) * top->thresholds.groups.index.count;
     top->window =
         max_size(kept, min_size(2 * top->window, max_size(LEAST_WINDOW, WINDOW_PER_PLACE * places)));
     return true;
@@ -155,7 +156,7 @@ static bool empty_shortlist(Top *top) {
 bool top_settle(Top *top) {
     TRY(judge(top) && empty_shortlist(top));
     buffer_free(env_of(top), &top->shortlist);
-    bars_forget(&top->bars);
+    thresholds_forget(&top->thresholds);
     return true;
 }
 
@@ -165,7 +166,7 @@ bool top_is_wasteful(const Top *top) {
 
 static bool stay_in_bounds(Top *top) {
     size_t room = min_size(LARGEST_SHORTLIST, env_share(env_of(top)) / 4);
-    if (keytable_is_full(&top->bars.groups, top->bars.arena.size + room)) return top_settle(top);
+    if (keytable_is_full(&top->thresholds.groups, top->thresholds.arena.size + room)) return top_settle(top);
     if (entrant_count(top) - top->judged < top->window && top->shortlist.size + top->long_cells.size < room)
         return true;
     TRY(judge(top));
@@ -177,9 +178,9 @@ static bool top_push(Operator *self, Frame *frame) {
     Top *top = (Top *)self;
     const Column *numbers = frame_get(frame, top->rules.ranking->order);
     TRY(numbers && frame_get_all(frame, &top->rules.ranking->groups, top->group_keys));
-    TRY(bars_find(&top->bars, frame->arena, top->group_keys, frame->count, top->ids));
+    TRY(thresholds_find(&top->thresholds, frame->arena, top->group_keys, frame->count, top->ids));
     const double *lower = bound_numbers(top, numbers, frame->count);
-    size_t picked = pick_above_bar(top, frame->count);
+    size_t picked = pick_above_threshold(top, frame->count);
     if (top->rules.missing_rows && (!numbers->narrow || numbers->has_missing))
         picked = leave_out_missing(top, frame->count, picked);
     if (picked && picked < frame->count) frame = frame_select(&top->selection, frame, top->picks, picked);
@@ -227,7 +228,7 @@ static bool open_top(Top *top, Env *env) {
     top->keys = top->fields.count;
     TRY(values_add_all(env, &top->fields, &top->rules.row));
     top->width = top->fields.count;
-    return bars_open(&top->bars, env, ranking->groups.count, ranking->count) &&
+    return thresholds_open(&top->thresholds, env, ranking->groups.count, ranking->count) &&
            (top->group_keys = env_alloc(env, ranking->groups.count * sizeof(Column *))) &&
            (top->cells = env_alloc(env, top->width * sizeof(Cell *)));
 }

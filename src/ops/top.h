@@ -1,14 +1,14 @@
 /* The best N rows of each group.
  *
- * Most rows fail one comparison with their group's bar. The others join a shortlist, which now and then
- * raises the bars and drops the rows that have fallen below them. What is left becomes candidates, and the
- * exact answer is the first N of each group once those are sorted. So the bars need only be bounds, and may
- * be forgotten when memory runs short.
+ * Most rows fail one comparison with their group's threshold. The others join a shortlist, which now and then
+ * raises the thresholds and drops the rows that have fallen below them. What is left becomes candidates, and
+ * the exact answer is the first N of each group once those are sorted. So the thresholds need only be bounds,
+ * and may be forgotten when memory runs short.
  */
 #pragma once
 
-#include "ops/bars.h"
 #include "ops/batch.h"
+#include "ops/thresholds.h"
 #include "plan/program.h"
 #include "spill/sorter.h"
 
@@ -28,10 +28,10 @@ typedef struct {
     size_t keys, width;
     uint64_t displaced; /* about how many candidates have been beaten since */
 
-    Bars bars;
+    Thresholds thresholds;
     Buffer shortlist;
     Arena long_cells;      /* of the shortlist */
-    size_t judged, window; /* its rows that the bars have seen, and how many more may wait */
+    size_t judged, window; /* its rows that the thresholds have seen, and how many more may wait */
     uint64_t vacancies;    /* that they have filled in the heaps */
     Column **group_keys;
     const Cell **cells;
@@ -44,7 +44,7 @@ typedef struct {
 
 Top *top_new(Evaluator *evaluator, Store *store, TopRules rules);
 
-/* Turns the shortlist into candidates and forgets the bars. */
+/* Turns the shortlist into candidates and forgets the thresholds. */
 bool top_settle(Top *top);
 /* Whether pruning would halve the candidates. */
 bool top_is_wasteful(const Top *top);

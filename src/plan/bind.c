@@ -20,7 +20,7 @@ static Cell word_of(const Syntax *syntax) {
 }
 
 static bool is_date_part(ValueType type) {
-    return type >= TYPE_YEAR;
+    return type >= OLD_YEAR;
 }
 
 /* ---- Columns ---- */
@@ -33,7 +33,7 @@ const Value *bind_column(Binder *binder, ColumnRef column, ValueType type) {
     for (size_t i = 0; (how == MPJOIN_RIGHT || how == MPJOIN_FULL) && i < binder->scope.pair_count; i++) {
         KeyPair pair = binder->scope.pairs[i];
         if (pair.left.table != column.table || pair.left.column != column.column) continue;
-        return value_binary(pool_of(binder), type == TYPE_TEXT ? VALUE_FIRST_FILLED : VALUE_COALESCE, type, 0,
+        return value_binary(pool_of(binder), type == OLD_TEXT ? VALUE_FIRST_FILLED : VALUE_COALESCE, type, 0,
                             field, value_field(pool_of(binder), pair.right.table, pair.right.column, type));
     }
     return field;
@@ -49,10 +49,10 @@ static DecimalMark mark_of(const Binder *binder, const Value *text) {
 const Value *bind_text_as_number(Binder *binder, const Value *text, const char *name) {
     /* Naming the field as a number has it checked as it is read, where a message can give the line. */
     if (!text ||
-        (text->op == VALUE_FIELD && !value_field(pool_of(binder), text->table, text->detail, TYPE_NUMBER)))
+        (text->op == VALUE_FIELD && !value_field(pool_of(binder), text->table, text->detail, OLD_NUMBER)))
         return nullptr;
     return value_intern(pool_of(binder), (Value){.op = VALUE_TO_NUMBER,
-                                                 .type = TYPE_NUMBER,
+                                                 .type = OLD_NUMBER,
                                                  .a = text,
                                                  .marks = {mark_of(binder, text)},
                                                  .constant = cell_of(name, strlen(name))});
@@ -67,7 +67,7 @@ static const Value *bind_name(Binder *binder, const Syntax *syntax, Want want, c
     ColumnRef column;
     if (!scope_find(&binder->scope, syntax, &column, label)) return nullptr;
     static const ValueType types[] = {
-        [WANT_ANY] = TYPE_TEXT, [WANT_NUMBER] = TYPE_NUMBER, [WANT_DATE] = TYPE_DAY};
+        [WANT_ANY] = OLD_TEXT, [WANT_NUMBER] = OLD_NUMBER, [WANT_DATE] = OLD_DAY};
     return bind_column(binder, column, types[want]);
 }
 
@@ -100,7 +100,7 @@ static const Value *bind_number(Binder *binder, const Syntax *syntax) {
     ValuePool *pool = pool_of(binder);
     Cell number;
     NumberSyntax found = decimal_parse(pool->env, &pool->constants, word_of(syntax), MARK_POINT, &number);
-    if (found == NUMBER_OK) return value_constant(pool, TYPE_NUMBER, number);
+    if (found == NUMBER_OK) return value_constant(pool, OLD_NUMBER, number);
     return refuse(binder, syntax, number_syntax_complaint(found == NUMBER_TOO_LONG ? found : NUMBER_INVALID));
 }
 
@@ -108,7 +108,7 @@ static const Value *bind_date(Binder *binder, const Syntax *syntax) {
     int64_t date;
     if (date_parse(word_of(syntax), MPJOIN_DATES_DETECT, &date) != DATE_OK)
         return refuse(binder, syntax, "is not a date");
-    return value_constant(pool_of(binder), TYPE_DAY, decimal_small(date, 0));
+    return value_constant(pool_of(binder), OLD_DAY, decimal_small(date, 0));
 }
 
 /* A text of three numbers, of which the year is the one at `year`, whether or not there is such a day. */
@@ -145,37 +145,37 @@ static bool begins_like(const char *model, const char *text, size_t size) {
 static ValueType natural_type(const Syntax *syntax) {
     switch (syntax->kind) {
     case SYNTAX_COLUMN:
-    case SYNTAX_STRING: return TYPE_TEXT;
-    case SYNTAX_YEAR: return TYPE_YEAR;
-    case SYNTAX_YEAR_MONTH: return TYPE_MONTH;
-    case SYNTAX_DATE: return TYPE_DAY;
+    case SYNTAX_STRING: return OLD_TEXT;
+    case SYNTAX_YEAR: return OLD_YEAR;
+    case SYNTAX_YEAR_MONTH: return OLD_MONTH;
+    case SYNTAX_DATE: return OLD_DAY;
     case SYNTAX_COALESCE: {
         ValueType first = natural_type(syntax->a);
-        return first == TYPE_TEXT ? natural_type(syntax->b) : first;
+        return first == OLD_TEXT ? natural_type(syntax->b) : first;
     }
     case SYNTAX_MIN:
     case SYNTAX_MAX: {
         ValueType input = natural_type(syntax->a);
-        return is_date_part(input) ? input : TYPE_NUMBER;
+        return is_date_part(input) ? input : OLD_NUMBER;
     }
-    default: return TYPE_NUMBER;
+    default: return OLD_NUMBER;
     }
 }
 
 static Want comparison_want(const Syntax *a, const Syntax *b) {
     ValueType x = natural_type(a), y = natural_type(b);
-    if (x == TYPE_NUMBER || y == TYPE_NUMBER || (is_date_part(x) && x == y)) return WANT_NUMBER;
+    if (x == OLD_NUMBER || y == OLD_NUMBER || (is_date_part(x) && x == y)) return WANT_NUMBER;
     bool has_string = a->kind == SYNTAX_STRING || b->kind == SYNTAX_STRING;
-    bool has_part = x == TYPE_YEAR || x == TYPE_MONTH || y == TYPE_YEAR || y == TYPE_MONTH;
+    bool has_part = x == OLD_YEAR || x == OLD_MONTH || y == OLD_YEAR || y == OLD_MONTH;
     if (has_part) return WANT_ANY;
     if (looks_like_date(a) || looks_like_date(b)) return WANT_DATE;
-    return (x == TYPE_DAY || y == TYPE_DAY) && !has_string ? WANT_DATE : WANT_ANY;
+    return (x == OLD_DAY || y == OLD_DAY) && !has_string ? WANT_DATE : WANT_ANY;
 }
 
 static const Value *compare_texts(Binder *binder, const Syntax *syntax, const Value *a, const Value *b) {
     ValuePool *pool = pool_of(binder);
     Value test = {.op = VALUE_COMPARE,
-                  .type = TYPE_TRUTH,
+                  .type = OLD_TRUTH,
                   .detail = syntax->outcomes,
                   .a = value_as_text(pool, a),
                   .b = value_as_text(pool, b)};
@@ -185,9 +185,9 @@ static const Value *compare_texts(Binder *binder, const Syntax *syntax, const Va
         test.marks[0] = mark_of(binder, test.a);
         test.marks[1] = mark_of(binder, test.b);
     }
-    const Value *result = value_intern(pool, test), *date = a->type != TYPE_TEXT ? a : b;
-    if (date->type == TYPE_TEXT) return result;
-    return value_binary(pool, VALUE_ONLY_IF, TYPE_TRUTH, 0, result, value_is_present(pool, date));
+    const Value *result = value_intern(pool, test), *date = a->type != OLD_TEXT ? a : b;
+    if (date->type == OLD_TEXT) return result;
+    return value_binary(pool, VALUE_ONLY_IF, OLD_TRUTH, 0, result, value_is_present(pool, date));
 }
 
 /* Refuses a constant that is meant as a date, but would be compared as something else. */
@@ -195,7 +195,7 @@ static bool check_constant(Binder *binder, const Syntax *comparison, const Synta
                            const Value *other) {
     const char *text = constant->text;
     if (constant->kind == SYNTAX_SUBTRACT && constant->length == 7 && begins_like("2017-07", text, 7) &&
-        (other->type == TYPE_MONTH || other->type == TYPE_DAY || text[5] == '0'))
+        (other->type == OLD_MONTH || other->type == OLD_DAY || text[5] == '0'))
         return refuse(binder, constant, "would be a subtraction: put a month in single quotes");
     if (constant->kind != SYNTAX_STRING) return true;
     bool orders = !(comparison->outcomes & IF_LESS) != !(comparison->outcomes & IF_GREATER);
@@ -208,9 +208,9 @@ static bool check_constant(Binder *binder, const Syntax *comparison, const Synta
 /* A text such as '2017-7' would quietly differ from every year_month(d). */
 static bool check_spelling(Binder *binder, const Syntax *constant, const Value *other) {
     if (constant->kind != SYNTAX_STRING || !is_date_part(other->type)) return true;
-    const char *model = other->type == TYPE_YEAR    ? "2017"
-                        : other->type == TYPE_MONTH ? "2017-07"
-                                                    : "2017-07-10";
+    const char *model = other->type == OLD_YEAR    ? "2017"
+                        : other->type == OLD_MONTH ? "2017-07"
+                                                   : "2017-07-10";
     size_t size = strlen(constant->word);
     if ((size == 4 || size == 7 || size == 10) && begins_like(model, constant->word, size)) return true;
     return env_refuse(binder->scope.env, "%s: %.*s must be written like '%s' here", binder->option,
@@ -238,7 +238,7 @@ static const Value *bind_comparison(Binder *binder, const Syntax *syntax) {
     if (want == WANT_ANY && (!check_spelling(binder, syntax->a, b) || !check_spelling(binder, syntax->b, a)))
         return nullptr;
     if (want == WANT_ANY) return compare_texts(binder, syntax, a, b);
-    return value_binary(pool_of(binder), VALUE_COMPARE, TYPE_TRUTH, syntax->outcomes, a, b);
+    return value_binary(pool_of(binder), VALUE_COMPARE, OLD_TRUTH, syntax->outcomes, a, b);
 }
 
 /* ---- Functions and operators ---- */
@@ -250,12 +250,12 @@ static const Value *bind_alternatives(Binder *binder, const Syntax *syntax, Want
                 *b = a ? bind_value(binder, syntax->b, want) : nullptr;
     if (!b) return nullptr;
     if (want != WANT_ANY || a->type == b->type) return value_binary(pool, VALUE_COALESCE, a->type, 0, a, b);
-    if (natural_type(syntax) == TYPE_DAY &&
+    if (natural_type(syntax) == OLD_DAY &&
         (syntax->a->kind == SYNTAX_COLUMN || syntax->b->kind == SYNTAX_COLUMN))
         return bind_value(binder, syntax, WANT_DATE);
-    if (a->type == TYPE_NUMBER && syntax->b->kind != SYNTAX_STRING)
+    if (a->type == OLD_NUMBER && syntax->b->kind != SYNTAX_STRING)
         return bind_value(binder, syntax, WANT_NUMBER);
-    return value_binary(pool, VALUE_COALESCE, TYPE_TEXT, 0, value_as_text(pool, a), value_as_text(pool, b));
+    return value_binary(pool, VALUE_COALESCE, OLD_TEXT, 0, value_as_text(pool, a), value_as_text(pool, b));
 }
 
 typedef struct {
@@ -312,13 +312,13 @@ static const Value *bind_aggregate(Binder *binder, const Syntax *syntax) {
 
 const Value *bind_condition(Binder *binder, const Syntax *syntax) {
     const Value *value = bind_value(binder, syntax, WANT_ANY);
-    return !value || value->type == TYPE_TRUTH ? value : refuse(binder, syntax, "is not a condition");
+    return !value || value->type == OLD_TRUTH ? value : refuse(binder, syntax, "is not a condition");
 }
 
 static const Value *bind_logic(Binder *binder, const Syntax *syntax) {
     const Value *a = bind_condition(binder, syntax->a);
-    if (!a || syntax->kind == SYNTAX_NOT) return value_unary(pool_of(binder), VALUE_NOT, TYPE_TRUTH, a);
-    return value_binary(pool_of(binder), syntax->kind == SYNTAX_AND ? VALUE_AND : VALUE_OR, TYPE_TRUTH, 0, a,
+    if (!a || syntax->kind == SYNTAX_NOT) return value_unary(pool_of(binder), VALUE_NOT, OLD_TRUTH, a);
+    return value_binary(pool_of(binder), syntax->kind == SYNTAX_AND ? VALUE_AND : VALUE_OR, OLD_TRUTH, 0, a,
                         bind_condition(binder, syntax->b));
 }
 
@@ -328,7 +328,7 @@ static const Value *bind_arithmetic(Binder *binder, const Syntax *syntax) {
     if (!a) return nullptr;
     if (syntax->kind == SYNTAX_NEGATE)
         return value_arithmetic(pool, DECIMAL_MULTIPLY, a,
-                                value_constant(pool, TYPE_NUMBER, decimal_small(-1, 0)));
+                                value_constant(pool, OLD_NUMBER, decimal_small(-1, 0)));
     return value_arithmetic(pool, (DecimalOp)(syntax->kind - SYNTAX_ADD), a,
                             bind_value(binder, syntax->b, WANT_NUMBER));
 }
@@ -339,7 +339,7 @@ static const Value *bind_kind(Binder *binder, const Syntax *syntax, Want want) {
     case SYNTAX_COLUMN:
         return binder->on_totals ? bind_key(binder, syntax, want) : bind_name(binder, syntax, want, &label);
     case SYNTAX_STRING:
-        if (want == WANT_ANY) return value_constant(pool_of(binder), TYPE_TEXT, word_of(syntax));
+        if (want == WANT_ANY) return value_constant(pool_of(binder), OLD_TEXT, word_of(syntax));
         return want == WANT_DATE ? bind_date(binder, syntax) : bind_number(binder, syntax);
     case SYNTAX_NUMBER: return want == WANT_DATE ? bind_date(binder, syntax) : bind_number(binder, syntax);
     case SYNTAX_COMPARE: return bind_comparison(binder, syntax);
@@ -347,7 +347,7 @@ static const Value *bind_kind(Binder *binder, const Syntax *syntax, Want want) {
     case SYNTAX_OR:
     case SYNTAX_NOT: return bind_logic(binder, syntax);
     case SYNTAX_IS_NULL:
-        return value_unary(pool_of(binder), VALUE_IS_MISSING, TYPE_TRUTH,
+        return value_unary(pool_of(binder), VALUE_IS_MISSING, OLD_TRUTH,
                            bind_value(binder, syntax->a, WANT_ANY));
     case SYNTAX_COALESCE: return bind_coalesce(binder, syntax, want);
     case SYNTAX_YEAR:
@@ -362,7 +362,7 @@ const Value *bind_value(Binder *binder, const Syntax *syntax, Want want) {
     Syntax column;
     syntax = undash(binder, syntax, &column);
     const Value *value = syntax ? bind_kind(binder, syntax, want) : nullptr;
-    if (value && want == WANT_DATE && value->type != TYPE_DAY) return refuse(binder, syntax, "is not a date");
+    if (value && want == WANT_DATE && value->type != OLD_DAY) return refuse(binder, syntax, "is not a date");
     return value;
 }
 

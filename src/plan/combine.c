@@ -47,7 +47,7 @@ static const Value *only_if(Rewrite *rewrite, const Value *number, const Value *
 static const Value *accumulate_early(Rewrite *rewrite, Accumulation kind, const Value *input) {
     ValuePool *pool = rewrite->pool;
     if (!rewrite->mask) return grouping_accumulate(pool, &rewrite->partial, kind, input);
-    if (input && input->type == TYPE_TEXT) {
+    if (input && input->type == OLD_TEXT) {
         const Value *present = value_is_present(pool, input);
         if (!(input = only_if(rewrite, present, present))) return nullptr;
     }
@@ -56,7 +56,7 @@ static const Value *accumulate_early(Rewrite *rewrite, Accumulation kind, const 
 }
 
 static bool split_accumulator(Rewrite *rewrite, Accumulator *total) {
-    static const Value product = {.op = VALUE_ARITHMETIC, .type = TYPE_NUMBER, .detail = DECIMAL_MULTIPLY};
+    static const Value product = {.op = VALUE_ARITHMETIC, .type = OLD_NUMBER, .detail = DECIMAL_MULTIPLY};
     const Value *early = nullptr, *late = nullptr;
     TRY(!total->input || separate(rewrite, total->input, &product, &early, &late));
     if (total->kind == ACCUMULATE_MIN || total->kind == ACCUMULATE_MAX) {
@@ -96,11 +96,11 @@ static bool choose_keys(Rewrite *rewrite, const Program *program) {
 }
 
 static bool split_filter(Rewrite *rewrite, const Value *where) {
-    static const Value conjunction = {.op = VALUE_AND, .type = TYPE_TRUTH};
+    static const Value conjunction = {.op = VALUE_AND, .type = OLD_TRUTH};
     TRY(!where || separate(rewrite, where, &conjunction, &rewrite->mask, &rewrite->late));
     if (!rewrite->mask) return true;
-    const Value *none = value_constant(rewrite->pool, TYPE_NUMBER, decimal_small(0, 0));
-    const Value *some_pass = value_binary(rewrite->pool, VALUE_COMPARE, TYPE_TRUTH, IF_GREATER,
+    const Value *none = value_constant(rewrite->pool, OLD_NUMBER, decimal_small(0, 0));
+    const Value *some_pass = value_binary(rewrite->pool, VALUE_COMPARE, OLD_TRUTH, IF_GREATER,
                                           accumulate_early(rewrite, ACCUMULATE_COUNT, nullptr), none);
     return some_pass && join_part(rewrite, &conjunction, &rewrite->late, some_pass);
 }

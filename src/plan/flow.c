@@ -17,7 +17,7 @@ bool flow_find_required(Program *program) {
     Env *env = program->pool.env;
     for (size_t i = 0; i < program->pool.all.count; i++) {
         const Value *field = program->pool.all.items[i];
-        if (field->op != VALUE_FIELD || field->type != TYPE_NUMBER) continue;
+        if (field->op != VALUE_FIELD || field->type != OLD_NUMBER) continue;
         bool required;
         TRY(schema_requires(env, &program->schemas[field->table], field->detail, &required));
         if (!required || (field->table && !is_totalled(&program->grouping, field))) continue;
@@ -28,7 +28,7 @@ bool flow_find_required(Program *program) {
 }
 
 static const Value *program_position(Program *program, size_t table) {
-    return value_intern(&program->pool, (Value){.op = VALUE_POSITION, .type = TYPE_TEXT, .table = table});
+    return value_intern(&program->pool, (Value){.op = VALUE_POSITION, .type = OLD_TEXT, .table = table});
 }
 
 /* A lookup adds no rows, so only another kind of join needs the right table's order too. Rows that only the
@@ -38,8 +38,8 @@ static bool order_rows(Program *program) {
     const Value *left = program_position(program, 0);
     mpjoin_how how = program->join_count ? program->joins[0].how : MPJOIN_LOOKUP;
     if (how == MPJOIN_RIGHT || how == MPJOIN_FULL)
-        left = value_binary(pool, VALUE_FIRST_FILLED, TYPE_TEXT, 0, left,
-                            value_constant(pool, TYPE_TEXT, cell_of("\xff", 1)));
+        left = value_binary(pool, VALUE_FIRST_FILLED, OLD_TEXT, 0, left,
+                            value_constant(pool, OLD_TEXT, cell_of("\xff", 1)));
     TRY(values_add(pool->env, &program->ties, left));
     bool multiplies = how != MPJOIN_LOOKUP && how != MPJOIN_SEMI && how != MPJOIN_ANTI;
     return !multiplies || values_add(pool->env, &program->ties, program_position(program, 1));
@@ -107,5 +107,5 @@ bool flow_trace(Program *program) {
         TRY(collect_besides(program, &uses, own - 1, &join->left_keys, &join->carried));
         TRY(values_add_all(env, &uses, &join->left_keys));
     }
-    return !program->totals || (program->serial = value_supplied(&program->pool, TYPE_TEXT));
+    return !program->totals || (program->serial = value_supplied(&program->pool, OLD_TEXT));
 }

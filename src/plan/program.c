@@ -10,8 +10,8 @@ const Value *grouping_accumulate(ValuePool *pool, Grouping *grouping, Accumulati
         const Accumulator *known = &grouping->accumulators[search.item];
         if (known->kind == kind && known->input == input) return known->state;
     }
-    bool keeps_type = kind >= ACCUMULATE_MIN && input->type != TYPE_TRUTH;
-    const Value *state = value_supplied(pool, keeps_type ? input->type : TYPE_NUMBER);
+    bool keeps_type = kind >= ACCUMULATE_MIN && input->type != OLD_TRUTH;
+    const Value *state = value_supplied(pool, keeps_type ? input->type : OLD_NUMBER);
     Accumulator *all =
         state ? env_grow_list(pool->env, grouping->accumulators, grouping->count, sizeof *all) : nullptr;
     if (!all || !hash_index_add(pool->env, &grouping->by_input, hash)) return nullptr;
@@ -62,7 +62,7 @@ static bool add_result(Program *program, Results *results, const char *name, con
         if (renamed != earlier->name)
             TRY(name_result(env, results, (size_t)(earlier - results->items), renamed));
     }
-    TRY(value->type == TYPE_NUMBER || (value = value_as_text(&program->pool, value)));
+    TRY(value->type == OLD_NUMBER || (value = value_as_text(&program->pool, value)));
     Result *items = env_grow_list(env, results->items, results->count, sizeof *items);
     TRY(items);
     results->items = items;
@@ -82,9 +82,9 @@ static bool bind_joins(Binder *binder, const Request *request) {
             TRY(scope_add_pair(scope, request->on[j].items[i].expression));
             KeyPair pair = scope->pairs[scope->pair_count - 1];
             TRY(values_add(scope->env, &join->left_keys,
-                           value_field(&program->pool, pair.left.table, pair.left.column, TYPE_TEXT)));
+                           value_field(&program->pool, pair.left.table, pair.left.column, OLD_TEXT)));
             TRY(values_add(scope->env, &join->right_keys,
-                           value_field(&program->pool, pair.right.table, pair.right.column, TYPE_TEXT)));
+                           value_field(&program->pool, pair.right.table, pair.right.column, OLD_TEXT)));
         }
         scope->end += join->how != MPJOIN_SEMI && join->how != MPJOIN_ANTI;
     }
@@ -102,7 +102,7 @@ static bool bind_filter_and_words(Binder *binder, const Request *request) {
     TRY(program->text = bind_item(binder, &request->text.items[0], WANT_ANY, &name));
     if (program->text->op != VALUE_FIELD || program->text->table)
         return env_refuse(program->pool.env, "--text: %s is not a column of the input", name);
-    return (program->word = value_supplied(&program->pool, TYPE_TEXT)) != nullptr;
+    return (program->word = value_supplied(&program->pool, OLD_TEXT)) != nullptr;
 }
 
 static bool select_all(Binder *binder, Results *results) {
@@ -112,7 +112,7 @@ static bool select_all(Binder *binder, Results *results) {
     TRY(scope_columns(&binder->scope, &columns, &count));
     for (size_t i = 0; i < count; i++)
         TRY(add_result(program, results, program->schemas[columns[i].table].columns.items[columns[i].column],
-                       bind_column(binder, columns[i], TYPE_TEXT)));
+                       bind_column(binder, columns[i], OLD_TEXT)));
     return !program->word || add_result(program, results, "word", program->word);
 }
 
@@ -135,7 +135,7 @@ static bool bind_keys(Binder *binder, const ItemList *by) {
         const Value *key = value_as_text(&program->pool, value);
         TRY(values_add(program->pool.env, &program->grouping.keys, key));
         TRY(add_result(program, &program->results, name,
-                       value->type == TYPE_NUMBER ? bind_text_as_number(binder, key, name) : key));
+                       value->type == OLD_NUMBER ? bind_text_as_number(binder, key, name) : key));
     }
     return true;
 }
@@ -165,8 +165,7 @@ static bool bind_steps(Binder *binder, const Request *request) {
     TRY(bind_selection(binder, &request->select, &program->fields));
     TRY(names_split(program->pool.env, columns ? columns : "key,value", &names));
     for (size_t i = 0; i < names.count; i++)
-        TRY(add_result(program, &program->results, names.items[i],
-                       value_supplied(&program->pool, TYPE_TEXT)));
+        TRY(add_result(program, &program->results, names.items[i], value_supplied(&program->pool, OLD_TEXT)));
     return true;
 }
 
@@ -199,15 +198,15 @@ static bool rank_by_result(Binder *binder, size_t index, Ranking *ranking) {
     const Value *value = result->value;
     bool total_as_text = value->op == VALUE_TO_TEXT && index >= binder->program->grouping.keys.count;
     ranking->ranked = index;
-    if (value->op == VALUE_TO_TEXT && !total_as_text && value->a->type >= TYPE_YEAR) {
+    if (value->op == VALUE_TO_TEXT && !total_as_text && value->a->type >= OLD_YEAR) {
         /* A date among the keys is ranked as its group's latest, which is itself. */
         Program *program = binder->program;
         ranking->order = grouping_accumulate(&program->pool, &program->grouping, ACCUMULATE_MAX, value->a);
         return ranking->order != nullptr;
     }
-    ranking->order = value->type != TYPE_TEXT ? value
-                     : total_as_text          ? value->a
-                                              : bind_text_as_number(binder, value, result->name);
+    ranking->order = value->type != OLD_TEXT ? value
+                     : total_as_text         ? value->a
+                                             : bind_text_as_number(binder, value, result->name);
     return ranking->order != nullptr;
 }
 
@@ -217,7 +216,7 @@ static bool rank_totals(Binder *binder, const Request *request) {
     if (program->plan->preview && program->grouping.count) {
         program->preview.count = program->plan->preview;
         TRY(rank_by_result(binder, index, &program->preview));
-        if (program->results.items[index].value->type == TYPE_NUMBER)
+        if (program->results.items[index].value->type == OLD_NUMBER)
             TRY(grouping_accumulate(&program->pool, &program->grand_total, ACCUMULATE_SUM,
                                     program->preview.order));
     }
@@ -261,8 +260,8 @@ static bool bind_result(Binder *binder, const Request *request) {
 
 /* A field that is decoded anyway tells more quickly whether it is missing. */
 static const Value *decoded_twin(const ValuePool *pool, const Value *field) {
-    static const ValueType decoded[] = {TYPE_NUMBER, TYPE_DAY};
-    if (field->op != VALUE_FIELD || field->type != TYPE_TEXT) return field;
+    static const ValueType decoded[] = {OLD_NUMBER, OLD_DAY};
+    if (field->op != VALUE_FIELD || field->type != OLD_TEXT) return field;
     for (size_t i = 0; i < COUNT_OF(decoded); i++) {
         Value wanted = *field;
         wanted.type = decoded[i];

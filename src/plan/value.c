@@ -77,13 +77,13 @@ const Value *value_constant(ValuePool *pool, ValueType type, Cell constant) {
 }
 
 const Value *value_arithmetic(ValuePool *pool, DecimalOp op, const Value *a, const Value *b) {
-    return value_binary(pool, VALUE_ARITHMETIC, TYPE_NUMBER, op, a, b);
+    return value_binary(pool, VALUE_ARITHMETIC, OLD_NUMBER, op, a, b);
 }
 
 const Value *value_as_text(ValuePool *pool, const Value *value) {
-    return value && value->type == TYPE_TEXT ? value : value_unary(pool, VALUE_TO_TEXT, TYPE_TEXT, value);
+    return value && value->type == OLD_TEXT ? value : value_unary(pool, VALUE_TO_TEXT, OLD_TEXT, value);
 }
 
 const Value *value_is_present(ValuePool *pool, const Value *value) {
-    return value_unary(pool, VALUE_NOT, TYPE_TRUTH, value_unary(pool, VALUE_IS_MISSING, TYPE_TRUTH, value));
+    return value_unary(pool, VALUE_NOT, OLD_TRUTH, value_unary(pool, VALUE_IS_MISSING, OLD_TRUTH, value));
 }

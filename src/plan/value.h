@@ -11,12 +11,12 @@
 enum { MAX_TABLES = 31 };
 
 typedef enum {
-    TYPE_TEXT, /* all others are held as numbers */
-    TYPE_NUMBER,
-    TYPE_TRUTH,
-    TYPE_YEAR,  /* yyyy */
-    TYPE_MONTH, /* yyyymm */
-    TYPE_DAY,   /* yyyymmdd */
+    OLD_TEXT, /* all others are held as numbers */
+    OLD_NUMBER,
+    OLD_TRUTH,
+    OLD_YEAR,  /* yyyy */
+    OLD_MONTH, /* yyyymm */
+    OLD_DAY,   /* yyyymmdd */
 } ValueType;
 
 typedef enum {
@@ -36,7 +36,7 @@ typedef enum {
     VALUE_COALESCE,
     VALUE_FIRST_FILLED, /* of two texts; a missing word counts as filled */
     VALUE_ONLY_IF,      /* the number `a` where `b` is true, else missing */
-    VALUE_DATE_PART,    /* of a TYPE_DAY */
+    VALUE_DATE_PART,    /* of a OLD_DAY */
     VALUE_TO_TEXT,
     VALUE_TO_NUMBER, /* of a text, by marks[0]; `constant` names it in messages */
 } ValueOp;

@@ -31,8 +31,8 @@ typedef struct {
     size_t (*pick_true)(const int64_t *truths, size_t count, uint32_t *rows);
     /* Each value over `divisor`, and minus infinity for a missing one. */
     void (*approximate)(const int64_t *values, double divisor, size_t count, double *out);
-    /* The rows that are above their bar, or have NaN for one; returns how many. */
-    size_t (*pick_above)(const double *values, const double *bars, bool one_bar, size_t count,
+    /* The rows that are above their threshold, or have NaN for one; returns how many. */
+    size_t (*pick_above)(const double *values, const double *thresholds, bool one_threshold, size_t count,
                          uint32_t *rows);
     void (*narrow)(Column *column, size_t count);
 } ComputeKernels;

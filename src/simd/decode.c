@@ -2,14 +2,12 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
-#include "base/date.h"
+#include "base/timestamp.h"
 #include "simd/decode_kernels.h"
-#include "simd/spell.h"
+#include "simd/format.h"
 
-enum { DATE_BITS = 27, THOUSAND_PLACES = 3 };
+enum { THOUSAND_PLACES = 3 };
 
 static bool parse_row(Env *env, Arena *arena, Cell text, DecimalMark mark, size_t row, Column *numbers,
                       Undecoded *bad) {
@@ -83,24 +81,6 @@ void decode_whole_keys(const Env *env, const Cell *cells, size_t count, int64_t 
     decode_kernels(env)->whole_keys(cells, count, values);
 }
 
-/* With the decimal mark of the caller's locale, as strtod() expects it. */
-static bool prints_back(char *text, size_t size, double value, int digits, bool single) {
-    snprintf(text, size, "%.*e", digits - 1, value);
-    return single ? strtof(text, nullptr) == (float)value : strtod(text, nullptr) == value;
-}
-
-static bool decode_by_printing(Env *env, Arena *arena, double value, bool single, size_t row, Column *numbers,
-                               Undecoded *bad) {
-    char text[40];
-    /* Rounding to the digits that always survive finds any shorter form too, with zeros behind it. */
-    bool subnormal = fabs(value) < (single ? FLT_MIN : DBL_MIN);
-    int digits = subnormal ? 1 : single ? FLT_DIG : DBL_DIG;
-    while (!prints_back(text, sizeof text, value, digits, single) && digits < DBL_DECIMAL_DIG)
-        digits++;
-    Cell cell = isnan(value) ? (Cell){} : cell_of(text, strlen(text));
-    return parse_row(env, arena, cell, strchr(text, ',') ? MARK_COMMA : MARK_POINT, row, numbers, bad);
-}
-
 static bool scale_all(const Env *env, const void *values, bool single, size_t first, size_t count,
                       unsigned scale, Column *numbers) {
     const DecodeKernels *kernels = decode_kernels(env);
@@ -128,11 +108,9 @@ static bool decode_reals(Env *env, Arena *arena, const void *values, bool single
     }
     for (size_t i = 0; i < count; i++) {
         double value = single ? ((const float *)values)[i] : ((const double *)values)[i];
-        scale = find_scale(env, values, single, i, 1, 0, numbers);
-        if (scale < DBL_DIG && !isnan(value))
-            numbers->cells[i] = decimal_small(numbers->ints[i], scale);
-        else
-            TRY(decode_by_printing(env, arena, value, single, i, numbers, bad));
+        if (isinf(value)) bad->rows[bad->count++] = (uint32_t)i;
+        TRY(real_to_decimal(env, arena, value, single ? DIGITS_OF_SINGLE : DIGITS_OF_DOUBLE,
+                            &numbers->cells[i]));
     }
     column_narrow(numbers, count);
     return true;
@@ -148,14 +126,14 @@ bool decode_floats(Env *env, Arena *arena, const float *values, size_t count, Co
     return decode_reals(env, arena, values, true, count, numbers, bad);
 }
 
-bool spell_reals(Env *env, Arena *arena, const double *values, size_t count, const Undecoded *infinite,
-                 Column *out) {
+bool format_reals(Env *env, Arena *arena, const double *values, size_t count, const Undecoded *infinite,
+                  Column *out) {
     if (out->narrow && !out->scale && !out->has_missing && !infinite->count) {
         out->is_number = false;
         return true;
     }
     Cell spelled[BATCH_ROWS + BATCH_PADDING];
-    const Cell *text = spell_column(env, arena, out, count, DECIMAL_SHORTEST, spelled);
+    const Cell *text = format_column(env, arena, out, count, DECIMAL_SHORTEST, spelled);
     TRY(text);
     memmove(out->cells, text, count * sizeof(Cell));
     for (size_t i = 0; i < infinite->count; i++)

@@ -27,5 +27,5 @@ bool decode_doubles(Env *env, Arena *arena, const double *values, size_t count, 
 bool decode_floats(Env *env, Arena *arena, const float *values, size_t count, Column *numbers,
                    Undecoded *bad);
 /* Turns what those two gave into text. Only the signs of the infinite `values` are read. */
-bool spell_reals(Env *env, Arena *arena, const double *values, size_t count, const Undecoded *infinite,
-                 Column *out);
+bool format_reals(Env *env, Arena *arena, const double *values, size_t count, const Undecoded *infinite,
+                  Column *out);

@@ -28,13 +28,13 @@ typedef struct {
     alignas(SLACK) uint64_t hashes[BATCH_ROWS];
     Cell cells[BATCH_ROWS];         /* scratch */
     const Cell *const *keys;        /* a column for each */
-    uint32_t open_rows[BATCH_ROWS]; /* those for which a glance was not enough */
+    uint32_t open_rows[BATCH_ROWS]; /* those that were not in their first bucket */
     size_t open_count;
 } Probe;
 
 typedef struct {
     /* Finds the short keys that lie in their first bucket. */
-    void (*glance)(const KeyIndex *index, Probe *probe, size_t count, uint32_t *ids);
+    void (*probe_first_bucket)(const KeyIndex *index, Probe *probe, size_t count, uint32_t *ids);
     /* Finds the open rows. Absent keys are added, with no payload, if `add`; there must be room. */
     void (*search)(KeyIndex *index, const Probe *probe, bool add, uint32_t *ids);
     /* Fills empty slots from the entries, whose keys are distinct unless `next` is given. Then equal keys

@@ -11,15 +11,15 @@ static void fill_field(const Value *field, const Column *lines, size_t rows, boo
     static Undecoded bad;
     for (size_t row = 0; row < rows; row++)
         column->cells[row] = lines->cells[row * COUNT_OF(names) + field->detail];
-    column_set_cells(column, field->type != TYPE_TEXT);
-    if (field->type == TYPE_DAY) {
+    column_set_cells(column, field->type != OLD_TEXT);
+    if (field->type == OLD_DAY) {
         Cell texts[BATCH_ROWS + BATCH_PADDING] = {};
         memcpy(texts, column->cells, rows * sizeof *texts);
         decode_dates(&env, texts, rows, MPJOIN_DATES_DETECT, column, &bad);
-    } else if (field->type != TYPE_TEXT && as_cells) {
+    } else if (field->type != OLD_TEXT && as_cells) {
         for (size_t row = 0; row < rows; row++)
             decimal_parse(&env, &arena, column->cells[row], MARK_POINT, &column->cells[row]);
-    } else if (field->type != TYPE_TEXT) {
+    } else if (field->type != OLD_TEXT) {
         CHECK(decode_numbers(&env, &arena, column->cells, rows, MARK_POINT, column, &bad));
     }
 }

@@ -51,7 +51,7 @@ static bool note_batch(Buffer *notes, const Table *table, void *reader, const Ro
     Cell *values = arena_alloc(&env, &arena, batch->count * width * sizeof(Cell) + 1);
     CHECK(values && !batch->fatal);
     for (size_t i = 0; batch->count && i < width; i++) {
-        CHECK(table->format->load(reader, i, AS_TEXT, &column));
+        CHECK(table->format->load(reader, i, TYPE_FIELD, &column));
         for (size_t row = 0; row < batch->count; row++)
             values[row * width + i] = column.cells[row];
     }

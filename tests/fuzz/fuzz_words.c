@@ -76,7 +76,7 @@ static bool note_batch(Buffer *notes, const Table *table, void *reader, const Ro
     static Column columns[2] = {COLUMN_IN(rooms[0]), COLUMN_IN(rooms[1])};
     if (batch->complaint) return note_invalid(notes, lines_above + batch->first_line);
     for (size_t i = 0; batch->count && i < table->columns.count; i++)
-        CHECK(table->format->load(reader, i, AS_TEXT, &columns[i]));
+        CHECK(table->format->load(reader, i, TYPE_FIELD, &columns[i]));
     for (size_t row = 0; row < batch->count; row++)
         for (size_t i = 0; i < table->columns.count; i++)
             note_cell(notes, columns[i].cells[row]);

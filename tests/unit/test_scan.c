@@ -192,7 +192,7 @@ static void transcribe(const Table *table, void *reader, const RowBatch *batch, 
     for (size_t i = 0; i < WIDTH; i++)
         columns[i] = (Column)COLUMN_IN(rooms[i]);
     for (size_t i = 0; batch->count && i < table->columns.count; i++)
-        assert_true(table->format->load(reader, i, AS_TEXT, &columns[i]));
+        assert_true(table->format->load(reader, i, TYPE_FIELD, &columns[i]));
     for (size_t row = 0; row < (batch->complaint ? 1 : batch->count); row++) {
         size_t line = base + (batch->lines ? batch->lines[row] : batch->first_line + row);
         Cell raw;

@@ -11,8 +11,8 @@
 
 #include "base/column.h"
 #include "io/output/draft.h"
+#include "simd/format.h"
 #include "simd/plain.h"
-#include "simd/spell.h"
 
 enum { PAGE = 4096, FILE_BYTES = 100 * PAGE + 17 };
 
@@ -62,7 +62,7 @@ static void check_spelling(Isa isa, int64_t largest) {
     for (size_t row = 0; row < count; row++)
         column.ints[row] =
             row ? (int64_t)(below(1U << 31) * 2 + below(2)) % (largest + 1) >> below(2) * below(32) : largest;
-    bool is_spelled = spell_kernels(&(Env){.isa = isa})->numbers(column.ints, count, 0, column.cells);
+    bool is_spelled = format_kernels(&(Env){.isa = isa})->numbers(column.ints, count, 0, column.cells);
     assert_true(is_spelled == (largest <= UINT32_MAX && (isa == ISA_AVX2 || isa == ISA_AVX512)));
     for (size_t row = 0; is_spelled && row < count; row++) {
         char text[24];
@@ -97,7 +97,7 @@ static void decimals_are_spelled_as_one_at_a_time(void **state) {
             column.ints[row] = value - value % powers_of_ten[below(2) * below(8)];
         }
         column_measure(&column, count, (unsigned)below(10));
-        const Cell *text = spell_column(&env, &arena, &column, count, DECIMAL_SHORTEST, column.cells);
+        const Cell *text = format_column(&env, &arena, &column, count, DECIMAL_SHORTEST, column.cells);
         for (size_t row = 0; row < count; row++) {
             Cell want;
             assert_true(decimal_to_text(&env, &arena, column_number(&column, row), DECIMAL_SHORTEST, &want));
@@ -109,7 +109,7 @@ static void decimals_are_spelled_as_one_at_a_time(void **state) {
 
 /* Writes [begin, end) in steps of any size, and notes the pages that it fills. */
 static void write_segment(Draft *draft, const char *bytes, size_t begin, size_t end, bool *is_filled) {
-    Run run = {};
+    WriteCursor run = {};
     assert_true(draft_move_run(draft, &run, 0, begin));
     for (size_t at = begin, step; at < end; at += step) {
         step = min_size(end - at, below(below(2) ? 100 : 3 * PAGE));

@@ -71,7 +71,7 @@ static bool load_attribute(Attribute *attribute, hid_t id) {
     TRY(stored);
     if (H5Aread(id, type, stored) < 0) return attribute_fails(attribute, "is damaged");
     if (attribute->field.storage == STORED_VARIABLE) TRY(move_strings(attribute, (char **)stored));
-    Values values = {&attribute->field, &(Packing){}, stored, stride, count};
+    StoredValues values = {&attribute->field, &(Packing){}, stored, stride, count};
     return values_load(env, attribute->arena, values, false, &attribute->text) &&
            column_cells(env, attribute->arena, &attribute->text, count) &&
            decode_numbers(env, attribute->arena, attribute->text.cells, count, MARK_POINT,

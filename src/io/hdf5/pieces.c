@@ -6,7 +6,7 @@
 
 #include "io/hdf5/doubles.h"
 #include "simd/decode.h"
-#include "simd/spell.h"
+#include "simd/format.h"
 #include "spill/record.h"
 
 #define TEXT_PIECE_BYTES (16 * KIB)
@@ -111,7 +111,7 @@ static bool note_text(Pieces *pieces, Profile *profile, const Cell *text, size_t
     if (numbers->narrow && profile->flags & OTHER_SPELLING)
         return note_narrow(pieces, profile, numbers, count);
     const Cell *spelled =
-        spell_column(pieces->env, &pieces->arena, numbers, count, DECIMAL_SHORTEST, pieces->spelled);
+        format_column(pieces->env, &pieces->arena, numbers, count, DECIMAL_SHORTEST, pieces->spelled);
     TRY(spelled);
     if (!all_equal(text, spelled, count)) profile->flags |= OTHER_SPELLING;
     *is_kept = numbers->narrow && !(profile->flags & OTHER_SPELLING);
@@ -176,7 +176,7 @@ bool pieces_add(Pieces *pieces, uint32_t index, Profile *profile, Column *column
     if (column->narrow && (!column->is_number || places == DECIMAL_SHORTEST))
         return note_narrow(pieces, profile, column, count) &&
                spool_numbers(pieces, index, profile, column, count);
-    const Cell *text = spell_column(pieces->env, &pieces->arena, column, count, places, pieces->text.cells);
+    const Cell *text = format_column(pieces->env, &pieces->arena, column, count, places, pieces->text.cells);
     TRY(text);
     bool is_kept = false;
     if (!(profile->flags & HAS_TEXT)) TRY(note_text(pieces, profile, text, count, &is_kept));
@@ -219,14 +219,14 @@ static bool unpack_numbers(Pieces *pieces, Piece piece, const char *values) {
                           &pieces->numbers, &bad);
 }
 
-static const Cell *spell_numbers(Pieces *pieces, size_t count) {
-    return spell_column(pieces->env, &pieces->arena, &pieces->numbers, count, DECIMAL_SHORTEST,
-                        pieces->spelled);
+static const Cell *format_numbers(Pieces *pieces, size_t count) {
+    return format_column(pieces->env, &pieces->arena, &pieces->numbers, count, DECIMAL_SHORTEST,
+                         pieces->spelled);
 }
 
 const Cell *piece_text(Pieces *pieces, Piece piece, const char *values) {
     unpack(pieces, piece, values);
-    return piece.value_size ? spell_numbers(pieces, piece.count) : pieces->text.cells;
+    return piece.value_size ? format_numbers(pieces, piece.count) : pieces->text.cells;
 }
 
 const int64_t *piece_integers(Pieces *pieces, Piece piece, const char *values) {
@@ -237,7 +237,7 @@ const int64_t *piece_integers(Pieces *pieces, Piece piece, const char *values) {
             numbers->ints[row] /= powers_of_ten[numbers->scale];
         return numbers->ints;
     }
-    const Cell *spelled = spell_numbers(pieces, piece.count);
+    const Cell *spelled = format_numbers(pieces, piece.count);
     if (!spelled) return nullptr;
     for (size_t row = 0; row < piece.count; row++)
         parse_integer(spelled[row], &numbers->ints[row]);

@@ -232,9 +232,9 @@ static const uint64_t *ragged_offsets(const Reader *reader, const Source *source
     return (const uint64_t *)slice_row(source->slice, reader->row);
 }
 
-static Values batch_values(const Reader *reader, const Source *source) {
+static StoredValues batch_values(const Reader *reader, const Source *source) {
     const char *first = slice_row(source->slice, reader->row) + source->offset;
-    return (Values){source->field, &source->packing, first, source->slice->stride, reader->count};
+    return (StoredValues){source->field, &source->packing, first, source->slice->stride, reader->count};
 }
 
 static bool load_source(Reader *reader, const Source *source, bool as_numbers, Column *out) {
@@ -266,7 +266,7 @@ static void copy_numbers(Column *to, const Column *from, size_t count) {
     }
 }
 
-static bool load(void *state, size_t index, Reading reading, Column *out) {
+static bool load(void *state, size_t index, Type type, Column *out) {
     Reader *reader = state;
     const ColumnReader *column = &reader->columns[index];
     if (!column->values.field) {
@@ -275,8 +275,8 @@ static bool load(void *state, size_t index, Reading reading, Column *out) {
         return true;
     }
     if (!column->twin.field || column->is_stale)
-        return load_source(reader, &column->values, reading == AS_NUMBER, out);
-    if (reading == AS_TEXT) return load_source(reader, &column->twin, false, out);
+        return load_source(reader, &column->values, type == TYPE_NUMBER, out);
+    if (type == TYPE_FIELD) return load_source(reader, &column->twin, false, out);
     size_t agreeing;
     if (!column->decoded) return decode_twin(reader, column, out, &agreeing);
     copy_numbers(out, column->decoded, reader->count);
@@ -376,7 +376,7 @@ static bool field_text(Reader *reader, const RowBatch *batch, size_t column, Cel
     *text = (Cell){};
     if (!batch->count) return true;
     Cell room[1 + BATCH_PADDING];
-    TRY(load(reader, column, AS_TEXT, reader->text));
+    TRY(load(reader, column, TYPE_FIELD, reader->text));
     const Cell *cells = column_text(reader->env, &reader->arena, reader->text, 1, DECIMAL_SHORTEST, room);
     TRY(cells);
     *text = *cells;

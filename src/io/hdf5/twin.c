@@ -7,7 +7,8 @@
 #include "simd/decode.h"
 
 /* Float64 values are compared as such, since the text may have more digits than they hold. */
-static bool compare_doubles(Env *env, Arena *arena, const Column *numbers, Values stored, size_t *agreeing) {
+static bool compare_doubles(Env *env, Arena *arena, const Column *numbers, StoredValues stored,
+                            size_t *agreeing) {
     double rounded[BATCH_ROWS];
     TRY(round_to_doubles(env, arena, numbers, stored.count, rounded));
     *agreeing = stored.count;
@@ -26,7 +27,8 @@ static bool same_number(Cell a, Cell b) {
     return !cell_is_empty(a) && !cell_is_empty(b) && !decimal_compare(a, b);
 }
 
-static bool compare_decimals(Env *env, Arena *arena, const Column *numbers, Values stored, size_t *agreeing) {
+static bool compare_decimals(Env *env, Arena *arena, const Column *numbers, StoredValues stored,
+                             size_t *agreeing) {
     ColumnRoom room;
     Column own = COLUMN_IN(room);
     Undecoded infinite = {.count = 0};
@@ -44,7 +46,8 @@ static bool compare_decimals(Env *env, Arena *arena, const Column *numbers, Valu
     return true;
 }
 
-bool twin_compare(Env *env, Arena *arena, Column *text, Values stored, Column *numbers, size_t *agreeing) {
+bool twin_compare(Env *env, Arena *arena, Column *text, StoredValues stored, Column *numbers,
+                  size_t *agreeing) {
     Undecoded bad;
     /* The text has a decimal point, whatever mark the table's other text has. */
     TRY(decode_numbers(env, arena, text->cells, stored.count, MARK_POINT, numbers, &bad));

@@ -5,7 +5,8 @@
 
 /* Decodes `text` into `numbers`, and sets `agreeing` to the number of rows before the first that differs from
  * `stored`. */
-bool twin_compare(Env *env, Arena *arena, Column *text, Values stored, Column *numbers, size_t *agreeing);
+bool twin_compare(Env *env, Arena *arena, Column *text, StoredValues stored, Column *numbers,
+                  size_t *agreeing);
 
 /* A sentence on a field whose twin is stale, with advice. NULL on failure. */
 const char *twin_complaint(Env *env, const Field *field);

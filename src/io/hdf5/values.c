@@ -18,7 +18,7 @@
 
 /* ---- Integers ---- */
 
-static void widen_integers(Values values, int64_t *restrict to) {
+static void widen_integers(StoredValues values, int64_t *restrict to) {
     bool is_signed = values.field->storage == STORED_SIGNED;
     size_t size = values.field->size;
     if (size == 8) {
@@ -44,7 +44,7 @@ static bool has_top_bit(const int64_t *ints, size_t count) {
 }
 
 /* For the values that a narrow column cannot hold. */
-static bool print_integers(Env *env, Arena *arena, Values values, Column *out) {
+static bool print_integers(Env *env, Arena *arena, StoredValues values, Column *out) {
     enum { ROOM = sizeof "-9223372036854775808" };
     char *text = arena_alloc(env, arena, values.count * ROOM);
     TRY(text);
@@ -58,7 +58,7 @@ static bool print_integers(Env *env, Arena *arena, Values values, Column *out) {
     return true;
 }
 
-static bool load_plain_integers(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
+static bool load_plain_integers(Env *env, Arena *arena, StoredValues values, bool as_numbers, Column *out) {
     bool as_stored = values.field->size == 8 && values.stride == 8;
     if (!as_stored) widen_integers(values, out->ints);
     decode_kernels(env)->take(out, as_stored ? (const void *)values.first : out->ints, values.count, 0);
@@ -69,7 +69,7 @@ static bool load_plain_integers(Env *env, Arena *arena, Values values, bool as_n
 }
 
 /* Returns whether any value is a fill value, and puts 0 for those. */
-static bool mark_integer_fills(Values values, int64_t *ints, bool *is_fill) {
+static bool mark_integer_fills(StoredValues values, int64_t *ints, bool *is_fill) {
     bool has_fill = false;
     memset(is_fill, 0, values.count);
     for (size_t i = 0; i < values.packing->fill_count; i++)
@@ -91,22 +91,22 @@ static void make_missing(Column *numbers, const bool *is_fill, size_t count) {
     }
 }
 
-static bool load_packed_integers(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
+static bool load_packed_integers(Env *env, Arena *arena, StoredValues values, bool as_numbers, Column *out) {
     int64_t ints[BATCH_ROWS + BATCH_PADDING];
     bool is_fill[BATCH_ROWS];
     widen_integers(values, ints);
     bool has_fill = mark_integer_fills(values, ints, is_fill);
     Field wide = {.storage = values.field->storage, .size = sizeof *ints};
-    Values widened = {&wide, nullptr, (const char *)ints, sizeof *ints, values.count};
+    StoredValues widened = {&wide, nullptr, (const char *)ints, sizeof *ints, values.count};
     Undecoded none = {.count = 0};
     TRY(load_plain_integers(env, arena, widened, true, out));
     if (!out->is_number) TRY(decode_numbers(env, arena, out->cells, values.count, MARK_POINT, out, &none));
     if (has_fill) make_missing(out, is_fill, values.count);
     TRY(packing_scale(env, arena, values.packing, values.count, out));
-    return as_numbers ? true : spell_reals(env, arena, nullptr, values.count, &none, out);
+    return as_numbers ? true : format_reals(env, arena, nullptr, values.count, &none, out);
 }
 
-static bool load_integers(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
+static bool load_integers(Env *env, Arena *arena, StoredValues values, bool as_numbers, Column *out) {
     if (packing_changes_values(values.packing))
         return load_packed_integers(env, arena, values, as_numbers, out);
     return load_plain_integers(env, arena, values, as_numbers, out);
@@ -145,7 +145,8 @@ static double shorten_half(double half) {
 }
 
 /* Leaves the values in `doubles` too, at least if some are undecoded. */
-static bool decode(Env *env, Arena *arena, Values values, double *doubles, Column *out, Undecoded *bad) {
+static bool decode(Env *env, Arena *arena, StoredValues values, double *doubles, Column *out,
+                   Undecoded *bad) {
     if (values.field->size == sizeof(double)) {
         WIDEN(double, values, doubles)
         BLANK_FILLS(values, doubles)
@@ -167,7 +168,7 @@ static bool decode(Env *env, Arena *arena, Values values, double *doubles, Colum
     return true;
 }
 
-static bool load_floats(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
+static bool load_floats(Env *env, Arena *arena, StoredValues values, bool as_numbers, Column *out) {
     double doubles[BATCH_ROWS + BATCH_PADDING] = {};
     Undecoded infinite;
     infinite.count = 0;
@@ -176,7 +177,7 @@ static bool load_floats(Env *env, Arena *arena, Values values, bool as_numbers, 
     if (as_numbers && !infinite.count) return true;
     for (size_t i = 0; values.packing->is_scaled && i < infinite.count; i++)
         doubles[infinite.rows[i]] *= decimal_approximate(values.packing->scale);
-    return spell_reals(env, arena, doubles, values.count, &infinite, out);
+    return format_reals(env, arena, doubles, values.count, &infinite, out);
 }
 
 /* ---- Strings ---- */
@@ -193,7 +194,7 @@ static size_t size_before_zeros(const char *bytes, size_t size) {
 }
 
 /* Short strings that are padded with zeros are cells but for their size. */
-static void load_short_strings(Values values, Cell *cells) {
+static void load_short_strings(StoredValues values, Cell *cells) {
     Cell keep;
     memcpy(&keep, &cell_shapes[values.field->size].keep, sizeof keep);
     for (size_t row = 0; row < values.count; row++) {
@@ -205,7 +206,7 @@ static void load_short_strings(Values values, Cell *cells) {
     }
 }
 
-static void load_fixed_strings(Values values, Cell *cells) {
+static void load_fixed_strings(StoredValues values, Cell *cells) {
     H5T_str_t padding = values.field->padding;
     if (padding == H5T_STR_NULLPAD && values.field->size <= CELL_INLINE) {
         load_short_strings(values, cells);
@@ -220,7 +221,7 @@ static void load_fixed_strings(Values values, Cell *cells) {
     }
 }
 
-static void load_variable_strings(Values values, Cell *cells) {
+static void load_variable_strings(StoredValues values, Cell *cells) {
     for (size_t row = 0; row < values.count; row++) {
         const char *string;
         memcpy((void *)&string, values.first + row * values.stride, sizeof string);
@@ -229,13 +230,13 @@ static void load_variable_strings(Values values, Cell *cells) {
     }
 }
 
-static void blank_string_fills(Values values, Cell *cells) {
+static void blank_string_fills(StoredValues values, Cell *cells) {
     for (size_t i = 0; i < values.packing->fill_count; i++)
         for (size_t row = 0; row < values.count; row++)
             if (cell_equal(cells[row], values.packing->fills[i].text)) cells[row] = (Cell){};
 }
 
-bool values_load(Env *env, Arena *arena, Values values, bool as_numbers, Column *out) {
+bool values_load(Env *env, Arena *arena, StoredValues values, bool as_numbers, Column *out) {
     switch (values.field->storage) {
     case STORED_SIGNED:
     case STORED_UNSIGNED: return load_integers(env, arena, values, as_numbers, out);

@@ -8,11 +8,11 @@ typedef struct {
     const Packing *packing;
     const char *first; /* in an Env's memory */
     size_t stride, count;
-} Values;
+} StoredValues;
 
 /* Integers and floats become numbers if `as_numbers` asks for it, and all else text. An infinity makes the
  * whole batch text, in which the caller finds it to be no number. */
-bool values_load(Env *env, Arena *arena, Values values, bool as_numbers, Column *out);
+bool values_load(Env *env, Arena *arena, StoredValues values, bool as_numbers, Column *out);
 
 /* The nearest value that a field of floats can hold. */
 double values_round_to_stored(const Field *field, double value);

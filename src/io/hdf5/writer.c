@@ -19,7 +19,7 @@ enum {
 
 /* Bytes on their way into one dataset. */
 typedef struct {
-    Run run;
+    WriteCursor run;
     Buffer pending;
 } Outlet;
 
@@ -86,7 +86,7 @@ Hdf5Writer *hdf5_writer_open(Draft *draft, Store *store, const OutputColumn *col
 bool hdf5_writer_add(Hdf5Writer *writer, Column *const *columns, size_t count) {
     for (uint32_t i = 0; i < writer->width; i++)
         TRY(pieces_add(&writer->pieces, i, &writer->tracks[i].profile, columns[i], count,
-                       writer->columns[i].places));
+                       writer->columns[i].style.places));
     writer->segment_rows += count;
     return true;
 }
@@ -166,7 +166,7 @@ static bool agree_on_shapes(Hdf5Writer *writer) {
     TRY(comm_reduce(writer->comm, REDUCE_OR, flags, width));
     bool must_spell = false;
     for (size_t i = 0; i < width; i++) {
-        writer->shapes[i] = choose_forms(flags[i], writer->columns[i].computed);
+        writer->shapes[i] = choose_forms(flags[i], writer->columns[i].style.type != TYPE_FIELD);
         must_spell |= writer->shapes[i].text != TEXT_NONE && writer->tracks[i].profile.has_unspelled;
     }
     if (must_spell) TRY(measure_pages(writer, spool_page_count(&writer->pieces.spool), false));

@@ -67,10 +67,17 @@ bool aligned_open(Aligned *table, Env *env, const OutputColumn *columns, size_t 
     return true;
 }
 
+/* Fields count as numbers only if all of them are. */
+static bool is_numeric(const Aligned *table, size_t column) {
+    Type type = table->columns[column].style.type;
+    return type == TYPE_FIELD ? !table->extents[column].has_text : type_is_numeric(type);
+}
+
 static bool measure_cell(Aligned *table, size_t column, Cell cell) {
     Extent *extent = &table->extents[column];
     extent->width = max_size(extent->width, padded_width(cell));
-    if (!table->columns[column].ranked && (extent->has_text || table->columns[column].computed)) return true;
+    bool is_undecided = table->columns[column].style.type == TYPE_FIELD && !extent->has_text;
+    if (!table->columns[column].ranked && !is_undecided) return true;
     bool is_number;
     double value;
     TRY(read_number(table, cell, &is_number, &value));
@@ -109,7 +116,7 @@ static bool put(Line *line, const char *bytes, size_t size) {
 static bool put_cell(const Aligned *table, Line *line, size_t column, Cell cell) {
     const Extent *extent = &table->extents[column];
     size_t padding = extent->width - padded_width(cell), size = cell_size(cell);
-    bool to_right = table->columns[column].computed || !extent->has_text;
+    bool to_right = is_numeric(table, column);
     if (to_right) line->blanks += padding;
     for (size_t at = 0; at < size;) {
         Glyph glyph = next_glyph(cell_data(&cell) + at, size - at);

@@ -88,7 +88,7 @@ static bool add_fragment(Draft *draft, Fragment fragment, const char *bytes) {
     return true;
 }
 
-bool draft_end_run(Draft *draft, Run *run) {
+bool draft_end_run(Draft *draft, WriteCursor *run) {
     Fragment fragment = {run->part, run->offset - run->held.size, run->held.size};
     run->held.size = 0;
     if (!fragment.size) return true;
@@ -97,7 +97,7 @@ bool draft_end_run(Draft *draft, Run *run) {
     return add_fragment(draft, fragment, run->held.data);
 }
 
-bool draft_move_run(Draft *draft, Run *run, size_t part, uint64_t offset) {
+bool draft_move_run(Draft *draft, WriteCursor *run, size_t part, uint64_t offset) {
     if (run->part == part && run->offset == offset) return true;
     TRY(draft_end_run(draft, run));
     run->part = part;
@@ -107,7 +107,7 @@ bool draft_move_run(Draft *draft, Run *run, size_t part, uint64_t offset) {
 
 /* Keeps a part of a page, in case the run fills it. HDF5 has a run for each column, too many for a page each.
  */
-static bool hold(Draft *draft, Run *run, const char *bytes, size_t size) {
+static bool hold(Draft *draft, WriteCursor *run, const char *bytes, size_t size) {
     if (!size) return true;
     assert(run->offset % draft->page_size + size <= draft->page_size);
     Fragment fragment = {run->part, run->offset, size};
@@ -118,7 +118,7 @@ static bool hold(Draft *draft, Run *run, const char *bytes, size_t size) {
     return run->offset % draft->page_size || draft_end_run(draft, run);
 }
 
-bool draft_write(Draft *draft, Run *run, const char *bytes, size_t size) {
+bool draft_write(Draft *draft, WriteCursor *run, const char *bytes, size_t size) {
     if (!size) return true;
     size_t head = draft->page_size ? min_size(size, -run->offset % draft->page_size) : 0;
     size_t tail = draft->page_size ? (size - head) % draft->page_size : 0;

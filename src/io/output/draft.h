@@ -26,17 +26,17 @@ typedef struct {
     size_t part;
     uint64_t offset; /* of the next byte */
     Buffer held;     /* the bytes before `offset` on its page */
-} Run;
+} WriteCursor;
 
 /* Collective. The draft must live until its Env closes. */
 bool draft_open(Draft *draft, Comm *comm, Store *store, const char *name, const char *path,
                 const char *part_extension);
 
 /* Local. */
-bool draft_write(Draft *draft, Run *run, const char *bytes, size_t size);
+bool draft_write(Draft *draft, WriteCursor *run, const char *bytes, size_t size);
 /* Local. Every run must be ended, or moved, after its last write. */
-bool draft_end_run(Draft *draft, Run *run);
-bool draft_move_run(Draft *draft, Run *run, size_t part, uint64_t offset);
+bool draft_end_run(Draft *draft, WriteCursor *run);
+bool draft_move_run(Draft *draft, WriteCursor *run, size_t part, uint64_t offset);
 
 /* Collective. Syncs and closes. */
 bool draft_finish(Draft *draft);

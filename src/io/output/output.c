@@ -10,7 +10,6 @@
 #include "io/output/aligned.h"
 #include "io/output/delimited.h"
 #include "io/relay.h"
-#include "simd/spell.h"
 #include "spill/record.h"
 
 typedef enum {
@@ -36,7 +35,7 @@ struct Output {
     const OutputColumn *columns;
     size_t width;
     const Cell **text; /* by column: the current batch */
-    Buffer spelled;    /* the text of its numbers */
+    Buffer printed;    /* the text of its columns that hold none */
     Arena arena;
 
     Delimited lines;
@@ -139,21 +138,19 @@ bool output_begin(Output *output, const OutputColumn *columns, size_t column_cou
     }
     TRY(output->row = env_alloc(env, column_count * sizeof(Cell)));
     TRY(output->fields = env_alloc(env, column_count * sizeof(mpjoin_bytes)));
-    return output->writing != AS_TABLE || aligned_open(&output->table, env, columns, column_count);
+    if (output->writing == AS_TABLE) TRY(aligned_open(&output->table, env, columns, column_count));
+    return true;
 }
 
-static bool spell_batch(Output *output, Column *const *columns, size_t count) {
+static bool print_batch(Output *output, Column *const *columns, size_t count) {
     size_t padded = (count + BATCH_PADDING - 1) / BATCH_PADDING * BATCH_PADDING + BATCH_PADDING;
     arena_reset(output->env, &output->arena);
-    TRY(buffer_reserve(output->env, &output->spelled, output->width * padded * sizeof(Cell)));
-    Cell *room = (Cell *)output->spelled.data;
+    TRY(buffer_reserve(output->env, &output->printed, output->width * padded * sizeof(Cell)));
+    Cell *room = (Cell *)output->printed.data;
     for (size_t i = 0; i < output->width; i++) {
-        Column *column = columns[i];
-        output->text[i] = column->cells;
-        if (!column->is_number && !column->narrow) continue;
-        TRY(output->text[i] =
-                spell_column(output->env, &output->arena, column, count, output->columns[i].places, room));
-        room += padded;
+        Style style = output->columns[i].style;
+        TRY(output->text[i] = print_column(output->env, &output->arena, columns[i], count, style, room));
+        if (output->text[i] == room) room += padded;
     }
     return true;
 }
@@ -161,7 +158,7 @@ static bool spell_batch(Output *output, Column *const *columns, size_t count) {
 bool output_write(Output *output, Column *const *columns, size_t count) {
     if (!count) return true;
     if (output->writing == AS_HDF5) return hdf5_writer_add(output->hdf5, columns, count);
-    TRY(spell_batch(output, columns, count));
+    TRY(print_batch(output, columns, count));
     if (output->writing == AS_LINES) return delimited_write(&output->lines, output->text, count);
     if (output->writing == AS_TABLE) TRY(aligned_measure(&output->table, output->text, count));
     return records_append(&output->records, output->text, output->width, count);
@@ -178,7 +175,8 @@ bool output_seal(Output *output, uint64_t *size) {
 
 bool output_place(Output *output, const uint64_t *sizes) {
     if (output->writing == AS_HDF5) return hdf5_writer_place(output->hdf5, sizes);
-    return output->writing != AS_LINES || sink_place(&output->sink, sizes);
+    if (output->writing == AS_LINES) return sink_place(&output->sink, sizes);
+    return true;
 }
 
 static bool flush_line(Output *output) {
@@ -193,7 +191,8 @@ static bool deliver_row(Output *output) {
     for (size_t i = 0; i < output->width; i++)
         output->fields[i] = (mpjoin_bytes){cell_data(&output->row[i]), cell_size(output->row[i])};
     int status = output->spec.receive(output->spec.context, output->fields, output->width);
-    return !status || env_fail(output->env, "the function that receives the result returned %d", status);
+    if (status) return env_fail(output->env, "the function that receives the result returned %d", status);
+    return true;
 }
 
 static bool deliver_records(void *context, Page page) {
@@ -254,12 +253,14 @@ static bool deliver_to_stream(Output *output) {
     TRY(sink_release(&output->sink, output->spec.path ? output->device : STDOUT_FILENO));
     int device = output->device;
     output->device = -1;
-    return device < 0 || !close(device) || fail_to_write(output->env, name);
+    if (device >= 0 && close(device)) return fail_to_write(output->env, name);
+    return true;
 }
 
 static bool deliver(Output *output) {
     if (output->writing == AS_RECORDS) return deliver_to_caller(output);
-    return output->target.kind != TARGET_STREAM || deliver_to_stream(output);
+    if (output->target.kind == TARGET_STREAM) return deliver_to_stream(output);
+    return true;
 }
 
 bool output_publish(OutputSite *site, Output *const *outputs, size_t count) {

@@ -4,10 +4,12 @@
 #include "io/text/notation.h"
 
 #include "base/date.h"
+#include "io/kinds.h"
 
 typedef struct {
     Signs marks, orders;
     bool all_numbers, all_dates;
+    KindCounts kinds;
 } ColumnSigns;
 
 static void add_answer(Signs *signs, int answer) {
@@ -24,6 +26,7 @@ static void weigh_value(Cell value, ColumnSigns *signs) {
     bool month_first = is_open && date_parse(value, MPJOIN_DATES_MDY, &date) == DATE_OK;
     if (day_first != month_first) add_answer(&signs->orders, day_first ? MPJOIN_DATES_DMY : MPJOIN_DATES_MDY);
     signs->all_dates &= is_date(value);
+    kind_count(&signs->kinds, value);
 }
 
 static ColumnSigns weigh_column(const Sample *sample, size_t from, size_t column) {
@@ -55,8 +58,10 @@ bool notations_detect(Env *env, Table *table, const Sample *sample, size_t from)
     size_t count = table->columns.count;
     ColumnSigns *columns = env_alloc(env, count * sizeof *columns), all = {};
     TRY(columns && (table->notations = env_alloc(env, count * sizeof(Notation))));
+    TRY(table->kinds = env_alloc(env, count * sizeof(Type)));
     for (size_t i = 0; i < count; i++) {
         columns[i] = weigh_column(sample, from, i);
+        table->kinds[i] = kind_choose(columns[i].kinds);
         if (columns[i].all_numbers) add_all(&all.marks, &columns[i].marks);
         if (columns[i].all_dates) add_all(&all.orders, &columns[i].orders);
     }

@@ -3,5 +3,5 @@
 
 #include "io/text/layout.h"
 
-/* Sets the table's notations from the rows of its first file, from the sample's row `from` on. */
+/* Sets the table's notations and kinds from the rows of its first file, from the sample's row `from` on. */
 bool notations_detect(Env *env, Table *table, const Sample *sample, size_t from);

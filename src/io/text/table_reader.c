@@ -314,9 +314,9 @@ static bool reader_next(void *opaque, RowBatch *batch) {
     return true;
 }
 
-static bool reader_load(void *opaque, size_t column, Reading reading, Column *out) {
+static bool reader_load(void *opaque, size_t column, Type type, Column *out) {
     Reader *reader = opaque;
-    (void)reading;
+    (void)type;
     column_set_cells(out, false);
     uint32_t field = reader->layout.fields[column];
     if (field != NO_FIELD)

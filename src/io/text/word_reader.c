@@ -162,9 +162,9 @@ static bool reader_next(void *opaque, RowBatch *batch) {
     return true;
 }
 
-static bool reader_load(void *opaque, size_t column, Reading reading, Column *out) {
+static bool reader_load(void *opaque, size_t column, Type type, Column *out) {
     const Reader *reader = opaque;
-    (void)reading;
+    (void)type;
     column_set_cells(out, false);
     if (column + 1 < reader->cursor.table->columns.count)
         memcpy(out->cells, reader->groups, reader->count * sizeof(Cell));

@@ -131,13 +131,14 @@ static void approximate(const int64_t *values, double divisor, size_t count, dou
     }
 }
 
-static size_t pick_above(const double *values, const double *bars, bool one_bar, size_t count,
+static size_t pick_above(const double *values, const double *thresholds, bool one_threshold, size_t count,
                          uint32_t *rows) {
     uint32_t *end = rows;
     FOR_VECTORS (i, count) {
-        RealLanes bar = one_bar ? (RealLanes){} + *bars : (RealLanes)lanes_load(bars + i);
+        RealLanes threshold =
+            one_threshold ? (RealLanes){} + *thresholds : (RealLanes)lanes_load(thresholds + i);
         end = lanes_append_rows(
-            end, ~(Lanes)((RealLanes)lanes_load(values + i) <= bar) & lanes_live(count - i), i);
+            end, ~(Lanes)((RealLanes)lanes_load(values + i) <= threshold) & lanes_live(count - i), i);
     }
     return (size_t)(end - rows);
 }

@@ -122,7 +122,7 @@ static void guess_ids(const KeyIndex index, const uint64_t *hashes, size_t count
 /* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 
 /* Each pass is a short loop with no branch, so that many of its cache misses are under way at once. */
-static void glance(const KeyIndex *shared, Probe *probe, size_t count, uint32_t *ids) {
+static void probe_first_bucket(const KeyIndex *shared, Probe *probe, size_t count, uint32_t *ids) {
     const KeyIndex index = *shared;
     uint64_t differences[BATCH_ROWS];
     hash_keys(probe, index.key_count, count);
@@ -258,4 +258,4 @@ static bool shortcut(const uint32_t *table, int64_t low, uint64_t span, const in
     return all == NO_ROW;
 }
 
-const ProbeKernels KERNEL_TABLE(probe_kernels) = {glance, search, build, shortcut};
+const ProbeKernels KERNEL_TABLE(probe_kernels) = {probe_first_bucket, search, build, shortcut};

@@ -2,7 +2,7 @@
  *
  * A rank knows a row's line only within its block. So a row has a position: its file, and its block's start
  * plus that line. Positions sort as the rows do, and turn into lines once the blocks before have been
- * counted. The ledger is alike on all ranks, and checkpoints store it.
+ * counted. The progress is alike on all ranks, and checkpoints store it.
  */
 #pragma once
 
@@ -20,30 +20,30 @@ typedef struct {
     uint64_t position, lines_before;
 } Mark;
 
-typedef struct Ledger {
+typedef struct ScanProgress {
     const Table *table;
     unsigned file_shift;
     FileProgress *files;
     Buffer marks;  /* one for each block */
     Spool rejects; /* this rank's: records of the position, the reason and the row */
-} Ledger;
+} ScanProgress;
 
 enum { REJECT_WIDTH = 3 };
 
-bool ledger_open(Ledger *ledger, Store *store, const Table *table);
+bool progress_open(ScanProgress *progress, Store *store, const Table *table);
 
-static inline uint64_t ledger_position(const Ledger *ledger, size_t file, uint64_t place) {
-    return (uint64_t)file << ledger->file_shift | place;
+static inline uint64_t progress_position(const ScanProgress *progress, size_t file, uint64_t place) {
+    return (uint64_t)file << progress->file_shift | place;
 }
 
-static inline const char *ledger_path(const Ledger *ledger, uint64_t position) {
-    return ledger->table->files[position >> ledger->file_shift].path;
+static inline const char *progress_path(const ScanProgress *progress, uint64_t position) {
+    return progress->table->files[position >> progress->file_shift].path;
 }
 
 /* Call it for each block, when all of its file before it has been counted. */
-bool ledger_mark(Ledger *ledger, Env *env, Block block);
+bool progress_mark(ScanProgress *progress, Env *env, Block block);
 
 /* From 1. */
-uint64_t ledger_line(const Ledger *ledger, uint64_t position);
+uint64_t progress_line(const ScanProgress *progress, uint64_t position);
 /* "path:12" or "path: row 12"; NULL on failure. */
-const char *ledger_place(const Ledger *ledger, Env *env, uint64_t position);
+const char *progress_place(const ScanProgress *progress, Env *env, uint64_t position);

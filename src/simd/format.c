@@ -1,10 +1,10 @@
 /* Gives the kernel the columns that it may be able to spell. */
-#include "simd/spell.h"
+#include "simd/format.h"
 
-const Cell *spell_column(Env *env, Arena *arena, Column *column, size_t count, int places, Cell *text) {
+const Cell *format_column(Env *env, Arena *arena, Column *column, size_t count, int places, Cell *text) {
     bool is_shortest = !column->is_number || places == DECIMAL_SHORTEST || (!places && !column->scale);
     if (column->narrow && is_shortest &&
-        spell_kernels(env)->numbers(column->ints, count, column->scale, text))
+        format_kernels(env)->numbers(column->ints, count, column->scale, text))
         return text;
     return column_text(env, arena, column, count, places, text);
 }

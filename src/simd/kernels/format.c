@@ -1,5 +1,5 @@
 /* Spells one number per lane. Divisions are multiplications, on several parts of a lane at once. */
-#include "simd/spell.h"
+#include "simd/format.h"
 
 #include "base/digits.h"
 #include "simd/lanes.h"
@@ -31,12 +31,12 @@ ALWAYS_INLINE Lanes digit_count(Lanes values, uint64_t most) {
     return count;
 }
 
-ALWAYS_INLINE CellLanes spell_small(Lanes values) {
+ALWAYS_INLINE CellLanes format_small(Lanes values) {
     Lanes size = digit_count(values, EIGHT_DIGITS - 1);
     return (CellLanes){eight_digits(values) >> (64 - 8 * size), size << CELL_TAG_SHIFT};
 }
 
-ALWAYS_INLINE CellLanes spell_large(Lanes values) {
+ALWAYS_INLINE CellLanes format_large(Lanes values) {
     Lanes upper = times(values, 1441151881) >> 57, last = eight_digits(values - times(upper, EIGHT_DIGITS));
     Lanes size = digit_count(values, UINT32_MAX), is_short = lanes_less(size, lanes_of(9));
     /* The masks keep the shifts defined in the lanes that are not selected. */
@@ -47,7 +47,7 @@ ALWAYS_INLINE CellLanes spell_large(Lanes values) {
 }
 
 /* For mantissas below 10^8, and a scale of 1 to 7. */
-ALWAYS_INLINE CellLanes spell_decimals(Lanes mantissas, unsigned scale) {
+ALWAYS_INLINE CellLanes format_decimals(Lanes mantissas, unsigned scale) {
     Lanes digits = eight_digits(mantissas), size = digit_count(mantissas, EIGHT_DIGITS - 1);
     Lanes whole_size = lanes_select(lanes_less(lanes_of(scale), size), size - scale, lanes_of(1));
     Lanes whole = digits << 8 * scale >> (64 - 8 * whole_size);
@@ -70,11 +70,11 @@ static bool numbers(const int64_t *values, size_t count, unsigned scale, Cell *t
     for (size_t row = 0; row < count; row += LANES) {
         Lanes lanes = lanes_load(values + row);
         if (scale)
-            lanes_store_cells(text + row, spell_decimals(lanes, scale));
+            lanes_store_cells(text + row, format_decimals(lanes, scale));
         else
-            lanes_store_cells(text + row, all < EIGHT_DIGITS ? spell_small(lanes) : spell_large(lanes));
+            lanes_store_cells(text + row, all < EIGHT_DIGITS ? format_small(lanes) : format_large(lanes));
     }
     return true;
 }
 
-const SpellKernels KERNEL_TABLE(spell_kernels) = {numbers};
+const FormatKernels KERNEL_TABLE(format_kernels) = {numbers};

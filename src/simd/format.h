@@ -5,11 +5,11 @@
 #include "simd/isa.h"
 
 /* As column_text(), with vectors for the usual numbers. `text` is padded like a Column's cells. */
-const Cell *spell_column(Env *env, Arena *arena, Column *column, size_t count, int places, Cell *text);
+const Cell *format_column(Env *env, Arena *arena, Column *column, size_t count, int places, Cell *text);
 
 typedef struct {
     /* In their shortest form. Returns false, with `text` undefined, if it leaves them to other code. */
     bool (*numbers)(const int64_t *mantissas, size_t count, unsigned scale, Cell *text);
-} SpellKernels;
+} FormatKernels;
 
-DECLARE_KERNELS(SpellKernels, spell_kernels)
+DECLARE_KERNELS(FormatKernels, format_kernels)

@@ -1,0 +1,234 @@
+#include "simd/convert.h"
+
+#include <assert.h>
+#include <float.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "simd/compute.h"
+#include "simd/format.h"
+
+/* ---- Numbers to floats ---- */
+
+/* Below 2^51 an integer becomes a double by two additions, which every vector unit has. */
+static void divide_small(const int64_t *values, double divisor, size_t count, Real *out) {
+    const double offset = 0x1.8p52;
+    for (size_t row = 0; row < count; row++) {
+        double value = real_from_bits((uint64_t)values[row] + real_bits(offset)) - offset;
+        out[row] = value / divisor;
+    }
+}
+
+void numbers_to_floats(const Env *env, const Column *in, size_t count, Column *out) {
+    (void)env;
+    assert(!in->is_float && in != out);
+    if (in->narrow && in->bits <= DBL_MANT_DIG - 2) {
+        divide_small(in->ints, (double)powers_of_ten[in->scale], count, out->reals);
+        for (size_t row = 0; in->has_missing && row < count; row++)
+            if (in->ints[row] == MISSING_INT) out->reals[row] = NAN;
+    } else {
+        for (size_t row = 0; row < count; row++)
+            out->reals[row] = real_from_decimal(column_number(in, row));
+    }
+    column_set_floats(out);
+}
+
+/* ---- Parsing ---- */
+
+static bool is_word(Cell text, const char *word) {
+    return cell_size(text) == strlen(word) && !strncasecmp(cell_data(&text), word, cell_size(text));
+}
+
+static void note_unread(Cell text, size_t row, Undecoded *bad) {
+    if (!cell_is_missing_word(text)) bad->rows[bad->count++] = (uint32_t)row;
+}
+
+static int64_t parse_boolean(Cell text) {
+    static const char *const words[] = {"0", "1", "false", "true", "f", "t", "no", "yes"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (is_word(text, words[i])) return (int64_t)(i % 2);
+    return MISSING_INT;
+}
+
+static void parse_booleans(const Cell *text, size_t count, Column *out, Undecoded *bad) {
+    bool has_missing = false;
+    for (size_t row = 0; row < count; row++) {
+        out->ints[row] = parse_boolean(text[row]);
+        if (out->ints[row] != MISSING_INT) continue;
+        has_missing = true;
+        note_unread(text[row], row, bad);
+    }
+    column_set_ints(out, 0, 1, has_missing);
+}
+
+/* NaN if it is none. */
+static double parse_infinity(Cell text) {
+    const char *bytes = cell_data(&text);
+    size_t sign_size = cell_size(text) && (*bytes == '-' || *bytes == '+');
+    Cell word = cell_of(bytes + sign_size, cell_size(text) - sign_size);
+    if (!is_word(word, "inf") && !is_word(word, "infinity")) return NAN;
+    return *bytes == '-' ? -INFINITY : INFINITY;
+}
+
+static bool parse_floats(Env *env, Arena *arena, const Cell *text, size_t count, DecimalMark mark,
+                         Column *out, Undecoded *bad) {
+    ColumnRoom room;
+    Column numbers = COLUMN_IN(room);
+    TRY(decode_numbers(env, arena, text, count, mark, &numbers, bad));
+    numbers_to_floats(env, &numbers, count, out);
+    size_t kept = 0;
+    for (size_t i = 0; i < bad->count; i++) {
+        uint32_t row = bad->rows[i];
+        out->reals[row] = parse_infinity(text[row]);
+        if (isnan(out->reals[row])) bad->rows[kept++] = row;
+    }
+    bad->count = kept;
+    return true;
+}
+
+/* Each of these scales has a loop of its own, in which the division is by a constant. False on overflow. */
+ALWAYS_INLINE bool join_narrow(const DayAndTime *parts, size_t count, unsigned scale, int64_t per_second,
+                               Column *out) {
+    bool overflows = false;
+    for (size_t row = 0; row < count; row++) {
+        int64_t value = MISSING_INT, time = parts[row].nanoseconds / (NANOSECONDS_PER_SECOND / per_second);
+        if (parts[row].days != MISSING_INT) {
+            overflows |= __builtin_mul_overflow(parts[row].days, SECONDS_PER_DAY * per_second, &value);
+            overflows |= __builtin_add_overflow(value, time, &value);
+        }
+        out->ints[row] = value;
+    }
+    column_measure(out, count, scale);
+    return !overflows;
+}
+
+/* On the least of the scales 0, 3, 6 and 9 that loses nothing. A missing row has MISSING_INT days. */
+static bool join_timestamps(Env *env, Arena *arena, const DayAndTime *parts, size_t count, Column *out) {
+    bool has_fraction = false, has_microseconds = false, has_nanoseconds = false;
+    for (size_t row = 0; row < count; row++) {
+        uint32_t fraction = (uint32_t)(parts[row].nanoseconds % NANOSECONDS_PER_SECOND);
+        has_fraction |= fraction != 0;
+        has_microseconds |= fraction % 1000000 != 0;
+        has_nanoseconds |= fraction % 1000 != 0;
+    }
+    bool fits = has_nanoseconds    ? join_narrow(parts, count, 9, NANOSECONDS_PER_SECOND, out)
+                : has_microseconds ? join_narrow(parts, count, 6, 1000000, out)
+                : has_fraction     ? join_narrow(parts, count, 3, 1000, out)
+                                   : join_narrow(parts, count, 0, 1, out);
+    if (fits) return true;
+    for (size_t row = 0; row < count; row++)
+        TRY(timestamp_join(env, arena, parts[row], &out->cells[row]));
+    column_set_cells(out, true);
+    return true;
+}
+
+static bool parse_timestamps(Env *env, Arena *arena, const Cell *text, size_t count, mpjoin_date_order order,
+                             Column *out, Undecoded *bad) {
+    DayAndTime parts[BATCH_ROWS];
+    for (size_t row = 0; row < count; row++) {
+        if (LIKELY(timestamp_parse(text[row], order, &parts[row]) == DATE_OK)) continue;
+        parts[row] = (DayAndTime){MISSING_INT, 0};
+        note_unread(text[row], row, bad);
+    }
+    return join_timestamps(env, arena, parts, count, out);
+}
+
+bool parse_column(Env *env, Arena *arena, const Cell *text, size_t count, Type type, Notation notation,
+                  Column *out, Undecoded *bad) {
+    bad->count = 0;
+    switch (type) {
+    case TYPE_BOOLEAN: parse_booleans(text, count, out, bad); return true;
+    case TYPE_DATE: decode_dates(env, text, count, notation.dates, out, bad); return true;
+    case TYPE_TIMESTAMP: return parse_timestamps(env, arena, text, count, notation.dates, out, bad);
+    case TYPE_FLOAT: return parse_floats(env, arena, text, count, notation.mark, out, bad);
+    case TYPE_SINGLE:
+        TRY(parse_floats(env, arena, text, count, notation.mark, out, bad));
+        for (size_t row = 0; row < count; row++)
+            out->reals[row] = (float)out->reals[row];
+        return true;
+    default:
+        assert(type == TYPE_NUMBER);
+        return decode_numbers(env, arena, text, count, notation.mark, out, bad);
+    }
+}
+
+/* ---- Printing ---- */
+
+/* Keeps the bytes that were written at `*at`, and moves past them if the cell borrows them. */
+static void keep_text(Cell *text, char **at, size_t size) {
+    cell_store(text, *at, size);
+    if (size > CELL_INLINE) *at += size;
+}
+
+RealDigits style_digits(Style style) {
+    if (style.type == TYPE_SINGLE) return DIGITS_OF_SINGLE;
+    if (style.type == TYPE_HALF) return DIGITS_OF_HALF;
+    return style.is_computed ? DIGITS_FIFTEEN : DIGITS_OF_DOUBLE;
+}
+
+static bool print_floats(Env *env, Arena *arena, const Real *values, size_t count, Style style, Cell *text) {
+    enum { LONGEST = sizeof "-0.0000012345678901234567" };
+    RealDigits digits = style_digits(style);
+    char *at = arena_alloc(env, arena, count * LONGEST + REAL_TEXT_ROOM);
+    TRY(at);
+    for (size_t row = 0; row < count; row++) {
+        double value = style.type == TYPE_SINGLE ? (float)values[row] : values[row];
+        if (isnan(value)) {
+            text[row] = (Cell){};
+        } else if (style.places == DECIMAL_SHORTEST || isinf(value)) {
+            keep_text(&text[row], &at, real_print(value, digits, at));
+        } else {
+            Cell number;
+            TRY(real_to_decimal(env, arena, value, digits, &number));
+            TRY(decimal_to_text(env, arena, number, style.places, &text[row]));
+        }
+    }
+    return true;
+}
+
+static void print_booleans(const Column *column, size_t count, bool as_words, Cell *text) {
+    Cell no = as_words ? cell_of("false", 5) : cell_of("0", 1);
+    Cell yes = as_words ? cell_of("true", 4) : cell_of("1", 1);
+    for (size_t row = 0; row < count; row++)
+        text[row] = column->ints[row] == MISSING_INT ? (Cell){} : column->ints[row] ? yes : no;
+}
+
+static size_t print_time(Cell value, Type type, char *out) {
+    if (type == TYPE_TIMESTAMP) return timestamp_print(timestamp_split(value), out);
+    return seconds_print(value, out);
+}
+
+static bool print_times(Env *env, Arena *arena, const Column *column, size_t count, Type type, Cell *text) {
+    char *at = arena_alloc(env, arena, count * TIME_TEXT_ROOM);
+    TRY(at);
+    for (size_t row = 0; row < count; row++) {
+        Cell value = column_number(column, row);
+        keep_text(&text[row], &at, cell_is_empty(value) ? 0 : print_time(value, type, at));
+    }
+    return true;
+}
+
+const Cell *print_column(Env *env, Arena *arena, Column *column, size_t count, Style style, Cell *text) {
+    if (column->is_float) return print_floats(env, arena, column->reals, count, style, text) ? text : nullptr;
+    if (style.type == TYPE_TEXT && !column->narrow) {
+        for (size_t row = 0; row < count; row++)
+            text[row] = text_bytes(column->cells[row]);
+        return text;
+    }
+    if (!column->is_number) return format_column(env, arena, column, count, DECIMAL_SHORTEST, text);
+    switch (style.type) {
+    case TYPE_BOOLEAN:
+        assert(column->narrow);
+        print_booleans(column, count, style.is_computed, text);
+        return text;
+    case TYPE_DATE:
+    case TYPE_MONTH:
+        assert(column->narrow);
+        compute_kernels(env)->date_text(column->ints, style.type == TYPE_MONTH, count, text);
+        return text;
+    case TYPE_TIMESTAMP:
+    case TYPE_INTERVAL: return print_times(env, arena, column, count, style.type, text) ? text : nullptr;
+    default: return format_column(env, arena, column, count, style.places, text);
+    }
+}

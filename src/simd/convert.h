@@ -1,0 +1,28 @@
+/* Columns between text and the other types. `in` and `out` are different columns. */
+#pragma once
+
+#include "base/notation.h"
+#include "base/type.h"
+#include "simd/decode.h"
+
+/* Reads bytes as a boolean, a number, a float, a date or a timestamp. Missing words give NULL. So do the rows
+ * that spell no such value, which are listed in `bad`. */
+bool parse_column(Env *env, Arena *arena, const Cell *text, size_t count, Type type, Notation notation,
+                  Column *out, Undecoded *bad);
+
+/* How values are printed. */
+typedef struct {
+    Type type;
+    int places;       /* of numbers and floats: see decimal_to_text() */
+    bool is_computed; /* a float then has 15 digits, and a boolean is true or false; else 1 or 0 */
+} Style;
+
+/* The digits with which a float is printed. */
+RealDigits style_digits(Style style);
+
+/* The bytes of each value, which are empty for NULL: in `text`, or in the column itself. `text` is padded
+ * like a Column's cells. NULL on failure. */
+const Cell *print_column(Env *env, Arena *arena, Column *column, size_t count, Style style, Cell *text);
+
+/* Each exact number as the nearest double. */
+void numbers_to_floats(const Env *env, const Column *in, size_t count, Column *out);
