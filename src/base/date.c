@@ -89,15 +89,23 @@ static bool only_time_follows(Input input) {
     return true;
 }
 
-/* ctime puts the time before the year: Jan 31 10:00:00 2024. `hour` was taken for the year, and becomes it.
- */
-static void take_late_year(Input *input, Part *hour) {
-    if (hour->digits > 2 || input->end - input->at < 8 || *input->at != ':' || input->end[-5] != ' ') return;
+/* ctime puts the time before the year: Jan 31 10:00:00 2024. If the third part is such an hour, this replaces
+ * it with the year, and cuts the year off the input. */
+static bool take_late_year(Input *input, Part *third) {
+    if (third->digits > 2 || input->end - input->at < 8 || *input->at != ':' || input->end[-5] != ' ')
+        return false;
     Input rest = {input->end - 4, input->end};
     Part year;
-    if (!take_part(&rest, &year) || year.digits != 4) return;
-    *hour = year;
+    if (!take_part(&rest, &year) || year.digits != 4) return false;
+    *third = year;
     input->end -= 5;
+    return true;
+}
+
+/* The time begins after the comma, blank, T or colon at `separator`. */
+static TimeSpan time_after(const char *start, const char *separator, const char *end) {
+    if (separator == end) return (TimeSpan){};
+    return (TimeSpan){(size_t)(separator + 1 - start), (size_t)(end - separator - 1)};
 }
 
 static DateSyntax make_date(int year, int month, int day, int64_t *date) {
@@ -133,17 +141,18 @@ static DateSyntax arrange(const Part *parts, const char *gaps, mpjoin_date_order
     return make_in_order(c.value, a.value, b.value, order, date);
 }
 
-DateSyntax date_parse_start(Cell text, mpjoin_date_order order, int64_t *date, size_t *rest) {
+DateSyntax date_parse_start(Cell text, mpjoin_date_order order, int64_t *date, TimeSpan *time) {
     char narrow[128];
     text = cell_fold_width(text, narrow, sizeof narrow);
-    Input input = {cell_data(&text), cell_data(&text) + cell_size(text)};
+    const char *start = cell_data(&text);
+    Input input = {start, start + cell_size(text)};
     Part parts[3];
     char gaps[2];
     skip_weekday(&input);
     if (!take_part(&input, &parts[0])) return DATE_INVALID;
     if (parts[0].digits == 8) {
         int value = parts[0].value;
-        *rest = (size_t)(input.end - input.at);
+        *time = time_after(start, input.at, input.end);
         if (!only_time_follows(input)) return DATE_INVALID;
         return make_date(value / 10000, value / 100 % 100, value % 100, date);
     }
@@ -151,15 +160,16 @@ DateSyntax date_parse_start(Cell text, mpjoin_date_order order, int64_t *date, s
         gaps[i] = take_gap(&input);
         if (!take_part(&input, &parts[i + 1])) return DATE_INVALID;
     }
-    if (!parts[0].digits) take_late_year(&input, &parts[2]);
+    const char *before_third = input.at - parts[2].digits - 1;
+    bool has_late_year = !parts[0].digits && take_late_year(&input, &parts[2]);
     (void)(take(&input, "日") || take(&input, "일") || (gaps[0] == '.' && take(&input, ".")));
-    *rest = (size_t)(input.end - input.at);
+    *time = time_after(start, has_late_year ? before_third : input.at, input.end);
     return only_time_follows(input) ? arrange(parts, gaps, order, date) : DATE_INVALID;
 }
 
 DateSyntax date_parse(Cell text, mpjoin_date_order order, int64_t *date) {
-    size_t rest;
-    return date_parse_start(text, order, date, &rest);
+    TimeSpan time;
+    return date_parse_start(text, order, date, &time);
 }
 
 bool is_date(Cell text) {

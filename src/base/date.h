@@ -15,8 +15,14 @@ typedef enum {
 /* Reads 20170710, 2017-07-10, 2017/7/10, 10.07.2017, 10 Jul 2017, July 10, 2017 and the like, and 10/7/2017
  * in the given order. A weekday may come first and a time may follow; both are dropped. */
 DateSyntax date_parse(Cell text, mpjoin_date_order order, int64_t *date);
-/* The same. `rest` is the number of bytes after the date, in the text as cell_fold_width() gives it. */
-DateSyntax date_parse_start(Cell text, mpjoin_date_order order, int64_t *date, size_t *rest);
+
+/* Where the time stands in a text as cell_fold_width() gives it. The size is 0 if there is no time. */
+typedef struct {
+    size_t offset, size;
+} TimeSpan;
+
+/* As date_parse(), and finds the time. */
+DateSyntax date_parse_start(Cell text, mpjoin_date_order order, int64_t *date, TimeSpan *time);
 
 /* Whether it is a date in any order. */
 bool is_date(Cell text);

@@ -103,6 +103,31 @@ double real_from_decimal(Cell number) {
     return copysign((double)(high | (low != 0)) * unit, (double)mantissa);
 }
 
+/* ---- Floats of 16 bits ---- */
+
+enum { HALF_PRECISION = 11, HALF_LEAST_EXPONENT = -24, HALF_MAX = 65504 };
+
+double real_round_to_half(double value) {
+    if (!isfinite(value) || value == 0) return value;
+    int last_bit = ilogb(value) - (HALF_PRECISION - 1);
+    if (last_bit < HALF_LEAST_EXPONENT) last_bit = HALF_LEAST_EXPONENT;
+    double rounded = ldexp(nearbyint(ldexp(value, -last_bit)), last_bit);
+    return fabs(rounded) > HALF_MAX ? copysign(INFINITY, value) : rounded;
+}
+
+uint16_t real_half_bits(double half) {
+    enum { SIGN = 0x8000, INFINITE = 0x7c00, NOT_A_NUMBER = 0x7e00, HIDDEN = 1 << (HALF_PRECISION - 1) };
+    if (isnan(half)) return NOT_A_NUMBER;
+    unsigned sign = signbit(half) ? SIGN : 0;
+    if (isinf(half)) return (uint16_t)(sign | INFINITE);
+    /* Each halving raises the exponent field by one, and the hidden bit adds the last one. */
+    uint64_t units = (uint64_t)ldexp(fabs(half), -HALF_LEAST_EXPONENT);
+    unsigned exponent = 0;
+    for (; units >= 2 * (uint64_t)HIDDEN; units /= 2)
+        exponent++;
+    return (uint16_t)(sign | (exponent * HIDDEN + units));
+}
+
 /* ---- Floats to decimals ---- */
 
 /* A positive number: significand * 2^exponent, or significand * 10^exponent. */
@@ -186,7 +211,6 @@ ALWAYS_INLINE void drop_zeros(Scientific *decimal, uint64_t power, int zeros) {
 
 /* Of a finite value other than zero. The significand does not end in zero. */
 static Scientific find_digits(double value, RealDigits digits) {
-    enum { HALF_PRECISION = 11, HALF_LEAST_EXPONENT = -24 };
     Scientific binary = split_binary(value), decimal;
     switch (digits) {
     case DIGITS_OF_DOUBLE: decimal = shortest(binary, DBL_MANT_DIG, LEAST_EXPONENT); break;

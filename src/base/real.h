@@ -28,6 +28,10 @@ static inline double real_of(Cell cell) {
 /* The nearest double to an exact number, with ties to even; NaN for NULL. */
 double real_from_decimal(Cell number);
 
+/* The nearest value that a float of 16 bits holds, and the bits of such a value. */
+double real_round_to_half(double value);
+uint16_t real_half_bits(double half);
+
 /* Which decimal stands for a float. */
 typedef enum {
     DIGITS_OF_DOUBLE, /* the shortest that gives the double back */

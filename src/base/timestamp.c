@@ -120,15 +120,10 @@ size_t timestamp_print(DayAndTime parts, char out[TIME_TEXT_ROOM]) {
 }
 
 /* Writes "3 days " with its blank, or nothing for 0. */
-static char *put_count(char *at, int64_t count, const char *unit) {
-    enum { ROOM = sizeof "-9223372036854775808 months " };
+static char *put_days(char *at, int64_t count) {
+    enum { ROOM = sizeof "-9223372036854775808 days " };
     if (!count) return at;
-    return at + snprintf(at, ROOM, "%" PRId64 " %s%s ", count, unit, magnitude_of(count) == 1 ? "" : "s");
-}
-
-size_t months_print(int64_t months, char out[TIME_TEXT_ROOM]) {
-    if (!months) return (size_t)(put_time(out, 0) - out);
-    return (size_t)(put_count(put_count(out, months / 12, "year"), months % 12, "month") - 1 - out);
+    return at + snprintf(at, ROOM, "%" PRId64 " day%s ", count, magnitude_of(count) == 1 ? "" : "s");
 }
 
 size_t seconds_print(Cell seconds, char out[TIME_TEXT_ROOM]) {
@@ -136,7 +131,7 @@ size_t seconds_print(Cell seconds, char out[TIME_TEXT_ROOM]) {
     bool is_negative = parts.days < 0; /* and then both parts are shown so */
     if (is_negative && parts.nanoseconds)
         parts = (DayAndTime){parts.days + 1, NANOSECONDS_PER_DAY - parts.nanoseconds};
-    char *at = put_count(out, parts.days, "day");
+    char *at = put_days(out, parts.days);
     if (parts.days && !parts.nanoseconds) return (size_t)(at - 1 - out);
     if (is_negative) *at++ = '-';
     return (size_t)(put_time(at, parts.nanoseconds) - out);

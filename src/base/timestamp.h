@@ -29,8 +29,7 @@ enum { NANOSECONDS_PER_SECOND = 1000000000, TIME_TEXT_ROOM = 64 };
 /* For mantissa / 10^scale seconds, with a scale of at most DECIMAL_INT_DIGITS. Further places are dropped. */
 DayAndTime timestamp_split_scaled(int64_t mantissa, unsigned scale);
 
-/* These return the size, and may touch all of the room: "2024-02-29 10:00:00.5", "1 year 2 months" and
- * "3 days 04:05:06". No value is NULL. */
+/* These return the size, and may touch all of the room: "2024-02-29 10:00:00.5" and "3 days 04:05:06". No
+ * value is NULL. */
 size_t timestamp_print(DayAndTime parts, char out[TIME_TEXT_ROOM]);
-size_t months_print(int64_t months, char out[TIME_TEXT_ROOM]);
 size_t seconds_print(Cell seconds, char out[TIME_TEXT_ROOM]);

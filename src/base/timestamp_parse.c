@@ -154,12 +154,12 @@ DateSyntax timestamp_parse(Cell text, mpjoin_date_order order, DayAndTime *parts
     char narrow[128];
     text = cell_fold_width(text, narrow, sizeof narrow);
     int64_t date, nanoseconds = 0;
-    size_t rest;
-    DateSyntax syntax = date_parse_start(text, order, &date, &rest);
+    TimeSpan span;
+    DateSyntax syntax = date_parse_start(text, order, &date, &span);
     if (syntax != DATE_OK) return syntax;
-    if (rest) {
-        const char *end = cell_data(&text) + cell_size(text);
-        Input time = {end - rest + 1, end}; /* past the comma, blank, T or colon */
+    if (span.size) {
+        const char *begin = cell_data(&text) + span.offset;
+        Input time = {begin, begin + span.size};
         skip_blanks(&time);
         if (!read_time(time, &nanoseconds)) return DATE_INVALID;
     }

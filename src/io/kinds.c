@@ -9,11 +9,11 @@ void kind_count(KindCounts *counts, Cell field) {
     counts->values++;
     counts->numbers += is_number(field);
     int64_t date;
-    size_t time_size;
-    DateSyntax syntax = date_parse_start(field, MPJOIN_DATES_DMY, &date, &time_size);
+    TimeSpan time;
+    DateSyntax syntax = date_parse_start(field, MPJOIN_DATES_DMY, &date, &time);
     if (syntax != DATE_OK && syntax != DATE_OTHER_ORDER) return;
     counts->dates++;
-    counts->times += time_size > 0;
+    counts->times += time.size > 0;
 }
 
 /* Numbers come first, since 20240305 is both. */

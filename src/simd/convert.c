@@ -143,9 +143,10 @@ bool parse_column(Env *env, Arena *arena, const Cell *text, size_t count, Type t
     case TYPE_TIMESTAMP: return parse_timestamps(env, arena, text, count, notation.dates, out, bad);
     case TYPE_FLOAT: return parse_floats(env, arena, text, count, notation.mark, out, bad);
     case TYPE_SINGLE:
+    case TYPE_HALF:
         TRY(parse_floats(env, arena, text, count, notation.mark, out, bad));
         for (size_t row = 0; row < count; row++)
-            out->reals[row] = (float)out->reals[row];
+            out->reals[row] = round_to_type(out->reals[row], type);
         return true;
     default:
         assert(type == TYPE_NUMBER);
@@ -173,7 +174,7 @@ static bool print_floats(Env *env, Arena *arena, const Real *values, size_t coun
     char *at = arena_alloc(env, arena, count * LONGEST + REAL_TEXT_ROOM);
     TRY(at);
     for (size_t row = 0; row < count; row++) {
-        double value = style.type == TYPE_SINGLE ? (float)values[row] : values[row];
+        double value = round_to_type(values[row], style.type);
         if (isnan(value)) {
             text[row] = (Cell){};
         } else if (style.places == DECIMAL_SHORTEST || isinf(value)) {

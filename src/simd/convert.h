@@ -24,5 +24,11 @@ RealDigits style_digits(Style style);
  * like a Column's cells. NULL on failure. */
 const Cell *print_column(Env *env, Arena *arena, Column *column, size_t count, Style style, Cell *text);
 
+/* The nearest value that a type of floats holds. */
+static inline double round_to_type(double value, Type type) {
+    if (type == TYPE_HALF) return real_round_to_half(value);
+    return type == TYPE_SINGLE ? (float)value : value;
+}
+
 /* Each exact number as the nearest double. */
 void numbers_to_floats(const Env *env, const Column *in, size_t count, Column *out);

@@ -73,11 +73,16 @@ static bool is_numeric(const Aligned *table, size_t column) {
     return type == TYPE_FIELD ? !table->extents[column].has_text : type_is_numeric(type);
 }
 
+/* A ranked text, boolean or time has no bars, even if it prints as digits. */
+static bool may_have_bars(const OutputColumn *column) {
+    return column->ranked && (column->style.type == TYPE_FIELD || type_is_numeric(column->style.type));
+}
+
 static bool measure_cell(Aligned *table, size_t column, Cell cell) {
     Extent *extent = &table->extents[column];
     extent->width = max_size(extent->width, padded_width(cell));
     bool is_undecided = table->columns[column].style.type == TYPE_FIELD && !extent->has_text;
-    if (!table->columns[column].ranked && !is_undecided) return true;
+    if (!may_have_bars(&table->columns[column]) && !is_undecided) return true;
     bool is_number;
     double value;
     TRY(read_number(table, cell, &is_number, &value));
@@ -148,7 +153,7 @@ static bool print_line(Aligned *table, const Cell *row, Buffer *out) {
     Line line = {table->env, out, 0};
     for (size_t column = 0; column < table->width; column++) {
         TRY(put_cell(table, &line, column, row ? row[column] : name_of(table, column)));
-        bool has_bars = table->columns[column].ranked && table->extents[column].largest; /* dates have none */
+        bool has_bars = may_have_bars(&table->columns[column]) && table->extents[column].largest;
         if (has_bars) TRY(put_bar(table, &line, column, row ? row[column] : (Cell){}));
     }
     return buffer_append(table->env, out, "\n", 1);
