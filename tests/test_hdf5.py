@@ -1,5 +1,6 @@
 """HDF5 in and out, with h5py as the independent writer and reader."""
 
+import functools
 import math
 import os
 import random
@@ -53,7 +54,9 @@ def test_floats_are_their_shortest_decimals(mpjoin, kind):
     values = np.concatenate([[0.1, 19.9, 3], rng.normal(size=2000) * 10.0 ** rng.integers(-4, 4, 2000)])
     values = values.astype(kind)
     store(v=values)
-    want = [np.format_float_positional(value, trim="-") for value in values]
+    scientific = functools.partial(np.format_float_scientific, trim="-", exp_digits=1)
+    positional = functools.partial(np.format_float_positional, trim="-")
+    want = [scientific(v) if 0 < abs(float(str(v))) < 1e-6 else positional(v) for v in values]
     assert mpjoin("convert t.h5").out.split() == want
 
 
@@ -287,8 +290,8 @@ def test_format_version_1_still_opens(mpjoin):
 
 def test_later_format_version_is_refused(mpjoin):
     with h5py.File("t.h5", "w") as f:
-        f["a"], f.attrs["mpjoin_format"] = [1], 2
-    assert "format version 2" in failure(mpjoin, "convert t.h5")
+        f["a"], f.attrs["mpjoin_format"] = [1], 3
+    assert "format version 3" in failure(mpjoin, "convert t.h5")
 
 
 # ---- Writing ----
@@ -362,7 +365,7 @@ def test_computed_columns_and_attributes(mpjoin):
     mpjoin("aggregate in.csv --by k --agg 'sum(v) as s, count(*) as n' --decimals 2 -o t.h5", ranks=3)
     with h5py.File("t.h5") as f:
         assert [list(f[name]) for name in ("k", "s", "exact/s", "n")] == [[b"NA"], [3.5], [b"3.50"], [2]]
-        assert f.attrs["mpjoin_format"] == 1 and b"--decimals 2" in f.attrs["mpjoin_command"]
+        assert f.attrs["mpjoin_format"] == 2 and b"--decimals 2" in f.attrs["mpjoin_command"]
     mpjoin("aggregate in.csv --by k --where 'v > 2' -o none.h5", ranks=3)
     with h5py.File("none.h5") as f:
         assert [(f[name].shape, f[name].dtype.kind) for name in f["/"]] == [((0,), "S"), ((0,), "i")]

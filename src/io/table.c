@@ -13,7 +13,7 @@ static const Format *const formats[] = {&text_table_format, &text_words_format, 
 
 static bool describe_files(Env *env, Table *table, const Mentions *mentions) {
     for (size_t i = 0; i < table->file_count; i++)
-        if (table->files[i].format == FILE_HDF5) return hdf5_describe(env, table);
+        if (table->files[i].format == FILE_HDF5) return hdf5_describe(env, table, mentions);
     return text_describe(env, table, mentions);
 }
 

@@ -103,13 +103,21 @@ static bool measure(Catalog *catalog, Field *field, Object object) {
     return is_sound;
 }
 
+static bool holds_exact_numbers(const Catalog *catalog, const Field *field, hid_t dataset) {
+    if (!field_is_float(field) || field_float_type(field) != TYPE_FLOAT || field->member >= 0) return false;
+    return catalog->version == FIRST_LAYOUT_VERSION || H5Aexists(dataset, EXACT_ATTRIBUTE) > 0;
+}
+
 static bool classify(Catalog *catalog, Field *field, hid_t dataset, hid_t type) {
     const char *obstacle = field_classify(field, type);
     if (obstacle) return unusable(catalog, field, obstacle);
+    field->is_exact = holds_exact_numbers(catalog, field, dataset);
     if (!is_checking(catalog)) return true;
     Packing packing;
     TRY(packing_read(catalog->env, &catalog->arena, catalog->handles, dataset, field, &packing));
-    catalog->is_packed |= packing_changes_values(&packing);
+    field->is_scaled = packing.is_scaled;
+    field->is_packed = packing_changes_values(&packing);
+    catalog->is_packed |= field->is_packed;
     return true;
 }
 
@@ -262,9 +270,11 @@ static bool check_version(Catalog *catalog, hid_t group) {
     if (H5Sget_simple_extent_npoints(hold(catalog->handles, H5Aget_space(attribute))) != 1 ||
         H5Aread(attribute, H5T_NATIVE_INT64, &version) < 0)
         return catalog_damaged(catalog);
-    if (version == LAYOUT_VERSION) return true;
-    return env_fail(catalog->env, "%s has format version %" PRId64 ", and this mpjoin reads version %d",
-                    catalog->path, version, LAYOUT_VERSION);
+    catalog->version = version;
+    if (version >= FIRST_LAYOUT_VERSION && version <= LAYOUT_VERSION) return true;
+    return env_fail(catalog->env,
+                    "%s has format version %" PRId64 ", and this mpjoin reads versions %d to %d",
+                    catalog->path, version, FIRST_LAYOUT_VERSION, LAYOUT_VERSION);
 }
 
 static bool is_result(hid_t group) {
@@ -295,9 +305,21 @@ static bool set_table(Catalog *catalog, const char *name) {
     return true;
 }
 
+/* A result's dataset may be named alone. Its group then says whether its floats stand for exact numbers. */
+static bool check_parent_version(Catalog *catalog) {
+    char *parent =
+        copy_text(catalog, catalog->table, (size_t)(strrchr(catalog->table, '/') + 1 - catalog->table));
+    Object group;
+    TRY(parent && catalog_inspect(catalog, parent, &group));
+    if (is_result(group.id)) TRY(check_version(catalog, group.id));
+    return true;
+}
+
 static bool list_table(Catalog *catalog, Object table) {
     catalog->width = catalog->field_list.size = 0;
-    return table.is_group ? list_group(catalog, table.id) : list_dataset(catalog, table);
+    catalog->version = 0;
+    if (table.is_group) return list_group(catalog, table.id);
+    return check_parent_version(catalog) && list_dataset(catalog, table);
 }
 
 static bool has_plain_column(const Catalog *catalog) {

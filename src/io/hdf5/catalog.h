@@ -19,6 +19,7 @@ typedef struct {
     HeapFile raw_file; /* the same, for reading without HDF5; zero until a slice needs it */
     const char *table; /* its path in the file */
     bool is_compound;
+    int64_t version; /* of the layout in layout.h, if mpjoin wrote the table; else 0 */
     Buffer field_list;
     Field *fields;
     size_t width;

@@ -3,12 +3,14 @@
 
 #include "io/hdf5/reader.h"
 #include "io/hdf5/schema.h"
+#include "io/hdf5/typing.h"
 
 typedef struct {
     Env *env;
     Table *table;
     Catalog catalog;
     StoredSchema schema;
+    SeenTypes *types;     /* by column */
     const Field **fields; /* by column, in the open file */
 } Survey;
 
@@ -42,13 +44,6 @@ static bool count_rows(const Catalog *catalog, uint64_t *rows) {
 
 /* ---- Columns ---- */
 
-static bool keep_problem(Env *env, Problem *kept, Problem problem) {
-    if (kept->message || !problem.message) return true;
-    kept->message = env_print(env, "%s", problem.message);
-    kept->hint = env_print(env, "%s", problem.hint);
-    return kept->message && kept->hint;
-}
-
 static bool note_absence(Survey *survey, StoredColumn *column, size_t file) {
     const Table *table = survey->table;
     if (column->problem.message || table->spec->dialect.missing_columns == MPJOIN_MISSING_COLUMNS_NULL)
@@ -71,8 +66,9 @@ static bool add_column(Survey *survey, const Field *field, size_t file) {
     TRY(column->name && names_add(env, &table->columns, column->name));
     table->has_names |= name_position(column->name) != survey->schema.count;
     table->unit_bytes += field->size + (field->twin ? field->twin->size : 0);
+    seen_types_add(&survey->types[survey->schema.count - 1], field);
     if (file) TRY(note_absence(survey, column, 0));
-    return keep_problem(env, &column->problem, field->problem);
+    return problem_keep(env, &column->problem, field->problem);
 }
 
 /* An array or a compound counts as a column, though an unusable one, only if it is as long as the others. */
@@ -88,9 +84,13 @@ static bool merge_columns(Survey *survey, size_t file) {
     for (size_t i = 0; i < survey->schema.count; i++) {
         const Field *field = survey->fields[i];
         StoredColumn *column = &survey->schema.columns[i];
-        if (field) is_known[field - catalog->fields] = true;
-        TRY(field ? keep_problem(survey->env, &column->problem, field->problem)
-                  : note_absence(survey, column, file));
+        if (!field) {
+            TRY(note_absence(survey, column, file));
+            continue;
+        }
+        is_known[field - catalog->fields] = true;
+        seen_types_add(&survey->types[i], field);
+        TRY(problem_keep(survey->env, &column->problem, field->problem));
     }
     for (size_t i = 0; i < catalog->width; i++)
         if (!is_known[i] && !is_stranger(&catalog->fields[i], rows))
@@ -121,14 +121,16 @@ static bool describe_file(Survey *survey, size_t index) {
     return merge_columns(survey, index);
 }
 
-static bool describe_files(Env *env, Table *table) {
+static bool describe_files(Env *env, Table *table, const Mentions *mentions) {
     Survey *survey = env_alloc(env, sizeof *survey);
     Buffer *backing = env_alloc(env, sizeof *backing);
     TRY(survey && backing);
     *survey = (Survey){.env = env, .table = table};
     survey->schema.columns = env_alloc(env, MAX_COLUMNS * sizeof(StoredColumn));
     survey->fields = (const Field **)env_alloc(env, MAX_COLUMNS * sizeof(Field *));
-    TRY(survey->schema.columns && survey->fields && catalog_init(&survey->catalog, env, backing));
+    survey->types = env_alloc(env, MAX_COLUMNS * sizeof(SeenTypes));
+    TRY(survey->schema.columns && survey->fields && survey->types &&
+        catalog_init(&survey->catalog, env, backing));
     table->unit_bytes = 0;
     for (size_t i = 0; i < table->file_count; i++)
         TRY(describe_file(survey, i));
@@ -137,16 +139,17 @@ static bool describe_files(Env *env, Table *table) {
     table->backing_count = backing->size / sizeof(TableFile);
     table->unit_bytes = max_size(1, table->unit_bytes);
     table->estimated_bytes = table->estimated_rows * table->unit_bytes;
-    return schema_pack(env, &survey->schema, table);
+    return schema_pack(env, &survey->schema, table) &&
+           hdf5_set_types(env, table, mentions, &survey->schema, survey->types);
 }
 
-bool hdf5_describe(Env *env, Table *table) {
+bool hdf5_describe(Env *env, Table *table, const Mentions *mentions) {
     if (table->words || table->spec->lines)
         return env_refuse(
             env, "%s is a table, not plain text (to count the words in a column, pass --text COLUMN)",
             table->files[0].path);
     table->format = &hdf5_format;
-    TRY(describe_files(env, table));
+    TRY(describe_files(env, table, mentions));
     for (size_t i = 0; !table->has_names && i < table->file_count; i++)
         if (table->files[i].extent) return hdf5_read_first_row(env, table, i);
     return true;

@@ -1,6 +1,8 @@
 /* Maps HDF5's types to the few forms in which values are read. */
 #include "io/hdf5/field.h"
 
+#include <assert.h>
+
 #include "io/table.h"
 
 enum { HALF_MANTISSA_BITS = 10 };
@@ -31,12 +33,26 @@ static const char *classify_string(Field *field, hid_t type) {
     return nullptr;
 }
 
+static bool has_member(hid_t enumeration, const char *name, uint8_t value) {
+    int index = H5Tget_member_index(enumeration, name);
+    uint8_t stored;
+    return index >= 0 && H5Tget_member_value(enumeration, (unsigned)index, &stored) >= 0 && stored == value;
+}
+
+/* PyTables stores a boolean as a bit field of one byte, and h5py as an enumeration. */
+static bool is_boolean(hid_t type) {
+    if (H5Tget_size(type) != 1) return false;
+    if (H5Tget_class(type) == H5T_BITFIELD) return true;
+    return H5Tget_class(type) == H5T_ENUM && H5Tget_nmembers(type) == 2 && has_member(type, "FALSE", 0) &&
+           has_member(type, "TRUE", 1);
+}
+
 static const char *classify(Field *field, hid_t type) {
     if (!field->size) return "damaged";
     switch (H5Tget_class(type)) {
     case H5T_INTEGER:
-    case H5T_ENUM: return classify_whole(field, H5Tget_sign(type) == H5T_SGN_2); /* h5py's booleans */
-    case H5T_BITFIELD: return classify_whole(field, false);                      /* PyTables' booleans */
+    case H5T_ENUM: return classify_whole(field, H5Tget_sign(type) == H5T_SGN_2);
+    case H5T_BITFIELD: return classify_whole(field, false);
     case H5T_FLOAT: return classify_float(field, type);
     case H5T_STRING: return classify_string(field, type);
     case H5T_ARRAY:
@@ -49,7 +65,21 @@ static const char *classify(Field *field, hid_t type) {
 const char *field_classify(Field *field, hid_t type) {
     field->storage = STORED_UNUSABLE;
     field->size = H5Tget_size(type);
+    field->is_boolean = is_boolean(type);
     return classify(field, type);
+}
+
+Type field_float_type(const Field *field) {
+    assert(field_is_float(field));
+    if (field->storage == STORED_HALF) return TYPE_HALF;
+    return field->size == sizeof(float) ? TYPE_SINGLE : TYPE_FLOAT;
+}
+
+Type field_type(const Field *field) {
+    if (!field_is_number(field) || (field->twin && !field->is_packed)) return TYPE_FIELD;
+    if (field->is_exact || field->is_scaled) return TYPE_NUMBER;
+    if (field_is_float(field)) return field_float_type(field);
+    return field->is_boolean ? TYPE_BOOLEAN : TYPE_NUMBER;
 }
 
 static hid_t whole_type(const Field *field, hid_t type) {
@@ -71,6 +101,13 @@ hid_t field_memory_type(const Field *field, hid_t type) {
     if (field_is_float(field))
         return H5Tcopy(field->size == sizeof(float) ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE);
     return H5Tcopy(type);
+}
+
+bool problem_keep(Env *env, Problem *kept, Problem problem) {
+    if (kept->message || !problem.message) return true;
+    kept->message = env_print(env, "%s", problem.message);
+    kept->hint = env_print(env, "%s", problem.hint);
+    return kept->message && kept->hint;
 }
 
 bool problem_raise(Env *env, Problem problem) {

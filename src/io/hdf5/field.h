@@ -1,6 +1,7 @@
 /* A column as a file stores it. */
 #pragma once
 
+#include "base/type.h"
 #include "io/hdf5/heap.h"
 
 typedef enum {
@@ -31,6 +32,10 @@ typedef struct Field {
     H5T_str_t padding;
     uint64_t length;
     bool is_nested; /* a dataset of arrays or compounds, which is a column only if it is as long as those */
+    bool is_boolean;
+    bool is_exact;      /* its floats stand for their shortest decimals */
+    bool is_scaled;     /* by attributes; this and the next are set only if the catalog checks the columns */
+    bool is_packed;     /* scaled, or with fill values */
     struct Field *twin; /* its text under exact/, if it has any */
     Problem problem;
 } Field;
@@ -47,10 +52,17 @@ static inline bool field_is_number(const Field *field) {
     return field_is_integer(field) || field_is_float(field);
 }
 
+/* Of a field of floats: the type of their precision. */
+Type field_float_type(const Field *field);
+/* What a checked, usable field is read as. */
+Type field_type(const Field *field);
+
 /* Sets `storage`, and what goes with it. Returns NULL, or what an unusable field is: "an array". */
 const char *field_classify(Field *field, hid_t type);
 /* A new type: how a usable field's values lie in memory. */
 hid_t field_memory_type(const Field *field, hid_t type);
 
+/* Copies a problem, if there is one, unless an earlier one is kept. */
+bool problem_keep(Env *env, Problem *kept, Problem problem);
 /* Records the problem as the Env's error. */
 bool problem_raise(Env *env, Problem problem);

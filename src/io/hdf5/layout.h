@@ -3,10 +3,13 @@
 
 #include "base/buffer.h"
 
-enum { LAYOUT_VERSION = 1 };
+enum { FIRST_LAYOUT_VERSION = 1, LAYOUT_VERSION = 2 };
 
 #define VERSION_ATTRIBUTE "mpjoin_format"
 #define COMMAND_ATTRIBUTE "mpjoin_command"
+/* On a float64 dataset that stands for exact numbers. Version 1 lacks it, since all of its numbers are exact.
+ */
+#define EXACT_ATTRIBUTE "mpjoin_exact"
 #define EXACT_GROUP "exact"
 
 /* Text of very uneven lengths is a group: row i is bytes[offsets[i]:offsets[i + 1]]. */

@@ -6,9 +6,8 @@
 #include <stdckdint.h>
 #include <stdlib.h>
 
-#include "io/hdf5/doubles.h"
 #include "io/hdf5/values.h"
-#include "simd/decode.h"
+#include "simd/convert.h"
 
 /* One attribute, read as a column would be. */
 typedef struct {
@@ -71,8 +70,9 @@ static bool load_attribute(Attribute *attribute, hid_t id) {
     TRY(stored);
     if (H5Aread(id, type, stored) < 0) return attribute_fails(attribute, "is damaged");
     if (attribute->field.storage == STORED_VARIABLE) TRY(move_strings(attribute, (char **)stored));
+    attribute->field.is_exact = true;
     StoredValues values = {&attribute->field, &(Packing){}, stored, stride, count};
-    return values_load(env, attribute->arena, values, false, &attribute->text) &&
+    return values_load(env, attribute->arena, values, TYPE_FIELD, &attribute->text) &&
            column_cells(env, attribute->arena, &attribute->text, count) &&
            decode_numbers(env, attribute->arena, attribute->text.cells, count, MARK_POINT,
                           &attribute->numbers, &attribute->bad);
@@ -110,22 +110,22 @@ static bool add_integer_fill(Attribute *attribute, size_t index, Packing *packin
 }
 
 static void add_real(Packing *packing, const Field *field, double value) {
-    if (!isnan(value)) packing->fills[packing->fill_count++].real = values_round_to_stored(field, value);
+    if (!isnan(value))
+        packing->fills[packing->fill_count++].real = round_to_type(value, field_float_type(field));
 }
 
 /* Writers often give the attribute another precision than the dataset. A float64 dataset may then hold the
  * decimal that a float32 attribute stands for, or that float32 itself. */
-static bool add_real_fills(Attribute *attribute, Packing *packing) {
-    double reals[BATCH_ROWS];
-    TRY(round_to_doubles(attribute->env, attribute->arena, &attribute->numbers, attribute->count, reals));
+static void add_real_fills(Attribute *attribute, Packing *packing) {
+    Real reals[BATCH_ROWS + BATCH_PADDING];
+    numbers_to_floats(attribute->env, &attribute->numbers, attribute->count, &(Column){.reals = reals});
     for (size_t i = 0; i < attribute->count; i++) {
         if (cell_equal(attribute->text.cells[i], cell_of("inf", 3))) reals[i] = INFINITY;
         if (cell_equal(attribute->text.cells[i], cell_of("-inf", 4))) reals[i] = -INFINITY;
         add_real(packing, attribute->owner, reals[i]);
         if (field_is_float(&attribute->field) && attribute->field.size < attribute->owner->size)
-            add_real(packing, attribute->owner, values_round_to_stored(&attribute->field, reals[i]));
+            add_real(packing, attribute->owner, round_to_type(reals[i], field_float_type(&attribute->field)));
     }
-    return true;
 }
 
 static bool add_fills(Attribute *attribute, const char *name, Packing *packing) {
@@ -136,7 +136,10 @@ static bool add_fills(Attribute *attribute, const char *name, Packing *packing) 
     TRY(fills);
     if (packing->fill_count) memcpy(fills, packing->fills, packing->fill_count * sizeof *fills);
     packing->fills = fills;
-    if (field_is_float(attribute->owner)) return add_real_fills(attribute, packing);
+    if (field_is_float(attribute->owner)) {
+        add_real_fills(attribute, packing);
+        return true;
+    }
     for (size_t i = 0; i < attribute->count; i++) {
         if (field_is_integer(attribute->owner))
             TRY(add_integer_fill(attribute, i, packing));

@@ -1,11 +1,10 @@
 /* Profiles and spools a result's columns, and reads them back as integers, floats or text. */
 #include "io/hdf5/pieces.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 
-#include "io/hdf5/doubles.h"
-#include "simd/decode.h"
 #include "simd/format.h"
 #include "spill/record.h"
 
@@ -26,8 +25,8 @@ static bool parse_integer(Cell text, int64_t *value) {
 }
 
 static const double *to_doubles(Pieces *pieces, const Column *numbers, size_t count) {
-    bool is_rounded = round_to_doubles(pieces->env, &pieces->arena, numbers, count, pieces->doubles);
-    return is_rounded ? pieces->doubles : nullptr;
+    numbers_to_floats(pieces->env, numbers, count, &(Column){.reals = pieces->doubles});
+    return pieces->doubles;
 }
 
 /* ---- Profiling ---- */
@@ -43,7 +42,7 @@ static bool note_rounding(Pieces *pieces, Profile *profile, const Column *number
     if (numbers->narrow && numbers->bits <= FIFTEEN_DIGIT_BITS) return true;
     const double *doubles = to_doubles(pieces, numbers, count);
     Undecoded infinite;
-    TRY(doubles && decode_doubles(pieces->env, &pieces->arena, doubles, count, &pieces->check, &infinite));
+    TRY(decode_doubles(pieces->env, &pieces->arena, doubles, count, &pieces->check, &infinite));
     bool rounds = infinite.count > 0;
     for (size_t row = 0; row < count && !rounds; row++) {
         Cell number = column_number(numbers, row);
@@ -171,12 +170,58 @@ static bool spool_text(Pieces *pieces, uint32_t index, Profile *profile, const C
     return true;
 }
 
-bool pieces_add(Pieces *pieces, uint32_t index, Profile *profile, Column *column, size_t count, int places) {
+/* A rounded float32 may need more digits than a float32 gives back. */
+NumberForm float_form(Style style) {
+    if (!type_is_float(style.type)) return NUMBERS_NONE;
+    if (style.type == TYPE_FLOAT || style.places != DECIMAL_SHORTEST) return NUMBERS_FLOAT64;
+    return style.type == TYPE_SINGLE ? NUMBERS_FLOAT32 : NUMBERS_FLOAT16;
+}
+
+static void store_floats(const Real *reals, size_t count, NumberForm form, char *restrict to) {
+    if (form == NUMBERS_FLOAT64) {
+        memcpy(to, reals, count * sizeof(double));
+    } else if (form == NUMBERS_FLOAT32) {
+        for (size_t row = 0; row < count; row++)
+            memcpy(to + row * sizeof(float), &(float){(float)reals[row]}, sizeof(float));
+    } else {
+        for (size_t row = 0; row < count; row++) {
+            uint16_t bits = real_half_bits(real_round_to_half(reals[row]));
+            memcpy(to + row * sizeof bits, &bits, sizeof bits);
+        }
+    }
+}
+
+/* Floats that are rounded to some places are stored as they print. */
+static bool spool_floats(Pieces *pieces, uint32_t index, Column *column, size_t count, Style style) {
+    if (!column->is_float || style.places != DECIMAL_SHORTEST) {
+        const Cell *text =
+            print_column(pieces->env, &pieces->arena, column, count, style, pieces->text.cells);
+        Undecoded bad;
+        column = &pieces->numbers;
+        TRY(text && parse_column(pieces->env, &pieces->arena, text, count, TYPE_FLOAT,
+                                 (Notation){.mark = MARK_POINT}, column, &bad));
+    }
+    NumberForm form = float_form(style);
+    uint8_t value_size = (uint8_t)number_size(form);
+    Piece piece = {index, (uint16_t)count, value_size, 0, (uint32_t)count * value_size};
+    char *room = spool_reserve(&pieces->spool, sizeof piece + piece.size);
+    TRY(room);
+    store_floats(column->reals, count, form, room + sizeof piece);
+    commit_piece(pieces, room, piece);
+    return true;
+}
+
+bool pieces_add(Pieces *pieces, uint32_t index, Profile *profile, Column *column, size_t count, Style style) {
+    assert(count <= BATCH_ROWS);
     arena_reset(pieces->env, &pieces->arena);
-    if (column->narrow && (!column->is_number || places == DECIMAL_SHORTEST))
+    if (type_is_float(style.type)) return spool_floats(pieces, index, column, count, style);
+    if (style.type == TYPE_BOOLEAN) style = (Style){TYPE_BOOLEAN, DECIMAL_SHORTEST, .is_computed = false};
+    if (!may_be_exact(style.type))
+        profile->flags |= HAS_TEXT;
+    else if (column->narrow && (!column->is_number || style.places == DECIMAL_SHORTEST))
         return note_narrow(pieces, profile, column, count) &&
                spool_numbers(pieces, index, profile, column, count);
-    const Cell *text = format_column(pieces->env, &pieces->arena, column, count, places, pieces->text.cells);
+    const Cell *text = print_column(pieces->env, &pieces->arena, column, count, style, pieces->text.cells);
     TRY(text);
     bool is_kept = false;
     if (!(profile->flags & HAS_TEXT)) TRY(note_text(pieces, profile, text, count, &is_kept));

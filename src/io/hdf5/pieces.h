@@ -1,11 +1,13 @@
 /* A result's columns while they wait for the last row, which may change any column's type.
  *
  * Each column of a batch is spooled as pieces: of numbers, if those give its text back, or else of text.
- * Meanwhile a profile notes what the column's type depends on.
+ * Meanwhile a profile notes what the column's type depends on. Floats are spooled just as they will be
+ * stored.
  */
 #pragma once
 
-#include "base/column.h"
+#include "io/hdf5/skeleton.h"
+#include "simd/convert.h"
 #include "spill/spool.h"
 
 /* Ranks merge these flags with OR. */
@@ -40,13 +42,20 @@ typedef struct {
     Column text, numbers;
     Cell spelled[BATCH_ROWS + BATCH_PADDING];
     Column check;
-    double doubles[BATCH_ROWS + BATCH_PADDING];
+    Real doubles[BATCH_ROWS + BATCH_PADDING];
     Env *env;
     Arena arena;
     Spool spool;
 } Pieces;
 
-bool pieces_add(Pieces *pieces, uint32_t index, Profile *profile, Column *column, size_t count, int places);
+/* How floats of this style are stored; NUMBERS_NONE for other types. */
+NumberForm float_form(Style style);
+/* Whether the type is stored as numbers if its values allow that. All others are floats or always text. */
+static inline bool may_be_exact(Type type) {
+    return type == TYPE_FIELD || type == TYPE_NUMBER || type == TYPE_BOOLEAN || type == TYPE_NULL;
+}
+
+bool pieces_add(Pieces *pieces, uint32_t index, Profile *profile, Column *column, size_t count, Style style);
 
 /* Reads the header at `at`, and returns the piece's values, after which the next header follows. */
 const char *piece_open(const char *at, Piece *piece);

@@ -237,9 +237,9 @@ static StoredValues batch_values(const Reader *reader, const Source *source) {
     return (StoredValues){source->field, &source->packing, first, source->slice->stride, reader->count};
 }
 
-static bool load_source(Reader *reader, const Source *source, bool as_numbers, Column *out) {
+static bool load_source(Reader *reader, const Source *source, Type type, Column *out) {
     if (source->field->storage != STORED_RAGGED)
-        return values_load(reader->env, &reader->arena, batch_values(reader, source), as_numbers, out);
+        return values_load(reader->env, &reader->arena, batch_values(reader, source), type, out);
     const uint64_t *offsets = ragged_offsets(reader, source);
     for (size_t row = 0; row < reader->count; row++) {
         size_t size = offsets[row + 1] - offsets[row];
@@ -251,7 +251,7 @@ static bool load_source(Reader *reader, const Source *source, bool as_numbers, C
 }
 
 static bool decode_twin(Reader *reader, const ColumnReader *column, Column *numbers, size_t *agreeing) {
-    return load_source(reader, &column->twin, false, reader->text) &&
+    return load_source(reader, &column->twin, TYPE_FIELD, reader->text) &&
            twin_compare(reader->env, &reader->arena, reader->text, batch_values(reader, &column->values),
                         numbers, agreeing);
 }
@@ -274,9 +274,8 @@ static bool load(void *state, size_t index, Type type, Column *out) {
         column_set_cells(out, false);
         return true;
     }
-    if (!column->twin.field || column->is_stale)
-        return load_source(reader, &column->values, type == TYPE_NUMBER, out);
-    if (type == TYPE_FIELD) return load_source(reader, &column->twin, false, out);
+    if (!column->twin.field || column->is_stale) return load_source(reader, &column->values, type, out);
+    if (type != TYPE_NUMBER) return load_source(reader, &column->twin, TYPE_FIELD, out);
     size_t agreeing;
     if (!column->decoded) return decode_twin(reader, column, out, &agreeing);
     copy_numbers(out, column->decoded, reader->count);

@@ -108,9 +108,9 @@ static hid_t string_type(Builder *builder, size_t size) {
     return is_set ? type : H5I_INVALID_HID;
 }
 
-static bool add_attribute(Builder *builder, const char *name, hid_t type, const void *value) {
+static bool add_attribute(Builder *builder, hid_t owner, const char *name, hid_t type, const void *value) {
     hid_t scalar = hold(builder->handles, H5Screate(H5S_SCALAR));
-    hid_t attribute = H5Acreate2(builder->file, name, type, scalar, H5P_DEFAULT, H5P_DEFAULT);
+    hid_t attribute = H5Acreate2(owner, name, type, scalar, H5P_DEFAULT, H5P_DEFAULT);
     return H5Awrite(hold(builder->handles, attribute), type, value) >= 0;
 }
 
@@ -139,18 +139,39 @@ static bool add_text(Builder *builder, hid_t parent, const char *link, Shape *sh
            add_dataset(builder, group, RAGGED_OFFSETS, H5T_STD_I64LE, rows + 1, &addresses[SET_OFFSETS]);
 }
 
+/* IEEE's float of 16 bits, as h5py builds it. HDF5 1.10 has no name for it. */
+static hid_t half_type(Builder *builder) {
+    hid_t type = hold(builder->handles, H5Tcopy(H5T_IEEE_F32LE));
+    bool is_set = H5Tset_fields(type, 15, 10, 5, 0, 10) >= 0 && H5Tset_size(type, 2) >= 0 &&
+                  H5Tset_ebias(type, 15) >= 0;
+    return is_set ? type : H5I_INVALID_HID;
+}
+
+static hid_t number_type(Builder *builder, NumberForm form) {
+    switch (form) {
+    case NUMBERS_INT64: return H5T_STD_I64LE;
+    case NUMBERS_FLOAT32: return H5T_IEEE_F32LE;
+    case NUMBERS_FLOAT16: return half_type(builder);
+    default: return H5T_IEEE_F64LE;
+    }
+}
+
 static bool add_column(Builder *builder, const char *link, Shape *shape) {
     if (shape->numbers == NUMBERS_NONE) return add_text(builder, builder->file, link, shape);
-    hid_t type = shape->numbers == NUMBERS_INT64 ? H5T_STD_I64LE : H5T_IEEE_F64LE;
-    return add_dataset(builder, builder->file, link, type, builder->skeleton->rows,
-                       &shape->addresses[SET_NUMBERS]);
+    TRY(add_dataset(builder, builder->file, link, number_type(builder, shape->numbers),
+                    builder->skeleton->rows, &shape->addresses[SET_NUMBERS]));
+    if (shape->numbers != NUMBERS_DECIMAL) return true;
+    hid_t dataset = hold(builder->handles, H5Dopen2(builder->file, link, H5P_DEFAULT));
+    return add_attribute(builder, dataset, EXACT_ATTRIBUTE, H5T_STD_I8LE, &(int8_t){1});
 }
 
 static bool add_contents(Builder *builder) {
     const Skeleton *skeleton = builder->skeleton;
-    TRY(add_attribute(builder, VERSION_ATTRIBUTE, H5T_STD_I64LE, &(int64_t){LAYOUT_VERSION}));
+    TRY(add_attribute(builder, builder->file, VERSION_ATTRIBUTE, H5T_STD_I64LE, &(int64_t){LAYOUT_VERSION}));
     size_t size = command_size(skeleton);
-    if (size) TRY(add_attribute(builder, COMMAND_ATTRIBUTE, string_type(builder, size), skeleton->command));
+    if (size)
+        TRY(add_attribute(builder, builder->file, COMMAND_ATTRIBUTE, string_type(builder, size),
+                          skeleton->command));
     size_t mark = handles_mark(builder->handles);
     for (size_t i = 0; i < skeleton->width; i++) {
         TRY(add_column(builder, skeleton->links[i], &skeleton->shapes[i]));

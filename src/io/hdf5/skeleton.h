@@ -7,7 +7,19 @@
 
 #include "io/output/draft.h"
 
-typedef enum { NUMBERS_NONE, NUMBERS_INT64, NUMBERS_FLOAT64 } NumberForm;
+typedef enum {
+    NUMBERS_NONE,
+    NUMBERS_INT64,
+    NUMBERS_DECIMAL, /* exact numbers, as float64 */
+    NUMBERS_FLOAT64,
+    NUMBERS_FLOAT32,
+    NUMBERS_FLOAT16,
+} NumberForm;
+
+static inline size_t number_size(NumberForm form) {
+    return form == NUMBERS_FLOAT16 ? 2 : form == NUMBERS_FLOAT32 ? 4 : 8;
+}
+
 typedef enum { TEXT_NONE, TEXT_FIXED, TEXT_RAGGED } TextForm;
 
 /* A column's datasets. */

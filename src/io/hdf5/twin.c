@@ -3,23 +3,20 @@
 #include <math.h>
 #include <stdckdint.h>
 
-#include "io/hdf5/doubles.h"
-#include "simd/decode.h"
+#include "simd/convert.h"
 
 /* Float64 values are compared as such, since the text may have more digits than they hold. */
-static bool compare_doubles(Env *env, Arena *arena, const Column *numbers, StoredValues stored,
-                            size_t *agreeing) {
-    double rounded[BATCH_ROWS];
-    TRY(round_to_doubles(env, arena, numbers, stored.count, rounded));
-    *agreeing = stored.count;
+static size_t count_agreeing_doubles(const Env *env, const Column *numbers, StoredValues stored) {
+    Real rounded[BATCH_ROWS + BATCH_PADDING];
+    numbers_to_floats(env, numbers, stored.count, &(Column){.reals = rounded});
     if (stored.stride == sizeof(double) && !memcmp(rounded, stored.first, stored.count * sizeof(double)))
-        return true;
-    for (*agreeing = 0; *agreeing < stored.count; ++*agreeing) {
+        return stored.count;
+    for (size_t row = 0; row < stored.count; row++) {
         double value;
-        memcpy(&value, stored.first + *agreeing * stored.stride, sizeof value);
-        if (value != rounded[*agreeing] && !(isnan(value) && isnan(rounded[*agreeing]))) break;
+        memcpy(&value, stored.first + row * stored.stride, sizeof value);
+        if (value != rounded[row] && !(isnan(value) && isnan(rounded[row]))) return row;
     }
-    return true;
+    return stored.count;
 }
 
 static bool same_number(Cell a, Cell b) {
@@ -32,7 +29,7 @@ static bool compare_decimals(Env *env, Arena *arena, const Column *numbers, Stor
     ColumnRoom room;
     Column own = COLUMN_IN(room);
     Undecoded infinite = {.count = 0};
-    TRY(values_load(env, arena, stored, true, &own));
+    TRY(values_load(env, arena, stored, TYPE_NUMBER, &own));
     if (!own.is_number) TRY(decode_numbers(env, arena, own.cells, stored.count, MARK_POINT, &own, &infinite));
     size_t count = infinite.count ? infinite.rows[0] : stored.count, row = 0;
     if (own.narrow && numbers->narrow && numbers->scale >= own.scale) {
@@ -52,9 +49,10 @@ bool twin_compare(Env *env, Arena *arena, Column *text, StoredValues stored, Col
     /* The text has a decimal point, whatever mark the table's other text has. */
     TRY(decode_numbers(env, arena, text->cells, stored.count, MARK_POINT, numbers, &bad));
     if (bad.count) stored.count = bad.rows[0];
-    if (stored.field->storage == STORED_FLOAT && stored.field->size == sizeof(double))
-        return compare_doubles(env, arena, numbers, stored, agreeing);
-    return compare_decimals(env, arena, numbers, stored, agreeing);
+    if (!field_is_float(stored.field) || field_float_type(stored.field) != TYPE_FLOAT)
+        return compare_decimals(env, arena, numbers, stored, agreeing);
+    *agreeing = count_agreeing_doubles(env, numbers, stored);
+    return true;
 }
 
 const char *twin_complaint(Env *env, const Field *field) {

@@ -1,11 +1,12 @@
 /* Turns rows of integers, floats and strings into columns. */
 #include "io/hdf5/values.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
-#include "simd/decode.h"
+#include "simd/convert.h"
 #include "simd/decode_kernels.h"
 
 /* Copies the values into an array of a wider type. */
@@ -112,72 +113,101 @@ static bool load_integers(Env *env, Arena *arena, StoredValues values, bool as_n
     return load_plain_integers(env, arena, values, as_numbers, out);
 }
 
-/* ---- Floats ---- */
-
-static double round_to_half(double value) {
-    enum { MANTISSA_BITS = 10, LEAST_EXPONENT = -14 };
-    int exponent = ilogb(value) < LEAST_EXPONENT ? LEAST_EXPONENT : ilogb(value);
-    return ldexp(nearbyint(ldexp(value, MANTISSA_BITS - exponent)), exponent - MANTISSA_BITS);
-}
-
-double values_round_to_stored(const Field *field, double value) {
-    if (field->storage == STORED_HALF) return isfinite(value) && value != 0 ? round_to_half(value) : value;
-    return field->size == sizeof(float) ? (float)value : value;
-}
-
-/* Puts NaN for the fill values in an array of floats or doubles. */
-#define BLANK_FILLS(values, reals)                                                                           \
-    for (size_t i = 0; i < (values).packing->fill_count; i++) {                                              \
-        double fill = (values).packing->fills[i].real;                                                       \
-        for (size_t row = 0; row < (values).count; row++)                                                    \
-            (reals)[row] = (reals)[row] == fill ? NAN : (reals)[row];                                        \
-    }
-
-/* The double nearest to the shortest decimal that gives a 16-bit float back. */
-static double shorten_half(double half) {
-    if (!isfinite(half) || half == 0) return half;
-    for (int places = -4; places <= 12; places++) {
-        double power = (double)powers_of_ten[places < 0 ? -places : places];
-        double decimal = places < 0 ? nearbyint(half / power) * power : nearbyint(half * power) / power;
-        if (decimal != 0 && round_to_half(decimal) == half) return decimal;
-    }
-    return half;
-}
-
-/* Leaves the values in `doubles` too, at least if some are undecoded. */
-static bool decode(Env *env, Arena *arena, StoredValues values, double *doubles, Column *out,
-                   Undecoded *bad) {
-    if (values.field->size == sizeof(double)) {
-        WIDEN(double, values, doubles)
-        BLANK_FILLS(values, doubles)
-        return decode_doubles(env, arena, doubles, values.count, out, bad);
-    }
-    if (values.field->storage == STORED_HALF) {
-        WIDEN(float, values, doubles)
-        BLANK_FILLS(values, doubles)
-        for (size_t row = 0; row < values.count; row++)
-            doubles[row] = shorten_half(doubles[row]);
-        return decode_doubles(env, arena, doubles, values.count, out, bad);
-    }
-    float floats[BATCH_ROWS + 2 * BATCH_PADDING] = {};
-    WIDEN(float, values, floats)
-    BLANK_FILLS(values, floats)
-    TRY(decode_floats(env, arena, floats, values.count, out, bad));
-    for (size_t i = 0; i < bad->count; i++)
-        doubles[bad->rows[i]] = floats[bad->rows[i]];
+/* A bit field or an enumeration may hold other values than 0 and 1. */
+static bool load_booleans(Env *env, Arena *arena, StoredValues values, Column *out) {
+    TRY(load_integers(env, arena, values, true, out));
+    bool has_other = !out->narrow;
+    for (size_t row = 0; out->narrow && row < values.count; row++)
+        has_other |= out->ints[row] != MISSING_INT && (uint64_t)out->ints[row] > 1;
+    if (!has_other) return true;
+    TRY(load_integers(env, arena, values, false, out) && column_cells(env, arena, out, values.count));
+    column_set_cells(out, false);
     return true;
 }
 
-static bool load_floats(Env *env, Arena *arena, StoredValues values, bool as_numbers, Column *out) {
+/* ---- Floats ---- */
+
+static void widen_floats(StoredValues values, Real *restrict to) {
+    if (values.field->size == sizeof(float)) {
+        WIDEN(float, values, to)
+    } else if (values.stride == sizeof(double)) {
+        memcpy(to, values.first, values.count * sizeof(double));
+    } else {
+        WIDEN(double, values, to)
+    }
+    for (size_t i = 0; i < values.packing->fill_count; i++) {
+        double fill = values.packing->fills[i].real;
+        for (size_t row = 0; row < values.count; row++)
+            to[row] = to[row] == fill ? (double)NAN : to[row];
+    }
+}
+
+static bool decode_halves(Env *env, Arena *arena, const double *halves, size_t count, Column *out,
+                          Undecoded *infinite) {
+    for (size_t row = 0; row < count; row++) {
+        if (isinf(halves[row])) infinite->rows[infinite->count++] = (uint32_t)row;
+        TRY(real_to_decimal(env, arena, halves[row], DIGITS_OF_HALF, &out->cells[row]));
+    }
+    column_narrow(out, count);
+    return true;
+}
+
+/* Each as the shortest decimal that gives it back in the type's precision. */
+static bool decode(Env *env, Arena *arena, const double *doubles, size_t count, Type type, Column *out,
+                   Undecoded *infinite) {
+    infinite->count = 0;
+    if (type == TYPE_FLOAT) return decode_doubles(env, arena, doubles, count, out, infinite);
+    if (type == TYPE_HALF) return decode_halves(env, arena, doubles, count, out, infinite);
+    float floats[BATCH_ROWS + 2 * BATCH_PADDING] = {};
+    for (size_t row = 0; row < count; row++)
+        floats[row] = (float)doubles[row];
+    return decode_floats(env, arena, floats, count, out, infinite);
+}
+
+static bool load_decimals(Env *env, Arena *arena, StoredValues values, bool as_numbers, Column *out) {
     double doubles[BATCH_ROWS + BATCH_PADDING] = {};
     Undecoded infinite;
-    infinite.count = 0;
-    TRY(decode(env, arena, values, doubles, out, &infinite));
+    widen_floats(values, doubles);
+    TRY(decode(env, arena, doubles, values.count, field_float_type(values.field), out, &infinite));
     TRY(packing_scale(env, arena, values.packing, values.count, out));
     if (as_numbers && !infinite.count) return true;
     for (size_t i = 0; values.packing->is_scaled && i < infinite.count; i++)
         doubles[infinite.rows[i]] *= decimal_approximate(values.packing->scale);
     return format_reals(env, arena, doubles, values.count, &infinite, out);
+}
+
+static bool load_floats(Env *env, Arena *arena, StoredValues values, Type type, Column *out) {
+    Style own = {field_float_type(values.field), DECIMAL_SHORTEST, false};
+    if (values.field->is_exact || values.packing->is_scaled || (type != own.type && type != TYPE_FIELD))
+        return load_decimals(env, arena, values, type != TYPE_FIELD, out);
+    widen_floats(values, out->reals);
+    column_set_floats(out);
+    if (type == own.type) return true;
+    TRY(print_column(env, arena, out, values.count, own, out->cells));
+    column_set_cells(out, false);
+    return true;
+}
+
+/* For a column whose other files hold wider floats. A narrower float stands for its shortest decimal, so that
+ * it prints as it would alone. */
+static void turn_into_floats(const Env *env, Column *numbers, size_t count, Type type) {
+    Real reals[BATCH_ROWS + BATCH_PADDING];
+    numbers_to_floats(env, numbers, count, &(Column){.reals = reals});
+    for (size_t row = 0; row < count; row++)
+        numbers->reals[row] = round_to_type(reals[row], type);
+    column_set_floats(numbers);
+}
+
+static bool load_numbers(Env *env, Arena *arena, StoredValues values, Type type, Column *out) {
+    if (field_is_float(values.field))
+        TRY(load_floats(env, arena, values, type, out));
+    else if (type == TYPE_BOOLEAN)
+        TRY(load_booleans(env, arena, values, out));
+    else
+        TRY(load_integers(env, arena, values, type != TYPE_FIELD, out));
+    if (type_is_float(type) && out->is_number && !out->is_float)
+        turn_into_floats(env, out, values.count, type);
+    return true;
 }
 
 /* ---- Strings ---- */
@@ -236,15 +266,13 @@ static void blank_string_fills(StoredValues values, Cell *cells) {
             if (cell_equal(cells[row], values.packing->fills[i].text)) cells[row] = (Cell){};
 }
 
-bool values_load(Env *env, Arena *arena, StoredValues values, bool as_numbers, Column *out) {
-    switch (values.field->storage) {
-    case STORED_SIGNED:
-    case STORED_UNSIGNED: return load_integers(env, arena, values, as_numbers, out);
-    case STORED_HALF:
-    case STORED_FLOAT: return load_floats(env, arena, values, as_numbers, out);
-    case STORED_FIXED: load_fixed_strings(values, out->cells); break;
-    default: load_variable_strings(values, out->cells);
-    }
+bool values_load(Env *env, Arena *arena, StoredValues values, Type type, Column *out) {
+    assert(values.count <= BATCH_ROWS);
+    if (field_is_number(values.field)) return load_numbers(env, arena, values, type, out);
+    if (values.field->storage == STORED_FIXED)
+        load_fixed_strings(values, out->cells);
+    else
+        load_variable_strings(values, out->cells);
     blank_string_fills(values, out->cells);
     column_set_cells(out, false);
     return true;

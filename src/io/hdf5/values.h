@@ -10,9 +10,6 @@ typedef struct {
     size_t stride, count;
 } StoredValues;
 
-/* Integers and floats become numbers if `as_numbers` asks for it, and all else text. An infinity makes the
- * whole batch text, in which the caller finds it to be no number. */
-bool values_load(Env *env, Arena *arena, StoredValues values, bool as_numbers, Column *out);
-
-/* The nearest value that a field of floats can hold. */
-double values_round_to_stored(const Field *field, double value);
+/* As Format.load() in io/table.h. Strings always become text. So does a batch with a value that the type
+ * cannot hold, such as an infinity among exact numbers, which the caller then finds as it parses. */
+bool values_load(Env *env, Arena *arena, StoredValues values, Type type, Column *out);

@@ -86,7 +86,7 @@ Hdf5Writer *hdf5_writer_open(Draft *draft, Store *store, const OutputColumn *col
 bool hdf5_writer_add(Hdf5Writer *writer, Column *const *columns, size_t count) {
     for (uint32_t i = 0; i < writer->width; i++)
         TRY(pieces_add(&writer->pieces, i, &writer->tracks[i].profile, columns[i], count,
-                       writer->columns[i].style.places));
+                       writer->columns[i].style));
     writer->segment_rows += count;
     return true;
 }
@@ -134,11 +134,13 @@ static bool measure_pages(Hdf5Writer *writer, size_t pages, bool ragged_only) {
     return true;
 }
 
-static Shape choose_forms(uint64_t flags, bool computed) {
-    if (flags & HAS_TEXT || !(computed || flags & HAS_NUMBER)) return (Shape){.text = TEXT_FIXED};
+static Shape choose_forms(uint64_t flags, Style style) {
+    if (type_is_float(style.type)) return (Shape){.numbers = float_form(style)};
+    bool has_numbers = style.type == TYPE_FIELD ? flags & HAS_NUMBER : may_be_exact(style.type);
+    if (flags & HAS_TEXT || !has_numbers) return (Shape){.text = TEXT_FIXED};
     bool is_float = flags & NEEDS_FLOAT,
          needs_text = flags & OTHER_SPELLING || (is_float && flags & FLOAT_ROUNDS);
-    return (Shape){.numbers = is_float ? NUMBERS_FLOAT64 : NUMBERS_INT64,
+    return (Shape){.numbers = is_float ? NUMBERS_DECIMAL : NUMBERS_INT64,
                    .text = needs_text ? TEXT_FIXED : TEXT_NONE};
 }
 
@@ -166,7 +168,7 @@ static bool agree_on_shapes(Hdf5Writer *writer) {
     TRY(comm_reduce(writer->comm, REDUCE_OR, flags, width));
     bool must_spell = false;
     for (size_t i = 0; i < width; i++) {
-        writer->shapes[i] = choose_forms(flags[i], writer->columns[i].style.type != TYPE_FIELD);
+        writer->shapes[i] = choose_forms(flags[i], writer->columns[i].style);
         must_spell |= writer->shapes[i].text != TEXT_NONE && writer->tracks[i].profile.has_unspelled;
     }
     if (must_spell) TRY(measure_pages(writer, spool_page_count(&writer->pieces.spool), false));
@@ -266,10 +268,11 @@ static bool put_piece(Hdf5Writer *writer, Piece piece, const char *values) {
     const Shape *shape = &writer->shapes[piece.column];
     Track *track = &writer->tracks[piece.column];
     if (shape->numbers != NUMBERS_NONE) {
-        const void *numbers = shape->numbers == NUMBERS_INT64
-                                  ? (const void *)piece_integers(&writer->pieces, piece, values)
-                                  : (const void *)piece_doubles(&writer->pieces, piece, values);
-        TRY(numbers && put(writer, &track->outlets[SET_NUMBERS], numbers, piece.count * sizeof(int64_t)));
+        const void *numbers = values;
+        if (shape->numbers == NUMBERS_INT64) numbers = piece_integers(&writer->pieces, piece, values);
+        if (shape->numbers == NUMBERS_DECIMAL) numbers = piece_doubles(&writer->pieces, piece, values);
+        TRY(numbers &&
+            put(writer, &track->outlets[SET_NUMBERS], numbers, piece.count * number_size(shape->numbers)));
     }
     if (shape->text == TEXT_NONE) return true;
     const Cell *text = piece_text(&writer->pieces, piece, values);
@@ -303,7 +306,7 @@ static bool aim_outlets(Hdf5Writer *writer, uint64_t wave, size_t pages) {
         Outlet *outlets = writer->tracks[i].outlets;
         if (shape->numbers != NUMBERS_NONE)
             TRY(move_outlet(writer, &outlets[SET_NUMBERS],
-                            shape->addresses[SET_NUMBERS] + first_row * sizeof(int64_t)));
+                            shape->addresses[SET_NUMBERS] + first_row * number_size(shape->numbers)));
         if (shape->text == TEXT_FIXED)
             TRY(move_outlet(writer, &outlets[SET_TEXT],
                             shape->addresses[SET_TEXT] + first_row * shape->text_size));

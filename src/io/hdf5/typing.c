@@ -1,0 +1,105 @@
+#include "io/hdf5/typing.h"
+
+#include "io/kinds.h"
+
+/* ---- Types ---- */
+
+static uint32_t bit_of(Type type) {
+    return 1u << type;
+}
+
+void seen_types_add(SeenTypes *seen, const Field *field) {
+    if (field->problem.message || (seen->has_rows && !field->length)) return;
+    if (!seen->has_rows && field->length) *seen = (SeenTypes){.has_rows = true};
+    Type type = field_type(field);
+    bool is_small_integer = field_is_integer(field) && !field->is_scaled && field->size <= sizeof(int32_t);
+    seen->types |= bit_of(type);
+    seen->has_strings |= !field_is_number(field);
+    seen->exceeds_float |= type == TYPE_NUMBER && !is_small_integer;
+}
+
+/* The narrowest type that holds every file's values unchanged. Fields hold anything, as text. */
+static Type common_type(SeenTypes seen) {
+    uint32_t exact = bit_of(TYPE_BOOLEAN) | bit_of(TYPE_NUMBER);
+    if (!seen.types || seen.types & bit_of(TYPE_FIELD)) return TYPE_FIELD;
+    if (!(seen.types & (seen.types - 1))) return (Type)__builtin_ctz(seen.types);
+    if (seen.types == exact) return TYPE_NUMBER;
+    return seen.exceeds_float ? TYPE_FIELD : TYPE_FLOAT;
+}
+
+/* ---- Kinds: only strings need a look at their first rows ---- */
+
+typedef struct {
+    Env *env;
+    Table *table;
+    StoredSchema *schema;
+    size_t *columns; /* to sample */
+    size_t count;
+    bool *wanted;       /* by column, in one attempt */
+    KindCounts *counts; /* by column */
+    bool uses_all;      /* so the first problem will stop the job */
+    bool has_problem;
+} Sampler;
+
+static bool is_mentioned(const Mentions *mentions, const char *name) {
+    return mentions->every_column || mentions->by_position || names_contain(&mentions->names, name);
+}
+
+static bool choose_columns(Sampler *sampler, const Mentions *mentions, const SeenTypes *seen) {
+    const char *renaming = sampler->table->spec->dialect.columns;
+    Names given = {};
+    if (renaming) TRY(names_split(sampler->env, renaming, &given));
+    for (size_t i = 0; i < sampler->schema->count; i++) {
+        const StoredColumn *column = &sampler->schema->columns[i];
+        const char *name = i < given.count ? given.items[i] : column->name;
+        if (seen[i].has_strings && !column->problem.message && is_mentioned(mentions, name))
+            sampler->columns[sampler->count++] = i;
+    }
+    return true;
+}
+
+static bool try_columns(Sampler *sampler, const size_t *columns, size_t count) {
+    memset(sampler->wanted, false, sampler->schema->count);
+    for (size_t i = 0; i < count; i++) {
+        sampler->wanted[columns[i]] = true;
+        sampler->counts[columns[i]] = (KindCounts){};
+    }
+    return kinds_count_first_rows(sampler->env, sampler->table, 0, sampler->wanted, sampler->counts);
+}
+
+/* A damaged column must stop only a job that uses it. So after an error the columns are halved until it is
+ * found. */
+static bool sample(Sampler *sampler, const size_t *columns, size_t count) {
+    Env *env = sampler->env;
+    if ((sampler->has_problem && sampler->uses_all) || try_columns(sampler, columns, count)) return true;
+    if (env->error.status != MPJOIN_FAILED) return false;
+    Error error = env->error;
+    env->error = (Error){};
+    if (count > 1)
+        return sample(sampler, columns, count / 2) && sample(sampler, columns + count / 2, count - count / 2);
+    sampler->has_problem = true;
+    return problem_keep(env, &sampler->schema->columns[*columns].problem,
+                        (Problem){error.message, error.hint});
+}
+
+bool hdf5_set_types(Env *env, Table *table, const Mentions *mentions, StoredSchema *schema,
+                    const SeenTypes *seen) {
+    size_t width = schema->count;
+    Sampler sampler = {env, table, schema, .uses_all = mentions->every_column};
+    sampler.columns = env_alloc(env, width * sizeof(size_t));
+    sampler.wanted = env_alloc(env, width * sizeof(bool));
+    sampler.counts = env_alloc(env, width * sizeof(KindCounts));
+    table->types = env_alloc(env, width * sizeof(Type));
+    table->notations = env_alloc(env, width * sizeof(Notation));
+    TRY(sampler.columns && sampler.wanted && sampler.counts && table->types && table->notations);
+    for (size_t i = 0; i < width; i++) {
+        table->types[i] = schema->columns[i].problem.message ? TYPE_FIELD : common_type(seen[i]);
+        table->notations[i] = notation_given(&table->spec->dialect);
+        /* Stored numbers print with a point, whatever mark the job gives for text. */
+        if (!seen[i].has_strings) table->notations[i].mark = MARK_POINT;
+    }
+    TRY(choose_columns(&sampler, mentions, seen));
+    if (sampler.count) TRY(sample(&sampler, sampler.columns, sampler.count));
+    if (sampler.has_problem) TRY(schema_pack(env, schema, table));
+    return kinds_set(env, table, sampler.counts);
+}
