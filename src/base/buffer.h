@@ -12,8 +12,8 @@ bool buffer_grow(Env *env, Buffer *buffer, size_t extra);
 
 /* Makes room for `extra` more bytes; `data` may move. */
 static inline bool buffer_reserve(Env *env, Buffer *buffer, size_t extra) {
-    return LIKELY(buffer->data && buffer->capacity - buffer->size >= extra) ||
-           buffer_grow(env, buffer, extra);
+    if (LIKELY(buffer->data && buffer->capacity - buffer->size >= extra)) return true;
+    return buffer_grow(env, buffer, extra);
 }
 
 bool buffer_append(Env *env, Buffer *buffer, const void *bytes, size_t size);

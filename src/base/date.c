@@ -25,6 +25,12 @@ static bool take(Input *input, const char *text) {
     return true;
 }
 
+/* Takes the first of the texts that comes next, if any does. */
+static void take_any(Input *input, const char *const *texts) {
+    while (*texts && !take(input, *texts))
+        texts++;
+}
+
 /* Takes one of the names, or its first three letters or more. Returns its number from 1, or 0. */
 static int take_name(Input *input, const char *const *names) {
     size_t size = 0;
@@ -77,8 +83,7 @@ static void skip_weekday(Input *input) {
 static bool only_time_follows(Input input) {
     if (input.at == input.end) return true;
     if (!take(&input, ", ") && !take(&input, " ") && !take(&input, "T") && !take(&input, ":")) return false;
-    (void)(take(&input, " ") || take(&input, "上午") || take(&input, "下午") || take(&input, "오전") ||
-           take(&input, "오후"));
+    take_any(&input, (const char *[]){" ", "上午", "下午", "오전", "오후", nullptr});
     take(&input, " ");
     if (input.end - input.at < 2 || !is_digit(*input.at)) return false;
     for (; input.at < input.end; input.at++) {
@@ -162,7 +167,7 @@ DateSyntax date_parse_start(Cell text, mpjoin_date_order order, int64_t *date, T
     }
     const char *before_third = input.at - parts[2].digits - 1;
     bool has_late_year = !parts[0].digits && take_late_year(&input, &parts[2]);
-    (void)(take(&input, "日") || take(&input, "일") || (gaps[0] == '.' && take(&input, ".")));
+    if (!take(&input, "日") && !take(&input, "일") && gaps[0] == '.') take(&input, ".");
     *time = time_after(start, has_late_year ? before_third : input.at, input.end);
     return only_time_follows(input) ? arrange(parts, gaps, order, date) : DATE_INVALID;
 }

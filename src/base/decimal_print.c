@@ -111,7 +111,8 @@ bool decimal_to_text(Env *env, Arena *arena, Cell number, int places, Cell *text
     char local[SHORT_TEXT + 16], *bytes = room <= SHORT_TEXT ? local : arena_alloc(env, arena, room);
     TRY(bytes);
     cell_store(text, bytes, (size_t)(put_number(bytes, &digits, shown) - bytes));
-    return bytes != local || cell_keep(env, arena, text);
+    if (bytes != local) return true;
+    return cell_keep(env, arena, text);
 }
 
 enum { KEY_NEGATIVE = 1, KEY_ZERO, KEY_POSITIVE, KEY_MISSING, EXPONENT_BIAS = 1 << 23 };

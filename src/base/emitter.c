@@ -52,14 +52,15 @@ static inline bool copy_field(mpjoin_emitter *out, size_t field, const void *byt
 static inline bool end_row(mpjoin_emitter *out) {
     out->sources[out->count++] = out->source;
     bool full = out->count == BATCH_ROWS || out->arena.size > 2 * MIB;
-    return LIKELY(!full) || !out->flush || emitter_flush(out);
+    if (UNLIKELY(full) && out->flush) return emitter_flush(out);
+    return true;
 }
 
 static bool accepts(mpjoin_emitter *out, size_t count) {
     if (count != out->width)
         return env_refuse(out->env, "a row of %zu fields was emitted, not %zu", count, out->width);
-    return out->flush || (out->count == out->source && out->count < BATCH_ROWS) ||
-           env_refuse(out->env, "a generate function emitted more than one row");
+    if (out->flush || (out->count == out->source && out->count < BATCH_ROWS)) return true;
+    return env_refuse(out->env, "a generate function emitted more than one row");
 }
 
 int mpjoin_emit_row(mpjoin_emitter *out, const mpjoin_bytes *fields, size_t count) {

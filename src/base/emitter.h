@@ -25,5 +25,6 @@ void emitter_clear(mpjoin_emitter *emitter);
 bool callback_failed(Env *env, const char *function, int returned);
 
 static inline bool callback_succeeded(Env *env, const char *function, int returned) {
-    return LIKELY(!returned && !env_failed(env)) || callback_failed(env, function, returned);
+    if (LIKELY(!returned && !env_failed(env))) return true;
+    return callback_failed(env, function, returned);
 }

@@ -89,7 +89,8 @@ bool env_proceed(Env *env) {
     env_beat(env);
     if (env->cancel && *env->cancel) return env_fail(env, "stopped by a signal");
     if (env->abandoned && env->abandoned(env->abandoned_context)) return false;
-    return !env->pause || !*env->pause || env_pause(env);
+    if (env->pause && *env->pause) return env_pause(env);
+    return true;
 }
 
 bool env_pause(Env *env) {

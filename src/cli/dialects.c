@@ -42,7 +42,8 @@ static bool apply(Request *request, const Setting *setting) {
         TRY(option->parse(request->env, option, value, (char *)&table->dialect + option->offset));
         found = true;
     }
-    return found || refuse_table(request, setting, name);
+    if (!found) return refuse_table(request, setting, name);
+    return true;
 }
 
 static bool apply_each(Request *request, bool for_one_table) {

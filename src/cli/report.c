@@ -8,8 +8,9 @@
 
 static bool check(Request *request) {
     if (!request->path_count) return job_refuse(request, "report needs at least one file that --stats wrote");
-    return request->plan.output.path ||
-           job_refuse(request, "report needs a name for its page: -o report.html");
+    if (!request->plan.output.path)
+        return job_refuse(request, "report needs a name for its page: -o report.html");
+    return true;
 }
 
 const Job report_job = {

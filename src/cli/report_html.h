@@ -10,7 +10,9 @@ typedef struct {
 
 /* Markup and numbers only: anything that came from a file goes through html_text(). */
 #define html_put(html, ...)                                                                                  \
-    (void)(env_failed((html)->env) || buffer_print((html)->env, &(html)->bytes, __VA_ARGS__))
+    do {                                                                                                     \
+        if (!env_failed((html)->env)) buffer_print((html)->env, &(html)->bytes, __VA_ARGS__);                \
+    } while (0)
 
 /* Safe within an element or a quoted attribute. */
 void html_text(Html *html, const char *text);

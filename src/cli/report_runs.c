@@ -23,19 +23,22 @@ static bool refuse_field(Source source, const char *key) {
 static bool read_text(Source source, const json_t *object, const char *key, const char **text) {
     const json_t *value = json_object_get(object, key);
     *text = json_is_null(value) ? "" : json_string_value(value);
-    return *text || refuse_field(source, key);
+    if (!*text) return refuse_field(source, key);
+    return true;
 }
 
 static bool read_amount(Source source, const json_t *value, const char *key, double *amount) {
     *amount = json_number_value(value);
-    return (json_is_number(value) && *amount >= 0 && *amount <= 0x1p63) || refuse_field(source, key);
+    if (json_is_number(value) && *amount >= 0 && *amount <= 0x1p63) return true;
+    return refuse_field(source, key);
 }
 
 static bool read_count(Source source, const json_t *object, const char *key, json_int_t least,
                        uint64_t *count) {
     const json_t *value = json_object_get(object, key);
     *count = (uint64_t)json_integer_value(value);
-    return (json_is_integer(value) && json_integer_value(value) >= least) || refuse_field(source, key);
+    if (json_is_integer(value) && json_integer_value(value) >= least) return true;
+    return refuse_field(source, key);
 }
 
 static bool read_phases(Source source, json_t *phases, Run *run) {

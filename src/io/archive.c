@@ -133,7 +133,8 @@ static bool open_compression(Stream *stream) {
     struct archive_entry *entry;
     int result = archive->read_next_header(archive->handle, &entry);
     archive->is_empty = result == ARCHIVE_EOF;
-    return result >= ARCHIVE_OK || damaged(stream);
+    if (result >= ARCHIVE_OK) return true;
+    return damaged(stream);
 }
 
 /* libarchive ends quietly before bytes that begin no frame, which may be a frame with a damaged start. */
@@ -170,7 +171,8 @@ static bool next_entry(Stream *stream, struct archive_entry **entry, const char 
     *name = found ? archive->entry_pathname(*entry) : nullptr;
     uselocale(callers);
     if (found && !*name) *name = "a file with an unreadable name";
-    return found || result == ARCHIVE_EOF || damaged(stream);
+    if (found || result == ARCHIVE_EOF) return true;
+    return damaged(stream);
 }
 
 /* Moves to the first file or, if that has been found, to the end: there must be no second. */
@@ -180,7 +182,10 @@ static bool advance(Stream *stream) {
         struct archive_entry *entry;
         const char *name;
         TRY(next_entry(stream, &entry, &name));
-        if (!name) return stream->member || stream_damaged(stream, "the archive holds no file");
+        if (!name) {
+            if (!stream->member) return stream_damaged(stream, "the archive holds no file");
+            return true;
+        }
         const FileKind *document = strcmp(stream->format, "zip") ? nullptr : kind_of_zip(name);
         if (document)
             return kind_refuse(stream->env, stream->path, document, stream->below->below != nullptr);
@@ -226,7 +231,8 @@ static bool drain(Stream *below) {
 
 static bool read_archive(Stream *stream, char *out, size_t size, size_t *got) {
     TRY(read_data(stream, out, size, got));
-    return *got || (advance(stream) && drain(stream->below));
+    if (*got) return true;
+    return advance(stream) && drain(stream->below);
 }
 
 const Decoder compression_decoder = {sizeof(Archive), open_compression, read_compression, close_handle,

@@ -33,7 +33,8 @@ static bool is_listed_file(const TableFile *file) {
 }
 
 static bool check_size(Env *env, const TableFile *file, uint64_t size) {
-    return size == file->bytes || file_changed(env, file, size < file->bytes ? "shrank" : "grew");
+    if (size == file->bytes) return true;
+    return file_changed(env, file, size < file->bytes ? "shrank" : "grew");
 }
 
 bool file_check_size(Env *env, const TableFile *file, int descriptor) {

@@ -103,7 +103,8 @@ bool encoding_choose(Env *env, const char *path, Head head, const char *given, c
     wide = wide_by_zeros(head);
     if (wide) {
         *chosen = wide->name;
-        return is_named(wide, given) || refuse_unmarked(env, path, wide);
+        if (!is_named(wide, given)) return refuse_unmarked(env, path, wide);
+        return true;
     }
     if (!given || names_match(given, "UTF-8")) return true;
     *chosen = given;

@@ -30,7 +30,8 @@ static bool inspect_text(Env *env, TableFile *file, Head head) {
     const char *encoding;
     TRY(encoding_choose(env, file->path, head, file->table->spec->dialect.encoding, &encoding));
     file->is_stream = encoding && file->bytes;
-    return file->is_stream || check_not_json(env, file, head, false);
+    if (file->is_stream) return true;
+    return check_not_json(env, file, head, false);
 }
 
 /* A file that is named as HDF5 and has no signature is left to that library, to say what is wrong. */
@@ -43,7 +44,10 @@ static bool inspect_file(Env *env, Table *table, Source *source, TableFile *file
     TRY(source_open(source, file) && source_read(source, 0, bytes, sizeof bytes, &head.size));
     const FileKind *kind = kind_of(head, file->path);
     if (may_have_user_block(file, head, kind)) TRY(find_user_block(source, file, &kind));
-    if (!kind) return hdf5_length || inspect_text(env, file, head);
+    if (!kind) {
+        if (hdf5_length) return true;
+        return inspect_text(env, file, head);
+    }
     if (kind->content == CONTENT_FOREIGN) return kind_refuse(env, file->path, kind, false);
     file->format = kind == &hdf5_kind ? FILE_HDF5 : FILE_TEXT;
     file->is_stream = file->format == FILE_TEXT;

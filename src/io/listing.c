@@ -244,7 +244,8 @@ static bool add_glob(Listing *listing, const char *pattern) {
     env_free(listing->env, (void *)matches.items);
     if (any_depth ? count_files(listing) == first : !matches.count)
         return env_fail(listing->env, "no file matches %s", pattern);
-    return !any_depth || drop_aliases(listing, first);
+    if (any_depth) return drop_aliases(listing, first);
+    return true;
 }
 
 /* ---- Paths ---- */

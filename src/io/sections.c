@@ -36,7 +36,8 @@ static bool open_file(Sections *sections, const char *path, int flags) {
     sections->offset = 0;
     sections->file = open(path, flags | O_CLOEXEC, 0666);
     sections->is_open = sections->file >= 0;
-    return sections->is_open || failed(sections, flags & O_CREAT ? "write" : "read", errno);
+    if (!sections->is_open) return failed(sections, flags & O_CREAT ? "write" : "read", errno);
+    return true;
 }
 
 bool sections_create(Sections *sections, const char *path) {
@@ -49,14 +50,16 @@ bool sections_write(Sections *sections, uint64_t kind, const void *bytes, size_t
     int error = file_write(sections->file, &header, sizeof header, sections->offset);
     if (!error) error = file_write(sections->file, bytes, size, sections->offset + sizeof header);
     sections->offset += sizeof header + size;
-    return !error || failed(sections, "write", error);
+    if (error) return failed(sections, "write", error);
+    return true;
 }
 
 bool sections_finish(Sections *sections) {
     TRY(sections_write(sections, 0, "", 0));
     if (fsync(sections->file)) return failed(sections, "write", errno);
     sections->is_open = false;
-    return !close(sections->file) || failed(sections, "write", errno);
+    if (close(sections->file)) return failed(sections, "write", errno);
+    return true;
 }
 
 bool sections_open(Sections *sections, const char *path) {
@@ -78,7 +81,8 @@ static bool read_next(Sections *sections, Buffer *buffer, uint64_t size) {
     TRY(buffer_reserve(sections->env, buffer, size));
     int error = file_read(sections->file, buffer->data, size, sections->offset);
     sections->offset += size;
-    return !error || failed(sections, "read", error);
+    if (error) return failed(sections, "read", error);
+    return true;
 }
 
 bool sections_read(Sections *sections, Page *page) {
@@ -88,5 +92,6 @@ bool sections_read(Sections *sections, Page *page) {
     TRY(read_next(sections, &sections->payload, header.size));
     *page = (Page){sections->payload.data, header.size, header.kind};
     if (!header.kind) close_quietly(sections);
-    return header.checksum == checksum_of(header.kind, page->data, page->size) || sections_damaged(sections);
+    if (header.checksum == checksum_of(header.kind, page->data, page->size)) return true;
+    return sections_damaged(sections);
 }

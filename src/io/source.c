@@ -126,7 +126,8 @@ bool check_not_json(Env *env, const TableFile *file, Head head, bool packed) {
     const mpjoin_table *spec = file->table->spec;
     if (file->table->words || spec->lines || spec->dialect.delimiter || spec->dialect.separator) return true;
     const FileKind *kind = kind_of_json(head);
-    return !kind || kind_refuse(env, file->path, kind, packed);
+    if (kind) return kind_refuse(env, file->path, kind, packed);
+    return true;
 }
 
 static bool open_layers(Source *source) {
@@ -151,7 +152,8 @@ bool source_open(Source *source, const TableFile *file) {
                                                  : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     if (source->descriptor < 0) return cannot_read(source, strerror(errno));
     TRY(file_check_size(source->env, file, source->descriptor));
-    return !file->is_stream || open_layers(source);
+    if (file->is_stream) return open_layers(source);
+    return true;
 }
 
 bool source_read(Source *source, uint64_t offset, char *out, size_t size, size_t *got) {

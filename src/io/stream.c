@@ -17,7 +17,8 @@ bool stream_open(Stream *stream, const Decoder *decoder) {
     if (!stream->state) TRY(stream->state = env_alloc(stream->env, decoder->state_size));
     if (!stream->buffer) TRY(stream->buffer = env_alloc(stream->env, STREAM_BUFFER_BYTES + HEAD_BYTES));
     stream_seek(stream, 0);
-    return !decoder->open || decoder->open(stream);
+    if (decoder->open) return decoder->open(stream);
+    return true;
 }
 
 void stream_close(Stream *stream) {
@@ -51,7 +52,8 @@ bool stream_need(Stream *stream, size_t size) {
 }
 
 bool stream_refill(Stream *stream) {
-    return stream->size || stream_need(stream, STREAM_BUFFER_BYTES);
+    if (stream->size) return true;
+    return stream_need(stream, STREAM_BUFFER_BYTES);
 }
 
 bool stream_head(Stream *stream, Head *head) {

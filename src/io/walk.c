@@ -70,7 +70,10 @@ static bool read_entries(Walk *walk, DIR *directory, const char *path, bool with
     for (;;) {
         errno = 0;
         const struct dirent *entry = readdir(directory);
-        if (!entry) return !errno || path_unreadable(walk->env, path, errno);
+        if (!entry) {
+            if (errno) return path_unreadable(walk->env, path, errno);
+            return true;
+        }
         if (is_hidden(entry->d_name) || (entry->d_type == DT_REG && !with_files)) continue;
         const char *inner = walk_join(walk, path, slash, entry->d_name);
         TRY(inner && names_add(walk->env, entries, inner));
@@ -94,9 +97,13 @@ bool walk_entries(Walk *walk, const char *path, Names *entries) {
 /* A link that leads nowhere gets an empty status. */
 static bool stat_entry(Walk *walk, const char *path, struct stat *status, bool *is_new_directory) {
     *is_new_directory = false;
-    if (!stat(path, status)) return !S_ISDIR(status->st_mode) || walk_enter(walk, status, is_new_directory);
+    if (!stat(path, status)) {
+        if (S_ISDIR(status->st_mode)) return walk_enter(walk, status, is_new_directory);
+        return true;
+    }
     *status = (struct stat){};
-    return errno == ENOENT || errno == ELOOP || path_unreadable(walk->env, path, errno);
+    if (errno == ENOENT || errno == ELOOP) return true;
+    return path_unreadable(walk->env, path, errno);
 }
 
 /* Breadth first, with the list as the queue, so a directory is known by its shortest path. */

@@ -28,8 +28,9 @@ bool isa_choose(Env *env) {
         if (!wanted || !*wanted) {
             if (isa_is_available(env->isa)) return true;
         } else if (!strcmp(wanted, isa_name(env->isa))) {
-            return isa_is_available(env->isa) ||
-                   env_refuse(env, "MPJOIN_ISA=%s: this processor cannot run those kernels", wanted);
+            if (!isa_is_available(env->isa))
+                return env_refuse(env, "MPJOIN_ISA=%s: this processor cannot run those kernels", wanted);
+            return true;
         }
     }
     return env_refuse(env, "MPJOIN_ISA=%s: use scalar, avx2, avx512 or neon", wanted);

@@ -27,7 +27,8 @@ static inline Spool *spool_for(const Partitions *all, uint64_t hash) {
 
 /* A huge record has a page of its own, and there is no room for one of those in every partition. */
 static inline bool close_if_huge(Spool *spool) {
-    return LIKELY(spool->open.capacity < spool->store->page_size) || spool_close_page(spool);
+    if (LIKELY(spool->open.capacity < spool->store->page_size)) return true;
+    return spool_close_page(spool);
 }
 
 bool partitions_add_rows(Partitions *partitions, const Cell *const *columns, size_t width, size_t count) {

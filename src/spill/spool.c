@@ -131,7 +131,8 @@ static bool write_page(Store *store, const Buffer *bytes, StoredPage *page) {
 static bool read_page(Store *store, const StoredPage *page, Buffer *bytes) {
     TRY(store_acquire(store, page->memory.size, bytes));
     int error = file_read(store->file, bytes->data, page->memory.size, page->offset);
-    return !error || spill_failed(store, "read", error);
+    if (error) return spill_failed(store, "read", error);
+    return true;
 }
 
 /* A file system that cannot punch holes just keeps the blocks until the job ends. */

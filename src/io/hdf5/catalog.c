@@ -90,7 +90,8 @@ static bool check_storage(Catalog *catalog, Field *field, Object object) {
     TRY(dataset_check_backing(dataset));
     field->length = object.length;
     catalog->chunk_rows = max_size(catalog->chunk_rows, dataset_chunk_rows(dataset));
-    return object.length ? dataset_check_filters(dataset) : true;
+    if (object.length) return dataset_check_filters(dataset);
+    return true;
 }
 
 static bool measure(Catalog *catalog, Field *field, Object object) {
@@ -188,7 +189,8 @@ static bool list_member(Catalog *catalog, Object compound, const Field *whole, u
     hid_t type = hold(catalog->handles, H5Tget_member_type(compound.type, member));
     if (H5Tget_member_offset(compound.type, member) + H5Tget_size(type) > H5Tget_size(compound.type))
         return catalog_damaged(catalog);
-    return classify(catalog, field, compound.id, type) || catalog_set_aside(catalog, &field->problem);
+    if (classify(catalog, field, compound.id, type)) return true;
+    return catalog_set_aside(catalog, &field->problem);
 }
 
 static bool list_compound(Catalog *catalog, Object compound) {
@@ -209,7 +211,8 @@ static bool list_dataset(Catalog *catalog, Object dataset) {
     if (dataset.is_compound) return list_compound(catalog, dataset);
     Field *field = add_field(catalog, strrchr(catalog->table, '/') + 1, catalog->table);
     TRY(field);
-    return describe_field(catalog, field, dataset) || catalog_set_aside(catalog, &field->problem);
+    if (describe_field(catalog, field, dataset)) return true;
+    return catalog_set_aside(catalog, &field->problem);
 }
 
 /* ---- A group ---- */
@@ -239,7 +242,8 @@ static bool list_link(const Listing *listing, const char *link) {
     if (listing->is_result) layout_unescape(field->name);
     bool is_usable = is_open && describe_field(catalog, field, object);
     if (is_usable && listing->is_result) is_usable = add_twin(catalog, field, link);
-    return is_usable || catalog_set_aside(catalog, &field->problem);
+    if (is_usable) return true;
+    return catalog_set_aside(catalog, &field->problem);
 }
 
 static herr_t visit_link(hid_t group, const char *link, const H5L_info_t *info, void *context) {

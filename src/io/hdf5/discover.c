@@ -102,5 +102,6 @@ bool catalog_discover(Catalog *catalog, const char *root) {
     if (!search.count)
         return env_fail(catalog->env, "%s holds no table: it has no one-dimensional dataset", catalog->path);
     catalog->table = search.tables[0];
-    return search.count == 1 ? true : list_tables(&search);
+    if (search.count == 1) return true;
+    return list_tables(&search);
 }

@@ -88,7 +88,8 @@ static bool read_attribute(Attribute *attribute, const char *name) {
     if (count < 0) return attribute_fails(attribute, "is damaged");
     if (count > BATCH_ROWS) return attribute_fails(attribute, "has more than 512 values");
     attribute->count = (size_t)count;
-    return count ? load_attribute(attribute, id) : true;
+    if (count) return load_attribute(attribute, id);
+    return true;
 }
 
 /* ---- Missing values ---- */

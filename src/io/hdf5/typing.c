@@ -71,7 +71,8 @@ static bool try_columns(Sampler *sampler, const size_t *columns, size_t count) {
  * found. */
 static bool sample(Sampler *sampler, const size_t *columns, size_t count) {
     Env *env = sampler->env;
-    if ((sampler->has_problem && sampler->uses_all) || try_columns(sampler, columns, count)) return true;
+    if (sampler->has_problem && sampler->uses_all) return true;
+    if (try_columns(sampler, columns, count)) return true;
     if (env->error.status != MPJOIN_FAILED) return false;
     Error error = env->error;
     env->error = (Error){};

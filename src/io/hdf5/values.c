@@ -104,7 +104,8 @@ static bool load_packed_integers(Env *env, Arena *arena, StoredValues values, bo
     if (!out->is_number) TRY(decode_numbers(env, arena, out->cells, values.count, MARK_POINT, out, &none));
     if (has_fill) make_missing(out, is_fill, values.count);
     TRY(packing_scale(env, arena, values.packing, values.count, out));
-    return as_numbers ? true : format_reals(env, arena, nullptr, values.count, &none, out);
+    if (as_numbers) return true;
+    return format_reals(env, arena, nullptr, values.count, &none, out);
 }
 
 static bool load_integers(Env *env, Arena *arena, StoredValues values, bool as_numbers, Column *out) {

@@ -160,7 +160,8 @@ static bool print_line(Aligned *table, const Cell *row, Buffer *out) {
 }
 
 bool aligned_print_header(Aligned *table, Buffer *out) {
-    return !table->width || print_line(table, nullptr, out);
+    if (table->width) return print_line(table, nullptr, out);
+    return true;
 }
 
 bool aligned_print_row(Aligned *table, const Cell *row, Buffer *out) {

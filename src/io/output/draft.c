@@ -36,7 +36,8 @@ static bool close_file(Draft *draft) {
     int file = draft->file;
     draft->file = -1;
     draft->is_dirty = false;
-    return !close(file) || fail(draft);
+    if (close(file)) return fail(draft);
+    return true;
 }
 
 static bool open_file(Draft *draft, size_t part) {
@@ -77,7 +78,8 @@ static bool write_at(Draft *draft, size_t part, uint64_t offset, const char *byt
     draft->is_dirty = true;
     TRY(env_proceed(draft->comm->env));
     errno = file_write(draft->file, bytes, size, offset);
-    return !errno || fail(draft);
+    if (errno) return fail(draft);
+    return true;
 }
 
 static bool add_fragment(Draft *draft, Fragment fragment, const char *bytes) {
@@ -115,7 +117,8 @@ static bool hold(Draft *draft, WriteCursor *run, const char *bytes, size_t size)
     if (!run->held.data && draft->held_pages == MOST_HELD_PAGES) return add_fragment(draft, fragment, bytes);
     draft->held_pages += !run->held.data;
     TRY(buffer_append(draft->comm->env, &run->held, bytes, size));
-    return run->offset % draft->page_size || draft_end_run(draft, run);
+    if (run->offset % draft->page_size) return true;
+    return draft_end_run(draft, run);
 }
 
 bool draft_write(Draft *draft, WriteCursor *run, const char *bytes, size_t size) {

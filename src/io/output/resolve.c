@@ -27,8 +27,9 @@ static const char *find_input(const OutputSite *site, const struct stat *status)
 
 static bool check_no_input(const Target *target, const OutputSite *site, const struct stat *status) {
     const char *input = find_input(site, status);
-    return !input ||
-           env_refuse(target->env, "%s: the output would replace the input %s", target->name, input);
+    if (input)
+        return env_refuse(target->env, "%s: the output would replace the input %s", target->name, input);
+    return true;
 }
 
 /* After a failed call: whether another run has just moved the old output away. */
@@ -40,7 +41,10 @@ static bool check_entries(const Target *target, const OutputSite *site, DIR *dir
     for (;;) {
         errno = 0;
         const struct dirent *entry = readdir(directory);
-        if (!entry) return !errno || was_replaced() || fail_to_write(target->env, target->name);
+        if (!entry) {
+            if (!errno || was_replaced()) return true;
+            return fail_to_write(target->env, target->name);
+        }
         if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")) continue;
         struct stat status;
         if (fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW)) {
@@ -57,7 +61,10 @@ static bool check_entries(const Target *target, const OutputSite *site, DIR *dir
 
 static bool check_directory(const Target *target, const OutputSite *site, const struct stat *status) {
     DIR *directory = opendir(target->final);
-    if (!directory) return was_replaced() || fail_to_write(target->env, target->name);
+    if (!directory) {
+        if (!was_replaced()) return fail_to_write(target->env, target->name);
+        return true;
+    }
     bool only_parts = check_entries(target, site, directory);
     closedir(directory);
     TRY(only_parts);
@@ -68,13 +75,17 @@ static bool check_directory(const Target *target, const OutputSite *site, const 
 }
 
 bool check_overwrite(const Target *target) {
-    return target->overwrite ||
-           env_refuse(target->env, "%s exists (to replace it, pass --overwrite)", target->name);
+    if (!target->overwrite)
+        return env_refuse(target->env, "%s exists (to replace it, pass --overwrite)", target->name);
+    return true;
 }
 
 bool target_check(const Target *target, const OutputSite *site) {
     struct stat status;
-    if (lstat(target->final, &status)) return errno == ENOENT || fail_to_write(target->env, target->name);
+    if (lstat(target->final, &status)) {
+        if (errno == ENOENT) return true;
+        return fail_to_write(target->env, target->name);
+    }
     if (target->kind == TARGET_PARTS)
         TRY(check_directory(target, site, &status));
     else if (S_ISDIR(status.st_mode))
@@ -108,7 +119,10 @@ static bool find_final(Target *target) {
         TRY(target->parent = env_print(env, "%s", real));
         TRY(target->final = env_print(env, "%s/%s", real[1] ? real : "", last));
         ssize_t size = readlink(target->final, link, sizeof link - 1);
-        if (size < 0) return errno == ENOENT || errno == EINVAL || fail_to_write(env, target->name);
+        if (size < 0) {
+            if (errno == ENOENT || errno == EINVAL) return true;
+            return fail_to_write(env, target->name);
+        }
         link[size] = '\0';
         path = *link == '/' ? env_print(env, "%s", link) : env_print(env, "%s/%s", real, link);
     }
@@ -144,7 +158,8 @@ static bool resolve_stream(Target *target, const OutputSite *site, const struct 
     target->kind = is_null ? TARGET_NOWHERE : TARGET_STREAM;
     if (!S_ISCHR(status->st_mode)) TRY(check_no_input(target, site, status));
     if (S_ISBLK(status->st_mode)) TRY(check_overwrite(target));
-    return !access(target->name, W_OK) || fail_to_write(target->env, target->name);
+    if (access(target->name, W_OK)) return fail_to_write(target->env, target->name);
+    return true;
 }
 
 bool target_resolve(Target *target, OutputSite *site) {

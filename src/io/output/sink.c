@@ -129,7 +129,8 @@ bool sink_place(Sink *sink, const uint64_t *sizes) {
         sink->end += sizes[rank];
     }
     sink->placed++;
-    return !sink->draft || sink->is_direct || go_direct(sink);
+    if (!sink->draft || sink->is_direct) return true;
+    return go_direct(sink);
 }
 
 bool sink_finish(Sink *sink) {

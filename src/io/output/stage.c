@@ -136,7 +136,8 @@ static bool was_superseded(const Target *target) {
 static bool roll_back(const Target *target) {
     bool in_one_step = target->has_retired && target->kind == TARGET_FILE;
     if (target->is_installed && !in_one_step && rename(target->final, target->draft)) return false;
-    return !target->has_retired || !rename(target->retired, target->final);
+    if (target->has_retired) return !rename(target->retired, target->final);
+    return true;
 }
 
 static void close_stage(void *resource) {
@@ -165,7 +166,8 @@ bool target_stage(Target *target) {
     TRY(target->retired = env_print(env, "%s/" RETIRED, target->stage));
     target->lock = lock_create(lock, target->overwrite ? 0 : reservation(target));
     if (target->lock < 0) return fail_to_write(env, target->name);
-    return make_draft(target) || fail_to_write(env, target->name);
+    if (!make_draft(target)) return fail_to_write(env, target->name);
+    return true;
 }
 
 static bool sync_directory(const char *path) {

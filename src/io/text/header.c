@@ -251,7 +251,8 @@ static bool detect(Finder *finder, bool by_position, bool *found, Heading *headi
     if (finder->sample->comments_end) TRY(find_in_comments(finder, &signs, found, heading));
     if (*found) return true;
     *found = finder->dialect->header == MPJOIN_YES || says(&signs, IS_HEADER);
-    return *found || signs_check(&signs, finder->cursor, heading->row.start, "whether this row is a header");
+    if (*found) return true;
+    return signs_check(&signs, finder->cursor, heading->row.start, "whether this row is a header");
 }
 
 static bool check_heading(const Finder *finder, const Heading *heading) {
@@ -285,7 +286,8 @@ bool header_detect(Cursor *cursor, Sample *sample, const Mentions *mentions, boo
         if (!name_position(mentions->names.items[i]))
             TRY(names_add(cursor->env, &finder.used, mentions->names.items[i]));
     TRY(detect(&finder, mentions->by_position || finder.given.count, found, heading));
-    return !*found || check_heading(&finder, heading);
+    if (*found) return check_heading(&finder, heading);
+    return true;
 }
 
 /* ---- Each file ---- */
@@ -345,7 +347,8 @@ static bool find_by_names(const Finder *finder, const Names *names, Heading *hea
     if (!most) return refuse_headerless(finder->cursor);
     if (most > 1 || most == names->count) return true;
     Evidence evidence = heading_weigh(sample, heading); /* one name may be a value by chance */
-    return !says(&evidence.strong, IS_DATA) || refuse_headerless(finder->cursor);
+    if (says(&evidence.strong, IS_DATA)) return refuse_headerless(finder->cursor);
+    return true;
 }
 
 bool header_check_absent(Cursor *cursor, Sample *sample) {
@@ -374,5 +377,6 @@ bool header_find(Cursor *cursor, Sample *sample, const Names *names, Heading *he
         *heading = heading_of_row(&finder, details->header_below - 1);
     else
         TRY(heading_of_comment(&finder, heading));
-    return (heading->fits && heading->row.row.kind == ROW_FINE) || check_heading(&finder, heading);
+    if (heading->fits && heading->row.row.kind == ROW_FINE) return true;
+    return check_heading(&finder, heading);
 }

@@ -123,5 +123,6 @@ bool unescape(Env *env, Arena *arena, const Syntax *syntax, Cell *text) {
 bool row_value(Env *env, Arena *arena, const RowText *text, const uint32_t *starts, Cell *value) {
     Field field = row_field(text, starts);
     *value = field.text;
-    return !field.quoted || unescape(env, arena, &text->syntax, value);
+    if (field.quoted) return unescape(env, arena, &text->syntax, value);
+    return true;
 }

@@ -301,7 +301,8 @@ static bool take_rows(Reader *reader, RowBatch *batch) {
         return batch->done = true;
     }
     if (!reader->slow_rows) TRY(scan_rows(reader, batch));
-    return batch->count || parse_rows(reader, batch);
+    if (batch->count) return true;
+    return parse_rows(reader, batch);
 }
 
 static bool reader_next(void *opaque, RowBatch *batch) {
