@@ -62,7 +62,7 @@ typedef enum {
 
 /* Anything but NUMBER_OK leaves `number` missing. */
 NumberSyntax decimal_parse(Env *env, Arena *arena, Cell text, DecimalMark mark, Cell *number);
-/* Whether the text spells a number, of any length, with this decimal mark: '.' or ','. */
+/* Whether the text is a number, of any length, with this decimal mark: '.' or ','. */
 bool is_number_with(Cell text, char point);
 
 static inline bool is_number(Cell text) {

@@ -75,7 +75,7 @@ static char *put_zeros(char *at, long count) {
 
 static char *put_digits(char *at, const char *digits, long count) {
     if (count > 16) return mempcpy(at, digits, (size_t)count);
-    memcpy(at, digits, 16); /* a fixed size is one instruction, and both sides have room to spare */
+    memcpy(at, digits, 16); /* a copy of fixed size is one instruction, and both buffers have room for it */
     return at + count;
 }
 

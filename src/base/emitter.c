@@ -21,8 +21,8 @@ bool callback_failed(Env *env, const char *function, int returned) {
     return env_fail(env, "the %s function failed, returning %d", function, returned);
 }
 
-/* For 1 to 15 bytes, and reads no others. Overlapping moves need no branch on the size, which is hard to
- * predict. */
+/* Takes 1 to 15 bytes, and reads nothing beyond them. Overlapping moves need no branch on the size, which is
+ * hard to predict. */
 static inline void copy_short(Cell *cell, const char *from, size_t size) {
     static const char zeros[4];
     char *to = (char *)cell;

@@ -48,7 +48,7 @@ typedef struct Env {
     void *abandoned_context;
     void (*heartbeat)(void *context); /* optional: for progress reports, in long work and in long waits */
     void *heartbeat_context;
-    unsigned slow_huge_pages; /* up by one for each slow huge page fault, down by one for each fast one */
+    unsigned slow_huge_pages; /* rises by one with each slow huge page fault, and falls with each fast one */
     struct Allocation *allocations;
     struct Cleanup *cleanups;
 } Env;
@@ -88,8 +88,8 @@ bool env_proceed(Env *env);
 /* Fails with MPJOIN_PAUSED. */
 bool env_pause(Env *env);
 
-/* Zeroed. Large allocations are mapped, on huge pages while those come quickly, and cost only what is
- * touched. */
+/* Zeroed. Large allocations are mapped, so only the pages that are touched cost memory. They ask for huge
+ * pages unless those have been slow to get. */
 void *env_alloc(Env *env, size_t size);
 /* The same without huge pages, for memory of which only scattered parts may be touched. */
 void *env_alloc_sparse(Env *env, size_t size);

@@ -14,7 +14,7 @@ uint64_t hash_bytes(const char *bytes, size_t size);
         (hash) = ((hash) ^ (hash) >> 32) * 0x9e3779b97f4a7c15u;                                              \
     } while (0)
 
-/* What stands for a cell's first word. */
+/* The word to hash in place of cell.low: for a long cell, the hash of its bytes and not their address. */
 static inline uint64_t hashed_low(Cell cell) {
     return UNLIKELY(cell_is_long(cell)) ? hash_bytes(cell_data(&cell), cell_size(cell)) : cell.low;
 }

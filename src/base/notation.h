@@ -1,4 +1,4 @@
-/* How a column of text spells its numbers and dates. */
+/* How a column of text writes its numbers and dates. */
 #pragma once
 
 #include "base/decimal.h"

@@ -75,8 +75,9 @@ static bool still_exists(int descriptor) {
     return !fstat(descriptor, &status) && status.st_nlink;
 }
 
-/* A terminal does not tell its writer what is unread. But mpirun removes it once all is read and all writers
- * have left, which a wrapper script does not do before us. */
+/* The writer of a pseudo-terminal cannot ask how much is still unread. But mpirun removes the terminal once
+ * it has read everything and all writers have closed it. A wrapper script keeps it open, so this fails behind
+ * one. */
 static bool leave_terminal(void) {
     if (shares_output(getppid(), STDOUT_FILENO)) return false;
     int name = open("/proc/self/fd/1", O_PATH | O_CLOEXEC), nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);

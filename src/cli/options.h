@@ -6,7 +6,7 @@
 
 typedef struct Option Option;
 
-/* Stores the value that `text` spells in `field`, or refuses it. */
+/* Parses `text` into `field`, or refuses it. */
 typedef bool Parser(Env *env, const Option *option, const char *text, void *field);
 
 typedef enum {

@@ -47,7 +47,7 @@ static bool describe_inputs(const Request *request, Table *table) {
 }
 
 static bool draw(const Request *request, Buffer *page) {
-    Run *runs;
+    RunStats *runs;
     return runs_load(request->env, request->paths, request->path_count, &runs) &&
            report_page(request->env, runs, request->path_count, page);
 }

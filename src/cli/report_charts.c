@@ -69,7 +69,7 @@ static void draw_plot(Html *html, const Plot *plot) {
     draw_line(html, plot, "ideal", plot->ideal);
     draw_line(html, plot, "measured", plot->measured);
     for (size_t i = 0; i < plot->series->count; i++) {
-        const Run *run = plot->series->runs[i];
+        const RunStats *run = plot->series->runs[i];
         html_put(html, "<circle class='%s' cx='%.1f' cy='%.1f' r='4.5'><title>%s</title></circle>",
                  run_is_oversubscribed(run) ? "crowded" : "point", x_of(plot, i),
                  y_of(plot, plot->measured(plot->series, i)), figure_seconds(run->seconds).text);
@@ -124,7 +124,7 @@ void chart_phase_legend(Html *html, const Names *phases) {
     html_put(html, "</p>\n");
 }
 
-void chart_phases(Html *html, const Run *run, const Names *phases, double seconds) {
+void chart_phases(Html *html, const RunStats *run, const Names *phases, double seconds) {
     html_put(html, "<svg class='bar' viewBox='0 0 1000 1' preserveAspectRatio='none' role='img' "
                    "aria-label='Time by phase'>");
     double x = 0;
@@ -139,7 +139,7 @@ void chart_phases(Html *html, const Run *run, const Names *phases, double second
     html_put(html, "</svg>");
 }
 
-void chart_shares(Html *html, const Run *run, Share share) {
+void chart_shares(Html *html, const RunStats *run, Share share) {
     double largest = run_largest_share(run, share);
     html_put(html,
              "<svg class='shares' viewBox='0 0 %ju 100' preserveAspectRatio='none' role='img' "

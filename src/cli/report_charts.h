@@ -11,9 +11,9 @@ void chart_efficiency(Html *html, const Series *series);
 /* A legend, in which a phase's place decides its colour. */
 void chart_phase_legend(Html *html, const Names *phases);
 /* One bar of a run's mean phase times, whose full width is `seconds`. */
-void chart_phases(Html *html, const Run *run, const Names *phases, double seconds);
+void chart_phases(Html *html, const RunStats *run, const Names *phases, double seconds);
 /* A column for each rank. */
-void chart_shares(Html *html, const Run *run, Share share);
+void chart_shares(Html *html, const RunStats *run, Share share);
 
 /* `count` if the name is not there. */
 size_t phase_index(const Names *phases, const char *name);

@@ -32,11 +32,11 @@ static const char style[] =
 
 typedef struct {
     Html html;
-    const Run *runs, *end;
+    const RunStats *runs, *end;
     Names phases; /* of all runs */
 } Report;
 
-static const char *crowding_mark(const Run *run) {
+static const char *crowding_mark(const RunStats *run) {
     return run_is_oversubscribed(run) ? "<mark title='more ranks than cores'>&nbsp;○</mark>" : "";
 }
 
@@ -53,7 +53,7 @@ static void begin_rows(Html *html) {
     html_put(html, "</tr></thead><tbody>\n");
 }
 
-static void begin_row(Html *html, const Run *run) {
+static void begin_row(Html *html, const RunStats *run) {
     html_put(html, "<tr>");
     html_element(html, "th", run->path);
     html_put(html, "<td>%s%s</td>", figure_count(run->ranks).text, crowding_mark(run));
@@ -69,7 +69,7 @@ static void put_series_table(Html *html, const Series *series) {
              "<th>Cores</th><th>Rows</th><th>Time</th><th>Speed-up</th><th>Ideal</th><th>Efficiency</th>");
     begin_rows(html);
     for (size_t i = 0; i < series->count; i++) {
-        const Run *run = series->runs[i];
+        const RunStats *run = series->runs[i];
         begin_row(html, run);
         put_figure(html, figure_count(run->cores));
         put_figure(html, figure_count(run->rows_read));
@@ -81,7 +81,7 @@ static void put_series_table(Html *html, const Series *series) {
 }
 
 static void put_series(Html *html, const Series *series) {
-    const Run *first = series->runs[0];
+    const RunStats *first = series->runs[0];
     html_put(html, "<section><h2>%s scaling: ", series->weak ? "Weak" : "Strong");
     html_text(html, first->job);
     html_put(html, "</h2><p>%s rows %s. Speed-up is in rows per second, against the run on %s rank%s.</p>\n",
@@ -102,7 +102,7 @@ static void put_phase_table(Report *report) {
     for (size_t i = 0; i < report->phases.count; i++)
         html_element(html, "th", report->phases.items[i]);
     begin_rows(html);
-    for (const Run *run = report->runs; run < report->end; run++) {
+    for (const RunStats *run = report->runs; run < report->end; run++) {
         begin_row(html, run);
         for (size_t i = 0; i < report->phases.count; i++) {
             html_put(html, "<td>");
@@ -119,7 +119,7 @@ static void put_phase_table(Report *report) {
 /* Lists the phases, and returns the length of the longest bar. */
 static double survey_phases(Report *report) {
     double longest = 0;
-    for (const Run *run = report->runs; run < report->end; run++) {
+    for (const RunStats *run = report->runs; run < report->end; run++) {
         double sum = 0;
         for (const RunPhase *phase = run->phases; phase < run->phases + run->phase_count; phase++) {
             sum += phase->mean;
@@ -139,7 +139,7 @@ static void put_phases(Report *report) {
     begin_table(html);
     html_put(html, "<th>Time</th><th class='wide left'>Phases</th>");
     begin_rows(html);
-    for (const Run *run = report->runs; run < report->end; run++) {
+    for (const RunStats *run = report->runs; run < report->end; run++) {
         begin_row(html, run);
         put_figure(html, figure_seconds(run->seconds));
         html_put(html, "<td>");
@@ -161,7 +161,7 @@ static void put_balance(Report *report) {
     for (Share share = 0; share < SHARE_COUNT; share++)
         html_element(html, "th", titles[share]);
     begin_rows(html);
-    for (const Run *run = report->runs; run < report->end; run++) {
+    for (const RunStats *run = report->runs; run < report->end; run++) {
         begin_row(html, run);
         for (Share share = 0; share < SHARE_COUNT; share++) {
             html_put(html, "<td>");
@@ -180,7 +180,7 @@ static void put_totals(Report *report) {
     html_put(html, "<th>Rows</th><th>Rows/s</th><th>Read</th><th>Shuffled</th><th>Messages</th>"
                    "<th>Spilled</th><th>Peak memory</th>");
     begin_rows(html);
-    for (const Run *run = report->runs; run < report->end; run++) {
+    for (const RunStats *run = report->runs; run < report->end; run++) {
         begin_row(html, run);
         put_figure(html, figure_count(run->rows_read));
         put_figure(html, figure_count((uint64_t)fmin((double)run->rows_read / run->seconds, 0x1p63)));
@@ -201,7 +201,7 @@ static void put_setups(Report *report) {
     html_put(html,
              "<th>Nodes</th><th>Cores</th><th>Kernels</th><th>Strategy</th><th class='left'>Command</th>");
     begin_rows(html);
-    for (const Run *run = report->runs; run < report->end; run++) {
+    for (const RunStats *run = report->runs; run < report->end; run++) {
         begin_row(html, run);
         put_figure(html, figure_count(run->nodes));
         put_figure(html, figure_count(run->cores));
@@ -222,7 +222,7 @@ static void put_head(Report *report, size_t series_count) {
              "<title>mpjoin report</title>\n<style>%s</style></head>\n<body><h1>mpjoin report</h1>\n",
              style);
     size_t count = (size_t)(report->end - report->runs), crowded = 0;
-    for (const Run *run = report->runs; run < report->end; run++)
+    for (const RunStats *run = report->runs; run < report->end; run++)
         crowded += run_is_oversubscribed(run);
     html_put(html, "<p>%zu run%s. Times leave out the start of MPI.", count, plural(count));
     if (crowded)
@@ -236,7 +236,7 @@ static void put_head(Report *report, size_t series_count) {
     html_put(html, "</p>\n");
 }
 
-bool report_page(Env *env, const Run *runs, size_t count, Buffer *page) {
+bool report_page(Env *env, const RunStats *runs, size_t count, Buffer *page) {
     Series *series;
     size_t series_count;
     TRY(series_find(env, runs, count, &series, &series_count));

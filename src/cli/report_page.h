@@ -4,4 +4,4 @@
 #include "base/buffer.h"
 #include "cli/report_runs.h"
 
-bool report_page(Env *env, const Run *runs, size_t count, Buffer *page);
+bool report_page(Env *env, const RunStats *runs, size_t count, Buffer *page);

@@ -41,7 +41,7 @@ static bool read_count(Source source, const json_t *object, const char *key, jso
     return refuse_field(source, key);
 }
 
-static bool read_phases(Source source, json_t *phases, Run *run) {
+static bool read_phases(Source source, json_t *phases, RunStats *run) {
     if (!json_is_object(phases)) return refuse_field(source, "phases");
     TRY(run->phases = env_alloc(source.env, (json_object_size(phases) + 1) * sizeof *run->phases));
     for (void *at = json_object_iter(phases); at; at = json_object_iter_next(phases, at)) {
@@ -55,7 +55,7 @@ static bool read_phases(Source source, json_t *phases, Run *run) {
     return true;
 }
 
-static bool read_shares(Source source, const json_t *per_rank, Run *run) {
+static bool read_shares(Source source, const json_t *per_rank, RunStats *run) {
     static const char *const keys[SHARE_COUNT] = {"busy_seconds", "rows_read", "bytes_received",
                                                   "peak_memory"};
     for (size_t share = 0; share < SHARE_COUNT; share++) {
@@ -68,7 +68,7 @@ static bool read_shares(Source source, const json_t *per_rank, Run *run) {
     return true;
 }
 
-static bool read_run(Source source, const json_t *stats, Run *run) {
+static bool read_run(Source source, const json_t *stats, RunStats *run) {
     uint64_t version;
     TRY(read_count(source, stats, "format_version", 1, &version));
     if (version != STATS_VERSION)
@@ -96,7 +96,7 @@ static void release_json(void *json) {
     json_decref(json);
 }
 
-static bool load_run(Source source, Run *run) {
+static bool load_run(Source source, RunStats *run) {
     json_error_t error;
     json_t *stats = json_load_file(source.path, 0, &error);
     if (!stats && json_error_code(&error) == json_error_cannot_open_file)
@@ -108,7 +108,7 @@ static bool load_run(Source source, Run *run) {
 }
 
 static int compare_runs(const void *left, const void *right) {
-    const Run *a = left, *b = right;
+    const RunStats *a = left, *b = right;
     int by_job = strcmp(a->job, b->job);
     if (by_job) return by_job;
     if (a->rows_read != b->rows_read) return a->rows_read < b->rows_read ? -1 : 1;
@@ -117,7 +117,7 @@ static int compare_runs(const void *left, const void *right) {
     return strcmp(a->path, b->path);
 }
 
-bool runs_load(Env *env, const char *const *paths, size_t count, Run **runs) {
+bool runs_load(Env *env, const char *const *paths, size_t count, RunStats **runs) {
     TRY(*runs = env_alloc(env, count * sizeof **runs));
     for (size_t i = 0; i < count; i++)
         TRY(load_run((Source){env, paths[i]}, &(*runs)[i]));
@@ -125,43 +125,43 @@ bool runs_load(Env *env, const char *const *paths, size_t count, Run **runs) {
     return true;
 }
 
-double run_largest_share(const Run *run, Share share) {
+double run_largest_share(const RunStats *run, Share share) {
     double largest = 0;
     for (size_t rank = 0; rank < run->ranks; rank++)
         largest = fmax(largest, run->shares[share][rank]);
     return largest;
 }
 
-double run_imbalance(const Run *run, Share share) {
+double run_imbalance(const RunStats *run, Share share) {
     double sum = 0;
     for (size_t rank = 0; rank < run->ranks; rank++)
         sum += run->shares[share][rank];
     return sum > 0 ? run_largest_share(run, share) * (double)run->ranks / sum : 1;
 }
 
-static bool same_workload(const Run *a, const Run *b, bool weak) {
+static bool same_workload(const RunStats *a, const RunStats *b, bool weak) {
     if (strcmp(a->job, b->job) != 0 || a->rows_read == 0) return false;
     if (!weak) return a->rows_read == b->rows_read;
     return (unsigned __int128)a->rows_read * b->ranks == (unsigned __int128)b->rows_read * a->ranks;
 }
 
 /* Gathers the series that begins with runs[first], unless an earlier run began it. */
-static bool gather_series(Env *env, const Run *runs, size_t run_count, size_t first, Series *series) {
+static bool gather_series(Env *env, const RunStats *runs, size_t run_count, size_t first, Series *series) {
     for (size_t i = 0; i < first; i++)
         if (same_workload(&runs[i], &runs[first], series->weak)) return true;
     Buffer members = {};
-    const Run *last = nullptr;
-    for (const Run *run = &runs[first]; run < runs + run_count; run++) {
+    const RunStats *last = nullptr;
+    for (const RunStats *run = &runs[first]; run < runs + run_count; run++) {
         if (!same_workload(&runs[first], run, series->weak) || (last && last->ranks == run->ranks)) continue;
         last = run;
-        TRY(buffer_append(env, &members, (const void *)&last, sizeof(const Run *)));
+        TRY(buffer_append(env, &members, (const void *)&last, sizeof(const RunStats *)));
         series->count++;
     }
-    series->runs = (const Run **)members.data;
+    series->runs = (const RunStats **)members.data;
     return true;
 }
 
-bool series_find(Env *env, const Run *runs, size_t run_count, Series **series, size_t *count) {
+bool series_find(Env *env, const RunStats *runs, size_t run_count, Series **series, size_t *count) {
     TRY(*series = env_alloc(env, 2 * run_count * sizeof **series));
     *count = 0;
     for (int weak = 0; weak <= 1; weak++) {

@@ -19,28 +19,28 @@ typedef struct {
     RunPhase *phases;
     size_t phase_count;
     double *shares[SHARE_COUNT]; /* by rank */
-} Run;
+} RunStats;
 
 /* Sorts them by job, rows, ranks and time. */
-bool runs_load(Env *env, const char *const *paths, size_t count, Run **runs);
+bool runs_load(Env *env, const char *const *paths, size_t count, RunStats **runs);
 
-static inline bool run_is_oversubscribed(const Run *run) {
+static inline bool run_is_oversubscribed(const RunStats *run) {
     return run->ranks > run->cores;
 }
 
-double run_largest_share(const Run *run, Share share);
+double run_largest_share(const RunStats *run, Share share);
 /* The largest share over the mean; 1 if all are zero. */
-double run_imbalance(const Run *run, Share share);
+double run_imbalance(const RunStats *run, Share share);
 
 /* Runs of one job on ever more ranks, with the same rows in all (strong) or on each rank (weak). */
 typedef struct {
     bool weak;
-    const Run **runs; /* the fastest for each number of ranks; at least two */
+    const RunStats **runs; /* the fastest for each number of ranks; at least two */
     size_t count;
 } Series;
 
 /* The runs must be sorted as by runs_load(). */
-bool series_find(Env *env, const Run *runs, size_t run_count, Series **series, size_t *count);
+bool series_find(Env *env, const RunStats *runs, size_t run_count, Series **series, size_t *count);
 
 /* All are relative to the series' first run. In a weak series, speed-up is the gain in rows per second. */
 double series_ideal(const Series *series, size_t index);

@@ -48,8 +48,8 @@ const Signals *signals_catch(void) {
     return &received;
 }
 
-/* MPI's libraries can take half a second to set themselves up before main(). They may take signals for
- * themselves there, so main() catches them once more. */
+/* MPI's libraries can take half a second to set themselves up before main(). They may install their own
+ * handlers in that time, so main() installs ours again. */
 static void catch_early(void) {
     signals_catch();
 }

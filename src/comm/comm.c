@@ -149,7 +149,7 @@ bool comm_is_in(const Comm *comm, Audience audience) {
     return audience == TO_ALL || (audience == TO_ROOT ? comm->rank : comm->node_rank) == 0;
 }
 
-/* `to` counts on the root only, and `from` on the sender. */
+/* `to` is used only on the root, and `from` only on the sender. */
 static void move_bytes(Comm *comm, int sender, int root, const char *from, size_t size, char *to) {
     for (size_t done = 0; done < size; done += LARGEST_MESSAGE) {
         int step = (int)min_size(size - done, LARGEST_MESSAGE);
@@ -170,7 +170,8 @@ bool comm_pass(Comm *comm, const void *bytes, size_t size, Audience audience, Bu
     TRY(comm_vote(comm, vote));
     for (int rank = 0; rank < comm->size; rank++) {
         total += comm->votes[rank].value[0];
-        if (audience == TO_ALL && comm->votes[rank].value[0]) root = rank; /* a sender saves a hop */
+        if (audience == TO_ALL && comm->votes[rank].value[0])
+            root = rank; /* a root that also sends saves one message */
     }
     if (receives) TRY(size_inbox(comm, total, inbox));
     TRY(comm_vote(comm, vote));

@@ -1,6 +1,6 @@
 /* The end of a run. A failed rank's vote normally finds the others within moments. If they are deep in local
- * work it sends an alarm, which they poll for in env_proceed(). The delay lets an earlier error of theirs
- * win.
+ * work it sends an alarm, which they poll for in env_proceed(). The alarm is delayed so that they can still
+ * report an error that comes earlier in the input.
  */
 #include "comm/state.h"
 

@@ -27,7 +27,7 @@ static TableFile *file_at(const Listing *listing, size_t index) {
     return (TableFile *)listing->files.data + index;
 }
 
-/* Such a path means something else in every process. */
+/* Whether the path names a file descriptor, which is a different file in every process. */
 static bool names_a_descriptor(const char *path) {
     return !strcmp(path, "-") || !strcmp(path, "/dev/stdin") || starts_with(path, "/dev/fd/") ||
            starts_with(path, "/proc/self/fd/");

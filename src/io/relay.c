@@ -1,4 +1,4 @@
-/* A vote costs each rank bytes in proportion to the ranks, so a turn carries more pages as they grow. */
+/* The cost of a vote grows with the number of ranks, so with more ranks each turn carries more pages. */
 #include "io/relay.h"
 
 #define NO_PAGE UINT64_MAX

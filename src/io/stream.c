@@ -89,8 +89,8 @@ bool stream_damaged(const Stream *stream, const char *cause) {
     return env_fail(stream->env, "cannot read %s as %s data: %s", stream->path, stream->format, cause);
 }
 
-/* The window may use the budget's share for a stage's source, and what table_open() reserved for a long
- * window at the start of a file. The advice is large enough even if nothing was reserved. */
+/* A decompressor's window may use the budget's share for a stage's source, and what table_open() reserved for
+ * a long window at the start of a file. The advice is large enough even if nothing was reserved. */
 bool stream_check_window(Stream *stream) {
     Env *env = stream->env;
     Head head;

@@ -20,11 +20,11 @@ WordSplitter *word_splitter_new(Env *env, const mpjoin_words *rules) {
     return splitter && tokens_init(&splitter->tokens, env, rules) ? splitter : nullptr;
 }
 
-/* `run` is the length of the word so far. */
-static bool has_long_word(const char *text, size_t size, size_t *run) {
+/* `word_size` is the length of the word so far. */
+static bool has_long_word(const char *text, size_t size, size_t *word_size) {
     for (size_t i = 0; i < size; i++) {
-        *run = is_white_space(text[i]) ? 0 : *run + 1;
-        if (*run > MAX_WORD_BYTES) return true;
+        *word_size = is_white_space(text[i]) ? 0 : *word_size + 1;
+        if (*word_size > MAX_WORD_BYTES) return true;
     }
     return false;
 }
@@ -32,14 +32,15 @@ static bool has_long_word(const char *text, size_t size, size_t *run) {
 const char *word_splitter_check(const WordSplitter *splitter, Cell text) {
     const Folding *folding = &splitter->tokens.folding;
     const char *bytes = cell_data(&text);
-    size_t size = cell_size(text), run = 0;
+    size_t size = cell_size(text), word_size = 0;
     bool is_large = FOLDED_ROOM(size) > MAX_WORD_BYTES;
     if (!folding_is_needed(folding))
-        return is_large && has_long_word(bytes, size, &run) ? WORD_TOO_LONG : nullptr;
+        return is_large && has_long_word(bytes, size, &word_size) ? WORD_TOO_LONG : nullptr;
     for (size_t at = 0; at < size;) {
         char out[FOLDED_ROOM(CHECK_BYTES)];
-        Folded folded = fold_text(folding, bytes + at, min_size(size - at, CHECK_BYTES), size - at, run, out);
-        if (is_large && has_long_word(out, folded.written, &run)) return WORD_TOO_LONG;
+        Folded folded =
+            fold_text(folding, bytes + at, min_size(size - at, CHECK_BYTES), size - at, word_size, out);
+        if (is_large && has_long_word(out, folded.written, &word_size)) return WORD_TOO_LONG;
         if (folded.invalid) return NOT_UTF8;
         at += folded.read;
     }

@@ -6,7 +6,7 @@
 #include "simd/decode.h"
 
 /* Reads bytes as a boolean, a number, a float, a date or a timestamp. Missing words give NULL. So do the rows
- * that spell no such value, which are listed in `bad`. */
+ * that hold no such value, which are listed in `bad`. */
 bool parse_column(Env *env, Arena *arena, const Cell *text, size_t count, Type type, Notation notation,
                   Column *out, Undecoded *bad);
 

@@ -132,8 +132,8 @@ bool format_reals(Env *env, Arena *arena, const double *values, size_t count, co
         out->is_number = false;
         return true;
     }
-    Cell spelled[BATCH_ROWS + BATCH_PADDING];
-    const Cell *text = format_column(env, arena, out, count, DECIMAL_SHORTEST, spelled);
+    Cell formatted[BATCH_ROWS + BATCH_PADDING];
+    const Cell *text = format_column(env, arena, out, count, DECIMAL_SHORTEST, formatted);
     TRY(text);
     memmove(out->cells, text, count * sizeof(Cell));
     for (size_t i = 0; i < infinite->count; i++)

@@ -1,4 +1,4 @@
-/* Gives the kernel the columns that it may be able to spell. */
+/* Formats a narrow column with the vector kernel if it can, and any other column value by value. */
 #include "simd/format.h"
 
 const Cell *format_column(Env *env, Arena *arena, Column *column, size_t count, int places, Cell *text) {

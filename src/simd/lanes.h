@@ -1,5 +1,5 @@
 /* Vectors of 64-bit lanes, one row a lane, for the files in kernels/. The compiler's vector extensions map
- * them to each instruction set; only what those cannot say well has a form of its own here. */
+ * them to each instruction set; only the operations that they compile badly use intrinsics. */
 #pragma once
 
 #include "base/column.h"
@@ -77,7 +77,7 @@ ALWAYS_INLINE Lanes lanes_select(Lanes mask, Lanes if_set, Lanes otherwise) {
     return (mask & if_set) | (~mask & otherwise);
 }
 
-/* The mask of the lanes that hold rows, when so many are left. */
+/* The mask of the lanes that hold rows, given the number of rows that remain. */
 ALWAYS_INLINE Lanes lanes_live(size_t remaining) {
     return lanes_less((Lanes){EVERY_LANE(LANE_NUMBER)}, lanes_of(remaining));
 }
@@ -118,7 +118,8 @@ ALWAYS_INLINE Lanes lanes_multiply_32(Lanes a, Lanes b) {
 #endif
 }
 
-/* Eight bytes of 0 to 9, the first in the lowest, as two numbers of four digits. */
+/* Eight bytes of 0 to 9, the first in the lowest, as two numbers of four digits. On x86 each step is one
+ * multiply-add of neighbours. */
 ALWAYS_INLINE Lanes lanes_join_fours(Lanes digits) {
 #if defined(KERNEL_AVX512)
     __m512i pairs = _mm512_maddubs_epi16((__m512i)digits, _mm512_set1_epi16(1 << 8 | 10));

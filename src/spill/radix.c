@@ -53,7 +53,7 @@ static uint64_t differing_bits(const SortEntry *entries, size_t count) {
     return differing;
 }
 
-/* The entries are in `here`, and end in `home`, which is `here` or `there`. */
+/* Sorts the entries in `here` into `home`, which is either `here` or the scratch array `there`. */
 static void sort_by_prefix(SortEntry *here, SortEntry *there, SortEntry *home, size_t count) {
     uint64_t differing = count > INSERTION_UP_TO ? differing_bits(here, count) : 0;
     if (!differing) {

@@ -39,7 +39,8 @@ static void read_from_memory(Sorter *sorter, Records *out) {
     out->count = min_size(total - first, BATCH_ROWS);
     for (size_t i = 0; i < out->count; i++) {
         out->items[i] = entries[first + i].record;
-        (void)*(const volatile char *)out->items[i]; /* measured: a prefetch alone leaves the miss */
+        (void)*(const volatile char *)
+            out->items[i]; /* a real load; in measurements a prefetch did not hide the miss */
         __builtin_prefetch(out->items[i] + 40);
     }
     sorter->next += out->count;

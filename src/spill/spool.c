@@ -63,8 +63,8 @@ size_t store_adopt(Store *store, char *memory, size_t size) {
 static bool add_slab(Store *store) {
     size_t largest = max_size(min_size(LARGEST_SLAB, env_share(store->env) / 4), 2 * store->page_size);
     store->slab_size = min_size(max_size(2 * store->slab_size, 2 * store->page_size), largest);
-    size_t pages =
-        store->slab_size / store->page_size - 1; /* so that its header needs no further huge page */
+    size_t pages = store->slab_size / store->page_size -
+                   1; /* one less, so that the allocation's header fits in the same huge pages */
     char *slab = env_alloc_filled(store->env, pages * store->page_size);
     TRY(slab);
     store_adopt(store, slab, pages * store->page_size);

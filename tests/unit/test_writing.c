@@ -55,35 +55,35 @@ static void marks_are_found_in_any_place(void **state) {
                 check_marks(isa, count, row);
 }
 
-static void check_spelling(Isa isa, int64_t largest) {
+static void check_formatting(Isa isa, int64_t largest) {
     static ColumnRoom column_room;
     static Column column = COLUMN_IN(column_room);
     size_t count = 1 + below(BATCH_ROWS);
     for (size_t row = 0; row < count; row++)
         column.ints[row] =
             row ? (int64_t)(below(1U << 31) * 2 + below(2)) % (largest + 1) >> below(2) * below(32) : largest;
-    bool is_spelled = format_kernels(&(Env){.isa = isa})->numbers(column.ints, count, 0, column.cells);
-    assert_true(is_spelled == (largest <= UINT32_MAX && (isa == ISA_AVX2 || isa == ISA_AVX512)));
-    for (size_t row = 0; is_spelled && row < count; row++) {
+    bool is_formatted = format_kernels(&(Env){.isa = isa})->numbers(column.ints, count, 0, column.cells);
+    assert_true(is_formatted == (largest <= UINT32_MAX && (isa == ISA_AVX2 || isa == ISA_AVX512)));
+    for (size_t row = 0; is_formatted && row < count; row++) {
         char text[24];
         size_t size = (size_t)snprintf(text, sizeof text, "%lld", (long long)column.ints[row]);
         assert_true(cell_equal(column.cells[row], cell_of(text, size)));
     }
 }
 
-static void whole_numbers_are_spelled_as_printf_does(void **state) {
+static void whole_numbers_are_formatted_as_printf_does(void **state) {
     (void)state;
     for (Isa isa = 0; isa < ISA_COUNT; isa++) {
         for (int64_t step = -1; step <= 0 && isa_is_available(isa); step++) {
             for (int digits = 0; digits <= 10; digits++)
-                check_spelling(isa, powers_of_ten[digits] + step);
+                check_formatting(isa, powers_of_ten[digits] + step);
             for (int bits = 0; bits <= 32; bits++)
-                check_spelling(isa, (INT64_C(1) << bits) + step);
+                check_formatting(isa, (INT64_C(1) << bits) + step);
         }
     }
 }
 
-static void decimals_are_spelled_as_one_at_a_time(void **state) {
+static void decimals_are_formatted_as_one_at_a_time(void **state) {
     (void)state;
     static ColumnRoom column_room;
     static Column column = COLUMN_IN(column_room);
@@ -109,13 +109,13 @@ static void decimals_are_spelled_as_one_at_a_time(void **state) {
 
 /* Writes [begin, end) in steps of any size, and notes the pages that it fills. */
 static void write_segment(Draft *draft, const char *bytes, size_t begin, size_t end, bool *is_filled) {
-    WriteCursor run = {};
-    assert_true(draft_move_run(draft, &run, 0, begin));
+    WriteCursor cursor = {};
+    assert_true(draft_seek(draft, &cursor, 0, begin));
     for (size_t at = begin, step; at < end; at += step) {
         step = min_size(end - at, below(below(2) ? 100 : 3 * PAGE));
-        assert_true(draft_write(draft, &run, bytes + at, step));
+        assert_true(draft_write(draft, &cursor, bytes + at, step));
     }
-    assert_true(draft_end_run(draft, &run));
+    assert_true(draft_flush(draft, &cursor));
     for (size_t page = (begin + PAGE - 1) / PAGE; page < end / PAGE; page++)
         is_filled[page] = true;
 }
@@ -156,8 +156,8 @@ static void shared_pages_are_written_last(void **state) {
 int main(void) {
     MPI_Init(nullptr, nullptr);
     const struct CMUnitTest tests[] = {cmocka_unit_test(marks_are_found_in_any_place),
-                                       cmocka_unit_test(whole_numbers_are_spelled_as_printf_does),
-                                       cmocka_unit_test(decimals_are_spelled_as_one_at_a_time),
+                                       cmocka_unit_test(whole_numbers_are_formatted_as_printf_does),
+                                       cmocka_unit_test(decimals_are_formatted_as_one_at_a_time),
                                        cmocka_unit_test(shared_pages_are_written_last)};
     int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
     MPI_Finalize();

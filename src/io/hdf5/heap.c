@@ -38,7 +38,7 @@ static bool is_reference_type(hid_t type) {
     return is_ours;
 }
 
-/* Backward, since they grow in place. */
+/* Goes backward, because each value is replaced in place with a larger one. */
 static void widen_references(char *values, size_t count, size_t size, size_t stride) {
     size_t object_at = size - sizeof(uint32_t);
     while (count--) {

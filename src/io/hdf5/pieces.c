@@ -62,11 +62,11 @@ static bool note_narrow(Pieces *pieces, Profile *profile, const Column *numbers,
     return note_rounding(pieces, profile, numbers, count);
 }
 
-static bool note_wide(Pieces *pieces, Profile *profile, const Cell *spelled, size_t count) {
+static bool note_wide(Pieces *pieces, Profile *profile, const Cell *formatted, size_t count) {
     for (size_t row = 0; row < count; row++) {
         int64_t value;
-        if (!cell_is_empty(spelled[row])) profile->flags |= HAS_NUMBER;
-        if (!(profile->flags & NEEDS_FLOAT) && !parse_integer(spelled[row], &value))
+        if (!cell_is_empty(formatted[row])) profile->flags |= HAS_NUMBER;
+        if (!(profile->flags & NEEDS_FLOAT) && !parse_integer(formatted[row], &value))
             profile->flags |= NEEDS_FLOAT;
     }
     return note_rounding(pieces, profile, &pieces->numbers, count);
@@ -109,13 +109,13 @@ static bool note_text(Pieces *pieces, Profile *profile, const Cell *text, size_t
     }
     if (numbers->narrow && profile->flags & OTHER_SPELLING)
         return note_narrow(pieces, profile, numbers, count);
-    const Cell *spelled =
-        format_column(pieces->env, &pieces->arena, numbers, count, DECIMAL_SHORTEST, pieces->spelled);
-    TRY(spelled);
-    if (!all_equal(text, spelled, count)) profile->flags |= OTHER_SPELLING;
+    const Cell *formatted =
+        format_column(pieces->env, &pieces->arena, numbers, count, DECIMAL_SHORTEST, pieces->formatted);
+    TRY(formatted);
+    if (!all_equal(text, formatted, count)) profile->flags |= OTHER_SPELLING;
     *is_kept = numbers->narrow && !(profile->flags & OTHER_SPELLING);
     return numbers->narrow ? note_narrow(pieces, profile, numbers, count)
-                           : note_wide(pieces, profile, spelled, count);
+                           : note_wide(pieces, profile, formatted, count);
 }
 
 void text_size_add(TextSize *size, const Cell *text, size_t count) {
@@ -147,7 +147,7 @@ static bool spool_numbers(Pieces *pieces, uint32_t index, Profile *profile, cons
         for (size_t row = 0; row < count; row++)
             memcpy(values + row * sizeof(int32_t), &(int32_t){(int32_t)numbers->ints[row]}, sizeof(int32_t));
     commit_piece(pieces, room, piece);
-    profile->has_unspelled = true;
+    profile->has_number_pieces = true;
     return true;
 }
 
@@ -266,7 +266,7 @@ static bool unpack_numbers(Pieces *pieces, Piece piece, const char *values) {
 
 static const Cell *format_numbers(Pieces *pieces, size_t count) {
     return format_column(pieces->env, &pieces->arena, &pieces->numbers, count, DECIMAL_SHORTEST,
-                         pieces->spelled);
+                         pieces->formatted);
 }
 
 const Cell *piece_text(Pieces *pieces, Piece piece, const char *values) {
@@ -282,10 +282,10 @@ const int64_t *piece_integers(Pieces *pieces, Piece piece, const char *values) {
             numbers->ints[row] /= powers_of_ten[numbers->scale];
         return numbers->ints;
     }
-    const Cell *spelled = format_numbers(pieces, piece.count);
-    if (!spelled) return nullptr;
+    const Cell *formatted = format_numbers(pieces, piece.count);
+    if (!formatted) return nullptr;
     for (size_t row = 0; row < piece.count; row++)
-        parse_integer(spelled[row], &numbers->ints[row]);
+        parse_integer(formatted[row], &numbers->ints[row]);
     return numbers->ints;
 }
 

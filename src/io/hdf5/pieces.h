@@ -26,8 +26,8 @@ typedef struct {
 
 typedef struct {
     uint64_t flags;
-    TextSize text;      /* of the pieces of text only */
-    bool has_unspelled; /* there are pieces of numbers */
+    TextSize text;          /* of the pieces of text only */
+    bool has_number_pieces; /* there are pieces of numbers */
 } Profile;
 
 typedef struct {
@@ -40,7 +40,7 @@ typedef struct {
 
 typedef struct {
     Column text, numbers;
-    Cell spelled[BATCH_ROWS + BATCH_PADDING];
+    Cell formatted[BATCH_ROWS + BATCH_PADDING];
     Column check;
     Real doubles[BATCH_ROWS + BATCH_PADDING];
     Env *env;

@@ -205,8 +205,8 @@ bool skeleton_write(const Skeleton *skeleton, Draft *draft) {
     handles_release(builder.handles, 0);
     if (builder.file >= 0 && H5Fclose(builder.file) < 0) is_built = false;
     if (!is_built) return env_fail(env, "cannot write %s: HDF5 could not lay out the file", draft->name);
-    WriteCursor run = {};
-    TRY(draft_write(draft, &run, builder.image, builder.rows_begin) && draft_end_run(draft, &run));
+    WriteCursor cursor = {};
+    TRY(draft_write(draft, &cursor, builder.image, builder.rows_begin) && draft_flush(draft, &cursor));
     env_free(env, builder.image);
     return true;
 }

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* What HDF5 allocates for an open dataset and an open file, about. */
+/* Roughly what HDF5 allocates for an open dataset and for an open file. */
 #define DATASET_BYTES (32 * KIB)
 #define FILE_BYTES MIB
 
@@ -70,7 +70,8 @@ static hid_t pack_members(const Slice *slice) {
     return packed;
 }
 
-/* Whether the rows will do as they are stored. If so, this sets the members' offsets. */
+/* Whether the rows can be used as they are stored, without conversion. If so, this sets the members' offsets.
+ */
 static bool use_stored_rows(const Slice *slice) {
     hid_t type = slice->dataset.type;
     TRY(H5Tget_size(type) <= MAX_ROW_BYTES);

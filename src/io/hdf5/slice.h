@@ -8,7 +8,8 @@
 typedef struct {
     size_t bytes;
     size_t descriptors;
-    size_t exempt; /* so many datasets stay open whatever memory they take, lest a narrow table crawl */
+    size_t
+        exempt; /* so many datasets stay open whatever memory they take, so that a narrow table stays fast */
 } SliceBudget;
 
 SliceBudget slice_budget(const Env *env);

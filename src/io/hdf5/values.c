@@ -224,7 +224,7 @@ static size_t size_before_zeros(const char *bytes, size_t size) {
     return size;
 }
 
-/* Short strings that are padded with zeros are cells but for their size. */
+/* A short string that is padded with zeros already has the form of a cell, and only needs its size. */
 static void load_short_strings(StoredValues values, Cell *cells) {
     Cell keep;
     memcpy(&keep, &cell_shapes[values.field->size].keep, sizeof keep);

@@ -19,7 +19,7 @@ enum {
 
 /* Bytes on their way into one dataset. */
 typedef struct {
-    WriteCursor run;
+    WriteCursor cursor;
     Buffer pending;
 } Outlet;
 
@@ -166,12 +166,12 @@ static bool agree_on_shapes(Hdf5Writer *writer) {
     for (size_t i = 0; i < width; i++)
         flags[i] = writer->tracks[i].profile.flags;
     TRY(comm_reduce(writer->comm, REDUCE_OR, flags, width));
-    bool must_spell = false;
+    bool must_format = false;
     for (size_t i = 0; i < width; i++) {
         writer->shapes[i] = choose_forms(flags[i], writer->columns[i].style);
-        must_spell |= writer->shapes[i].text != TEXT_NONE && writer->tracks[i].profile.has_unspelled;
+        must_format |= writer->shapes[i].text != TEXT_NONE && writer->tracks[i].profile.has_number_pieces;
     }
-    if (must_spell) TRY(measure_pages(writer, spool_page_count(&writer->pieces.spool), false));
+    if (must_format) TRY(measure_pages(writer, spool_page_count(&writer->pieces.spool), false));
     uint64_t *longest = flags + width, *total = longest + width;
     for (size_t i = 0; i < width; i++) {
         const Track *track = &writer->tracks[i];
@@ -204,12 +204,12 @@ static bool lay_out_file(Hdf5Writer *writer, const char *command) {
 static bool flush(Hdf5Writer *writer, Outlet *outlet) {
     size_t size = outlet->pending.size;
     outlet->pending.size = 0;
-    return draft_write(writer->draft, &outlet->run, outlet->pending.data, size);
+    return draft_write(writer->draft, &outlet->cursor, outlet->pending.data, size);
 }
 
 static bool move_outlet(Hdf5Writer *writer, Outlet *outlet, uint64_t address) {
-    if (outlet->run.offset + outlet->pending.size == address) return true;
-    return flush(writer, outlet) && draft_move_run(writer->draft, &outlet->run, 0, address);
+    if (outlet->cursor.offset + outlet->pending.size == address) return true;
+    return flush(writer, outlet) && draft_seek(writer->draft, &outlet->cursor, 0, address);
 }
 
 /* Appends `size` bytes, for the caller to fill; SLACK more may be touched. */
@@ -223,7 +223,7 @@ static char *extend(Hdf5Writer *writer, Outlet *outlet, size_t size) {
 
 static bool put(Hdf5Writer *writer, Outlet *outlet, const void *bytes, size_t size) {
     if (size > writer->outlet_bytes)
-        return flush(writer, outlet) && draft_write(writer->draft, &outlet->run, bytes, size);
+        return flush(writer, outlet) && draft_write(writer->draft, &outlet->cursor, bytes, size);
     char *room = extend(writer, outlet, size);
     TRY(room);
     memcpy(room, bytes, size);
@@ -344,7 +344,7 @@ bool hdf5_writer_finish(Hdf5Writer *writer, const char *command) {
     for (size_t i = 0; i < writer->width; i++) {
         for (size_t set = 0; set < SET_COUNT; set++) {
             Outlet *outlet = &writer->tracks[i].outlets[set];
-            TRY(flush(writer, outlet) && draft_end_run(writer->draft, &outlet->run));
+            TRY(flush(writer, outlet) && draft_flush(writer->draft, &outlet->cursor));
             buffer_free(writer->env, &outlet->pending);
         }
     }

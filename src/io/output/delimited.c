@@ -19,7 +19,8 @@ bool delimited_open(Delimited *lines, Sink *sink, mpjoin_format format, size_t w
         (Delimited){sink, width, (char)separator, format != MPJOIN_FORMAT_TEXT, nullptr, {{0}, 0}, nullptr};
     if (!lines->quotes) {
         lines->marks = (Marks){{'\t', '\t', '\t', '\t'}, '\t'};
-    } else if (width == 1) { /* with no separator of its own, any other would be taken for it */
+    } else if (width == 1) {
+        /* A single column has no separator, so a reader would take any of these for one. */
         lines->quoted = "\"\t;,|" LINE_BREAKS;
         lines->marks = (Marks){{'"', ';', ',', '|'}, ' '};
     } else {

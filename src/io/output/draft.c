@@ -12,7 +12,7 @@
 #include "io/output/target.h"
 
 #define STRIPE_BYTES MIB      /* the ranks own stripes of this size in turn */
-#define LEAST_PAGE (64 * KIB) /* as on Arm, where the file server may run */
+#define LEAST_PAGE (64 * KIB) /* as on Arm, where the file server may cursor */
 
 enum { MOST_HELD_PAGES = 64 };
 
@@ -90,46 +90,48 @@ static bool add_fragment(Draft *draft, Fragment fragment, const char *bytes) {
     return true;
 }
 
-bool draft_end_run(Draft *draft, WriteCursor *run) {
-    Fragment fragment = {run->part, run->offset - run->held.size, run->held.size};
-    run->held.size = 0;
+bool draft_flush(Draft *draft, WriteCursor *cursor) {
+    Fragment fragment = {cursor->part, cursor->offset - cursor->held.size, cursor->held.size};
+    cursor->held.size = 0;
     if (!fragment.size) return true;
     if (fragment.size == draft->page_size)
-        return write_at(draft, run->part, fragment.offset, run->held.data, fragment.size);
-    return add_fragment(draft, fragment, run->held.data);
+        return write_at(draft, cursor->part, fragment.offset, cursor->held.data, fragment.size);
+    return add_fragment(draft, fragment, cursor->held.data);
 }
 
-bool draft_move_run(Draft *draft, WriteCursor *run, size_t part, uint64_t offset) {
-    if (run->part == part && run->offset == offset) return true;
-    TRY(draft_end_run(draft, run));
-    run->part = part;
-    run->offset = offset;
+bool draft_seek(Draft *draft, WriteCursor *cursor, size_t part, uint64_t offset) {
+    if (cursor->part == part && cursor->offset == offset) return true;
+    TRY(draft_flush(draft, cursor));
+    cursor->part = part;
+    cursor->offset = offset;
     return true;
 }
 
-/* Keeps a part of a page, in case the run fills it. HDF5 has a run for each column, too many for a page each.
+/* Buffers a partial page, since later writes may complete it. HDF5 has a cursor for each column, so the
+ * number of such buffers is limited.
  */
-static bool hold(Draft *draft, WriteCursor *run, const char *bytes, size_t size) {
+static bool hold(Draft *draft, WriteCursor *cursor, const char *bytes, size_t size) {
     if (!size) return true;
-    assert(run->offset % draft->page_size + size <= draft->page_size);
-    Fragment fragment = {run->part, run->offset, size};
-    run->offset += size;
-    if (!run->held.data && draft->held_pages == MOST_HELD_PAGES) return add_fragment(draft, fragment, bytes);
-    draft->held_pages += !run->held.data;
-    TRY(buffer_append(draft->comm->env, &run->held, bytes, size));
-    if (run->offset % draft->page_size) return true;
-    return draft_end_run(draft, run);
+    assert(cursor->offset % draft->page_size + size <= draft->page_size);
+    Fragment fragment = {cursor->part, cursor->offset, size};
+    cursor->offset += size;
+    if (!cursor->held.data && draft->held_pages == MOST_HELD_PAGES)
+        return add_fragment(draft, fragment, bytes);
+    draft->held_pages += !cursor->held.data;
+    TRY(buffer_append(draft->comm->env, &cursor->held, bytes, size));
+    if (cursor->offset % draft->page_size) return true;
+    return draft_flush(draft, cursor);
 }
 
-bool draft_write(Draft *draft, WriteCursor *run, const char *bytes, size_t size) {
+bool draft_write(Draft *draft, WriteCursor *cursor, const char *bytes, size_t size) {
     if (!size) return true;
-    size_t head = draft->page_size ? min_size(size, -run->offset % draft->page_size) : 0;
+    size_t head = draft->page_size ? min_size(size, -cursor->offset % draft->page_size) : 0;
     size_t tail = draft->page_size ? (size - head) % draft->page_size : 0;
     size_t body = size - head - tail;
-    TRY(hold(draft, run, bytes, head));
-    TRY(write_at(draft, run->part, run->offset, bytes + head, body));
-    run->offset += body;
-    return hold(draft, run, bytes + head + body, tail);
+    TRY(hold(draft, cursor, bytes, head));
+    TRY(write_at(draft, cursor->part, cursor->offset, bytes + head, body));
+    cursor->offset += body;
+    return hold(draft, cursor, bytes + head + body, tail);
 }
 
 static bool write_fragments(Draft *draft, Page page) {

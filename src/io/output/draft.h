@@ -17,11 +17,11 @@ typedef struct {
     size_t part;                /* the number of the part that is open */
     bool is_dirty;
     size_t page_size;  /* the largest of any node; 0 on one node, where pages may be shared */
-    size_t held_pages; /* how many runs hold a partial page */
+    size_t held_pages; /* how many cursors hold a partial page */
     Spool fragments;
 } Draft;
 
-/* Bytes that follow one another. Valid when zeroed. */
+/* A position for sequential writes. Valid when zeroed. */
 typedef struct {
     size_t part;
     uint64_t offset; /* of the next byte */
@@ -33,10 +33,10 @@ bool draft_open(Draft *draft, Comm *comm, Store *store, const char *name, const 
                 const char *part_extension);
 
 /* Local. */
-bool draft_write(Draft *draft, WriteCursor *run, const char *bytes, size_t size);
-/* Local. Every run must be ended, or moved, after its last write. */
-bool draft_end_run(Draft *draft, WriteCursor *run);
-bool draft_move_run(Draft *draft, WriteCursor *run, size_t part, uint64_t offset);
+bool draft_write(Draft *draft, WriteCursor *cursor, const char *bytes, size_t size);
+/* Local. Every cursor must be flushed, or moved with draft_seek(), after its last write. */
+bool draft_flush(Draft *draft, WriteCursor *cursor);
+bool draft_seek(Draft *draft, WriteCursor *cursor, size_t part, uint64_t offset);
 
 /* Collective. Syncs and closes. */
 bool draft_finish(Draft *draft);

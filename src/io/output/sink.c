@@ -15,7 +15,7 @@
 void sink_open(Sink *sink, Comm *comm, Store *store, const char *name, TargetKind kind, Draft *draft) {
     *sink = (Sink){.comm = comm, .name = name, .kind = kind, .draft = draft, .waiting = {.store = store}};
     sink->is_direct = kind == TARGET_NOWHERE || (draft && sink_takes_preamble(sink));
-    if (kind == TARGET_PARTS) sink->run.part = (size_t)comm->rank;
+    if (kind == TARGET_PARTS) sink->cursor.part = (size_t)comm->rank;
 }
 
 static bool write_stream(void *context, Page page) {
@@ -38,7 +38,7 @@ static bool write_stream(void *context, Page page) {
 static bool put(Sink *sink, const char *bytes, size_t size) {
     sink->segment_size += size;
     if (sink->kind == TARGET_NOWHERE) return true;
-    if (sink->is_direct) return draft_write(sink->draft, &sink->run, bytes, size);
+    if (sink->is_direct) return draft_write(sink->draft, &sink->cursor, bytes, size);
     for (size_t done = 0; done < size; done += APPEND_BYTES)
         TRY(spool_append(&sink->waiting, bytes + done, min_size(size - done, APPEND_BYTES)));
     return true;
@@ -83,11 +83,11 @@ static void seek_segment(Sink *sink, int rank) {
 
 /* Writes the spooled pages of this rank's segment of the oldest unplaced wave. */
 static bool write_waiting(Sink *sink) {
-    TRY(draft_move_run(sink->draft, &sink->run, sink->part, sink->end));
+    TRY(draft_seek(sink->draft, &sink->cursor, sink->part, sink->end));
     while (spool_page_count(&sink->waiting) && spool_page_tag(&sink->waiting, 0) == sink->placed) {
         Page page;
         TRY(spool_take(&sink->waiting, &page));
-        TRY(draft_write(sink->draft, &sink->run, page.data, page.size));
+        TRY(draft_write(sink->draft, &sink->cursor, page.data, page.size));
     }
     return true;
 }
@@ -146,7 +146,7 @@ bool sink_finish(Sink *sink) {
     buffer_free(env, &sink->compressor.member);
     if (!sink->draft) return spool_close_page(&sink->waiting) && comm_agree(sink->comm);
     spool_clear(&sink->waiting);
-    return draft_end_run(sink->draft, &sink->run) && draft_finish(sink->draft);
+    return draft_flush(sink->draft, &sink->cursor) && draft_finish(sink->draft);
 }
 
 bool sink_release(Sink *sink, int descriptor) {

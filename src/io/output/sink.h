@@ -24,7 +24,7 @@ typedef struct {
     uint64_t waves, sealed, placed;
     size_t part;  /* where the placed waves end */
     uint64_t end; /* and at which offset in it */
-    WriteCursor run;
+    WriteCursor cursor;
 } Sink;
 
 /* All functions are local unless marked collective. */

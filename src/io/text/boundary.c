@@ -11,7 +11,7 @@ enum { FIRST_STEP = 4096, USUAL_STEP = 128 * 1024 };
 
 typedef struct {
     const Syntax *syntax;
-    bool inside;  /* the place in question is, if the lines seen so far start outside quotes */
+    bool inside;  /* the answer, if the lines seen so far start outside quotes */
     bool settled; /* however they start */
     uint64_t last_flip;
 } Search;
@@ -55,7 +55,7 @@ static bool is_inside_quotes(Cursor *cursor, uint64_t floor, Buffer *scratch, bo
         scratch->data[size] = '\n';
         size_t first_line = offset == floor ? 0 : first_boundary(AFTER_LINE_END, scratch->data, 0, size - 1);
         bool has_line = offset == floor || first_line;
-        if (!has_line && size > MAX_ROW_BYTES + 2) break; /* the block where that row begins says so */
+        if (!has_line && size > MAX_ROW_BYTES + 2) break; /* the block where that row begins reports it */
         if (!has_line || step < USUAL_STEP) step = min_size(step * 2, MAX_ROW_BYTES + KIB);
         if (!has_line) continue;
         search_lines(&search, scratch->data, first_line, size, offset);
@@ -76,7 +76,7 @@ bool leave_quotes(Cursor *cursor, uint64_t floor, uint64_t end, Buffer *scratch)
             window_skip(window, row.end);
             break;
         }
-        /* If the row is bad or too long, the block where it begins says so. */
+        /* If the row is bad or too long, the block where it begins reports that. */
         cursor->finished =
             window->ended || window->offset + window->size >= end || window->size > MAX_ROW_BYTES;
         if (cursor->finished) break;

@@ -74,7 +74,8 @@ bool explain_bad_row(Cursor *cursor, Row row, size_t width, Buffer *out) {
                          row.fields == 1 ? "" : "s", width, width == 1 ? "" : "s"));
     if ((*text == '#' || *text == '%') && !cursor->details->syntax.comment && !too_long)
         return buffer_print(env, out, " (if it is a comment, pass --comment %s='%c')", name, *text);
-    if (too_long) row.end = MAX_ROW_BYTES; /* how much more has been read depends on the blocks */
+    /* The advice must not depend on how far past the limit this block happened to read. */
+    if (too_long) row.end = MAX_ROW_BYTES;
     const char *advice = advise_on_quotes(cursor, row, width, &setting);
     if (advice) return buffer_print(env, out, " (%s %s=%s)", advice, name, setting);
     if (too_long || row.kind != ROW_FINE) return true;

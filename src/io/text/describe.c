@@ -203,7 +203,8 @@ static bool describe_rows(Env *env, Table *table, const Mentions *mentions) {
         details->first_file = i;
         TRY(cursor_open(cursor, i, SAMPLE_BYTES) && dialect_detect(cursor, &survey->sample, details));
         if (sample->count) TRY(adopt_sample(survey, mentions));
-        /* The delimiter of a later file might not make this one's bare separators blank. */
+        /* A file of bare separators has no rows. It is skipped for good, since under a later file's delimiter
+         * they might count as data. */
         if (!sample->count) details->first_file = i + 1;
         if (table->files[i].is_pipe) TRY(cursor_park(cursor, i));
     }

@@ -19,7 +19,7 @@ typedef struct {
     Sample sample;
     Signs escapes;
     bool quotes_proven;
-    size_t fitting; /* rows that it splits evenly; 0 once it is out of the running */
+    size_t fitting; /* rows that it splits evenly; 0 once it is no candidate */
 } Trial;
 
 typedef struct {
@@ -92,7 +92,7 @@ static bool has_quoted_column(const Sample *sample, bool *has_quoted_field) {
     return false;
 }
 
-/* A field such as "5"" nail" was hardly meant as it stands. */
+/* A field such as "5"" nail" is almost certainly quoted, and not literal text. */
 static bool has_escaped_quote(const Sample *sample) {
     for (const SampleRow *row = sample->rows; row < sample->rows + sample->count; row++)
         for (size_t column = 0; column < min_size(row->row.fields, MAX_COLUMNS); column++) {
@@ -156,7 +156,7 @@ static Syntax syntax_of(const mpjoin_dialect *given, const char *separator) {
     return syntax;
 }
 
-/* A separator is in the running if it splits most rows evenly, titles aside. */
+/* A separator is a candidate if it splits most rows evenly, not counting titles. */
 static bool try_separator(Detector *detector, Trial *trial, const char *separator) {
     const Sample *sample = &trial->sample;
     TRY(try_quotes(detector, trial, syntax_of(detector->given, separator)));
@@ -236,7 +236,8 @@ static void add_sign(Detector *detector, int index, const char *reason) {
     signs_add(&detector->signs, (Sign){index, reason, bytes, "delimiter", separator->setting});
 }
 
-/* Leaves the true rivals in the running, and returns them as bits. */
+/* Drops the separators that only occur inside the values of another, and returns the remaining candidates as
+ * bits. */
 static unsigned find_rivals(const Detector *detector) {
     size_t most = 0;
     unsigned close = 0, inner = 0;
@@ -251,7 +252,7 @@ static unsigned find_rivals(const Detector *detector) {
     return close == inner ? close : close & ~inner;
 }
 
-/* A sign is something that holds for one rival alone. */
+/* A property counts as evidence only if exactly one candidate has it. */
 static void weigh_rivals(Detector *detector, unsigned rivals) {
     size_t most = 0;
     unsigned fit_most = 0, bordering = 0;
@@ -297,7 +298,8 @@ static int weigh_blanks(Detector *detector, int best) {
     return best;
 }
 
-/* One column of numbers such as 1,5, which a lone name above them or the caller shows to be so. */
+/* Whether the file is one column of numbers with decimal commas, such as 1,5. That takes a single name above
+ * them, or the caller's word. */
 static bool is_column_of_decimals(const Detector *detector) {
     const Sample *whole = &detector->trials[TAB].sample, *split = &detector->trials[COMMA].sample;
     bool has_name = split->rows[0].row.fields == 1 && !is_number(sample_field(split, split->rows, 0).text);

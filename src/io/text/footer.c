@@ -62,7 +62,7 @@ static bool has_label(const char *text, const char *end, const char *const *labe
 /* The analyzer takes the bytes of a short cell for uninitialized. */
 /* NOLINTBEGIN(clang-analyzer-core.uninitialized.Branch,clang-analyzer-core.CallAndMessage) */
 
-/* Less the stars, dashes and colons around it. */
+/* The text without the stars, dashes and colons around it. */
 static Cell bare_label(const Cell *label) {
     const char *text = cell_data(label), *end = text + cell_size(*label);
     while (text < end && *text && strchr("*=- ", *text))
@@ -73,7 +73,7 @@ static Cell bare_label(const Cell *label) {
     return cell_of(text, (size_t)(end - text));
 }
 
-/* Where other values stand before it, a label must be plain to count. */
+/* A label that follows other values counts only in its plain form. */
 static bool is_total_label(Cell value, bool is_first) {
     static const char *const plain[] = {"total", "totals", "subtotal", "grand total", "summe",
                                         "итого", "合计",   "合計",     nullptr};

@@ -10,7 +10,8 @@ enum { MAX_NOTES = 8 };
 /* Counts the rows that the text holds from `at` on, up to `most`. */
 size_t count_rows(const RowText *text, size_t at, size_t most);
 
-/* The same from a place in the window, which grows as needed. Rows beyond 8 MiB count as there. */
+/* The same from a place in the window, which grows as needed. It looks no further than 8 MiB, and assumes
+ * that the rows exist if the file goes on. */
 bool cursor_count_rows(Cursor *cursor, size_t at, size_t most, size_t *count);
 
 /* Whether the row is labelled Total, Sum or the like. `starts` has those of a row of so many fields. */

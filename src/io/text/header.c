@@ -80,7 +80,8 @@ static bool says(const Signs *signs, int answer) {
 static bool judge(const Finder *finder, const Heading *heading, Verdict *verdict) {
     const Evidence *evidence = &verdict->evidence;
     verdict->evidence = heading_weigh(finder->sample, heading);
-    /* A layout lends its names to a table without a header, so there one of them may be a value. */
+    /* A layout also names the columns of a table without a header, so a field that equals one of its names
+     * may be data. */
     size_t needed = finder->cursor->table->spec->layouts && says(&evidence->strong, IS_DATA) ? 2 : 1, count;
     if (finder->given.count) needed = heading->width / 2 + 1;
     const Names *names = finder->given.count ? &finder->given : &finder->used;
@@ -96,7 +97,7 @@ static bool is_sparse(size_t filled, size_t header_filled) {
 
 typedef enum { NOT_TITLES, MAYBE_TITLES, TITLES } Above;
 
-/* What the rows above one would be, if it were the header. */
+/* Classifies the rows above a row, on the assumption that it is the header. */
 static Above rows_above(const Sample *sample, size_t index) {
     Row header = sample->rows[index].row;
     Above above = TITLES;
@@ -150,7 +151,7 @@ static bool find_below_titles(const Finder *finder, bool *found, Heading *headin
         Heading candidate = heading_of_row(finder, index);
         size_t usual = sample_usual_width(sample, candidate.below);
         if (!candidate.fits || candidate.width < usual) continue;
-        /* An odd row between rows of one width heads nothing. */
+        /* A row of another width between rows of equal width is not a header. */
         if (candidate.width > usual && sample->rows[index - 1].row.fields == usual) continue;
         Verdict verdict;
         TRY(judge(finder, &candidate, &verdict));
@@ -199,7 +200,7 @@ static size_t count_sparse_rows(const Sample *sample) {
     return 0;
 }
 
-/* Where a row shows nothing but faint signs, the file's name is one too. */
+/* If the row gives only weak evidence, the file's name counts as evidence too. */
 static bool weigh_convention(const Finder *finder, bool by_position, Signs *signs) {
     if (!named_delimiter(finder->cursor)) {
         signs_add(signs, data_sign("such files seldom have one", (Cell){}));

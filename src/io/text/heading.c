@@ -109,7 +109,7 @@ static bool is_one_of(Cell value, const char *const *words) {
 
 typedef enum { NAME, DIRTY_VALUE, NAME_OR_VALUE } Reads;
 
-/* How a text reads that stands above numbers or dates. */
+/* Judges whether a text above numbers or dates is a name or a value. */
 static Reads reads_as(Cell value) {
     static const char *const signs[] = {"#", "%", "№", nullptr};
     static const char *const placeholders[] = {"none",     "nil",     "n.a.",    "tbd",     "inf",
@@ -174,7 +174,7 @@ static void weigh_text(const Sample *sample, const Heading *heading, size_t colu
     } else if (is_typed && reads == NAME_OR_VALUE) {
         add_both(&evidence->weak, value);
     } else if (reads == DIRTY_VALUE ? is_typed || makeup_of(value).digits : is_never_name(value)) {
-        /* One such as 12x is a slip, but a row of them is a scale: 0-14, 15-64, 65+. */
+        /* A single field such as 12x is a typing error, but a row of them names ranges: 0-14, 15-64, 65+. */
         if (is_typed && is_digit(*cell_data(&value)) && evidence->labels++) add_both(&evidence->weak, value);
         signs_add(&evidence->weak, data_sign("%s is no name", value));
     } else if (recurs(sample, heading, column, value)) {

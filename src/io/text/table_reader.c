@@ -2,8 +2,8 @@
  *
  * A kernel finds the fields of a whole batch, and the rows are taken up to the first that is not regular: a
  * blank one, one of another width, one with an odd quote, or one that may be no data. From there the row
- * parser takes over for a while: the longer, the sooner the kernel was stopped. Both give the same field
- * starts.
+ * parser takes over. The sooner the kernel was stopped, the more rows the parser handles before the kernel is
+ * tried again. Both give the same field starts.
  */
 #include "io/text/boundary.h"
 #include "io/text/complaint.h"
@@ -21,7 +21,7 @@ typedef struct {
     Layout layout;
     Screen screen;
     size_t width, batch_rows;     /* in the current file */
-    size_t slow_rows, slow_stint; /* left for the row parser now, and given to it last time */
+    size_t slow_rows, slow_stint; /* for the row parser: the rows left in its turn, and in its last one */
     uint64_t known_from, known;   /* the first row at or after one offset starts at the other */
     Fields fields;
     Cell bad_row;
@@ -64,7 +64,7 @@ static bool set_width(Reader *reader, size_t width) {
     return reader->scan.starts != nullptr;
 }
 
-/* A column without a name is only what a separator at the end of the rows makes, so no file needs it. */
+/* An unnamed column comes only from a separator at the end of each row, so a file may lack it. */
 static bool check_columns(const Reader *reader) {
     const Layout *layout = &reader->layout;
     const Table *table = reader->cursor.table;
@@ -293,7 +293,7 @@ static bool take_rows(Reader *reader, RowBatch *batch) {
     Cursor *cursor = &reader->cursor;
     Window *window = &cursor->window;
     if (cursor->finished) return batch->done = true;
-    /* Refilling before the last few rows are gone spares a scan that would find none. */
+    /* The window is refilled while a few rows remain, which avoids a scan that finds no whole row. */
     if (window->offset < cursor->end) TRY(window_need(window, min_size(cursor->end - window->offset, KIB)));
     if (window->offset >= cursor->end || !window->size) {
         reader->known_from = min_size(cursor->end, window->offset);

@@ -6,7 +6,7 @@
 
 enum { READ_BYTES = 256 * 1024, PAGE_BYTES = 4096, MARGIN = 2 * SLACK };
 
-/* Follows the text. Any byte would do that means nothing to a scanner. */
+/* The filler after the text. It may be any byte that has no meaning to a scanner. */
 #define FILLER '.'
 
 static void forget(Window *window, uint64_t offset) {

@@ -23,7 +23,7 @@ typedef struct {
 } Window;
 
 bool window_open(Window *window, Env *env, const TableFile *file);
-/* Reads on, and keeps the unread bytes, which may move. Doubles them, if they are many. */
+/* Reads on, and keeps the unread bytes, which may move. If they are many, it reads as many again. */
 bool window_extend(Window *window);
 /* Extends until there are `size` bytes or the file ends. */
 bool window_need(Window *window, size_t size);

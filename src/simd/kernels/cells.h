@@ -13,7 +13,9 @@ ALWAYS_INLINE __m512i load_four(const void *a, const void *b, const void *c, con
     return _mm512_inserti32x4(lanes, _mm_loadu_si128(d), 3);
 }
 
-/* A cell to each 128-bit lane. Plain loads fill the lanes faster than a gather would. */
+/* Builds four cells per vector, one in each 128-bit lane. Both the short and the long form are computed, and
+ * a mask picks one, so there is no branch on a size. Plain loads fill the lanes faster than a gather would.
+ */
 static void make_cells(const char *text, const uint32_t *bounds, size_t stride, uint32_t gap, size_t count,
                        Cell *cells) {
     const __m512i offsets = _mm512_set4_epi32(0x0f0e0d0c, 0x0b0a0908, 0x07060504, 0x03020100);
@@ -40,7 +42,9 @@ static void make_cells(const char *text, const uint32_t *bounds, size_t stride, 
 
 #else
 
-/* Stores every value as if it were short, and then mends the long ones, with no branch on a size. */
+/* Stores every value as if it were short, and then overwrites the long ones. Sizes are hard to predict, so
+ * the second loop does not branch on them: it sends the stores for short values to the padding at
+ * cells[count]. */
 static void make_cells(const char *text, const uint32_t *bounds, size_t stride, uint32_t gap, size_t count,
                        Cell *cells) {
     uint32_t all_sizes = 0;

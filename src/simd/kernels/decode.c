@@ -1,11 +1,15 @@
-/* Numbers and dates from cells, a row in each lane. */
+/* Parses numbers and dates from cells, one row per lane.
+ *
+ * A short cell holds its text in two words, so no loop over characters is needed. Shifts right-align the
+ * digits, and multiplications then add up pairs, fours and eights of them. Invalid rows are collected in a
+ * mask that is tested once per batch, so the time does not depend on the lengths of the numbers. */
 #include <math.h>
 
 #include "base/digits.h"
 #include "simd/decode_kernels.h"
 #include "simd/lanes.h"
 
-/* Sixteen characters that end with the cell's last, each less '0', with zeros in front. */
+/* A cell's characters as digit values, right-aligned in sixteen bytes with zeros in front. */
 typedef struct {
     Lanes first, last;
 } Aligned;
@@ -14,6 +18,7 @@ ALWAYS_INLINE Lanes size_of(CellLanes cells) {
     return cells.high >> CELL_TAG_SHIFT;
 }
 
+/* The left shift, in bits, that moves a cell's last byte to the top of a word. */
 ALWAYS_INLINE Lanes alignment_of(CellLanes cells) {
     return -(size_of(cells) << 3) & 63;
 }
@@ -30,7 +35,7 @@ ALWAYS_INLINE Aligned align(CellLanes cells) {
     return (Aligned){align_short(cells) & two_words, lanes_select(two_words, last, align_short(cells))};
 }
 
-/* Not zero in a lane with a byte above 9. */
+/* Not zero in a lane with a byte above 9. Adding 6 carries 10 to 15 into the byte's upper half. */
 ALWAYS_INLINE Lanes non_digits(Lanes digits) {
     return (digits | (digits + EACH_BYTE(6))) & EACH_BYTE(0xf0);
 }
@@ -66,6 +71,7 @@ ALWAYS_INLINE int wholes_up_to(uint64_t most, const Cell *text, size_t count, in
     return lanes_or(faults) ? NOT_DECODED : (int)bit_length(lanes_or(all));
 }
 
+/* Tries eight digits first, because most columns fit them and they take half the work. */
 static int wholes(const Cell *text, size_t count, int64_t *values) {
     int bits = wholes_up_to(8, text, count, values);
     return bits != NOT_DECODED ? bits : wholes_up_to(16, text, count, values);
@@ -75,6 +81,7 @@ ALWAYS_INLINE Lanes has_leading_zero(CellLanes cells) {
     return (Lanes)((cells.low & 0xff) == '0') & lanes_less(lanes_of(1), size_of(cells));
 }
 
+/* A refused lane is ORed with a mask of all ones, which is the result -1. */
 static void whole_keys(const Cell *text, size_t count, int64_t *values) {
     Lanes too_long = {};
     for (size_t i = 0; i < count; i += LANES) {
@@ -93,12 +100,15 @@ static void whole_keys(const Cell *text, size_t count, int64_t *values) {
     }
 }
 
-/* The mask of the bytes up to and with the first that is `point`; empty if there is none. */
+/* The mask of the bytes up to and including the first `point`; empty if there is none. x ^ (x - 1) sets all
+ * bits up to the lowest bit of x. */
 ALWAYS_INLINE Lanes through_point(Lanes digits, char point) {
     Lanes found = (Lanes)((LaneBytes)digits == (uint8_t)(point ^ '0')) & EACH_BYTE(0x80);
     return (found ^ (found - 1)) & (Lanes)(found != 0);
 }
 
+/* Counts the bytes that are set. The multiplication adds four bytes into the highest of them, since AVX2 has
+ * no population count for lanes. */
 ALWAYS_INLINE Lanes count_bytes(Lanes mask) {
     Lanes ones = mask & EACH_BYTE(1);
     return lanes_multiply_32(ones + (ones >> 32), lanes_of(0x01010101)) >> 24 & 0xff;
@@ -114,6 +124,7 @@ ALWAYS_INLINE Lanes remove_point(Aligned *digits, char point, Lanes *has_point) 
     return (count_bytes(~in_first) + count_bytes(~in_last)) & *has_point;
 }
 
+/* A minus sign is replaced with a zero and the point is removed, so the digits parse as one whole number. */
 static int decimals(const Cell *text, size_t count, char point, int64_t *mantissas, int64_t *scales) {
     Lanes differences = {}, first_scale = {};
     for (size_t i = 0; i < count; i += LANES) {
@@ -144,6 +155,8 @@ static size_t pick_undecoded(const int64_t *scales, int64_t other, size_t count,
     return (size_t)(end - rows);
 }
 
+/* Multiplies by ten once per missing place, with a shift and additions. That needs neither a table lookup per
+ * lane nor a 64-bit multiplication, which AVX2 lacks. */
 static int unify_scales(int64_t *mantissas, const int64_t *scales, size_t count) {
     uint64_t magnitudes = 0, most = 0;
     for (size_t i = 0; i < count; i++) {
@@ -163,6 +176,8 @@ static int unify_scales(int64_t *mantissas, const int64_t *scales, size_t count)
     return (int)most;
 }
 
+/* Removes the dashes, so both forms are eight digits. The lengths of the months are packed into one constant,
+ * because a shift is cheaper than a gather. */
 static bool dates(const Cell *text, size_t count, int64_t *values) {
     const uint64_t dash_bytes = 0xff0000ff00000000u, four_bytes = UINT32_MAX;
     /* Two bits for each month, from bit 2: its days beyond 28. */
@@ -186,11 +201,12 @@ static bool dates(const Cell *text, size_t count, int64_t *values) {
     return lanes_or(refused) != 0;
 }
 
-/* Adding this leaves a small value's nearest integer in the low bits. */
+/* Doubles near this value are 1 apart, so adding it rounds a small value to an integer in the low bits. AVX2
+ * has no conversion from double to int64. */
 #define ROUNDER 0x1.8p52
 
-/* A decimal of at most DBL_DIG digits that rounds to the value is the only one that short. The division is
- * correctly rounded, so it tells whether it does. */
+/* Guesses the mantissa by multiplying, and checks the guess by dividing, which rounds correctly. At most one
+ * decimal of DBL_DIG digits rounds to a given double, so a guess that passes is the shortest decimal. */
 ALWAYS_INLINE bool scale_one(double value, double factor, bool single, int64_t *mantissa) {
     double shifted = value * factor + ROUNDER, whole = shifted - ROUNDER, rounder = ROUNDER;
     uint64_t bits, rounder_bits;

@@ -1,4 +1,6 @@
-/* Spells one number per lane. Divisions are multiplications, on several parts of a lane at once. */
+/* Formats one number per lane. Vector units cannot divide integers, so each division by a constant is a
+ * multiplication by its scaled reciprocal and a shift. A lane is split into halves and then into quarters, so
+ * one multiplication divides several parts at once. */
 #include "simd/format.h"
 
 #include "base/digits.h"
@@ -8,14 +10,14 @@ ALWAYS_INLINE Lanes times(Lanes values, uint32_t factor) {
     return lanes_multiply_32(values, lanes_of(factor));
 }
 
-/* Each 16 bits hold a value below 100, and become its two digits. */
+/* Turns each 16-bit value below 100 into its two digits. In that range, x * 103 >> 10 equals x / 10. */
 ALWAYS_INLINE Lanes spread_pairs(Lanes lanes) {
     typedef uint16_t Pairs __attribute__((vector_size(sizeof(Lanes))));
     Pairs pairs = (Pairs)lanes, tens = pairs * 103 >> 10;
     return (Lanes)(tens | (pairs - tens * 10) << 8) | EACH_BYTE('0');
 }
 
-/* For values below 10^8. */
+/* The eight digits of values below 10^8. The two multiplications divide by 10,000 and by 100. */
 ALWAYS_INLINE Lanes eight_digits(Lanes values) {
     typedef uint32_t Fours __attribute__((vector_size(sizeof(Lanes))));
     Lanes upper = times(values, 109951163) >> 40;
@@ -23,6 +25,7 @@ ALWAYS_INLINE Lanes eight_digits(Lanes values) {
     return spread_pairs((Lanes)(hundreds | (fours - hundreds * 100) << 16));
 }
 
+/* Compares with each power of ten. A true comparison is -1, so subtracting it counts without a branch. */
 ALWAYS_INLINE Lanes digit_count(Lanes values, uint64_t most) {
     Lanes count = lanes_of(1);
 #pragma GCC unroll 9
@@ -31,11 +34,13 @@ ALWAYS_INLINE Lanes digit_count(Lanes values, uint64_t most) {
     return count;
 }
 
+/* The first digit is the lowest byte, so a right shift drops the leading zeros and pads the cell. */
 ALWAYS_INLINE CellLanes format_small(Lanes values) {
     Lanes size = digit_count(values, EIGHT_DIGITS - 1);
     return (CellLanes){eight_digits(values) >> (64 - 8 * size), size << CELL_TAG_SHIFT};
 }
 
+/* For values below 2^32, which have up to two digits before the last eight. */
 ALWAYS_INLINE CellLanes format_large(Lanes values) {
     Lanes upper = times(values, 1441151881) >> 57, last = eight_digits(values - times(upper, EIGHT_DIGITS));
     Lanes size = digit_count(values, UINT32_MAX), is_short = lanes_less(size, lanes_of(9));
@@ -46,7 +51,8 @@ ALWAYS_INLINE CellLanes format_large(Lanes values) {
                        (~is_short & last >> rest) | size << CELL_TAG_SHIFT};
 }
 
-/* For mantissas below 10^8, and a scale of 1 to 7. */
+/* For mantissas below 10^8, and a scale of 1 to 7. The whole part and the fraction are shifted out of the
+ * same eight digits. A mask drops the trailing zeros, and the point too if no digit follows it. */
 ALWAYS_INLINE CellLanes format_decimals(Lanes mantissas, unsigned scale) {
     Lanes digits = eight_digits(mantissas), size = digit_count(mantissas, EIGHT_DIGITS - 1);
     Lanes whole_size = lanes_select(lanes_less(lanes_of(scale), size), size - scale, lanes_of(1));

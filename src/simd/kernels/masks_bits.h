@@ -6,7 +6,7 @@
 #if defined(__PCLMUL__)
 #include <immintrin.h>
 
-/* A carry-less product with all ones. */
+/* A carry-less multiplication by all ones XORs each bit into all higher ones, in one instruction. */
 ALWAYS_INLINE uint64_t mask_prefix_xor(uint64_t mask) {
     __m128i product = _mm_clmulepi64_si128(_mm_cvtsi64_si128((long long)mask), _mm_set1_epi8(-1), 0);
     return (uint64_t)_mm_cvtsi128_si64(product);
@@ -27,7 +27,8 @@ ALWAYS_INLINE uint32_t mask_lowest(uint64_t mask) {
 #endif
 }
 
-/* Writes a fixed number of values before it looks at the count, so that the branch is seldom a surprise. */
+/* Writes a fixed number of positions, needed or not, before it tests for more. The number of bits varies from
+ * chunk to chunk, so a loop over just those would often be mispredicted. */
 ALWAYS_INLINE void mask_positions_one_by_one(uint64_t mask, uint32_t base, unsigned usual, uint32_t *out) {
     unsigned blind = usual / 4 * 3;
 #pragma GCC unroll 24

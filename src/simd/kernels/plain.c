@@ -1,4 +1,6 @@
-/* Looks at several cells per vector, as bytes. A cell's last byte is its size, and is judged apart. */
+/* Searches several cells per vector for bytes that need quoting. Short cells hold their text inline, so a
+ * column is searched as one array of bytes, with no loop per cell. Each cell's 16th byte is its size, and is
+ * tested separately. */
 #include "simd/plain.h"
 
 #if defined(KERNEL_AVX512)
@@ -38,7 +40,8 @@ typedef struct {
     Bytes marked, is_long, is_empty;
 } Findings;
 
-/* Padding and the size are both at most CELL_INLINE, so a cell's last byte is followed by such a byte. */
+/* Finds the end of each text with a second load, one byte further on: the byte after a text is padding or the
+ * size, and both are at most CELL_INLINE. A false match only sends the batch to the slow path. */
 ALWAYS_INLINE void inspect(Findings *found, const Cell *cells, Marks marks, Bytes is_first, Bytes wanted) {
     Bytes bytes = load(cells), next = load((const char *)cells + 1);
     Bytes at_end = (Bytes)(bytes == marks.at_ends) & (is_first | (Bytes)(next <= (uint8_t)CELL_INLINE));

@@ -1,3 +1,6 @@
+/* Probes a batch of keys in two steps. The first has no branches: it guesses each id from the tags in the
+ * key's first bucket, and verifies all guesses together. Only the rows that fail go through an ordinary
+ * search. */
 #include "simd/probe.h"
 
 #include "base/hash.h"
@@ -27,7 +30,7 @@ ALWAYS_INLINE uint32_t tag_mask(const KeyIndex *index) {
     return UINT32_MAX << index->slot_bits;
 }
 
-/* The top bit tells a tag from an empty slot. */
+/* The top bit is always set, so a used slot is never 0, which means empty. */
 ALWAYS_INLINE uint32_t tag_of(const KeyIndex *index, uint64_t hash) {
     return ((uint32_t)hash | 1u << 31) & tag_mask(index);
 }
@@ -74,8 +77,9 @@ static void hash_keys(Probe *probe, size_t key_count, size_t count) {
 
 /* NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot tell that padded >= count */
 
-/* For each of eight rows, the least of its bucket's slots with its tag taken off. That is an id if the tag is
- * there, and else too large for one. */
+/* For each of eight rows, XORs its bucket's slots with its tag and takes the minimum. A matching slot is left
+ * with just its id, and any other keeps some high bits. So the minimum finds the match without a branch or a
+ * bit scan. */
 ALWAYS_INLINE void least_slots(const uint32_t *slots, const uint32_t *buckets, const uint32_t *tags,
                                uint32_t *least) {
 #if defined(KERNEL_AVX2) || defined(KERNEL_AVX512)
@@ -121,7 +125,8 @@ static void guess_ids(const KeyIndex index, const uint64_t *hashes, size_t count
 
 /* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 
-/* Each pass is a short loop with no branch, so that many of its cache misses are under way at once. */
+/* Each pass is a short loop with no branch, so the processor overlaps its cache misses. A row without a guess
+ * is compared with entry -1, which equals no key. */
 static void probe_first_bucket(const KeyIndex *shared, Probe *probe, size_t count, uint32_t *ids) {
     const KeyIndex index = *shared;
     uint64_t differences[BATCH_ROWS];
@@ -144,7 +149,7 @@ static void probe_first_bucket(const KeyIndex *shared, Probe *probe, size_t coun
     probe->open_count = (size_t)(end - probe->open_rows);
 }
 
-/* A key in columns, or else in an entry. */
+/* A key to look for: a row of `columns` or, if that is NULL, the key of an entry. */
 typedef struct {
     const Cell *const *columns;
     size_t row;
@@ -242,6 +247,8 @@ static bool build(KeyIndex *shared, uint32_t *next) {
     return chained;
 }
 
+/* Values out of range are sent to the empty place at table[span], so the lookup needs no branch. The table
+ * holds id + 1, which turns an empty place into NO_ROW. */
 static bool shortcut(const uint32_t *table, int64_t low, uint64_t span, const int64_t *values, size_t count,
                      uint32_t *restrict ids) {
     uint64_t places[BATCH_ROWS];

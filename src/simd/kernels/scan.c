@@ -35,23 +35,26 @@ ALWAYS_INLINE uint64_t further(uint64_t mask, unsigned distance, uint64_t *carry
     return result;
 }
 
-/* Moves each bit of `from` to the first byte that is no blank: a sum carries through a run of ones. */
+/* Moves each bit of `from` forward to the first byte that is not a blank. Adding a bit to a run of ones
+ * carries it to the end of the run, so one addition skips all runs in the chunk. */
 ALWAYS_INLINE uint64_t past_blanks(uint64_t from, uint64_t blanks, uint64_t *carry) {
     uint64_t sum;
     *carry = ckd_add(&sum, from | *carry, blanks);
     return sum & ~blanks;
 }
 
-/* The bytes from each opening quote up to the closing one. */
+/* The bytes from each opening quote up to the closing one. They are those that follow an odd number of
+ * quotes, which a prefix XOR counts for the whole chunk. */
 ALWAYS_INLINE uint64_t inside_quotes(uint64_t quotes, uint64_t *carry) {
     uint64_t inside = mask_prefix_xor(quotes) ^ *carry;
     *carry = 0 - (inside >> 63);
     return inside;
 }
 
-/* Most text is plain, and takes a fraction of the work: it has LFs, values that are neither empty nor padded,
- * and no `alien` byte. The constant `allowed` may add CRLFs, and quotes that hug their separators and hold no
- * line end. Says whether the text was so. */
+/* The fast path, which needs only a few masks per chunk. It assumes plain text: LF line ends, no empty or
+ * padded values, and no `alien` byte. The constant `allowed` may also permit CRLF, and quoted values that
+ * touch their separators and contain no line end. Violations collect in `odd`, which is tested once at the
+ * end. Returns false if there were any. */
 ALWAYS_INLINE bool scan_plain(const char *text, size_t size, char alien, unsigned allowed, FieldScan *scan) {
     const char delimiter = scan->syntax.delimiter;
     uint32_t *out = scan->starts + 1;
@@ -133,7 +136,8 @@ ALWAYS_INLINE uint64_t find_string(const char *text, const Syntax *syntax) {
     return found;
 }
 
-/* Makes the blanks in such separators no blanks. Returns the separators that overlap the one before them. */
+/* Removes the blanks that are part of such separators from marks->blank. Returns the separators that overlap
+ * the one before them. */
 ALWAYS_INLINE uint64_t cover_string(Marks *marks, unsigned size, Grammar *grammar) {
     uint64_t covered = grammar->string;
     grammar->string = 0;
@@ -241,7 +245,7 @@ ALWAYS_INLINE void scan_any(const char *text, size_t size, bool blanks, bool quo
     scan->seen = grammar_flags(&grammar);
 }
 
-/* Allows what the last scan saw. */
+/* Runs the variant of scan_plain() that allows the quotes and CRs that the last scan saw. */
 static bool scan_as_before(const char *text, size_t size, FieldScan *scan) {
     bool crlf = scan->seen & SEEN_CR;
     if (scan->seen & SEEN_QUOTE)
@@ -254,7 +258,8 @@ static bool scan_as_before(const char *text, size_t size, FieldScan *scan) {
     return crlf ? scan_plain(text, size, 0, SEEN_CR, scan) : scan_plain(text, size, 0, 0, scan);
 }
 
-/* Waits the longer the more often the text was not plain. */
+/* After a failure the fast path is skipped for some scans, with exponential backoff, so irregular text is
+ * seldom scanned twice. */
 static bool try_plain(const char *text, size_t size, FieldScan *scan) {
     if (scan->syntax.delimiter == MPJOIN_BLANKS && scan->syntax.quotes) return false;
     if (scan->pause) {
@@ -293,7 +298,8 @@ ALWAYS_INLINE uint32_t *add_edges(uint64_t words, size_t at, uint64_t *carry, ui
     return out + count_bits(edges);
 }
 
-/* The edges between white space and the rest come in pairs, so there is no empty word to drop. */
+/* Lists the positions where white space begins or ends. They alternate between the start and the end of a
+ * word, so runs of white space need no special case. */
 static size_t scan_words(const char *text, size_t size, uint32_t *bounds) {
     uint32_t *out = bounds;
     uint64_t carry = 0;
