@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/buffer.h"
@@ -51,6 +52,7 @@ static inline Cell cell_long(const char *bytes, size_t size) {
 
 /* Needs size <= CELL_INLINE, and 16 readable bytes. */
 static inline void cell_store_short(Cell *cell, const char *bytes, size_t size) {
+    assert(size <= CELL_INLINE);
     CellBits bits;
     memcpy(&bits, bytes, sizeof bits);
     bits = (bits & cell_shapes[size].keep) | cell_shapes[size].tag;

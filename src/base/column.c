@@ -1,5 +1,6 @@
 #include "base/column.h"
 
+#include <assert.h>
 #include <stdckdint.h>
 
 #include "base/digits.h"
@@ -22,6 +23,7 @@ bool column_open(Env *env, Column *column) {
 }
 
 bool column_align_scales(Column *column, size_t count, unsigned *common_scale) {
+    assert(count <= BATCH_ROWS);
     unsigned scale = 0;
     for (size_t i = 0; i < count; i++) {
         Cell number = column->cells[i];
@@ -52,6 +54,7 @@ static const Cell *print_numbers(Env *env, Arena *arena, const Column *column, s
 }
 
 const Cell *column_cells(Env *env, Arena *arena, Column *column, size_t count) {
+    assert(count <= BATCH_ROWS);
     if (!column->narrow && !column->is_float) return column->cells;
     if (!column->is_number) return print_numbers(env, arena, column, count, DECIMAL_SHORTEST, column->cells);
     for (size_t i = 0; i < count; i++)
@@ -60,12 +63,14 @@ const Cell *column_cells(Env *env, Arena *arena, Column *column, size_t count) {
 }
 
 const Cell *column_text(Env *env, Arena *arena, Column *column, size_t count, int places, Cell *text) {
+    assert(count <= BATCH_ROWS && !column->is_float);
     if (!column->is_number) return column_cells(env, arena, column, count);
     return print_numbers(env, arena, column, count, places, text);
 }
 
 bool column_gather(Env *env, Arena *arena, Column *to, const Column *from, const uint32_t *rows,
                    size_t count) {
+    assert(count <= BATCH_ROWS);
     bool is_number = from->is_number;
     if (from->is_float) {
         for (size_t i = 0; i < count; i++)

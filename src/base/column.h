@@ -9,6 +9,8 @@
  */
 #pragma once
 
+#include <assert.h>
+
 #include "base/real.h"
 #include "base/type.h"
 
@@ -60,6 +62,7 @@ static inline void column_set_floats(Column *column) {
 }
 
 static inline void column_set_ints(Column *column, unsigned scale, unsigned bits, bool has_missing) {
+    assert(scale <= DECIMAL_INT_DIGITS && bits <= NARROW_BITS);
     column->is_number = column->narrow = true;
     column->is_float = false;
     column->scale = scale;
@@ -80,6 +83,7 @@ static inline Cell column_number(const Column *column, size_t row) {
 
 /* Makes the column a narrow one of these numbers, which may be its own and need not be aligned. */
 static inline void column_take(Column *column, const void *values, size_t count, unsigned scale) {
+    assert(count <= BATCH_ROWS);
     uint64_t magnitudes = 0;
     for (size_t i = 0; i < count; i++) {
         int64_t value;

@@ -105,7 +105,9 @@ double real_from_decimal(Cell number) {
 
 /* ---- Floats of 16 bits ---- */
 
-enum { HALF_PRECISION = 11, HALF_LEAST_EXPONENT = -24, HALF_MAX = 65504 };
+enum { HALF_PRECISION = 11, HALF_LEAST_EXPONENT = -24 };
+
+#define HALF_MAX 65504.0
 
 double real_round_to_half(double value) {
     if (!isfinite(value) || value == 0) return value;

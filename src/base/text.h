@@ -16,8 +16,10 @@ static inline bool cell_is_all_nul(const Cell *cell) {
 
 /* The bytes of a text. Those of NULL are empty. */
 static inline Cell text_bytes(Cell text) {
-    return cell_is_empty(text) || !cell_is_all_nul(&text) ? text
-                                                          : cell_of(cell_data(&text), cell_size(text) - 1);
+    if (cell_is_empty(text) || !cell_is_all_nul(&text)) return text;
+    size_t size = cell_size(text) - 1;
+    if (size <= CELL_INLINE) return (Cell){0, (uint64_t)size << CELL_TAG_SHIFT};
+    return (Cell){text.low, text.high - 1}; /* the same bytes, less one */
 }
 
 /* Turns bytes into a text, in place. */

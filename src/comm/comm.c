@@ -1,5 +1,6 @@
 /* Votes, and the small collectives. */
 #include <assert.h>
+#include <limits.h>
 #include <sched.h>
 #include <string.h>
 
@@ -119,6 +120,7 @@ bool comm_reduce(Comm *comm, Reduction reduction, uint64_t *values, size_t count
 }
 
 bool comm_all_gather(Comm *comm, const void *mine, size_t size, void *all) {
+    assert(size <= INT_MAX);
     TRY(comm_agree(comm));
     MPI_Allgather(mine, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, comm->world);
     return true;
@@ -138,6 +140,7 @@ static bool size_inbox(Comm *comm, size_t size, Buffer *inbox) {
 }
 
 bool comm_broadcast(Comm *comm, int root, Buffer *buffer) {
+    assert(root >= 0 && root < comm->size);
     TRY(comm_vote(comm, (Vote){.value = {buffer->size}}));
     if (comm->rank != root) TRY(size_inbox(comm, comm->votes[root].value[0], buffer));
     TRY(comm_agree(comm));

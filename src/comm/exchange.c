@@ -31,11 +31,13 @@ static void move_steps(Comm *comm, int first, int last, Buffer *outboxes, Buffer
     for (int step = first; step < last; step++) {
         int from = (comm->rank + comm->size - step) % comm->size, to = (comm->rank + step) % comm->size;
         if (state->accepted[from]) {
+            assert(state->offers[from] <= inbox->capacity - inbox->size);
             MPI_Irecv(inbox->data + inbox->size, (int)state->offers[from], MPI_BYTE, from, EXCHANGE_TAG,
                       comm->world, &requests[count++]);
             inbox->size += state->offers[from];
         }
         if (state->answers[to]) {
+            assert(outboxes[to].size == state->offered[to]);
             MPI_Isend(outboxes[to].data, (int)outboxes[to].size, MPI_BYTE, to, EXCHANGE_TAG, comm->world,
                       &requests[count++]);
             comm->bytes_sent += outboxes[to].size;

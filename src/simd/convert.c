@@ -136,6 +136,7 @@ static bool parse_timestamps(Env *env, Arena *arena, const Cell *text, size_t co
 
 bool parse_column(Env *env, Arena *arena, const Cell *text, size_t count, Type type, Notation notation,
                   Column *out, Undecoded *bad) {
+    assert(count <= BATCH_ROWS);
     bad->count = 0;
     switch (type) {
     case TYPE_BOOLEAN: parse_booleans(text, count, out, bad); return true;
@@ -211,6 +212,7 @@ static bool print_times(Env *env, Arena *arena, const Column *column, size_t cou
 }
 
 const Cell *print_column(Env *env, Arena *arena, Column *column, size_t count, Style style, Cell *text) {
+    assert(count <= BATCH_ROWS);
     if (column->is_float) return print_floats(env, arena, column->reals, count, style, text) ? text : nullptr;
     if (style.type == TYPE_TEXT && !column->narrow) {
         for (size_t row = 0; row < count; row++)

@@ -1,5 +1,6 @@
 #include "simd/decode.h"
 
+#include <assert.h>
 #include <float.h>
 #include <math.h>
 
@@ -36,6 +37,7 @@ static bool parse_rest(Env *env, Arena *arena, const Cell *text, size_t count, D
 
 bool decode_numbers(Env *env, Arena *arena, const Cell *text, size_t count, DecimalMark mark, Column *numbers,
                     Undecoded *bad) {
+    assert(count <= BATCH_ROWS);
     const DecodeKernels *kernels = decode_kernels(env);
     bad->count = 0;
     int bits = kernels->wholes(text, count, numbers->ints);
@@ -65,6 +67,7 @@ bool decode_numbers(Env *env, Arena *arena, const Cell *text, size_t count, Deci
 
 void decode_dates(const Env *env, const Cell *text, size_t count, mpjoin_date_order order, Column *dates,
                   Undecoded *bad) {
+    assert(count <= BATCH_ROWS);
     bad->count = 0;
     bool has_missing = false;
     bool some_left = decode_kernels(env)->dates(text, count, dates->ints);
@@ -99,6 +102,7 @@ static unsigned find_scale(const Env *env, const void *values, bool single, size
 
 static bool decode_reals(Env *env, Arena *arena, const void *values, bool single, size_t count,
                          Column *numbers, Undecoded *bad) {
+    assert(count <= BATCH_ROWS);
     bad->count = 0;
     unsigned guess = find_scale(env, values, single, 0, min_size(count, BATCH_PADDING), 0, numbers);
     unsigned scale = find_scale(env, values, single, 0, count, guess, numbers);
@@ -128,6 +132,7 @@ bool decode_floats(Env *env, Arena *arena, const float *values, size_t count, Co
 
 bool format_reals(Env *env, Arena *arena, const double *values, size_t count, const Undecoded *infinite,
                   Column *out) {
+    assert(out->is_number && !out->is_float);
     if (out->narrow && !out->scale && !out->has_missing && !infinite->count) {
         out->is_number = false;
         return true;

@@ -2,6 +2,8 @@
  * to break ties. */
 #include "spill/radix.h"
 
+#include <assert.h>
+
 enum { INSERTION_UP_TO = 20, FEW_TIES = 4, MOST_DIGIT_BITS = 12, DIGIT_RUNS = 3, LOOK_AHEAD = 24 };
 
 /* Text differs only in the low bits of each byte, so a digit is put together from runs of bits that differ.
@@ -61,6 +63,7 @@ static void sort_by_prefix(SortEntry *here, SortEntry *there, SortEntry *home, s
         return;
     }
     const Digit digit = choose_digit(differing, (unsigned)min_size(bit_length(count) + 1, MOST_DIGIT_BITS));
+    assert(digit.bits >= 1 && digit.bits <= MOST_DIGIT_BITS);
     size_t values = (size_t)1 << digit.bits;
     uint32_t ends[1 << MOST_DIGIT_BITS];
     memset(ends, 0, values * sizeof *ends);
@@ -160,5 +163,6 @@ static void sort_at(Place place, SortEntry *entries, SortEntry *spare, size_t co
 }
 
 void radix_sort(size_t keys, SortEntry *entries, SortEntry *spare, size_t count) {
+    assert(count <= UINT32_MAX); /* the buckets' ends have 32 bits */
     if (keys) sort_at((Place){.keys = keys}, entries, spare, count);
 }

@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <assert.h>
+
 #include "base/column.h"
 #include "base/hash.h"
 #include "spill/spool.h"
@@ -27,6 +29,7 @@ static inline size_t record_size(const char *record) {
 
 /* Completes the record whose header is at `begin`. */
 static inline size_t record_close(char *begin, const char *end) {
+    assert(end - begin >= RECORD_HEADER && end - begin <= UINT32_MAX);
     uint32_t size = (uint32_t)(end - begin);
     memcpy(begin, &size, sizeof size);
     return size;
@@ -34,6 +37,7 @@ static inline size_t record_close(char *begin, const char *end) {
 
 /* These two may write up to 16 bytes past the field. */
 static inline char *field_write_short(char *at, const Cell *cell) {
+    assert(!cell_is_long(*cell));
     size_t size = cell->high >> CELL_TAG_SHIFT;
     memcpy(at + 1, cell, sizeof *cell);
     *at = (char)size;

@@ -100,6 +100,7 @@ static bool add_slice(Sorter *sorter, Page *page) {
         entry[count++] = (SortEntry){record_prefix(record), to + size + RECORD_HEADER};
         size += record_size(record);
     }
+    assert(count && size <= page->size); /* a page holds whole records */
     memcpy(to, page->data, size);
     home->size += size;
     sorter->entries.size += count * sizeof *entry;
@@ -175,6 +176,7 @@ static bool read_merged(Sorter *sorter, Records *out) {
     for (out->count = 0; sorter->cursors && out->count < BATCH_ROWS; sift_down(sorter, 0)) {
         out->items[out->count++] = least->at;
         least->at += record_size(least->at);
+        assert(least->at <= least->end);
         if (least->at == least->end) break;
         least->prefix = prefix_of(sorter, least->at);
     }

@@ -105,6 +105,7 @@ static bool spill_failed(Store *store, const char *action, int error) {
 }
 
 bool store_open_file(Store *store) {
+    assert(store->file < 0);
     char *path = env_print(store->env, "%s/mpjoin-spill-XXXXXX", store->directory);
     TRY(path);
     store->file = mkostemp(path, O_CLOEXEC);
@@ -129,6 +130,7 @@ static bool write_page(Store *store, const Buffer *bytes, StoredPage *page) {
 }
 
 static bool read_page(Store *store, const StoredPage *page, Buffer *bytes) {
+    assert(!page->memory.data && page->offset + page->memory.size <= store->file_size);
     TRY(store_acquire(store, page->memory.size, bytes));
     int error = file_read(store->file, bytes->data, page->memory.size, page->offset);
     if (error) return spill_failed(store, "read", error);
@@ -155,6 +157,7 @@ static bool keep_page(Store *store, Buffer *open, StoredPage *page) {
 }
 
 bool spool_close_page(Spool *spool) {
+    assert(spool->open.size <= spool->open.capacity);
     Store *store = spool->store;
     if (spool->open.size) {
         StoredPage page = {.tag = spool->tag};

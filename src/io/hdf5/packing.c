@@ -118,7 +118,7 @@ static void add_real(Packing *packing, const Field *field, double value) {
 /* Writers often give the attribute another precision than the dataset. A float64 dataset may then hold the
  * decimal that a float32 attribute stands for, or that float32 itself. */
 static void add_real_fills(Attribute *attribute, Packing *packing) {
-    Real reals[BATCH_ROWS + BATCH_PADDING];
+    Real reals[BATCH_ROWS + BATCH_PADDING] = {};
     numbers_to_floats(attribute->env, &attribute->numbers, attribute->count, &(Column){.reals = reals});
     for (size_t i = 0; i < attribute->count; i++) {
         if (cell_equal(attribute->text.cells[i], cell_of("inf", 3))) reals[i] = INFINITY;

@@ -97,9 +97,11 @@ static bool note_text(Pieces *pieces, Profile *profile, const Cell *text, size_t
         int64_t all = 0;
         for (size_t row = 0; row < count; row++)
             all |= numbers->ints[row];
-        column_set_ints(numbers, 0, bit_length((uint64_t)all), false);
         *is_kept = all >= 0;
-        if (*is_kept) return note_narrow(pieces, profile, numbers, count);
+        if (*is_kept) {
+            column_set_ints(numbers, 0, bit_length((uint64_t)all), false);
+            return note_narrow(pieces, profile, numbers, count);
+        }
     }
     Undecoded bad;
     TRY(decode_numbers(pieces->env, &pieces->arena, text, count, MARK_POINT, numbers, &bad));

@@ -7,7 +7,7 @@
 
 /* Float64 values are compared as such, since the text may have more digits than they hold. */
 static size_t count_agreeing_doubles(const Env *env, const Column *numbers, StoredValues stored) {
-    Real rounded[BATCH_ROWS + BATCH_PADDING];
+    Real rounded[BATCH_ROWS + BATCH_PADDING] = {};
     numbers_to_floats(env, numbers, stored.count, &(Column){.reals = rounded});
     if (stored.stride == sizeof(double) && !memcmp(rounded, stored.first, stored.count * sizeof(double)))
         return stored.count;

@@ -192,7 +192,7 @@ static bool load_floats(Env *env, Arena *arena, StoredValues values, Type type, 
 /* For a column whose other files hold wider floats. A narrower float stands for its shortest decimal, so that
  * it prints as it would alone. */
 static void turn_into_floats(const Env *env, Column *numbers, size_t count, Type type) {
-    Real reals[BATCH_ROWS + BATCH_PADDING];
+    Real reals[BATCH_ROWS + BATCH_PADDING] = {};
     numbers_to_floats(env, numbers, count, &(Column){.reals = reals});
     for (size_t row = 0; row < count; row++)
         numbers->reals[row] = round_to_type(reals[row], type);

@@ -2,6 +2,8 @@
  * file, and then write their own rows into it. */
 #include "io/hdf5/writer.h"
 
+#include <assert.h>
+
 #include "io/hdf5/layout.h"
 #include "io/hdf5/pieces.h"
 #include "io/hdf5/skeleton.h"
@@ -265,6 +267,7 @@ static bool put_ragged(Hdf5Writer *writer, Track *track, const Cell *text, size_
 }
 
 static bool put_piece(Hdf5Writer *writer, Piece piece, const char *values) {
+    assert(piece.column < writer->width && piece.count <= BATCH_ROWS);
     const Shape *shape = &writer->shapes[piece.column];
     Track *track = &writer->tracks[piece.column];
     if (shape->numbers != NUMBERS_NONE) {

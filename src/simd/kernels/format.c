@@ -3,6 +3,8 @@
  * one multiplication divides several parts at once. */
 #include "simd/format.h"
 
+#include <assert.h>
+
 #include "base/digits.h"
 #include "simd/lanes.h"
 
@@ -54,6 +56,7 @@ ALWAYS_INLINE CellLanes format_large(Lanes values) {
 /* For mantissas below 10^8, and a scale of 1 to 7. The whole part and the fraction are shifted out of the
  * same eight digits. A mask drops the trailing zeros, and the point too if no digit follows it. */
 ALWAYS_INLINE CellLanes format_decimals(Lanes mantissas, unsigned scale) {
+    assert(scale >= 1 && scale <= 7);
     Lanes digits = eight_digits(mantissas), size = digit_count(mantissas, EIGHT_DIGITS - 1);
     Lanes whole_size = lanes_select(lanes_less(lanes_of(scale), size), size - scale, lanes_of(1));
     Lanes whole = digits << 8 * scale >> (64 - 8 * whole_size);

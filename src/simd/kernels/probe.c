@@ -3,6 +3,8 @@
  * search. */
 #include "simd/probe.h"
 
+#include <assert.h>
+
 #include "base/hash.h"
 #include "simd/lanes.h"
 
@@ -128,6 +130,7 @@ static void guess_ids(const KeyIndex index, const uint64_t *hashes, size_t count
 /* Each pass is a short loop with no branch, so the processor overlaps its cache misses. A row without a guess
  * is compared with entry -1, which equals no key. */
 static void probe_first_bucket(const KeyIndex *shared, Probe *probe, size_t count, uint32_t *ids) {
+    assert(count <= BATCH_ROWS && shared->slot_bits > BUCKET_BITS);
     const KeyIndex index = *shared;
     uint64_t differences[BATCH_ROWS];
     hash_keys(probe, index.key_count, count);
@@ -197,6 +200,7 @@ static void search(KeyIndex *shared, const Probe *probe, bool add, uint32_t *ids
         size_t row = probe->open_rows[i];
         uint32_t *slot = find_slot(&index, probe->hashes[row], (Key){probe->keys, row, nullptr}, true);
         if (add && !*slot) {
+            assert(!(index.count & tag_mask(&index))); /* the id fits below the tag */
             Cell *entry = index_entry(&index, (uint32_t)index.count);
             for (size_t k = 0; k < index.key_count; k++)
                 index_store(&index, &entry[k], probe->keys[k][row]);
@@ -251,6 +255,7 @@ static bool build(KeyIndex *shared, uint32_t *next) {
  * holds id + 1, which turns an empty place into NO_ROW. */
 static bool shortcut(const uint32_t *table, int64_t low, uint64_t span, const int64_t *values, size_t count,
                      uint32_t *restrict ids) {
+    assert(count <= BATCH_ROWS);
     uint64_t places[BATCH_ROWS];
     FOR_VECTORS (i, count) {
         Lanes place = lanes_load(values + i) - (uint64_t)low;

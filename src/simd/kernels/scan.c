@@ -6,6 +6,7 @@
  */
 #include "simd/scan.h"
 
+#include <assert.h>
 #include <stdckdint.h>
 
 #include "simd/kernels/cells.h"
@@ -30,6 +31,7 @@ ALWAYS_INLINE uint64_t following(uint64_t mask, uint64_t *carry) {
 
 /* The bytes that stand `distance` after those of the mask, which is from 1 to 63. */
 ALWAYS_INLINE uint64_t further(uint64_t mask, unsigned distance, uint64_t *carry) {
+    assert(distance >= 1 && distance < CHUNK);
     uint64_t result = mask << distance | *carry;
     *carry = mask >> (CHUNK - distance);
     return result;
@@ -272,6 +274,7 @@ static bool try_plain(const char *text, size_t size, FieldScan *scan) {
 }
 
 static void scan_fields(const char *text, size_t size, FieldScan *scan) {
+    assert(size <= UINT32_MAX);
     bool blanks = scan->syntax.delimiter == MPJOIN_BLANKS, quotes = scan->syntax.quotes;
     scan->break_count = 0;
     if (scan->syntax.backslash || scan->syntax.string_size) {
