@@ -44,6 +44,7 @@ static bool build(Request *request) {
     if (!plan->by) plan->by = "name";
     plan->aggregates =
         job_print(request, "sum(%s) as revenue", request->revenue ? request->revenue : "quantity * price");
+    plan->exact_floats = true;
     plan->preview = request->quiet ? 0 : 10;
     return plan->aggregates && job_set_table(request, &plan->input, "orders", orders) &&
            job_set_table(request, &request->joins[0].table, "products", products);

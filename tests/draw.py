@@ -226,10 +226,23 @@ class Draw(random.Random):
         )
         return model.arithmetic(self.choice("+-***/"), *operands)
 
-    def condition(self, numbers, texts, dates, depth=2):
+    def two_columns(self, sign, numbers, texts, tables):
+        """One column against another, of those whose kind is beyond doubt."""
+
+        def home(name):
+            return next(table for table in tables if name in table.columns)
+
+        texts = [name for name in texts if model.surely_text([row[name] for row in home(name).rows[:200]])]
+        equality = sign in ("=", "<>", "!=")
+        a = self.choice(numbers + texts)
+        b = self.choice(numbers + texts if equality else numbers if a in numbers else texts)
+        as_numbers = a in numbers and b in numbers and (home(a) is home(b) or not equality)
+        return model.compare_columns(sign, a, b, as_numbers)
+
+    def condition(self, numbers, texts, dates, tables, depth=2):
         sign = self.choice(list(model.COMPARISONS))
         if depth and self.chance(0.5):
-            a, b = (self.condition(numbers, texts, dates, depth - 1) for _ in range(2))
+            a, b = (self.condition(numbers, texts, dates, tables, depth - 1) for _ in range(2))
             return (
                 model.negation(a) if self.chance(0.25) else model.connective(self.choice(["and", "or"]), a, b)
             )
@@ -237,7 +250,7 @@ class Draw(random.Random):
             [
                 model.arithmetic(sign, self.operand(numbers, 1), self.constant()),
                 model.arithmetic(sign, self.formula(numbers, 1), self.operand(numbers, 0)),
-                model.compare_columns(sign, self.choice(numbers + texts), self.choice(numbers + texts)),
+                self.two_columns(sign, numbers, texts, tables),
                 model.compare_text(sign, self.choice(texts), self.choice(["", "a", "K3", "NA", "it's", "é"])),
                 model.compare_date(sign, self.choice(dates), self.choice(["2023-11-05", "2024-02-01"])),
                 model.is_null(model.column(self.choice(numbers + texts)), self.chance(0.7)),

@@ -1,6 +1,6 @@
 """What the jobs should print, worked out the slow and obvious way. It shares nothing with the program.
 
-A row is a dict of column names to text. A value is text, a Fraction, or None if it is missing.
+A row is a dict of column names to text. A value is text, a Fraction, a bool, or None if it is missing.
 """
 
 import operator
@@ -14,7 +14,6 @@ from typing import Callable, NamedTuple
 # ---- Values ----
 
 MISSING_WORDS = {"", "na", "n/a", "#n/a", "null", "nan", "\\n"}
-NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
 def is_missing(value):
@@ -36,6 +35,8 @@ def divide(a, b):
 
 def show(value, places=None):
     """A value as it is printed. Counts are ints, and take no decimal places."""
+    if isinstance(value, bool):
+        return str(value).lower()
     if not isinstance(value, Fraction):
         return "" if value is None else str(value)
     if places is None:
@@ -98,12 +99,21 @@ def arithmetic(sign, a, b):
     )
 
 
-def compare_columns(sign, a, b):
+def surely_text(fields):
+    """Whether a column is text, however many of its rows count as the first."""
+    lead = 0
+    for field in fields[:200]:
+        if not is_missing(field):
+            lead += -2 if re.match(r"\s*[-+.0-9]", field) else 1
+        if lead <= 0:
+            return False
+    return lead > 0
+
+
+def compare_columns(sign, a, b, as_numbers):
     def value(row):
         pair = row[a], row[b]
-        if all(is_missing(field) or NUMBER.fullmatch(field) for field in pair):
-            return on_numbers(COMPARISONS[sign], *pair)
-        return COMPARISONS[sign](*as_bytes(pair))
+        return on_numbers(COMPARISONS[sign], *pair) if as_numbers else COMPARISONS[sign](*as_bytes(pair))
 
     return Expression(f"{a} {sign} {b}", value)
 

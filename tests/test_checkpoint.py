@@ -4,6 +4,7 @@ import gzip
 import os
 import shutil
 import signal
+import struct
 from pathlib import Path
 
 import h5py
@@ -385,14 +386,22 @@ def test_other_files_in_the_directory_stay(job):
     assert os.listdir("saved") == ["notes.txt"]
 
 
-# ---- Format version 1. Never write these checkpoints again: users hold ones like them. ----
+# ---- Stored formats. Never write these checkpoints again: users hold ones like them. ----
 
 STORED = {
     "totals": "aggregate in.csv --join names.csv --on k --unmatched skip --by name "
     "--agg 'sum(v * 1e25 + 0.5), avg(v), min(v), max(date(d)), count(*)' --rejects bad.csv",
     "sales": "sales in.csv names.csv --on k --revenue 'v * price' --unmatched skip --rejects bad.csv",
     "top-rows": "topn in.csv --order v --per k --top 2 --rejects bad.csv",
+    "typed-keys": "aggregate in.csv --by 'year_month(d), year(d), date(d), v * 2' --rejects bad.csv",
+    "typed-rows": "topn in.csv --order v --per 'year(d)' "
+    "--select 'date(d), year(d), v / 8, k' --rejects bad.csv",
 }
+ONLY_IN_VERSION_2 = {
+    "typed-totals": "aggregate in.csv --join names.csv --on k --unmatched keep --by 'year_month(d), k * 1.5' "
+    "--agg 'sum(cast(v * 1 as double) / 7), min(name), max(cast(d as timestamp))' --rejects bad.csv",
+}
+VERSIONS = {1: STORED, 2: {"sales": STORED["sales"], "typed-rows": STORED["typed-rows"], **ONLY_IN_VERSION_2}}
 
 
 def write_stored_input():
@@ -406,11 +415,13 @@ def write_stored_input():
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-@pytest.mark.parametrize("name", STORED)
-def test_a_checkpoint_of_version_1_resumes(job, name, ranks):
+@pytest.mark.parametrize(
+    "version, name", [(version, name) for version in VERSIONS for name in VERSIONS[version]]
+)
+def test_a_stored_checkpoint_resumes(job, version, name, ranks):
     write_stored_input()
-    shutil.copytree(SOURCE / "tests/data/checkpoint-1" / name, "saved")
-    work = job(STORED[name])
+    shutil.copytree(SOURCE / f"tests/data/checkpoint-{version}" / name, "saved")
+    work = job(VERSIONS[version][name])
     got, rejects = work.resume(ranks=ranks), read("bad.csv")
     os.remove("bad.csv")
     assert (got, rejects) == (work.undisturbed(), read("bad.csv"))
@@ -422,6 +433,23 @@ def test_unscaled_totals_of_version_1_are_made_again(job):
     os.utime("in.h5", (1_700_000_000, 1_700_000_000))
     result, _ = job("aggregate in.h5 --agg 'sum(v) as v'").resume(ranks=2)
     assert result == f"v\n{10 * sum(range(600))}\n"
+
+
+def test_state_that_other_expressions_made_is_made_again(job):
+    """As when a later planner computes something else for the same options."""
+    work = job(SALES)
+    work.stop_after_saves(3)
+    manifest = Path("saved", MANIFEST).read_bytes()
+    version = manifest[:32]  # a section with one number, so its checksum suits another kind after an XOR
+    checksum = int.from_bytes(version[16:24], "little") ^ 1 ^ 7
+    head = struct.pack("<2Q", 7, 8)
+    at = manifest.index(head)
+    write(
+        f"saved/{MANIFEST}",
+        manifest[:at] + head + struct.pack("<Q", checksum) + version[24:] + manifest[at + 32:],
+    )
+    assert work.resume() == work.undisturbed()
+    assert share_read_again() == 1
 
 
 def test_a_later_version_is_refused(job):

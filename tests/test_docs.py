@@ -48,3 +48,13 @@ def test_links_between_pages_lead_somewhere():
     for page in [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!\w+:|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_manual_lists_the_tables_of_functions(mpjoin):
+    """The hint is made from those tables."""
+    hint = mpjoin("convert", write("t.csv", "x\n1\n"), "--select", "nothing(x)", status=2).err
+    known = set(re.findall(r"\w+", hint.split("The functions are")[1])) - {"and"}
+    table = (SOURCE / "docs/expressions.md").read_text().split("| function | value |")[1].split("\n\n")[0]
+    assert known == {
+        name for row in table.split("\n|") for name in re.findall(r"`(\w+)[(`]", row.split("|")[0])
+    }

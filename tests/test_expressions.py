@@ -118,8 +118,15 @@ def test_conditions(kept, condition, rows):
     assert kept(condition, "1", "2.0", "10", "NA") == rows.split()
 
 
-def test_two_columns_compare_as_numbers_where_they_can(kept):
-    assert kept("x < y", "9,10", "9,10a", "a,b", "NA,1", "NA,z", "1e1,9") == ["9,10", "a,b", "NA,z"]
+def test_two_columns_compare_by_what_they_hold(kept, values):
+    assert kept("x < y", "9,10", "NA,1", "1e1,9") == ["9,10"]
+    assert kept("x < y", "a,b", "NA,z", "b,a", "9,10") == ["a,b", "NA,z"]
+    assert kept("x < y", "2024/9/5,2024/10/1", "2024/10/2,2024-10-01") == ["2024/9/5,2024/10/1"]
+    assert kept("x = y", "1,a", "2,b", "3,3") == ["3,3"]
+    assert "t.csv:4: y: " in (error := values("x < y", "9,10", "1,2", "9,10a", status=1))
+    assert "cast(y as text)" in error
+    assert values("x < cast(y as text)", "9,10", "1,2", "9,10a") == ["false", "true", "false"]
+    assert "x < y mixes a number with text" in values("x < y", "1,a", status=2)
 
 
 def test_a_filter_does_not_excuse_a_bad_number(values):
@@ -291,7 +298,7 @@ def nest(form, core, depth):
         "coalesce(x + 1, @ > 0)": "3",
         "coalesce(@ + 0, x > 0) + coalesce(0, y)": "2",
         "coalesce(date(y), @)": "2024-01-31",
-        "coalesce(year(y), @) = year(y)": "1",
+        "coalesce(year(y), @) = year(y)": "true",
     }.items(),
 )
 def test_deep_expressions(values, form, value):

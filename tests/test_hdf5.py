@@ -60,12 +60,11 @@ def test_floats_are_their_shortest_decimals(mpjoin, kind):
     assert mpjoin("convert t.h5").out.split() == want
 
 
-def test_nan_is_missing_and_infinity_is_a_bad_row(mpjoin):
+def test_nan_is_missing_and_infinity_is_a_value(mpjoin):
     store(k=["a", "b", "c"], v=[1.5, math.nan, -math.inf])
     assert mpjoin("convert t.h5").out == "a\t1.5\nb\t\nc\t-inf\n"
-    assert "t.h5: row 3:" in failure(mpjoin, "aggregate t.h5 --agg 'sum(v)'")
-    assert mpjoin("aggregate t.h5 --agg 'sum(v), count(v)' --rejects bad.csv").out == "1.5\t1\n"
-    assert read("bad.csv").endswith(",c\t-inf\n")
+    assert mpjoin("aggregate t.h5 --agg 'sum(v), count(v), max(v)'").out == "-inf\t2\t1.5\n"
+    assert "t.h5: row 3:" in failure(mpjoin, "aggregate t.h5 --agg 'sum(cast(v as decimal))'")
 
 
 def test_booleans_and_enumerations(mpjoin):
@@ -168,9 +167,9 @@ def test_unwritten_rows_have_the_fill_value(mpjoin):
 
 def test_integer_keys_join_with_text(mpjoin):
     store(k=[7, -1, 10**17, 8], v=[1, 2, 3, 4])
-    write("names.csv", f"k,name\n7,a\n-1,b\n{10**17},c\n08,d\n")
-    assert mpjoin("join t.h5 names.csv --on k --select v,name", ranks=2).out == "1\ta\n2\tb\n3\tc\n"
-    assert mpjoin("join names.csv t.h5 --on k --select v,name", ranks=2).out == "1\ta\n2\tb\n3\tc\n"
+    write("names.csv", f"k,name\n7,a\n-1,b\n{10**17},c\n08,d\nx,e\n")
+    for tables in "t.h5 names.csv", "names.csv t.h5":
+        assert mpjoin(f"join {tables} --on k --select v,name", ranks=2).out == "1\ta\n2\tb\n3\tc\n4\td\n"
 
 
 def test_numbered_columns_keep_their_order(mpjoin):

@@ -119,7 +119,7 @@ def test_aggregate(draw, expect, lookups):
     skus, makers = draw.key_set(draw.choice([4, 80, 1500])), draw.key_set(draw.choice([4, 300]))
     table = events(draw, skus)
     arguments = ["aggregate", draw.save("events", table)[0]]
-    numbers, texts = ["x", "y"], ["sku", "shop"]
+    numbers, texts, tables = ["x", "y"], ["sku", "shop"], [table]
     unmatched = draw.choice(["skip", "keep"])
     for name, key, keys, columns in [
         ("items", "sku", skus, {"price": draw.numbers(), "maker": draw.keys(makers)}),
@@ -130,10 +130,11 @@ def test_aggregate(draw, expect, lookups):
         arguments += ["--join", draw.save(name, lookup)[0], "--on", key]
         rows = model.join(table, lookup, [(key, key)], "inner" if unmatched == "skip" else "left")
         table = table[0] + lookup.columns, rows
+        tables.append(lookup)
         for kind, column in zip((numbers, texts), columns):
             kind.append(column)
     arguments += ["--unmatched", unmatched] * bool(lookups)
-    rows = maybe_where(draw, arguments, table[1], numbers, texts, ["day"])
+    rows = maybe_where(draw, arguments, table[1], numbers, texts, ["day"], tables)
     by = draw.some(
         [*map(model.column, texts), model.date_part(draw.choice(list(model.DATE_PARTS)), "day")], 0, 3
     )
@@ -161,7 +162,8 @@ def test_join(mpjoin, draw, expect, how):
         [] if how in ("semi", "anti") else [name for name in right.columns if name not in dict(on).values()]
     )
     numbers = ["x", "y"] + added[-1:]
-    rows = maybe_where(draw, arguments, model.join(left, right, on, how), numbers, ["sku", "shop"], ["day"])
+    rows = model.join(left, right, on, how)
+    rows = maybe_where(draw, arguments, rows, numbers, ["sku", "shop"], ["day"], [left, right])
     columns = [model.column(name) for name in left.columns + added]
     if draw.chance(0.4):
         columns = draw.some(columns, 1, 4) + [draw.formula(numbers)]
@@ -172,9 +174,10 @@ def test_join(mpjoin, draw, expect, how):
 def test_convert(draw, expect):
     table = events(draw, draw.key_set(50))
     arguments = ["convert", draw.save("in", table)[0]]
-    rows = maybe_where(draw, arguments, table.rows, ["x", "y"], ["sku", "shop"], ["day"])
+    rows = maybe_where(draw, arguments, table.rows, ["x", "y"], ["sku", "shop"], ["day"], [table])
     columns = [*map(model.column, table.columns), model.date_part("year_month", "day")]
     columns = draw.some(columns, 1, 7) + [draw.formula(["x", "y"], 3) for _ in range(3)]
+    columns.append(draw.condition(["x", "y"], ["serial", "sku", "shop"], ["day"], [table]))
     expect(arguments + ["--select", named(columns, "s")], model.select(rows, columns), draw.choice([None, 4]))
 
 

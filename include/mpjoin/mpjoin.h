@@ -218,6 +218,12 @@ typedef struct {
     const volatile sig_atomic_t *pause; /* when set on any rank: save, and return MPJOIN_PAUSED */
 } mpjoin_checkpoint;
 
+/* For tests, so that small inputs take the paths of large ones. No result depends on these. */
+typedef struct {
+    uint64_t block_size; /* the most bytes in a block of input */
+    uint64_t memory;     /* in place of the plan's, and with no lower limit */
+} mpjoin_testing;
+
 /* Lists and expressions are written as on the command line. */
 typedef struct {
     mpjoin_table input;
@@ -251,6 +257,8 @@ typedef struct {
     void (*progress)(void *context, const mpjoin_progress *progress); /* called often, on rank 0 */
     void *progress_context;
     bool name_options; /* messages name the command line's options, and not the fields of this header */
+    bool exact_floats; /* read each float as the shortest decimal that gives it back, as for money */
+    mpjoin_testing testing;
 } mpjoin_plan;
 
 /* The same on every rank. Texts are safe to print: control characters are escaped. */
@@ -273,7 +281,7 @@ typedef struct {
     double seconds;
 
     char tables[4096];  /* a line per table: what was taken for separator, title and header */
-    char plan[8192];    /* a line per stage */
+    char plan[8192];    /* a line per stage, and one for each of its steps */
     char preview[4096]; /* the top rows, aligned */
     char total[1024];   /* the sum of the first aggregate over all groups */
 } mpjoin_outcome;

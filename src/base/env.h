@@ -42,6 +42,7 @@ typedef struct Env {
     Isa isa;
     size_t memory_limit;
     size_t memory_reserved; /* the part of it that the inputs hold throughout; alike on all ranks */
+    unsigned memory_users;  /* the operators that hold memory in the current stage */
     const volatile sig_atomic_t *cancel;
     const volatile sig_atomic_t *pause; /* set only while stopping would lose no progress */
     bool (*abandoned)(void *context);   /* whether another rank has failed, and waits */
@@ -61,9 +62,10 @@ static inline size_t max_size(size_t a, size_t b) {
     return a > b ? a : b;
 }
 
-/* The budget has four equal shares: spooled pages, joined tables, a stage's source and a stage's sink. */
+/* The budget has four equal shares: spooled pages, joined tables, and two for the operators that hold memory.
+ * The last ninth is for buffers. Where there are more such operators than two, all shares shrink. */
 static inline size_t env_share(const Env *env) {
-    return (env->memory_limit - env->memory_reserved) / 9 * 2; /* the last ninth is for buffers */
+    return (env->memory_limit - env->memory_reserved) / 9 * 4 / max_size(env->memory_users, 2);
 }
 
 /* The first error stays. Control characters in it are escaped, so it may quote the user's data. */

@@ -24,6 +24,9 @@ bool timestamp_join(Env *env, Arena *arena, DayAndTime parts, Cell *timestamp);
 /* Any date that date_parse() reads, and perhaps a time with a fraction, AM or PM, and a zone or an offset. */
 DateSyntax timestamp_parse(Cell text, mpjoin_date_order order, DayAndTime *parts);
 
+/* Whether it is a date with a time, other than its own midnight in UTC. */
+bool has_time_of_day(Cell text, mpjoin_date_order order);
+
 enum { NANOSECONDS_PER_SECOND = 1000000000, TIME_TEXT_ROOM = 64 };
 
 /* For mantissa / 10^scale seconds, with a scale of at most DECIMAL_INT_DIGITS. Further places are dropped. */

@@ -167,3 +167,12 @@ DateSyntax timestamp_parse(Cell text, mpjoin_date_order order, DayAndTime *parts
     parts->days += date_to_days(date);
     return parts->days < FIRST_DAY || parts->days > LAST_DAY ? DATE_NO_SUCH_DAY : DATE_OK;
 }
+
+bool has_time_of_day(Cell text, mpjoin_date_order order) {
+    int64_t date;
+    TimeSpan time;
+    DayAndTime parts;
+    if (date_parse_start(text, order, &date, &time) != DATE_OK || !time.size) return false;
+    return timestamp_parse(text, order, &parts) != DATE_OK || parts.nanoseconds ||
+           parts.days != date_to_days(date);
+}

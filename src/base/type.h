@@ -3,6 +3,7 @@
 
 #include "base/env.h"
 
+/* Checkpoints store hashes of these, so new ones go to the end. */
 typedef enum {
     TYPE_FIELD,     /* bytes of a text file, which have no type until they are used; never NULL */
     TYPE_TEXT,      /* bytes, held as text.h says */

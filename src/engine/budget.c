@@ -92,15 +92,19 @@ static uint64_t default_budget(const Comm *comm) {
 }
 
 bool budget_settle(Run *run) {
-    uint64_t budget = number_in_environment("MPJOIN_TEST_BUDGET"), node_size = (uint64_t)run->comm.node_size;
-    if (!budget) budget = run->plan->memory ? run->plan->memory : default_budget(&run->comm);
-    uint64_t least[] = {budget, node_size, INT_MAX - node_size, number_in_environment("MPJOIN_TEST_BLOCK")};
-    TRY(comm_reduce(&run->comm, REDUCE_MIN, least, COUNT_OF(least)));
-    run->env.memory_limit = least[0];
-    run->fewest_on_node = (int)least[1];
-    run->most_on_node = INT_MAX - (int)least[2];
+    const mpjoin_plan *spec = run->spec;
+    Cluster *cluster = &run->cluster;
+    uint64_t budget = spec->testing.memory ? spec->testing.memory : spec->memory;
+    uint64_t node_size = (uint64_t)cluster->comm.node_size;
+    uint64_t least[] = {budget ? budget : default_budget(&cluster->comm), node_size, INT_MAX - node_size,
+                        spec->testing.block_size};
+    TRY(comm_reduce(&cluster->comm, REDUCE_MIN, least, COUNT_OF(least)));
+    cluster->env.memory_limit = least[0];
+    run->context.join_budget = (JoinBudget){spec->strategy, cluster->comm.size, (int)least[1],
+                                            .most_on_node = INT_MAX - (int)least[2]};
     run->block_limit = least[3];
-    TRY(store_open(&run->store, &run->env, scratch_directory(run->plan->tmp)));
-    /* Better now than after an hour's work. */
-    return !run->plan->tmp || run->plan->explain || store_open_file(&run->store);
+    TRY(store_open(&cluster->store, &cluster->env, scratch_directory(spec->tmp)));
+    /* A directory that cannot be written is better found now than after an hour's work. */
+    if (spec->tmp && !spec->explain) TRY(store_open_file(&cluster->store));
+    return true;
 }

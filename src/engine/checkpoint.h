@@ -9,15 +9,18 @@
  */
 #pragma once
 
-#include "engine/pipeline.h"
+#include "engine/run.h"
 
 typedef struct Checkpoint Checkpoint;
 
+/* Local. The stage that is saved: the scan that leads to the result and not to a join's right side. */
+const Stage *checkpoint_stage(const Run *run);
+
 /* Refuses a checkpoint of another job or of changed input, and otherwise restores the input's progress. */
 bool checkpoint_open(Run *run, Checkpoint **opened);
-bool checkpoint_restore(Checkpoint *checkpoint, Pipeline *pipeline);
-/* The pipeline must be drained. */
-bool checkpoint_save(Checkpoint *checkpoint, Pipeline *pipeline);
+bool checkpoint_restore(Checkpoint *checkpoint);
+/* Its stage must be flushed. */
+bool checkpoint_save(Checkpoint *checkpoint);
 
 /* Local, for rank 0 once the result is published. Other files in the directory stay. */
 void checkpoint_remove(Checkpoint *checkpoint);

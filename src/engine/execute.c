@@ -1,71 +1,130 @@
 #include "engine/execute.h"
 
 #include "engine/checkpoint.h"
-#include "engine/reduce.h"
-#include "engine/scan.h"
-#include "engine/totals.h"
+#include "engine/row_errors.h"
 
-static bool has_right_only_wave(const Pipeline *pipeline) {
-    return pipeline->streaming && pipeline->run->program.join_count &&
-           join_keeps_right(pipeline->joiners[0].plan);
+/* ---- Calling a stage's operators ---- */
+
+/* Each operator gets the flow that its input has left. */
+static bool begin_operators(Run *run, Stage *stage) {
+    Flow *flows = env_alloc(&run->cluster.env, run->plan.nodes.count * sizeof *flows);
+    TRY(flows);
+    flows[stage->source->index] = (Flow){&stage->demands, .is_ordered = true, .with_waves = true};
+    for (size_t i = 0; i < stage->count; i++) {
+        Operator *member = stage->operators[i];
+        Flow *flow = &flows[member->node->index];
+        *flow = flows[member->node->input->index];
+        if (member->class->begin) TRY(member->class->begin(member, flow));
+    }
+    env_free(&run->cluster.env, flows);
+    return true;
 }
 
-/* While the input is read, a pause must save first; before and after, there is nothing new to save. */
-static bool read_input(Pipeline *pipeline, Scan *scan, Checkpoint *checkpoint) {
-    Run *run = pipeline->run;
-    const volatile sig_atomic_t *pause = run->env.pause;
-    run->env.pause = nullptr;
+static bool verify_operators(const Stage *stage) {
+    for (size_t i = 0; i < stage->count; i++)
+        if (stage->operators[i]->class->verify) TRY(stage->operators[i]->class->verify(stage->operators[i]));
+    return true;
+}
+
+static bool begin_stage(Run *run, Stage *stage) {
+    TRY(begin_operators(run, stage));
+    if (stage->demands.needs_verifying) TRY(verify_operators(stage));
+    return true;
+}
+
+static bool flush_operators(const Stage *stage, bool is_last) {
+    for (size_t i = 0; i < stage->count; i++)
+        if (stage->operators[i]->class->flush)
+            TRY(stage->operators[i]->class->flush(stage->operators[i], is_last));
+    return true;
+}
+
+static bool finish_operators(const Stage *stage) {
+    for (size_t i = 0; i < stage->count; i++)
+        if (stage->operators[i]->class->finish) TRY(stage->operators[i]->class->finish(stage->operators[i]));
+    for (size_t i = 0; i < stage->count; i++)
+        if (stage->operators[i]->class->close) stage->operators[i]->class->close(stage->operators[i]);
+    return true;
+}
+
+/* ---- Stages ---- */
+
+/* An expression may have failed on an earlier row that still waits in an operator. */
+static bool report_fault(Run *run, const Stage *stage, Scan *scan) {
+    TRY(verify_operators(stage));
+    if (!stage->can_fail) return scan_raise(scan);
+    for (size_t i = 0; i < stage->count; i++) {
+        Operator *member = stage->operators[i];
+        if (member->class->flush && member->next) TRY(member->class->flush(member, true));
+    }
+    return row_errors_raise_before_fault(run, scan) && scan_raise(scan);
+}
+
+/* A failure in another table's row may not be the first until all is read, so until then nothing is saved. */
+static bool save_progress(Run *run, const Stage *stage, Checkpoint *checkpoint, ScanEnd end) {
+    bool has_failed = false;
+    if (stage->can_fail) TRY(row_errors_check(run, end != SCAN_SAVE, &has_failed));
+    if (checkpoint && !has_failed) TRY(checkpoint_save(checkpoint));
+    return true;
+}
+
+/* While the input is read, a pause must save first. Before and after, there is nothing new to save. */
+static bool read_table(Run *run, Stage *stage, Scan *scan, Checkpoint *checkpoint) {
+    Env *env = &run->cluster.env;
+    const volatile sig_atomic_t *pause = env->pause;
+    if (checkpoint) env->pause = nullptr;
     ScanEnd end;
     do {
-        run_enter(run, PHASE_MAP);
+        cluster_enter(&run->cluster, stage->feeds_join ? PHASE_LOOKUPS : PHASE_MAP);
         TRY(scan_run(scan, &end));
-        if (end == SCAN_FAULT) return joiners_check_keys(run, pipeline->joiners) && scan_raise(scan);
-        TRY(pipeline_drain(pipeline, end == SCAN_DONE));
-        TRY(!checkpoint || end == SCAN_LAP || checkpoint_save(checkpoint, pipeline));
-    } while (end == SCAN_LAP || end == SCAN_SAVE);
-    if (end == SCAN_PAUSE) return comm_agree(&run->comm) && env_pause(&run->env);
-    run->env.pause = pause;
-    return joiners_check_misses(run, pipeline->joiners);
+        if (end == SCAN_FAULT) return report_fault(run, stage, scan);
+        TRY(flush_operators(stage, end == SCAN_DONE));
+        if (end != SCAN_ROUND) TRY(save_progress(run, stage, checkpoint, end));
+    } while (end == SCAN_ROUND || end == SCAN_SAVE);
+    if (end == SCAN_PAUSE) return comm_agree(&run->cluster.comm) && env_pause(env);
+    env->pause = pause;
+    return true;
 }
 
-static bool map_input(Pipeline *pipeline, Checkpoint *checkpoint) {
-    Run *run = pipeline->run;
-    TRY(!checkpoint || checkpoint_restore(checkpoint, pipeline));
-    Scan *scan = scan_new(run, 0, pipeline->head, pipeline->streaming || pipeline->unordered);
-    TRY(scan);
-    scan->saves = checkpoint != nullptr;
-    scan->lap_waves = (pipeline_lap_bytes(pipeline) + scan->block_bytes - 1) / scan->block_bytes;
-    if (pipeline->streaming) {
-        scan->output = pipeline->writer->output;
-        TRY(writer_begin(pipeline->writer, scan_count_waves(scan) + has_right_only_wave(pipeline)));
-    } else if (pipeline->unordered) {
-        uint64_t waves = scan_count_waves(scan);
-        TRY(writer_begin(pipeline->writer,
-                         1 + (waves && scan->lap_waves ? (waves - 1) / scan->lap_waves : 0)));
-    }
-    return read_input(pipeline, scan, checkpoint);
+static bool run_scan(Run *run, Stage *stage) {
+    Checkpoint *checkpoint = run->checkpoint && checkpoint_stage(run) == stage ? run->checkpoint : nullptr;
+    cluster_enter(&run->cluster, PHASE_LOOKUPS);
+    Scan *scan = scan_new(run, stage);
+    TRY(scan && begin_stage(run, stage));
+    if (checkpoint) TRY(checkpoint_restore(checkpoint));
+    scan->saves = checkpoint && !stage->demands.saves_only_at_end;
+    return read_table(run, stage, scan, checkpoint);
 }
 
-static bool finish_rows(Pipeline *pipeline, Writer *writer) {
-    Run *run = pipeline->run;
-    if (!pipeline->top) return !has_right_only_wave(pipeline) || end_wave(run, writer->output);
-    return writer_begin(writer, 1) && reduce_top(run, pipeline->top, &writer->base) &&
-           end_wave(run, writer->output);
+/* A sink's result is one wave. */
+static bool run_sink(Run *run, Stage *stage) {
+    Operator *source = run->context.operators[stage->source->index];
+    const Demands *demands = &stage->demands;
+    cluster_enter(&run->cluster, PHASE_REDUCE);
+    stage->demands.waves = 1;
+    TRY(begin_stage(run, stage) && source->class->produce(source));
+    for (size_t i = 0; i < demands->tagged_count; i++)
+        TRY(spool_next_tag(demands->tagged[i]));
+    if (demands->output) TRY(end_wave(&run->cluster, demands->output));
+    bool has_failed;
+    TRY(flush_operators(stage, true));
+    if (stage->can_fail) TRY(row_errors_check(run, true, &has_failed));
+    return true;
 }
 
-bool execute(Run *run, Output *output, Output *top_output) {
-    Writer *writer = writer_new(run, output), *top_writer = nullptr;
-    TRY(writer && (!top_output || (top_writer = writer_new(run, top_output))));
-    writer->rows_written = &run->rows_written;
-    if (run->plan->checkpoint.directory) {
+bool execute(Run *run) {
+    Env *env = &run->cluster.env;
+    if (run->spec->checkpoint.directory) {
         TRY(checkpoint_open(run, &run->checkpoint));
-        run->env.pause = run->plan->checkpoint.pause;
+        env->pause = run->spec->checkpoint.pause;
     }
-    Pipeline pipeline;
-    run_enter(run, PHASE_LOOKUPS);
-    TRY(pipeline_open(&pipeline, run, writer) && map_input(&pipeline, run->checkpoint));
-    run_enter(run, PHASE_REDUCE);
-    if (!run->program.totals) return finish_rows(&pipeline, writer);
-    bool only_top = run->program.top.count && !top_output;
-    return finish_totals(&pipeline, only_top ? nullptr : writer, only_top ? writer : top_writer);
+    for (Stage *stage = run->stages.items; stage < run->stages.items + run->stages.count; stage++) {
+        env->memory_users = stage->memory_users;
+        run->context.evaluator.error->source_table =
+            stage->source->kind == NODE_SCAN ? stage->source->scan.table : NO_TABLE;
+        TRY(stage->source->kind == NODE_SCAN ? run_scan(run, stage) : run_sink(run, stage));
+        TRY(finish_operators(stage));
+    }
+    env->memory_users = 0;
+    return true;
 }

@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 
+#include "base/timestamp.h"
 #include "io/bad_value.h"
+#include "simd/compute.h"
 
 static uint64_t position_of(const Intake *intake, size_t row) {
     const RowBatch *rows = &intake->rows;
@@ -12,56 +14,59 @@ static uint64_t position_of(const Intake *intake, size_t row) {
 
 /* Takes the reader's error out of the Env, to wait for its turn. */
 static bool defer_error(Intake *intake) {
-    Env *env = &intake->run->env;
+    Env *env = &intake->run->cluster.env;
     TRY(env->error.status == MPJOIN_FAILED || env->error.status == MPJOIN_BAD_USAGE);
     intake->fault = (Fault){.found = true, .error = env->error};
     env->error = (Error){};
     return true;
 }
 
+static void mark_bad(Intake *intake, size_t row, size_t slot) {
+    if (!intake->has_bad_rows) memset(intake->bad_slots, 0, sizeof intake->bad_slots);
+    intake->has_bad_rows = true;
+    if (!intake->bad_slots[row]) intake->bad_slots[row] = (uint32_t)slot + 1;
+}
+
+static const Cell *load_cells(Intake *intake, const Expr *field) {
+    if (!intake->format->load(intake->reader, field->column, TYPE_FIELD, &intake->text)) return nullptr;
+    return column_cells(&intake->run->cluster.env, &intake->batch->arena, &intake->text, intake->rows.count);
+}
+
+/* A format gives a column in its own type, a float's decimal, or else text. */
+static bool decode_field(Intake *intake, const Expr *field, Column *column) {
+    const Table *table = intake->progress->table;
+    Type own = table->types[field->column];
+    intake->undecoded.count = 0;
+    const Cell *text;
+    if (field->type == own || field->type == TYPE_NUMBER) {
+        TRY(intake->format->load(intake->reader, field->column, field->type, column));
+        column->is_number |= column->narrow;
+        if (column->is_number) return true;
+        text = column->cells;
+    } else {
+        text = load_cells(intake, field);
+        TRY(text);
+    }
+    return parse_column(&intake->run->cluster.env, &intake->batch->arena, text, intake->rows.count,
+                        field->type, table->notations[field->column], column, &intake->undecoded);
+}
+
 static bool fill_column(void *context, size_t slot, Column *column) {
     Intake *intake = context;
-    const Value *value = intake->batch->values.items[slot];
-    if (value->type != OLD_TEXT) return true; /* already decoded */
-    if (value->op == VALUE_FIELD)
-        return intake->format->load(intake->reader, value->detail, TYPE_FIELD, column);
+    const Expr *value = intake->batch->values.items[slot];
+    if (value->type != TYPE_FIELD) return true; /* already decoded */
+    if (expr_is_field(value)) return intake->format->load(intake->reader, value->column, TYPE_FIELD, column);
     for (size_t row = 0; row < intake->rows.count; row++)
         column->cells[row] = ordinal_cell(position_of(intake, row));
     column_set_cells(column, false);
     return true;
 }
 
-static void blame(Intake *intake, size_t row, size_t slot) {
-    if (!intake->has_culprits) memset(intake->culprits, 0, sizeof intake->culprits);
-    intake->has_culprits = true;
-    if (!intake->culprits[row]) intake->culprits[row] = (uint32_t)slot + 1;
-}
-
-static const Cell *load_cells(Intake *intake, const Value *field) {
-    if (!intake->format->load(intake->reader, field->detail, TYPE_FIELD, &intake->text)) return nullptr;
-    return column_cells(&intake->run->env, &intake->batch->arena, &intake->text, intake->rows.count);
-}
-
-static bool decode_field(Intake *intake, const Value *field, Column *column) {
-    Env *env = &intake->run->env;
-    intake->undecoded.count = 0;
-    if (field->type == OLD_DAY) {
-        const Cell *text = load_cells(intake, field);
-        TRY(text);
-        decode_dates(env, text, intake->rows.count, intake->progress->table->notations[field->detail].dates,
-                     column, &intake->undecoded);
-        return true;
-    }
-    TRY(intake->format->load(intake->reader, field->detail, TYPE_NUMBER, column));
-    column->is_number |= column->narrow;
-    return column->is_number ||
-           decode_numbers(env, &intake->batch->arena, column->cells, intake->rows.count,
-                          intake->progress->table->notations[field->detail].mark, column, &intake->undecoded);
-}
-
-static size_t count_missing(const Column *column, size_t count) {
+static size_t count_missing(const Env *env, const Column *column, size_t count) {
     size_t missing = 0;
-    if (!column->narrow)
+    if (column->is_float)
+        missing = compute_kernels(env)->count_nans(column->reals, count);
+    else if (!column->narrow)
         for (size_t row = 0; row < count; row++)
             missing += cell_is_empty(column->cells[row]);
     else if (column->has_missing)
@@ -70,16 +75,28 @@ static size_t count_missing(const Column *column, size_t count) {
     return missing;
 }
 
+static void check_for_times(Intake *intake, size_t slot) {
+    const Expr *field = intake->batch->values.items[slot];
+    const Cell *text = intake->text.cells; /* as decode_field() has left it */
+    mpjoin_date_order order = intake->progress->table->notations[field->column].dates;
+    for (size_t row = 0; row < intake->rows.count; row++)
+        if (cell_size(text[row]) > strlen("2024-01-31") && has_time_of_day(text[row], order))
+            mark_bad(intake, row, slot);
+}
+
 static bool check_field(Intake *intake, size_t slot) {
-    const Value *field = intake->batch->values.items[slot];
+    const Expr *field = intake->batch->values.items[slot];
     Column *column = &intake->batch->columns[slot];
     TRY(decode_field(intake, field, column));
     for (size_t i = 0; i < intake->undecoded.count; i++)
-        blame(intake, intake->undecoded.rows[i], slot);
-    size_t missing = count_missing(column, intake->rows.count) - intake->undecoded.count;
-    if (missing && values_contain(&intake->run->program.required, field)) {
+        mark_bad(intake, intake->undecoded.rows[i], slot);
+    if (field->detail == DATE_WITHOUT_TIME) check_for_times(intake, slot);
+    if (!intake->is_computed[slot]) return true;
+    size_t missing =
+        count_missing(&intake->run->cluster.env, column, intake->rows.count) - intake->undecoded.count;
+    if (missing && exprs_contain(&intake->plan->required, field)) {
         for (size_t row = 0; row < intake->rows.count; row++)
-            if (cell_is_empty(column_number(column, row))) blame(intake, row, slot);
+            if (cell_is_empty(column_number(column, row))) mark_bad(intake, row, slot);
     } else {
         intake->counts->values_missing += missing;
     }
@@ -87,35 +104,36 @@ static bool check_field(Intake *intake, size_t slot) {
 }
 
 static bool check_words(Intake *intake) {
-    size_t slot = intake->batch->origin.slots[intake->run->program.text->index] - 1;
+    size_t slot = intake->batch->origin.slots[intake->plan->text->index] - 1;
     Column *texts = batch_column(intake->batch, slot);
     TRY(texts);
     for (size_t row = 0; !texts->narrow && row < intake->rows.count; row++)
-        if (word_splitter_check(intake->splitter, texts->cells[row])) blame(intake, row, slot);
+        if (word_splitter_check(intake->splitter, texts->cells[row])) mark_bad(intake, row, slot);
     return true;
 }
 
-static bool explain_culprit(Intake *intake, size_t row, BadValue *bad) {
-    const Value *field = intake->batch->values.items[intake->culprits[row] - 1];
+static bool explain_bad_row(Intake *intake, size_t row, BadValue *bad) {
+    const Expr *field = intake->batch->values.items[intake->bad_slots[row] - 1];
     const Table *table = intake->progress->table;
     const Cell *text = load_cells(intake, field);
     TRY(text);
-    BadField where = {.table = intake->run->program.table_count > 1 ? table->name : nullptr,
-                      .column = intake->run->program.schemas[intake->table].columns.items[field->detail],
-                      .notation = table->notations[field->detail],
-                      .text = text[row]};
-    if (field->type == OLD_NUMBER) return explain_bad_number(&intake->run->env, &where, bad);
-    if (field->type == OLD_DAY)
-        explain_bad_date(&where, bad);
-    else
-        snprintf(bad->reason, sizeof bad->reason, "%.200s: %s", where.column,
-                 word_splitter_check(intake->splitter, text[row]));
+    const FieldUses *uses = &intake->run->plan.uses;
+    BadField where = {.table = intake->run->plan.table_count > 1 ? table->name : nullptr,
+                      .column = intake->run->plan.schemas[intake->plan->table].columns.items[field->column],
+                      .notation = table->notations[field->column],
+                      .text = text[row],
+                      .is_guessed = table->types[field->column] == TYPE_FIELD &&
+                                    !exprs_contain(&uses->demanded, field)};
+    if (field->type != TYPE_FIELD)
+        return explain_bad_value(&intake->run->cluster.env, &where, field->type, bad);
+    snprintf(bad->reason, sizeof bad->reason, "%.200s: %s", where.column,
+             word_splitter_check(intake->splitter, text[row]));
     return true;
 }
 
 static bool reject_row(Intake *intake, size_t row, const char *reason, bool fatal) {
     uint64_t position = position_of(intake, row);
-    if (fatal || !intake->run->plan->rejects) {
+    if (fatal || !intake->run->spec->rejects) {
         intake->fault = (Fault){.found = true, .has_position = true, .fatal = fatal, .position = position};
         snprintf(intake->fault.error.message, sizeof intake->fault.error.message, "%s", reason);
         return true;
@@ -127,33 +145,46 @@ static bool reject_row(Intake *intake, size_t row, const char *reason, bool fata
                          REJECT_WIDTH, 0);
 }
 
-/* Once another rank has met bad input, rows are only checked, for an earlier fault. */
+/* An expression that has failed ends the reading as a bad row just after this batch would. */
+static void stop_after_failed_row(Intake *intake) {
+    if (intake->fault.found || !row_error_is_in_source(intake->run->context.evaluator.error)) return;
+    intake->fault = (Fault){.found = true, .has_position = true, .position = UINT64_MAX};
+}
+
+/* Once another rank has met bad input, rows are only checked, for an earlier fault. But if an expression can
+ * fail on them, that may be one. */
 static bool push_rows(Intake *intake, Frame *frame) {
-    Run *run = intake->run;
-    run->comm.skippable = true;
-    bool pushed = run->comm.is_failing || operator_push(intake->batch->next, frame);
-    run->comm.skippable = false;
-    return pushed || (run->comm.is_failing && !env_failed(&run->env));
+    Comm *comm = &intake->run->cluster.comm;
+    if (intake->can_fail) {
+        TRY(consumer_push(intake->batch->next, frame));
+        stop_after_failed_row(intake);
+        return true;
+    }
+    comm->skippable = true;
+    bool pushed = comm->is_failing || consumer_push(intake->batch->next, frame);
+    comm->skippable = false;
+    return pushed || (comm->is_failing && !env_failed(comm->env));
 }
 
 static bool push_good_rows(Intake *intake, Frame *frame) {
     size_t count = 0;
     for (size_t row = 0; row < frame->count && !intake->fault.found; row++) {
-        if (!intake->culprits[row]) {
+        if (!intake->bad_slots[row]) {
             intake->picks[count++] = (uint32_t)row;
             continue;
         }
         BadValue bad = {};
-        TRY(explain_culprit(intake, row, &bad) && reject_row(intake, row, bad.reason, bad.is_question));
+        TRY(explain_bad_row(intake, row, &bad) && reject_row(intake, row, bad.reason, bad.is_question));
     }
     return push_rows(intake, frame_select(&intake->selection, frame, intake->picks, count));
 }
 
 static bool check_rows(Intake *intake) {
-    intake->has_culprits = false;
+    intake->has_bad_rows = false;
     for (size_t slot = 0; slot < intake->batch->values.count; slot++)
-        TRY(intake->batch->values.items[slot]->type == OLD_TEXT || check_field(intake, slot));
-    return !intake->splitter || check_words(intake);
+        if (intake->batch->values.items[slot]->type != TYPE_FIELD) TRY(check_field(intake, slot));
+    if (intake->splitter) TRY(check_words(intake));
+    return true;
 }
 
 bool intake_step(Intake *intake) {
@@ -166,49 +197,55 @@ bool intake_step(Intake *intake) {
     if (!rows->count) return true;
     Frame *frame = batch_begin(intake->batch, rows->count);
     if (!check_rows(intake)) return defer_error(intake);
-    return intake->has_culprits ? push_good_rows(intake, frame) : push_rows(intake, frame);
+    return intake->has_bad_rows ? push_good_rows(intake, frame) : push_rows(intake, frame);
 }
 
 bool intake_seek(Intake *intake, Block block) {
     intake->rows = (RowBatch){};
     intake->origin = progress_position(intake->progress, block.file, block.begin);
-    return intake->format->seek(intake->reader, block) || defer_error(intake);
-}
-
-static bool list_values(const Intake *intake, Values *values, bool *used) {
-    const Values *all = &intake->run->program.pool.all;
-    for (size_t i = 0; i < all->count; i++) {
-        const Value *value = all->items[i];
-        if (value->op > VALUE_POSITION || value->table != intake->table) continue;
-        if (value->op == VALUE_FIELD) used[value->detail] = true;
-        TRY(values_add(&intake->run->env, values, value));
-    }
+    if (!intake->format->seek(intake->reader, block)) return defer_error(intake);
     return true;
 }
 
-static bool open_intake(Intake *intake, Operator *next) {
-    Run *run = intake->run;
-    Values values = {};
-    TRY(column_open(&run->env, &intake->text));
-    bool *used = env_alloc(&run->env, MAX_COLUMNS + run->program.schemas[intake->table].columns.count);
-    TRY(used && list_values(intake, &values, used) &&
-        (intake->batch = batch_new(&run->evaluator, &values, next)));
-    intake->batch->fill = fill_column;
-    intake->batch->context = intake;
-    TRY(intake->table || !run->program.text ||
-        (intake->splitter = word_splitter_new(&run->env, &run->plan->words)));
-    return (intake->reader = intake->format->open(&run->env, &run->tables[intake->table], used)) != nullptr;
+/* A typed column that is only copied has no missing values to count. */
+static bool is_computed(const Plan *plan, const Expr *value) {
+    return value->type != schema_type(&plan->schemas[value->table], value->column) ||
+           exprs_contain(&plan->uses.computed, value);
 }
 
-Intake *intake_new(Run *run, size_t table, Operator *next) {
-    Intake *intake = env_alloc(&run->env, sizeof *intake);
+static bool open_intake(Intake *intake, const Stage *stage) {
+    Run *run = intake->run;
+    Env *env = &run->cluster.env;
+    const Exprs *values = &stage->source->columns;
+    bool *used = env_alloc(env, MAX_COLUMNS + run->plan.schemas[intake->plan->table].columns.count);
+    intake->is_computed = env_alloc(env, values->count);
+    intake->batch = batch_new(&run->context.evaluator, values, stage->head);
+    TRY(used && intake->is_computed && intake->batch && column_open(env, &intake->text));
+    intake->batch->fill = fill_column;
+    intake->batch->context = intake;
+    for (size_t slot = 0; slot < values->count; slot++) {
+        if (expr_is_field(values->items[slot])) used[values->items[slot]->column] = true;
+        intake->is_computed[slot] =
+            values->items[slot]->type != TYPE_FIELD && is_computed(&run->plan, values->items[slot]);
+    }
+    if (intake->plan->text) {
+        intake->splitter = word_splitter_new(env, intake->plan->words);
+        TRY(intake->splitter);
+    }
+    intake->reader = intake->format->open(env, &run->tables[intake->plan->table], used);
+    return intake->reader != nullptr;
+}
+
+Intake *intake_new(Run *run, const Stage *stage) {
+    Intake *intake = env_alloc(&run->cluster.env, sizeof *intake);
     if (!intake) return nullptr;
     intake->run = run;
-    intake->table = table;
-    intake->progress = &run->progress[table];
-    intake->format = run->tables[table].format;
-    intake->counts = table ? &run->lookup_rows : &run->rows;
-    return open_intake(intake, next) ? intake : nullptr;
+    intake->plan = &stage->source->scan;
+    intake->can_fail = stage->can_fail;
+    intake->progress = &run->context.progress[intake->plan->table];
+    intake->format = intake->progress->table->format;
+    intake->counts = stage->feeds_join ? &run->lookup_rows : &run->context.rows;
+    return open_intake(intake, stage) ? intake : nullptr;
 }
 
 void intake_close(Intake *intake) {

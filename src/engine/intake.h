@@ -1,9 +1,9 @@
-/* From a table's reader to frames of good rows. Numbers and dates are decoded, and so checked, in every row;
- * text is loaded only when an operator asks for it. All local. */
+/* From a table's reader to frames of good rows. A column with a type is decoded, and so checked, in every
+ * row. A field is loaded only when an operator asks for it. All local. */
 #pragma once
 
-#include "engine/progress.h"
 #include "engine/run.h"
+#include "io/progress.h"
 #include "io/words.h"
 #include "simd/decode.h"
 
@@ -17,11 +17,13 @@ typedef struct {
 
 typedef struct {
     Run *run;
-    size_t table;
+    const ScanPlan *plan;
+    bool can_fail; /* as the stage says */
     ScanProgress *progress;
     const Format *format;
     void *reader;
     Batch *batch;
+    bool *is_computed;      /* by slot: its missing values are counted */
     WordSplitter *splitter; /* checks the column that will be split */
     RowCounts *counts;
 
@@ -29,15 +31,15 @@ typedef struct {
     uint64_t origin; /* the position of the block's first line */
     Fault fault;
 
-    uint32_t culprits[BATCH_ROWS]; /* by row: 1 + the first slot that is bad, or 0 */
-    bool has_culprits;
+    uint32_t bad_slots[BATCH_ROWS]; /* by row: 1 + the first slot that is bad, or 0 */
+    bool has_bad_rows;
     uint32_t picks[BATCH_ROWS];
     Column text;
     Undecoded undecoded;
     Selection selection;
 } Intake;
 
-Intake *intake_new(Run *run, size_t table, Operator *next);
+Intake *intake_new(Run *run, const Stage *stage);
 
 /* These two succeed on bad input, and set `fault`. */
 bool intake_seek(Intake *intake, Block block);

@@ -7,17 +7,18 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "engine/progress.h"
+#include "engine/upgrade.h"
 
 /* Stored: never renumber. */
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 2 };
 enum {
     SECTION_VERSION = 1,
     SECTION_JOB = 2,
     SECTION_INPUT = 3,
     SECTION_PARTS = 4,
     SECTION_FILES = 5,
-    SECTION_MARKS = 6
+    SECTION_MARKS = 6,
+    SECTION_SIGNATURE = 7, /* from version 2 on */
 };
 
 static const char *or_none(const char *text) {
@@ -36,10 +37,10 @@ static bool describe_reading(Env *env, const mpjoin_dialect *dialect, Buffer *ou
 
 /* Says nothing of plain tables. Release 0.1 never wrote these lines. */
 static bool describe_storage(Run *run, Buffer *out) {
-    for (size_t i = 0; i < run->program.table_count; i++) {
+    for (size_t i = 0; i < run->plan.table_count; i++) {
         const Table *table = &run->tables[i];
         if (table->backing_count || table->is_packed)
-            TRY(buffer_print(&run->env, out, "storage %zu %zu %d\n", i, table->backing_count,
+            TRY(buffer_print(&run->cluster.env, out, "storage %zu %zu %d\n", i, table->backing_count,
                              table->is_packed));
     }
     return true;
@@ -56,8 +57,8 @@ static bool describe_table(Env *env, const Table *table, Buffer *out) {
 
 /* All that shapes the state. It is compared as it was stored, so it may only be added to for new options. */
 static bool describe_options(Run *run, Buffer *out) {
-    Env *env = &run->env;
-    const mpjoin_plan *plan = run->plan;
+    Env *env = &run->cluster.env;
+    const mpjoin_plan *plan = run->spec;
     TRY(buffer_print(env, out, "where %s\nby %s\naggregates %s\nselect %s\nwords %d %d %d %s\n",
                      or_none(plan->where), or_none(plan->by), or_none(plan->aggregates),
                      or_none(plan->select), plan->words.split, plan->words.lowercase, plan->words.keyed,
@@ -65,10 +66,14 @@ static bool describe_options(Run *run, Buffer *out) {
     TRY(buffer_print(env, out, "top %llu %d %s\nper %s\nunmatched %d\nrejects %d\n",
                      (unsigned long long)plan->top.count, plan->top.ascending, or_none(plan->top.order),
                      or_none(plan->top.per), plan->unmatched, plan->rejects != nullptr));
-    for (size_t i = 0; i < run->program.table_count; i++) {
+    for (size_t i = 0; i < run->plan.table_count; i++) {
         TRY(describe_table(env, &run->tables[i], out));
         if (i) TRY(buffer_print(env, out, "on %s\n", plan->joins[i - 1].on));
+        if (i && plan->joins[i - 1].how != MPJOIN_LOOKUP)
+            TRY(buffer_print(env, out, "how %d\n", plan->joins[i - 1].how));
     }
+    const mpjoin_steps *steps = &plan->steps;
+    if (steps->map) TRY(buffer_print(env, out, "steps %zu\n", steps->combine ? steps->value_size : 0));
     return true;
 }
 
@@ -85,24 +90,33 @@ static bool describe_input(Env *env, const TableFile *input, Buffer *out) {
 static bool write_inputs(Run *run, Sections *file) {
     Buffer text = {};
     TRY(describe_job(run, &text) && sections_write(file, SECTION_JOB, text.data, text.size));
-    for (const Table *table = run->tables; table < run->tables + run->program.table_count; table++)
+    for (const Table *table = run->tables; table < run->tables + run->plan.table_count; table++)
         for (size_t i = 0; i < table_input_count(table); i++)
-            TRY(describe_input(&run->env, table_input(table, i), &text) &&
+            TRY(describe_input(&run->cluster.env, table_input(table, i), &text) &&
                 sections_write(file, SECTION_INPUT, text.data, text.size));
-    buffer_free(&run->env, &text);
+    buffer_free(&run->cluster.env, &text);
     return true;
 }
 
-bool manifest_write(Run *run, Sections *file, Manifest manifest) {
-    const char *directory = run->plan->checkpoint.directory;
-    const ScanProgress *progress = &run->progress[0];
-    char *path = env_print(&run->env, "%s/" MANIFEST_NAME, directory);
-    char *draft = env_print(&run->env, "%s/" SAVED_PREFIX "manifest-%llu", directory,
+/* Of what the stage's sinks compute. The same options give another one under a planner that has changed. */
+static uint64_t stage_signature(const Stage *stage) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < stage->count; i++)
+        if (stage->operators[i]->class->produce) HASH_STEP(hash, stage->operators[i]->node->signature, 0);
+    return hash;
+}
+
+bool manifest_write(Run *run, const Stage *stage, Sections *file, Manifest manifest) {
+    const char *directory = run->spec->checkpoint.directory;
+    const ScanProgress *progress = &run->context.progress[stage->source->scan.table];
+    char *path = env_print(&run->cluster.env, "%s/" MANIFEST_NAME, directory);
+    char *draft = env_print(&run->cluster.env, "%s/" SAVED_PREFIX "manifest-%llu", directory,
                             (unsigned long long)manifest.generation);
     uint64_t version = FORMAT_VERSION;
     TRY(path && draft && sections_create(file, draft) &&
         sections_write(file, SECTION_VERSION, &version, sizeof version));
     TRY(write_inputs(run, file) && sections_write(file, SECTION_PARTS, &manifest, sizeof manifest));
+    TRY(sections_write(file, SECTION_SIGNATURE, &(uint64_t){stage_signature(stage)}, sizeof(uint64_t)));
     TRY(sections_write(file, SECTION_FILES, progress->files,
                        progress->table->file_count * sizeof(FileProgress)));
     TRY(sections_write(file, SECTION_MARKS, progress->marks.data, progress->marks.size) &&
@@ -110,23 +124,29 @@ bool manifest_write(Run *run, Sections *file, Manifest manifest) {
     /* The parts' names must be on disk before the manifest's, and that before the old parts go. */
     int error = directory_sync(directory);
     if (!error) error = rename(draft, path) ? errno : directory_sync(directory);
-    return !error || env_fail(&run->env, "%s: cannot write the checkpoint: %s", directory, strerror(error));
+    if (error)
+        return env_fail(&run->cluster.env, "%s: cannot write the checkpoint: %s", directory, strerror(error));
+    return true;
 }
 
 static bool expect(Sections *file, uint64_t kind, Page *page) {
-    return sections_read(file, page) && (page->tag == kind || sections_damaged(file));
+    TRY(sections_read(file, page));
+    if (page->tag != kind) return sections_damaged(file);
+    return true;
 }
 
 static bool read_exactly(Sections *file, uint64_t kind, void *bytes, size_t size) {
     Page page;
-    TRY(expect(file, kind, &page) && (page.size == size || sections_damaged(file)));
+    TRY(expect(file, kind, &page));
+    if (page.size != size) return sections_damaged(file);
     memcpy(bytes, page.data, size);
     return true;
 }
 
 static bool refuse(Run *run, const char *subject, const char *complaint) {
-    env_record(&run->env, MPJOIN_FAILED, "%s: %s%s", run->plan->checkpoint.directory, subject, complaint);
-    env_hint(&run->env, "To start again, remove that directory or give --checkpoint another one.");
+    env_record(&run->cluster.env, MPJOIN_FAILED, "%s: %s%s", run->spec->checkpoint.directory, subject,
+               complaint);
+    env_hint(&run->cluster.env, "To start again, remove that directory or give --checkpoint another one.");
     return false;
 }
 
@@ -140,16 +160,16 @@ static bool check_job(Run *run, Sections *file, bool *is_outdated) {
     TRY(describe_storage(run, &text));
     bool is_same = !bytes_compare(saved.data, saved.size, text.data, text.size);
     *is_outdated = lacks_storage && !is_same;
-    return is_same || lacks_storage ||
-           refuse(run, "the checkpoint", " is of another job, or of another list of input files");
+    if (is_same || lacks_storage) return true;
+    return refuse(run, "the checkpoint", " is of another job, or of another list of input files");
 }
 
 static bool check_inputs(Run *run, Sections *file, bool is_outdated) {
     Buffer text = {};
     Page saved;
-    for (const Table *table = run->tables; table < run->tables + run->program.table_count; table++)
+    for (const Table *table = run->tables; table < run->tables + run->plan.table_count; table++)
         for (size_t i = 0; i < (is_outdated ? table->file_count : table_input_count(table)); i++) {
-            TRY(describe_input(&run->env, table_input(table, i), &text) &&
+            TRY(describe_input(&run->cluster.env, table_input(table, i), &text) &&
                 expect(file, SECTION_INPUT, &saved));
             if (bytes_compare(saved.data, saved.size, text.data, text.size))
                 return refuse(run, table_input(table, i)->path,
@@ -158,26 +178,34 @@ static bool check_inputs(Run *run, Sections *file, bool is_outdated) {
     return true;
 }
 
-bool manifest_read(Run *run, Sections *file, Manifest *manifest) {
-    const char *directory = run->plan->checkpoint.directory,
-               *path = env_print(&run->env, "%s/" MANIFEST_NAME, directory);
+bool manifest_read(Run *run, const Stage *stage, Sections *file, Manifest *manifest) {
+    const char *directory = run->spec->checkpoint.directory,
+               *path = env_print(&run->cluster.env, "%s/" MANIFEST_NAME, directory);
     TRY(path);
     if (access(path, F_OK) && errno == ENOENT) return true;
-    uint64_t version;
+    uint64_t version = 0;
     TRY(sections_open(file, path) && read_exactly(file, SECTION_VERSION, &version, sizeof version));
     if (version > FORMAT_VERSION)
         return refuse(run, "the checkpoint", " was written by a later version of mpjoin");
     bool is_outdated;
     TRY(check_job(run, file, &is_outdated) && check_inputs(run, file, is_outdated));
     TRY(read_exactly(file, SECTION_PARTS, manifest, sizeof *manifest));
+    if (version == 1) {
+        is_outdated |= !state_is_as_in_version_1(run->spec, &run->plan, stage);
+    } else {
+        uint64_t signature = 0;
+        TRY(read_exactly(file, SECTION_SIGNATURE, &signature, sizeof signature));
+        is_outdated |= signature != stage_signature(stage);
+    }
     if (is_outdated) {
         manifest->parts = 0; /* the input is read again, and the next save replaces this one */
         return true;
     }
-    ScanProgress *progress = &run->progress[0];
+    ScanProgress *progress = &run->context.progress[stage->source->scan.table];
     Page marks;
     return read_exactly(file, SECTION_FILES, progress->files,
                         progress->table->file_count * sizeof(FileProgress)) &&
            expect(file, SECTION_MARKS, &marks) &&
-           buffer_append(&run->env, &progress->marks, marks.data, marks.size) && expect(file, 0, &marks);
+           buffer_append(&run->cluster.env, &progress->marks, marks.data, marks.size) &&
+           expect(file, 0, &marks);
 }

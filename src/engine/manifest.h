@@ -13,9 +13,9 @@ typedef struct {
 /* The options that shape the saved state, as text. */
 bool describe_job(Run *run, Buffer *out);
 
-/* Leaves `manifest` zero if there is none. Otherwise checks it, and sets the input's progress. */
-bool manifest_read(Run *run, Sections *file, Manifest *manifest);
-bool manifest_write(Run *run, Sections *file, Manifest manifest);
+/* Leaves `manifest` zero if there is none. Otherwise checks it, and sets the progress of the stage's scan. */
+bool manifest_read(Run *run, const Stage *stage, Sections *file, Manifest *manifest);
+bool manifest_write(Run *run, const Stage *stage, Sections *file, Manifest manifest);
 
 #define MANIFEST_NAME "mpjoin-manifest"
 #define SAVED_PREFIX "mpjoin-part-"

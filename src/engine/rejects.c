@@ -1,8 +1,7 @@
 #include "engine/rejects.h"
 
-#include "engine/order.h"
-#include "engine/progress.h"
-#include "engine/writer.h"
+#include "exchange/order.h"
+#include "io/progress.h"
 
 enum { PATH, LINE, REASON, ROW, COLUMN_COUNT };
 
@@ -17,24 +16,27 @@ static bool write_records(const ScanProgress *progress, const Records *records, 
     }
     column_measure(&columns[LINE], records->count, 0);
     Column *all[] = {&columns[PATH], &columns[LINE], &columns[REASON], &columns[ROW]};
-    return !records->count || output_write(output, all, records->count);
+    if (records->count) TRY(output_write(output, all, records->count));
+    return true;
 }
 
 bool rejects_write(Run *run, Output *output) {
-    static const OutputColumn descriptions[] = {
-        {.name = "path"}, {.name = "line", .style.type = TYPE_NUMBER}, {.name = "reason"}, {.name = "row"}};
-    size_t tables = run->program.table_count;
-    Column *columns = columns_new(&run->env, COLUMN_COUNT);
+    static const OutputColumn descriptions[] = {{.name = "path"},
+                                                {.name = "line", .style = {TYPE_NUMBER, DECIMAL_SHORTEST}},
+                                                {.name = "reason"},
+                                                {.name = "row"}};
+    size_t tables = run->plan.table_count;
+    Column *columns = columns_new(&run->cluster.env, COLUMN_COUNT);
     TRY(columns && output_begin(output, descriptions, COLUMN_COUNT, tables));
     for (size_t i = 1; i <= tables; i++) {
-        ScanProgress *progress = &run->progress[i % tables];
-        Sorter sorter = {.store = &run->store, .keys = 1};
+        ScanProgress *progress = &run->context.progress[i % tables];
+        Sorter sorter = {.store = &run->cluster.store, .keys = 1};
         Records records;
-        TRY(order_records(run, &progress->rejects, 1, &sorter));
+        TRY(order_records(&run->cluster, &progress->rejects, 1, &sorter));
         do
             TRY(sorter_read(&sorter, &records) && write_records(progress, &records, columns, output));
         while (records.count);
-        TRY(end_wave(run, output));
+        TRY(end_wave(&run->cluster, output));
     }
     return true;
 }

@@ -10,15 +10,28 @@ enum { VOTE_FLAGS, VOTE_LINES, VOTE_RESUME_AT, VOTE_OUTPUT, VOTE_BYTES };
 enum { IS_READING = 1, HAS_FAULT = 2, WANTS_SAVE = 4, WANTS_PAUSE = 8 };
 enum { BATCHES_PER_LOOK = 64 };
 
-Scan *scan_new(Run *run, size_t table, Operator *next, bool in_order) {
-    Env *env = &run->env;
-    size_t ranks = (size_t)run->comm.size;
+static uint64_t count_waves(Schedule schedule) {
+    uint64_t waves = 0;
+    while (schedule_deal(&schedule, nullptr))
+        waves++;
+    return waves;
+}
+
+Scan *scan_new(Run *run, Stage *stage) {
+    size_t table = stage->source->scan.table;
+    Env *env = &run->cluster.env;
+    size_t ranks = (size_t)run->cluster.comm.size;
     Scan *scan = env_alloc(env, sizeof *scan);
-    if (!scan || !(scan->intake = intake_new(run, table, next))) return nullptr;
+    if (!scan || !(scan->intake = intake_new(run, stage))) return nullptr;
     scan->run = run;
-    scan->block_bytes = run->block_limit ? run->block_limit : in_order ? ORDERED_BLOCK : LARGEST_BLOCK;
-    scan->schedule = schedule_plan(&run->progress[table], ranks, min_size(LEAST_BLOCK, scan->block_bytes),
-                                   scan->block_bytes);
+    scan->demands = &stage->demands;
+    scan->block_bytes =
+        stage_writes(stage) ? ORDERED_BLOCK : LARGEST_BLOCK; /* a block's output waits in memory */
+    if (run->block_limit) scan->block_bytes = run->block_limit;
+    scan->schedule = schedule_plan(&run->context.progress[table], ranks,
+                                   min_size(LEAST_BLOCK, scan->block_bytes), scan->block_bytes);
+    stage->demands.waves = count_waves(scan->schedule);
+    stage->demands.wave_bytes = scan->block_bytes;
     for (size_t i = 0; i < run->tables[table].file_count; i++)
         scan->bytes_total += run->tables[table].files[i].bytes;
     for (Wave *wave = scan->waves; wave < scan->waves + COUNT_OF(scan->waves); wave++)
@@ -28,19 +41,14 @@ Scan *scan_new(Run *run, size_t table, Operator *next, bool in_order) {
     return (scan->sizes = env_alloc(env, ranks * sizeof *scan->sizes)) ? scan : nullptr;
 }
 
-uint64_t scan_count_waves(const Scan *scan) {
-    uint64_t waves = 0;
-    for (Schedule schedule = scan->schedule; schedule_deal(&schedule, nullptr);)
-        waves++;
-    return waves;
-}
-
 /* ---- This rank's work ---- */
 
 static bool finish_block(Scan *scan) {
     scan->reading = false;
-    TRY(!scan->tagged || spool_close_page(scan->tagged));
-    return !scan->output || output_seal(scan->output, &scan->output_size);
+    for (size_t i = 0; i < scan->demands->tagged_count; i++)
+        TRY(spool_next_tag(scan->demands->tagged[i]));
+    if (scan->demands->output) TRY(output_seal(scan->demands->output, &scan->output_size));
+    return true;
 }
 
 /* Leaves `current` NULL after the last wave. */
@@ -51,13 +59,12 @@ static bool begin_wave(Scan *scan) {
         return true;
     }
     wave->has_stream = wave->counted = false;
-    for (int rank = 0; rank < scan->run->comm.size; rank++)
+    for (int rank = 0; rank < scan->run->cluster.comm.size; rank++)
         wave->has_stream |= wave->blocks[rank].end == UINT64_MAX;
-    if (scan->tagged) scan->tagged->tag = scan->wave_number;
     scan->wave_number++;
     scan->bytes_before += scan->intake->rows.bytes_read;
     scan->intake->rows = (RowBatch){};
-    Block block = wave->blocks[scan->run->comm.rank];
+    Block block = wave->blocks[scan->run->cluster.comm.rank];
     scan->reading = true;
     return block.file == NO_FILE ? finish_block(scan) : intake_seek(scan->intake, block);
 }
@@ -66,7 +73,7 @@ static bool begin_wave(Scan *scan) {
 static bool read_some(Scan *scan) {
     Intake *intake = scan->intake;
     Run *run = scan->run;
-    Block block = scan->current->blocks[run->comm.rank];
+    Block block = scan->current->blocks[run->cluster.comm.rank];
     uint64_t rest_at = block.end == UINT64_MAX
                            ? max_size(intake->rows.resume_at, block.begin) + scan->block_bytes
                            : UINT64_MAX;
@@ -75,24 +82,28 @@ static bool read_some(Scan *scan) {
          batches++) {
         TRY(intake_step(intake));
         if (batches % BATCHES_PER_LOOK) continue;
-        comm_advance(&run->comm);
+        comm_advance(&run->cluster.comm);
         if (block.end == UINT64_MAX && !intake->rows.resume_at) /* a pipe takes one turn, however long */
             run->bytes_done = scan->bytes_before + intake->rows.bytes_read;
-        TRY(env_proceed(&run->env));
+        TRY(env_proceed(&run->cluster.env));
     }
     run->bytes_read += intake->rows.bytes_read - counted;
-    if (intake->fault.found) scan->reading = false;
-    return intake->fault.found || !intake->rows.done || finish_block(scan);
+    if (intake->fault.found)
+        scan->reading = false;
+    else if (intake->rows.done)
+        TRY(finish_block(scan));
+    return true;
 }
 
 static void post_vote(Scan *scan) {
-    const mpjoin_checkpoint *checkpoint = &scan->run->plan->checkpoint;
+    const mpjoin_checkpoint *checkpoint = &scan->run->spec->checkpoint;
     const RowBatch *rows = &scan->intake->rows;
     uint64_t flags = (scan->reading ? IS_READING : 0) | (scan->intake->fault.found ? HAS_FAULT : 0);
     if (scan->saves && checkpoint->pause && *checkpoint->pause) flags |= WANTS_PAUSE;
     if (scan->saves && checkpoint->every > 0 && clock_seconds() >= scan->next_save) flags |= WANTS_SAVE;
-    comm_post(&scan->run->comm, (Vote){.value = {flags, rows->lines_read, rows->resume_at, scan->output_size,
-                                                 scan->bytes_before + rows->bytes_read}});
+    comm_post(&scan->run->cluster.comm,
+              (Vote){.value = {flags, rows->lines_read, rows->resume_at, scan->output_size,
+                               scan->bytes_before + rows->bytes_read}});
     scan->posted = scan->current;
 }
 
@@ -104,7 +115,7 @@ static bool count_block(Scan *scan, Wave *wave, int rank, const uint64_t *vote) 
     FileProgress *file = &progress->files[block.file];
     if (!wave->counted) {
         wave->lines_before[rank] = file->lines;
-        TRY(progress_mark(progress, &scan->run->env, block));
+        TRY(progress_mark(progress, &scan->run->cluster.env, block));
     }
     file->lines = wave->lines_before[rank] + vote[VOTE_LINES];
     file->done = vote[VOTE_FLAGS] & IS_READING ? vote[VOTE_RESUME_AT] : block.end;
@@ -112,11 +123,11 @@ static bool count_block(Scan *scan, Wave *wave, int rank, const uint64_t *vote) 
 }
 
 static bool count_wave(Scan *scan, Wave *wave) {
-    const Comm *comm = &scan->run->comm;
+    const Comm *comm = &scan->run->cluster.comm;
     uint64_t flags = 0, bytes = 0;
     for (int rank = 0; rank < comm->size; rank++) {
         const uint64_t *vote = comm->votes[rank].value;
-        TRY(wave->blocks[rank].file == NO_FILE || count_block(scan, wave, rank, vote));
+        if (wave->blocks[rank].file != NO_FILE) TRY(count_block(scan, wave, rank, vote));
         if (vote[VOTE_FLAGS] & HAS_FAULT && !(flags & (HAS_FAULT | IS_READING))) {
             scan->end = SCAN_FAULT;
             scan->faulty_rank = rank;
@@ -137,35 +148,38 @@ static bool count_wave(Scan *scan, Wave *wave) {
         scan->end = SCAN_PAUSE;
     else if (flags & WANTS_SAVE && scan->end == SCAN_DONE)
         scan->end = SCAN_SAVE;
-    return scan->unfinished || !scan->output || output_place(scan->output, scan->sizes);
+    if (!scan->unfinished && scan->demands->output) TRY(output_place(scan->demands->output, scan->sizes));
+    return true;
 }
 
 static bool settle_vote(Scan *scan) {
     Wave *wave = scan->posted;
     scan->posted = nullptr;
-    if (wave && scan->intake->fault.found) comm_warn_of_failure(&scan->run->comm);
-    return !wave || (comm_settle(&scan->run->comm) && count_wave(scan, wave));
+    if (!wave) return true;
+    if (scan->intake->fault.found) comm_warn_of_failure(&scan->run->cluster.comm);
+    return comm_settle(&scan->run->cluster.comm) && count_wave(scan, wave);
 }
 
 static bool take_turn(Scan *scan) {
-    TRY(scan->unfinished || begin_wave(scan));
-    TRY(!scan->current || !scan->reading || read_some(scan));
+    if (!scan->unfinished) TRY(begin_wave(scan));
+    if (scan->current && scan->reading) TRY(read_some(scan));
     TRY(settle_vote(scan));
     if (!scan->current || scan->end == SCAN_FAULT) return true;
     post_vote(scan);
-    bool ends_lap =
-        scan->lap_waves && scan->wave_number % scan->lap_waves == 0 && !schedule_is_over(&scan->schedule);
+    uint64_t round_waves = demands_round_waves(scan->demands);
+    bool ends_round =
+        round_waves && scan->wave_number % round_waves == 0 && !schedule_is_over(&scan->schedule);
     bool at_once =
-        ends_lap || scan->current->has_stream || scan->intake->fault.found || scan->end != SCAN_DONE;
-    TRY(!at_once || settle_vote(scan));
-    if (ends_lap && !scan->unfinished && scan->end == SCAN_DONE) scan->end = SCAN_LAP;
+        ends_round || scan->current->has_stream || scan->intake->fault.found || scan->end != SCAN_DONE;
+    if (at_once) TRY(settle_vote(scan));
+    if (ends_round && !scan->unfinished && scan->end == SCAN_DONE) scan->end = SCAN_ROUND;
     return true;
 }
 
 /* No rank is reading now. A change comes before a bad row, which it may have caused. Another node may have
  * its own copies of the files, so ranks divide the work only if they share one. */
 static bool check_inputs(Scan *scan) {
-    Comm *comm = &scan->run->comm;
+    Comm *comm = &scan->run->cluster.comm;
     const Table *table = scan->intake->progress->table;
     size_t count = table_input_count(table), ranks = comm->nodes == 1 ? (size_t)comm->size : 1;
     size_t rank = (size_t)comm->rank;
@@ -176,12 +190,12 @@ static bool check_inputs(Scan *scan) {
 
 bool scan_run(Scan *scan, ScanEnd *end) {
     scan->end = SCAN_DONE;
-    scan->next_save = clock_seconds() + scan->run->plan->checkpoint.every;
+    scan->next_save = clock_seconds() + scan->run->spec->checkpoint.every;
     do
         TRY(take_turn(scan));
     while (scan->current && scan->end == SCAN_DONE);
     if (!scan->current && scan->end == SCAN_SAVE) scan->end = SCAN_DONE;
-    if (scan->end != SCAN_LAP) TRY(check_inputs(scan));
+    if (scan->end != SCAN_ROUND) TRY(check_inputs(scan));
     if (scan->end == SCAN_DONE) {
         intake_close(scan->intake);
         scan->run->bytes_done = scan->run->bytes_total = 0;
@@ -191,10 +205,10 @@ bool scan_run(Scan *scan, ScanEnd *end) {
 }
 
 bool scan_raise(Scan *scan) {
-    Env *env = &scan->run->env;
+    Env *env = &scan->run->cluster.env;
     const Fault *fault = &scan->intake->fault;
-    if (scan->run->comm.rank != scan->faulty_rank) {
-        comm_agree(&scan->run->comm);
+    if (scan->run->cluster.comm.rank != scan->faulty_rank) {
+        comm_agree(&scan->run->cluster.comm);
     } else if (!fault->has_position) {
         env->error = fault->error;
     } else {

@@ -1,8 +1,13 @@
-/* Reading a table on all ranks, a wave of blocks at a time.
+/* Reading a table on all ranks, a wave of blocks at a time. In each turn a rank does this:
  *
- * After its block a rank posts a vote with its line count, its output's size and whether it met bad input,
- * and goes on to its next block; it settles that vote only afterwards, so ranks seldom wait. A wave with a
- * stream in it takes as many votes as the stream needs, each settled at once.
+ *   READ    it reads its block of the wave, and pushes the rows into the stage
+ *   SETTLE  it waits for the vote that it posted in the turn before, which has most often arrived by now
+ *   POST    it posts a vote: its line count, its output's size, bad input, a wish to save or to pause
+ *
+ * So ranks seldom wait. From a settled vote all ranks learn the same: the line at which each block begins,
+ * where each rank's output goes, and whether the scan must stop. A vote is settled at once if the scan is
+ * about to stop, or if its wave has a stream. A stream is one block of unknown length, read in as many turns
+ * as it takes.
  */
 #pragma once
 
@@ -12,8 +17,8 @@
 typedef enum {
     SCAN_DONE,
     SCAN_FAULT, /* see scan_raise() */
-    SCAN_LAP,   /* `lap_waves` more waves have been pushed, and nothing of the one that follows */
-    SCAN_SAVE,  /* a checkpoint is due: all that the progress shows has been pushed, and nothing else */
+    SCAN_ROUND, /* a round's waves have been pushed, and nothing of the one that follows */
+    SCAN_SAVE,  /* a checkpoint is due: all that the ScanProgress shows has been pushed, and nothing else */
     SCAN_PAUSE, /* likewise, and then the job is to stop */
 } ScanEnd;
 
@@ -28,27 +33,23 @@ typedef struct {
     Intake *intake;
     Schedule schedule;
     uint64_t block_bytes;
-    Output *output; /* optional: takes a segment for each block */
-    Spool *tagged;  /* optional: its pages are tagged with their wave */
-    bool saves;     /* checkpoints interrupt it */
-
-    uint64_t lap_waves; /* optional */
+    const Demands *demands;
+    bool saves; /* checkpoints interrupt it */
 
     Wave waves[2], *current, *posted;
     uint64_t wave_number, *sizes;
-    bool reading, unfinished; /* this rank's block; any rank's */
+    bool reading;    /* this rank has more to read in its block */
+    bool unfinished; /* some rank has */
     uint64_t output_size, bytes_before, bytes_total;
     double next_save;
     ScanEnd end;
     int faulty_rank;
 } Scan;
 
-/* Local. `in_order` asks for small blocks, as their output waits in memory. */
-Scan *scan_new(Run *run, size_t table, Operator *next, bool in_order);
-/* Local. */
-uint64_t scan_count_waves(const Scan *scan);
+/* Local. Tells the stage's demands how many waves there will be, and later heeds them. */
+Scan *scan_new(Run *run, Stage *stage);
 
-/* After SCAN_LAP and SCAN_SAVE it may be called again. */
+/* After SCAN_ROUND and SCAN_SAVE it may be called again. */
 bool scan_run(Scan *scan, ScanEnd *end);
 
 /* Fails the job with the first bad input. */

@@ -2,7 +2,7 @@
  * the same schedule. */
 #pragma once
 
-#include "engine/progress.h"
+#include "io/progress.h"
 
 #define NO_FILE SIZE_MAX /* in a block: its rank has nothing to do in this wave */
 

@@ -34,31 +34,32 @@ typedef struct {
 static Figures own_figures(Run *run) {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    run_enter(run, run->phase);
-    Figures figures = {.busy_seconds = clock_seconds() - run->began - run->comm.seconds_waited,
-                       .counters = {
-                           [ROWS_READ] = run->rows.read,
-                           [BYTES_READ] = run->bytes_read,
-                           [BYTES_SENT] = run->comm.bytes_sent,
-                           [BYTES_RECEIVED] = run->comm.bytes_received,
-                           [BYTES_SPILLED] = run->store.bytes_spilled,
-                           [MESSAGES] = run->comm.messages_sent,
-                           [PEAK_MEMORY] = (uint64_t)usage.ru_maxrss * KIB,
-                           [ROWS_FILTERED] = run->rows.filtered,
-                           [ROWS_REJECTED] = run->rows.rejected + run->lookup_rows.rejected,
-                           [ROWS_UNRANKED] = run->rows.unranked,
-                           [ROWS_WRITTEN] = run->rows_written,
-                           [VALUES_MISSING] = run->rows.values_missing + run->lookup_rows.values_missing,
-                           [HEADERS_REPEATED] = run->rows.headers + run->lookup_rows.headers,
-                           [ROWS_DROPPED] = run->rows.dropped + run->lookup_rows.dropped,
-                       }};
-    memcpy(figures.phase_seconds, run->phase_seconds, sizeof figures.phase_seconds);
+    cluster_enter(&run->cluster, run->cluster.phase);
+    Figures figures = {
+        .busy_seconds = clock_seconds() - run->began - run->cluster.comm.seconds_waited,
+        .counters = {
+            [ROWS_READ] = run->context.rows.read,
+            [BYTES_READ] = run->bytes_read,
+            [BYTES_SENT] = run->cluster.comm.bytes_sent,
+            [BYTES_RECEIVED] = run->cluster.comm.bytes_received,
+            [BYTES_SPILLED] = run->cluster.store.bytes_spilled,
+            [MESSAGES] = run->cluster.comm.messages_sent,
+            [PEAK_MEMORY] = (uint64_t)usage.ru_maxrss * KIB,
+            [ROWS_FILTERED] = run->context.rows.filtered,
+            [ROWS_REJECTED] = run->context.rows.rejected + run->lookup_rows.rejected,
+            [ROWS_UNRANKED] = run->context.rows.unranked,
+            [ROWS_WRITTEN] = run->context.rows_written,
+            [VALUES_MISSING] = run->context.rows.values_missing + run->lookup_rows.values_missing,
+            [HEADERS_REPEATED] = run->context.rows.headers + run->lookup_rows.headers,
+            [ROWS_DROPPED] = run->context.rows.dropped + run->lookup_rows.dropped,
+        }};
+    memcpy(figures.phase_seconds, run->cluster.phase_seconds, sizeof figures.phase_seconds);
     return figures;
 }
 
 static uint64_t total_of(const Run *run, const Figures *all, Counter counter) {
     uint64_t total = 0;
-    for (int rank = 0; rank < run->comm.size; rank++)
+    for (int rank = 0; rank < run->cluster.comm.size; rank++)
         total = counter == PEAK_MEMORY ? max_size(total, all[rank].counters[counter])
                                        : total + all[rank].counters[counter];
     return total;
@@ -67,7 +68,7 @@ static uint64_t total_of(const Run *run, const Figures *all, Counter counter) {
 static void fill_outcome(const Run *run, const Figures *all) {
     mpjoin_outcome *outcome = run->outcome;
     outcome->rows_read = total_of(run, all, ROWS_READ);
-    outcome->rows_unmatched = run->rows_unmatched;
+    outcome->rows_unmatched = run->context.rows_unmatched;
     outcome->rows_filtered = total_of(run, all, ROWS_FILTERED);
     outcome->rows_rejected = total_of(run, all, ROWS_REJECTED);
     outcome->rows_written = total_of(run, all, ROWS_WRITTEN);
@@ -94,14 +95,14 @@ static json_t *phases_json(const Run *run, const Figures *all) {
     json_t *phases = json_object();
     for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
         double least = INFINITY, most = 0, sum = 0;
-        for (int rank = 0; rank < run->comm.size; rank++) {
+        for (int rank = 0; rank < run->cluster.comm.size; rank++) {
             least = fmin(least, all[rank].phase_seconds[phase]);
             most = fmax(most, all[rank].phase_seconds[phase]);
             sum += all[rank].phase_seconds[phase];
         }
         phases = with(phases, phase_name(phase),
                       json_pack("{sfsfsf}", "min", least, "mean",
-                                fmin(fmax(sum / run->comm.size, least), most), "max", most));
+                                fmin(fmax(sum / run->cluster.comm.size, least), most), "max", most));
     }
     return phases;
 }
@@ -112,7 +113,7 @@ static json_t *ranks_json(const Run *run, const Figures *all) {
     json_t *lists = json_object();
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         json_t *list = json_array();
-        for (const Figures *rank = all; rank < all + run->comm.size; rank++)
+        for (const Figures *rank = all; rank < all + run->cluster.comm.size; rank++)
             list = with(list, nullptr,
                         i < LISTED_BY_RANK ? json_integer((json_int_t)rank->counters[i])
                                            : json_real(rank->busy_seconds));
@@ -134,19 +135,26 @@ static json_t *stats_json(const Run *run, const Figures *all) {
         const char *name;
         uint64_t value;
     } counts[] = {
-        {"rows_read", outcome->rows_read},           {"rows_unmatched", outcome->rows_unmatched},
-        {"rows_filtered", outcome->rows_filtered},   {"rows_rejected", outcome->rows_rejected},
-        {"rows_unranked", outcome->rows_unranked},   {"values_missing", outcome->values_missing},
-        {"rows_written", outcome->rows_written},     {"bytes_read", outcome->bytes_read},
-        {"bytes_shuffled", outcome->bytes_shuffled}, {"bytes_spilled", outcome->bytes_spilled},
-        {"messages", total_of(run, all, MESSAGES)},  {"peak_memory", outcome->peak_memory},
-        {"memory_limit", run->env.memory_limit},     {"headers_repeated", outcome->headers_repeated},
+        {"rows_read", outcome->rows_read},
+        {"rows_unmatched", outcome->rows_unmatched},
+        {"rows_filtered", outcome->rows_filtered},
+        {"rows_rejected", outcome->rows_rejected},
+        {"rows_unranked", outcome->rows_unranked},
+        {"values_missing", outcome->values_missing},
+        {"rows_written", outcome->rows_written},
+        {"bytes_read", outcome->bytes_read},
+        {"bytes_shuffled", outcome->bytes_shuffled},
+        {"bytes_spilled", outcome->bytes_spilled},
+        {"messages", total_of(run, all, MESSAGES)},
+        {"peak_memory", outcome->peak_memory},
+        {"memory_limit", run->cluster.env.memory_limit},
+        {"headers_repeated", outcome->headers_repeated},
         {"rows_dropped", outcome->rows_dropped},
     };
     json_t *stats = json_pack("{sisososisisissss}", "format_version", STATS_FORMAT_VERSION, "job",
-                              text_json(run->plan->label), "command", text_json(run->plan->command), "ranks",
-                              outcome->ranks, "nodes", outcome->nodes, "cores", run->comm.cores, "isa",
-                              outcome->isa, "strategy", outcome->strategy);
+                              text_json(run->spec->label), "command", text_json(run->spec->command), "ranks",
+                              outcome->ranks, "nodes", outcome->nodes, "cores", run->cluster.comm.cores,
+                              "isa", outcome->isa, "strategy", outcome->strategy);
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         stats = with(stats, counts[i].name, json_integer((json_int_t)counts[i].value));
     stats = with(stats, "seconds", json_real(outcome->seconds));
@@ -156,18 +164,20 @@ static json_t *stats_json(const Run *run, const Figures *all) {
 static bool print_json(Run *run, const Figures *all, Buffer *text) {
     json_t *stats = stats_json(run, all);
     char *printed = json_dumps(stats, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-    bool done =
-        printed ? buffer_print(&run->env, text, "%s\n", printed) : env_fail(&run->env, "out of memory");
+    bool done = printed ? buffer_print(&run->cluster.env, text, "%s\n", printed)
+                        : env_fail(&run->cluster.env, "out of memory");
     free(printed);
     json_decref(stats);
     return done;
 }
 
 bool stats_gather(Run *run, Output *output) {
-    Figures mine = own_figures(run), *all = env_alloc(&run->env, (size_t)run->comm.size * sizeof *all);
-    TRY(all && comm_all_gather(&run->comm, &mine, sizeof mine, all));
+    Figures mine = own_figures(run),
+            *all = env_alloc(&run->cluster.env, (size_t)run->cluster.comm.size * sizeof *all);
+    TRY(all && comm_all_gather(&run->cluster.comm, &mine, sizeof mine, all));
     fill_outcome(run, all);
     Buffer text = {};
-    return !output ||
-           ((run->comm.rank || print_json(run, all, &text)) && output_document(output, text.data, text.size));
+    if (!output) return true;
+    if (run->cluster.comm.rank == 0) TRY(print_json(run, all, &text));
+    return output_document(output, text.data, text.size);
 }

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/date.h"
+#include "base/timestamp.h"
 
 /* Offers the option with one setting, or with either of two. */
 static void explain(const BadField *field, const char *complaint, const char *option, const char *setting,
@@ -23,7 +23,7 @@ static void complain(const BadField *field, const char *complaint, BadValue *bad
     explain(field, complaint, nullptr, nullptr, nullptr, bad);
 }
 
-bool explain_bad_number(Env *env, const BadField *field, BadValue *bad) {
+static bool explain_bad_number(Env *env, const BadField *field, BadValue *bad) {
     Arena arena = {};
     Cell number;
     NumberSyntax syntax = decimal_parse(env, &arena, field->text, field->notation.mark, &number);
@@ -43,11 +43,11 @@ bool explain_bad_number(Env *env, const BadField *field, BadValue *bad) {
     return syntax != NUMBER_NO_MEMORY;
 }
 
-void explain_bad_date(const BadField *field, BadValue *bad) {
+static void explain_bad_date(const BadField *field, BadValue *bad) {
     int64_t date;
     bool month_first = field->notation.dates == MPJOIN_DATES_MDY;
     switch (date_parse(field->text, field->notation.dates, &date)) {
-    case DATE_OK: complain(field, "is missing, where a date is required", bad); break;
+    case DATE_OK: complain(field, "is a date, but its time is not one such as 09:30:00", bad); break;
     case DATE_NO_SUCH_DAY: complain(field, "is not a date: there is no such day", bad); break;
     case DATE_SHORT_YEAR: complain(field, "is not a date: the year needs all four digits", bad); break;
     case DATE_NEEDS_ORDER:
@@ -61,4 +61,23 @@ void explain_bad_date(const BadField *field, BadValue *bad) {
         break;
     default: complain(field, "is not a date such as 2017-07-10, 10.07.2017 or 10 Jul 2017", bad);
     }
+}
+
+bool explain_bad_value(Env *env, const BadField *field, Type type, BadValue *bad) {
+    bool has_time = type == TYPE_DATE && has_time_of_day(field->text, field->notation.dates);
+    if (has_time)
+        complain(field, "has a time of day", bad);
+    else if (type_is_numeric(type))
+        TRY(explain_bad_number(env, field, bad));
+    else if (type_is_time(type))
+        explain_bad_date(field, bad);
+    else
+        complain(field, "is not true or false", bad);
+    size_t length = strlen(bad->reason);
+    if (field->is_guessed && !bad->is_question)
+        (void)snprintf(bad->reason + length, sizeof bad->reason - length,
+                       " (the first rows gave the column its type; for another, write cast(%.100s as %s))",
+                       field->column, has_time ? "timestamp" : "text");
+    bad->is_question |= has_time; /* it is a good value, so its row must not be left out */
+    return true;
 }

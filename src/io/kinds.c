@@ -2,12 +2,24 @@
 
 #include "base/date.h"
 
-enum { FIRST_ROWS = 100 };
+static void count_order(KindCounts *counts, Cell field) {
+    int64_t date;
+    if (date_parse(field, MPJOIN_DATES_DETECT, &date) != DATE_NEEDS_ORDER) return;
+    bool day_first = date_parse(field, MPJOIN_DATES_DMY, &date) == DATE_OK;
+    bool month_first = date_parse(field, MPJOIN_DATES_MDY, &date) == DATE_OK;
+    counts->days_first += day_first && !month_first;
+    counts->months_first += month_first && !day_first;
+}
 
 void kind_count(KindCounts *counts, Cell field) {
     if (cell_is_missing_word(field)) return;
     counts->values++;
-    counts->numbers += is_number(field);
+    bool point = is_number_with(field, '.'), comma = is_number_with(field, ',');
+    counts->numbers += point || comma;
+    counts->points += point && !comma;
+    counts->commas += comma && !point;
+    counts->bare_dates += is_date(field);
+    if (!point && !comma) count_order(counts, field);
     int64_t date;
     TimeSpan time;
     DateSyntax syntax = date_parse_start(field, MPJOIN_DATES_DMY, &date, &time);
@@ -16,8 +28,13 @@ void kind_count(KindCounts *counts, Cell field) {
     counts->times += time.size > 0;
 }
 
+bool kind_lacks_signs(KindCounts counts) {
+    return !counts.values || (counts.numbers && !counts.points && !counts.commas) ||
+           (counts.dates && !counts.days_first && !counts.months_first);
+}
+
 /* Numbers come first, since 20240305 is both. */
-Type kind_choose(KindCounts counts) {
+static Type kind_choose(KindCounts counts) {
     if (!counts.values || 2 * counts.numbers > counts.values) return TYPE_NUMBER;
     if (2 * counts.dates <= counts.values) return TYPE_TEXT;
     return counts.times ? TYPE_TIMESTAMP : TYPE_DATE;
@@ -80,9 +97,49 @@ bool kinds_count_first_rows(Env *env, Table *table, int rank, const bool *wanted
     return is_counted;
 }
 
-bool kinds_set(Env *env, Table *table, const KindCounts *counts) {
-    TRY(table->kinds = env_alloc(env, table->columns.count * sizeof(Type)));
-    for (size_t i = 0; i < table->columns.count; i++)
-        table->kinds[i] = table->types[i] == TYPE_FIELD ? kind_choose(counts[i]) : table->types[i];
+/* A conflict leaves a notation open, so that the question comes only if the job needs such a value, from the
+ * row that holds it. */
+static Notation settle(KindCounts counts, Notation without_signs) {
+    Notation notation = without_signs;
+    if (counts.points) notation.mark = MARK_PROVEN_POINT;
+    if (counts.commas) notation.mark = counts.points ? MARK_UNSURE : MARK_COMMA;
+    if (counts.days_first) notation.dates = MPJOIN_DATES_DMY;
+    if (counts.months_first) notation.dates = counts.days_first ? MPJOIN_DATES_DETECT : MPJOIN_DATES_MDY;
+    return notation;
+}
+
+/* For the columns without signs. Semicolons often come with decimal commas, and commas seldom do. */
+static Notation common_notation(const KindCounts *counts, size_t width, char delimiter) {
+    KindCounts all = {};
+    for (const KindCounts *column = counts; column < counts + width; column++) {
+        if (column->numbers == column->values) {
+            all.points += column->points;
+            all.commas += column->commas;
+        }
+        if (column->bare_dates == column->values) {
+            all.days_first += column->days_first;
+            all.months_first += column->months_first;
+        }
+    }
+    Notation notation =
+        settle(all, (Notation){delimiter == ';' ? MARK_UNSURE : MARK_POINT, MPJOIN_DATES_DETECT});
+    if (notation.mark == MARK_COMMA && delimiter == ',') notation.mark = MARK_UNSURE;
+    return notation;
+}
+
+bool kinds_set(Env *env, Table *table, const KindCounts *counts, char delimiter) {
+    const mpjoin_dialect *dialect = &table->spec->dialect;
+    size_t width = table->columns.count;
+    TRY(table->kinds = env_alloc(env, width * sizeof(Type)));
+    TRY(table->notations = env_alloc(env, width * sizeof(Notation)));
+    Notation given = notation_given(dialect), common = common_notation(counts, width, delimiter);
+    for (size_t i = 0; i < width; i++) {
+        bool is_typed = table->types && table->types[i] != TYPE_FIELD;
+        Notation found = settle(counts[i], common);
+        if (dialect->decimal) found.mark = given.mark;
+        if (dialect->dates) found.dates = given.dates;
+        table->kinds[i] = is_typed ? table->types[i] : kind_choose(counts[i]);
+        table->notations[i] = is_typed ? (Notation){MARK_POINT, given.dates} : found;
+    }
     return true;
 }

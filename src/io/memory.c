@@ -175,7 +175,7 @@ static bool find_types(Comm *comm, Table *table) {
     }
     TRY(kinds_count_first_rows(env, table, comm->rank, is_field, counts));
     TRY(comm_reduce(comm, REDUCE_SUM, (uint64_t *)counts, count * (sizeof *counts / sizeof(uint64_t))));
-    return kinds_set(env, table, counts);
+    return kinds_set(env, table, counts, '\0');
 }
 
 bool memory_table_open(Comm *comm, Table *table) {

@@ -212,8 +212,7 @@ bool table_open(Comm *comm, Table *table, const Mentions *mentions) {
     Env *env = comm->env;
     table->columns = table->first_row = (Names){};
     table->types = table->kinds = nullptr;
-    if (table->spec->arrays || table->spec->generate)
-        return memory_table_open(comm, table) && default_notations(env, table);
+    if (table->spec->arrays || table->spec->generate) return memory_table_open(comm, table);
     if (comm->rank == 0) TRY(describe_table(env, table, mentions));
     TRY(share_table(comm, table));
     reserve_memory(env, table);

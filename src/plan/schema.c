@@ -54,6 +54,16 @@ bool schema_prepare(Env *env, Schema *schema) {
     return schema->misfit != nullptr;
 }
 
+Type schema_type(const Schema *schema, size_t column) {
+    if (schema->is_void) return TYPE_FIELD;
+    return schema->has_exact_floats && type_is_float(schema->types[column]) ? TYPE_FIELD
+                                                                            : schema->types[column];
+}
+
+Type schema_kind(const Schema *schema, size_t column) {
+    return schema->is_void || schema->types[column] != TYPE_FIELD ? TYPE_NUMBER : schema->kinds[column];
+}
+
 const mpjoin_role *role_named(const Schema *schema, const char *name) {
     for (const mpjoin_role *role = schema->spec->roles; role && role->name; role++)
         if (names_match(role->name, name)) return role;

@@ -3,6 +3,7 @@
 
 #include "base/names.h"
 #include "base/notation.h"
+#include "base/type.h"
 
 #define NO_COLUMN SIZE_MAX
 
@@ -14,6 +15,8 @@ typedef struct {
     bool has_names;
     Names first_row;
     const Notation *notations; /* by column, unless it is void */
+    const Type *types, *kinds; /* likewise: see Table */
+    bool has_exact_floats;     /* floats are read as their shortest decimals */
     const char *path;          /* of its first file, for messages */
     uint64_t estimated_rows, estimated_bytes;
 
@@ -31,6 +34,11 @@ typedef struct {
 
 /* Names the columns by the layout that fits, if the table needs one. */
 bool schema_prepare(Env *env, Schema *schema);
+
+/* The type that a column has before any use. */
+Type schema_type(const Schema *schema, size_t column);
+/* What a column of fields seems to hold. */
+Type schema_kind(const Schema *schema, size_t column);
 
 /* Whether a role demands a value in this column. */
 bool schema_requires(Env *env, const Schema *schema, size_t column, bool *required);

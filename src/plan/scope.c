@@ -48,7 +48,8 @@ bool scope_columns(const Scope *scope, ColumnRef **columns, size_t *count) {
     for (size_t table = scope->first; table < scope->end; table++)
         for (ColumnRef column = {table, 0}; column.column < scope->schemas[table].columns.count;
              column.column++)
-            TRY(pair_with_right(scope, column) || buffer_append(scope->env, &list, &column, sizeof column));
+            if (!pair_with_right(scope, column))
+                TRY(buffer_append(scope->env, &list, &column, sizeof column));
     *columns = (ColumnRef *)list.data;
     *count = list.size / sizeof(ColumnRef);
     return true;
@@ -101,7 +102,7 @@ static bool find_by_role(const Scope *scope, const Syntax *name, Candidates *fou
         const mpjoin_role *own =
             in_view(scope, name, table) ? role_named(&scope->schemas[table], name->word) : nullptr;
         size_t column = NO_COLUMN;
-        TRY(!own || role_find(scope->env, &scope->schemas[table], own, &column));
+        if (own) TRY(role_find(scope->env, &scope->schemas[table], own, &column));
         const Schema *schema = &scope->schemas[table];
         if (column != NO_COLUMN) /* its header may stand twice */
             find_in_table(scope, table, schema->columns.items[column], found);
@@ -137,7 +138,8 @@ static bool invent_column(Env *env, Schema *schema, const char *name, size_t pos
         TRY(numbered && names_add(env, &schema->columns, numbered));
     }
     *column = position ? position - 1 : schema->columns.count;
-    return position || names_add(env, &schema->columns, name);
+    if (!position) TRY(names_add(env, &schema->columns, name));
+    return true;
 }
 
 static bool find_in_void(const Scope *scope, const Syntax *name, size_t position, Candidates *found) {
@@ -227,12 +229,19 @@ static bool find_by_position(const Scope *scope, const Syntax *syntax, ColumnRef
 static bool undot(const Scope *scope, Syntax *name) {
     for (size_t table = scope->first; table < scope->end; table++)
         if (in_view(scope, name, table)) return true;
-    const char *whole = env_print(scope->env, "%s.%s", name->table, name->word);
-    TRY(whole);
-    if (!scope_has(scope, whole)) return true;
-    name->table = nullptr;
-    name->word = whole;
+    Syntax whole;
+    TRY(syntax_as_one_name(scope->env, name, &whole));
+    if (scope_has(scope, whole.word)) *name = whole;
     return true;
+}
+
+const Syntax *scope_read_dashes(const Scope *scope, const Syntax *syntax, Syntax *column) {
+    const Syntax *first = syntax;
+    while (syntax_is_call(first, "-"))
+        first = first->a;
+    if (first == syntax || first->kind != SYNTAX_COLUMN || scope_has(scope, first->word)) return syntax;
+    if (!syntax_as_one_name(scope->env, syntax, column)) return nullptr;
+    return scope_has(scope, column->word) ? column : syntax;
 }
 
 bool scope_find(const Scope *scope, const Syntax *written, ColumnRef *found, const char **label) {
@@ -263,11 +272,8 @@ bool scope_find(const Scope *scope, const Syntax *written, ColumnRef *found, con
 
 static bool find_key(const Scope *scope, const Syntax *key, ColumnRef *found) {
     Syntax dashed = *key;
-    if (key->kind == SYNTAX_SUBTRACT) {
-        dashed.kind = SYNTAX_COLUMN;
-        TRY(dashed.word = env_print(scope->env, "%.*s", key->length, key->text));
-    }
-    if (key->kind == SYNTAX_AND)
+    if (syntax_is_call(key, "-")) TRY(syntax_as_one_name(scope->env, key, &dashed));
+    if (syntax_is_call(key, "and"))
         return env_refuse(scope->env, "--on: %.*s: put commas between several keys", key->length, key->text);
     if (dashed.kind != SYNTAX_COLUMN && !syntax_position(key))
         return env_refuse(scope->env, "--on: %.*s is not a column, or two with = between them", key->length,
@@ -280,7 +286,7 @@ bool scope_add_pair(Scope *scope, const Syntax *key) {
     Scope right = *scope;
     right.first = scope->end;
     right.end = scope->end + 1;
-    bool two_sides = key->kind == SYNTAX_COMPARE && key->outcomes == IF_EQUAL;
+    bool two_sides = key->kind == SYNTAX_COMPARE && !strcmp(key->word, "=");
     const Syntax *left_key = two_sides ? key->a : key, *right_key = two_sides ? key->b : key;
     if (two_sides && left_key->table && in_view(scope, left_key, right.first)) {
         left_key = key->b;

@@ -24,6 +24,10 @@ bool scope_columns(const Scope *scope, ColumnRef **columns, size_t *count);
 /* `syntax` is a column's name or a position. `label` is set to what a result would call it. */
 bool scope_find(const Scope *scope, const Syntax *written, ColumnRef *found, const char **label);
 
+/* Reads unit-price as one name, in `column`, if there is such a column and none named unit. Otherwise it
+ * returns `syntax`, or NULL on failure. */
+const Syntax *scope_read_dashes(const Scope *scope, const Syntax *syntax, Syntax *column);
+
 /* Whether a column in view has this name, roles aside. */
 bool scope_has(const Scope *scope, const char *name);
 

@@ -1,43 +1,66 @@
-#include "plan/rules.h"
+#include "plan/strategy.h"
+
+#include "plan/rewrites.h"
 
 /* Above this a table is far out of the cache, and building it on every node costs more than one shuffle. */
 #define LARGE_TABLE (128 * MIB)
 
+/* Shared memory seldom gets huge pages. So private copies are faster, while a node's are this small in all.
+ */
+#define PRIVATE_COPIES (256 * MIB)
+
 enum { INDEX_BYTES_PER_ROW = 16 };
 
-static uint64_t estimate_memory(const Program *program, const JoinPlan *join) {
-    const Schema *schema = &program->schemas[join->table];
-    size_t cells = join->right_keys.count;
-    for (size_t i = 0; i < program->pool.all.count; i++) {
-        const Value *value = program->pool.all.items[i];
-        cells += value->op == VALUE_FIELD && value->table == join->table &&
-                 !values_contain(&join->right_keys, value);
-    }
-    return schema->estimated_rows * (cells * sizeof(Cell) + INDEX_BYTES_PER_ROW);
+static uint64_t estimate_bytes(const JoinPlan *join, uint64_t rows) {
+    return rows * ((join->right_keys.count + join->payload.count) * sizeof(Cell) + INDEX_BYTES_PER_ROW);
 }
 
-static const char *reason_to_repartition(const Program *program, const JoinPlan *join, uint64_t size,
-                                         Capacity capacity) {
-    if (size > capacity.table_memory) return "is more than the memory allows on each node";
-    if (size <= LARGE_TABLE || capacity.ranks == 1) return nullptr;
-    if (program->grouping.count) return "is large, and totals shuffle cheaply";
-    bool larger = program->schemas[join->table].estimated_bytes > program->schemas[0].estimated_bytes;
-    return larger ? "is large, and larger than the table that it is joined to" : nullptr;
+/* It goes by the rows, so that the run agrees with the explanation if their number was estimated well. */
+static const char *reason_to_repartition(const JoinBudget *budget, const JoinPlan *join, uint64_t rows) {
+    if (budget->asked != MPJOIN_AUTO || estimate_bytes(join, rows) <= LARGE_TABLE || budget->ranks == 1)
+        return nullptr;
+    if (join->is_totalled) return "is large, and totals shuffle cheaply";
+    return join->right_is_larger ? "is large, and larger than the table that it is joined to" : nullptr;
 }
 
-bool choose_strategies(Program *program, Capacity capacity) {
-    mpjoin_strategy asked = program->plan->strategy;
-    for (JoinPlan *join = program->joins; join < program->joins + program->join_count; join++) {
-        uint64_t size = estimate_memory(program, join);
-        const char *reason = reason_to_repartition(program, join, size, capacity);
-        join->repartition = asked == MPJOIN_AUTO ? reason != nullptr : asked == MPJOIN_REPARTITION;
-        join->reason =
-            asked != MPJOIN_AUTO
-                ? "as --strategy asks"
-                : env_print(program->pool.env, "because the table, about %.1f MiB in memory, %s",
-                            (double)max_size(size, MIB / 10) / MIB, reason ? reason : "fits on each node");
+Strategy choose_strategy(const JoinBudget *budget, const JoinPlan *join, uint64_t rows, uint64_t bytes,
+                         bool can_share) {
+    if (budget->asked == MPJOIN_REPARTITION) return (Strategy){.placement = PLACE_IN_PARTITIONS};
+    uint64_t share = can_share ? bytes / (uint64_t)budget->fewest_on_node : bytes;
+    if (share > budget->room)
+        return (Strategy){PLACE_IN_PARTITIONS, .reason = "is more than the memory allows on each node"};
+    const char *reason = reason_to_repartition(budget, join, rows);
+    if (reason) return (Strategy){PLACE_IN_PARTITIONS, .reason = reason};
+
+    reason = budget->asked == MPJOIN_AUTO ? "fits on each node" : nullptr;
+    bool copies_are_small =
+        budget->most_on_node == 1 || bytes <= PRIVATE_COPIES / (uint64_t)budget->most_on_node;
+    if (bytes <= budget->room && (copies_are_small || !can_share))
+        return (Strategy){PLACE_ON_EACH_RANK, bytes, reason};
+    return (Strategy){PLACE_ON_EACH_NODE, share, reason};
+}
+
+/* Of the table that the rows come from. No node before a join's build adds many. */
+static uint64_t estimate_rows(const Plan *plan, const Node *node) {
+    while (node->input)
+        node = node->input;
+    return plan->schemas[node->scan.table].estimated_rows;
+}
+
+bool estimate_joins(Plan *plan, JoinBudget budget) {
+    for (size_t i = 0; i < plan->nodes.count; i++) {
+        const Node *node = plan->nodes.items[i];
+        if (node->kind != NODE_BUILD) continue;
+        JoinPlan *join = node->join;
+        uint64_t rows = estimate_rows(plan, node), bytes = estimate_bytes(join, rows);
+        Strategy strategy = choose_strategy(&budget, join, rows, bytes, true);
+        budget.room -= strategy.cost;
+        join->expects_repartition = strategy.placement == PLACE_IN_PARTITIONS;
+        join->reason = "as --strategy asks";
+        if (strategy.reason)
+            join->reason = env_print(plan->pool.env, "because the table, about %.1f MiB in memory, %s",
+                                     (double)max_size(bytes, MIB / 10) / MIB, strategy.reason);
         TRY(join->reason);
-        if (!join->repartition) capacity.table_memory -= min_size(size, capacity.table_memory);
     }
     return true;
 }

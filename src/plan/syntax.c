@@ -3,8 +3,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
-#include "base/buffer.h"
+#include "expr/aggregate.h"
 #include "plan/lexer.h"
 
 /* Everything that walks an expression recurses, also down a long chain such as a + b + c + ... */
@@ -13,34 +14,16 @@ enum { MAX_HEIGHT = 1000, QUOTED_LENGTH = 200 };
 typedef enum { LOWEST, OF_OR, OF_AND, OF_NOT, OF_COMPARISON, OF_SUM, OF_PRODUCT, OF_SIGN } Precedence;
 
 typedef struct {
-    const char *spelling;
-    SyntaxKind kind;
+    const char *spelling, *name;
     Precedence precedence;
-    unsigned outcomes;
-} Operator;
+} Infix;
 
-static const Operator operators[] = {
-    {"or", SYNTAX_OR, OF_OR, 0},
-    {"and", SYNTAX_AND, OF_AND, 0},
-    {"is", SYNTAX_IS_NULL, OF_COMPARISON, 0},
-    {"=", SYNTAX_COMPARE, OF_COMPARISON, IF_EQUAL},
-    {"==", SYNTAX_COMPARE, OF_COMPARISON, IF_EQUAL},
-    {"!=", SYNTAX_COMPARE, OF_COMPARISON, IF_LESS | IF_GREATER},
-    {"<>", SYNTAX_COMPARE, OF_COMPARISON, IF_LESS | IF_GREATER},
-    {"<", SYNTAX_COMPARE, OF_COMPARISON, IF_LESS},
-    {"<=", SYNTAX_COMPARE, OF_COMPARISON, IF_LESS | IF_EQUAL},
-    {">", SYNTAX_COMPARE, OF_COMPARISON, IF_GREATER},
-    {">=", SYNTAX_COMPARE, OF_COMPARISON, IF_GREATER | IF_EQUAL},
-    {"+", SYNTAX_ADD, OF_SUM, 0},
-    {"-", SYNTAX_SUBTRACT, OF_SUM, 0},
-    {"*", SYNTAX_MULTIPLY, OF_PRODUCT, 0},
-    {"/", SYNTAX_DIVIDE, OF_PRODUCT, 0},
-};
-
-static const char *const function_names[] = {
-    [SYNTAX_COALESCE] = "coalesce", [SYNTAX_YEAR] = "year", [SYNTAX_YEAR_MONTH] = "year_month",
-    [SYNTAX_DATE] = "date",         [SYNTAX_SUM] = "sum",   [SYNTAX_COUNT] = "count",
-    [SYNTAX_AVG] = "avg",           [SYNTAX_MIN] = "min",   [SYNTAX_MAX] = "max",
+static const Infix infixes[] = {
+    {"or", "or", OF_OR},         {"and", "and", OF_AND},      {"is", "is null", OF_COMPARISON},
+    {"=", "=", OF_COMPARISON},   {"==", "=", OF_COMPARISON},  {"!=", "<>", OF_COMPARISON},
+    {"<>", "<>", OF_COMPARISON}, {"<", "<", OF_COMPARISON},   {"<=", "<=", OF_COMPARISON},
+    {">", ">", OF_COMPARISON},   {">=", ">=", OF_COMPARISON}, {"+", "+", OF_SUM},
+    {"-", "-", OF_SUM},          {"*", "*", OF_PRODUCT},      {"/", "/", OF_PRODUCT},
 };
 
 typedef struct {
@@ -48,7 +31,7 @@ typedef struct {
     const char *option, *text;
     Token token;
     Token previous;
-    const Operator *latest_operator; /* in this item, or NULL */
+    const Infix *latest_operator; /* in this item, or NULL */
     unsigned nesting;
 } Parser;
 
@@ -110,7 +93,7 @@ static void hint_at_syntax(const Parser *parser) {
     if ((token_is(token, "%") || token_is(token, "^")) && next.kind == TOKEN_NUMBER)
         env_hint(env, "There is no %c: the operators for numbers are +, -, * and /.", *token.begin);
     if (!may_need_quotes(parser)) return;
-    bool is_compared = parser->latest_operator && parser->latest_operator->kind == SYNTAX_COMPARE;
+    bool is_compared = parser->latest_operator && parser->latest_operator->precedence == OF_COMPARISON;
     env_hint(env, "%s", is_compared ? "Put text in single quotes." : QUOTING_ADVICE);
 }
 
@@ -128,14 +111,16 @@ static Syntax *expected(Parser *parser, const char *what) {
 }
 
 /* It spans from `begin` to the last token taken. */
-static Syntax *make(Parser *parser, SyntaxKind kind, const char *begin, const Syntax *a, const Syntax *b) {
+static Syntax *make(Parser *parser, SyntaxKind kind, const char *word, const char *begin, const Syntax *a,
+                    const Syntax *b) {
     unsigned height = 1 + (unsigned)max_size(a ? a->height : 0, b ? b->height : 0);
     if (height > MAX_HEIGHT)
         return complain(parser, "too long: the limit is 64 deep, and 1000 terms in a row");
     Syntax *syntax = env_alloc(parser->env, sizeof *syntax);
     if (!syntax) return nullptr;
-    bool has_aggregate = kind >= SYNTAX_SUM || (a && a->has_aggregate) || (b && b->has_aggregate);
+    bool has_aggregate = kind == SYNTAX_AGGREGATE || (a && a->has_aggregate) || (b && b->has_aggregate);
     *syntax = (Syntax){.kind = kind,
+                       .word = word,
                        .a = a,
                        .b = b,
                        .height = height,
@@ -171,10 +156,8 @@ static Syntax *parse_column(Parser *parser) {
         const char *more = parse_name(parser);
         name = more ? env_print(parser->env, "%s.%s", name, more) : nullptr;
     }
-    Syntax *column = name ? make(parser, SYNTAX_COLUMN, begin, nullptr, nullptr) : nullptr;
-    if (!column) return nullptr;
-    column->table = table;
-    column->word = name;
+    Syntax *column = name ? make(parser, SYNTAX_COLUMN, name, begin, nullptr, nullptr) : nullptr;
+    if (column) column->table = table;
     return column;
 }
 
@@ -187,38 +170,75 @@ static Syntax *parse_nested(Parser *parser, Precedence least) {
     return inner;
 }
 
-static Syntax *parse_arguments(Parser *parser, SyntaxKind kind, const char *begin) {
-    Syntax *a = nullptr, *b = nullptr;
-    if (!(kind == SYNTAX_COUNT && take(parser, "*")) && !(a = parse_nested(parser, LOWEST))) return nullptr;
-    if (kind == SYNTAX_COALESCE && !token_is(parser->token, ","))
-        return expected(parser, "a second argument");
-    while (kind == SYNTAX_COALESCE && take(parser, ",")) {
-        if (b && !(a = make(parser, kind, begin, a, b))) return nullptr;
-        if (!(b = parse_nested(parser, LOWEST))) return nullptr;
+static Syntax *close_call(Parser *parser, SyntaxKind kind, const char *name, const char *begin,
+                          const Syntax *a, const Syntax *b) {
+    return take(parser, ")") ? make(parser, kind, name, begin, a, b) : expected(parser, "\")\"");
+}
+
+/* A function of two arguments takes any number: f(a, b, c) is f(f(a, b), c). */
+static Syntax *parse_arguments(Parser *parser, const Function *function, const char *begin) {
+    Syntax *a = parse_nested(parser, LOWEST), *b = nullptr;
+    if (!a) return nullptr;
+    if (function->arity == 2 && !token_is(parser->token, ",")) return expected(parser, "a second argument");
+    while (function->arity == 2 && take(parser, ",")) {
+        if (b) a = make(parser, SYNTAX_CALL, function->name, begin, a, b);
+        b = a ? parse_nested(parser, LOWEST) : nullptr;
+        if (!b) return nullptr;
     }
-    return take(parser, ")") ? make(parser, kind, begin, a, b) : expected(parser, "\")\"");
+    return close_call(parser, SYNTAX_CALL, function->name, begin, a, b);
+}
+
+static Syntax *parse_aggregate(Parser *parser, const char *name, const char *begin) {
+    if (!strcmp(name, "count") && take(parser, "*"))
+        return close_call(parser, SYNTAX_AGGREGATE, name, begin, nullptr, nullptr);
+    const Syntax *input = parse_nested(parser, LOWEST);
+    return input ? close_call(parser, SYNTAX_AGGREGATE, name, begin, input, nullptr) : nullptr;
+}
+
+static Syntax *parse_cast(Parser *parser, const char *begin) {
+    const Syntax *value = parse_nested(parser, LOWEST);
+    if (!value) return nullptr;
+    const char *type =
+        take(parser, "as") ? parse_name(parser) : (char *)expected(parser, "\"as\" and a type");
+    return type ? close_call(parser, SYNTAX_CAST, type, begin, value, nullptr) : nullptr;
+}
+
+static Syntax *refuse_function(Parser *parser, Token name) {
+    Env *env = parser->env;
+    complain(parser, env_print(env, "there is no function %.*s", (int)(name.end - name.begin), name.begin));
+    Buffer list = {};
+    for (const Function *row = nullptr; (row = function_next(row, nullptr));)
+        if (row->traits & IS_PUBLIC && row == function_next(nullptr, row->name))
+            (void)buffer_print(env, &list, "%s, ", row->name);
+    for (const AggregateFunction *row = nullptr; (row = aggregate_next(row, nullptr));)
+        if (row->traits & IS_PUBLIC && row == aggregate_next(nullptr, row->name))
+            (void)buffer_print(env, &list, "%s, ", row->name);
+    if (*name.end != '(') env_hint(env, QUOTING_ADVICE); /* as in Price (EUR) */
+    if (list.data) env_hint(env, "The functions are %savg and cast.", list.data);
+    return nullptr;
 }
 
 static Syntax *parse_call(Parser *parser) {
     Token name = parser->token;
     advance(parser);
     advance(parser);
-    for (SyntaxKind kind = SYNTAX_COALESCE; kind <= SYNTAX_MAX; kind++)
-        if (token_is(name, function_names[kind])) return parse_arguments(parser, kind, name.begin);
-    complain(parser,
-             env_print(parser->env, "there is no function %.*s", (int)(name.end - name.begin), name.begin));
-    const char *advice = "The functions are sum, count, avg, min, max, coalesce, year, year_month and date.";
-    if (*name.end != '(') advice = QUOTING_ADVICE; /* as in Price (EUR) */
-    env_hint(parser->env, "%s", advice);
-    return nullptr;
+    if (token_is(name, "cast")) return parse_cast(parser, name.begin);
+    if (token_is(name, "avg")) return parse_aggregate(parser, "avg", name.begin);
+    const char *word = token_content(parser->env, name);
+    if (!word) return nullptr;
+    const AggregateFunction *aggregate = aggregate_next(nullptr, word);
+    if (aggregate) return parse_aggregate(parser, aggregate->name, name.begin);
+    const Function *function = function_next(nullptr, word);
+    if (!function || !(function->traits & IS_PUBLIC)) return refuse_function(parser, name);
+    return parse_arguments(parser, function, name.begin);
 }
 
 static Syntax *parse_literal(Parser *parser) {
     Token token = parser->token;
     advance(parser);
+    const char *content = token_content(parser->env, token);
     SyntaxKind kind = token.kind == TOKEN_NUMBER ? SYNTAX_NUMBER : SYNTAX_STRING;
-    Syntax *literal = make(parser, kind, token.begin, nullptr, nullptr);
-    return literal && (literal->word = token_content(parser->env, token)) ? literal : nullptr;
+    return content ? make(parser, kind, content, token.begin, nullptr, nullptr) : nullptr;
 }
 
 static Syntax *parse_operand(Parser *parser) {
@@ -228,41 +248,44 @@ static Syntax *parse_operand(Parser *parser) {
     if (is_plain_word(token) || token.kind == TOKEN_QUOTED_NAME) return parse_column(parser);
     if (take(parser, "(")) {
         Syntax *inner = parse_nested(parser, LOWEST);
-        return !inner || take(parser, ")") ? inner : expected(parser, "\")\"");
+        if (!inner) return nullptr;
+        inner->in_parentheses = true;
+        return take(parser, ")") ? inner : expected(parser, "\")\"");
     }
     if (take(parser, "+")) return parse_nested(parser, OF_SIGN);
     bool negation = take(parser, "not");
     if (!negation && !take(parser, "-")) return expected(parser, "a value");
     Syntax *operand = parse_nested(parser, negation ? OF_NOT : OF_SIGN);
-    return operand ? make(parser, negation ? SYNTAX_NOT : SYNTAX_NEGATE, token.begin, operand, nullptr)
-                   : nullptr;
+    if (!operand) return nullptr;
+    return make(parser, negation ? SYNTAX_CALL : SYNTAX_NEGATE, negation ? "not" : "-", token.begin, operand,
+                nullptr);
 }
 
 static Syntax *parse_is_null(Parser *parser, const char *begin, const Syntax *operand) {
     bool negated = take(parser, "not");
     if (!take(parser, "null")) return expected(parser, "\"null\"");
-    Syntax *test = make(parser, SYNTAX_IS_NULL, begin, operand, nullptr);
-    return test && negated ? make(parser, SYNTAX_NOT, begin, test, nullptr) : test;
+    Syntax *test = make(parser, SYNTAX_CALL, "is null", begin, operand, nullptr);
+    return test && negated ? make(parser, SYNTAX_CALL, "not", begin, test, nullptr) : test;
 }
 
-static const Operator *take_operator(Parser *parser, Precedence least) {
-    for (size_t i = 0; i < COUNT_OF(operators); i++)
-        if (operators[i].precedence > least && take(parser, operators[i].spelling)) return &operators[i];
+static const Infix *take_infix(Parser *parser, Precedence least) {
+    for (size_t i = 0; i < COUNT_OF(infixes); i++)
+        if (infixes[i].precedence > least && take(parser, infixes[i].spelling)) return &infixes[i];
     return nullptr;
 }
 
 static Syntax *parse_from(Parser *parser, Precedence least) {
     const char *begin = parser->token.begin;
     Syntax *left = parse_operand(parser);
-    for (const Operator *infix; left && (infix = take_operator(parser, least));) {
+    for (const Infix *infix; left && (infix = take_infix(parser, least));) {
         parser->latest_operator = infix;
-        if (infix->kind == SYNTAX_IS_NULL) {
+        if (!strcmp(infix->spelling, "is")) {
             left = parse_is_null(parser, begin, left);
             continue;
         }
         Syntax *right = parse_from(parser, infix->precedence);
-        left = right ? make(parser, infix->kind, begin, left, right) : nullptr;
-        if (left) left->outcomes = infix->outcomes;
+        SyntaxKind kind = infix->precedence == OF_COMPARISON ? SYNTAX_COMPARE : SYNTAX_CALL;
+        left = right ? make(parser, kind, infix->name, begin, left, right) : nullptr;
     }
     return left;
 }
@@ -271,9 +294,12 @@ static bool parse_item(Parser *parser, Item *item) {
     const char *begin = parser->token.begin;
     parser->latest_operator = nullptr;
     *item = (Item){.expression = parse_from(parser, LOWEST)};
-    TRY(item->expression &&
-        (item->text = env_print(parser->env, "%.*s", (int)(parser->previous.end - begin), begin)));
-    return !take(parser, "as") || (item->alias = parse_name(parser));
+    TRY(item->expression);
+    item->text = env_print(parser->env, "%.*s", (int)(parser->previous.end - begin), begin);
+    TRY(item->text);
+    if (!take(parser, "as")) return true;
+    item->alias = parse_name(parser);
+    return item->alias != nullptr;
 }
 
 bool syntax_parse(Env *env, const char *option, const char *text, ItemList *list) {
@@ -291,11 +317,33 @@ bool syntax_parse(Env *env, const char *option, const char *text, ItemList *list
     } while (take(&parser, ","));
     list->items = (Item *)items.data;
     list->count = items.size / sizeof(Item);
-    return parser.token.kind == TOKEN_END || expected(&parser, "an operator or a comma");
+    if (parser.token.kind != TOKEN_END) expected(&parser, "an operator or a comma");
+    return parser.token.kind == TOKEN_END;
+}
+
+bool syntax_is_call(const Syntax *syntax, const char *name) {
+    return syntax->kind == SYNTAX_CALL && !strcmp(syntax->word, name);
+}
+
+bool syntax_is_spelled(const Syntax *syntax, const char *word) {
+    return (size_t)syntax->length == strlen(word) && !strncasecmp(syntax->text, word, strlen(word));
+}
+
+bool syntax_may_be_one_name(const Syntax *syntax) {
+    return syntax->kind == SYNTAX_COLUMN ? syntax->table != nullptr : syntax_is_call(syntax, "-");
+}
+
+bool syntax_as_one_name(Env *env, const Syntax *syntax, Syntax *column) {
+    *column = (Syntax){SYNTAX_COLUMN, .text = syntax->text, .length = syntax->length};
+    column->word = syntax->table ? env_print(env, "%s.%s", syntax->table, syntax->word)
+                                 : env_print(env, "%.*s", syntax->length, syntax->text);
+    return column->word != nullptr;
 }
 
 size_t syntax_position(const Syntax *syntax) {
-    if (syntax->kind != SYNTAX_NUMBER || syntax->word[strspn(syntax->word, "0123456789")]) return 0;
+    if (syntax->kind != SYNTAX_NUMBER || syntax->in_parentheses ||
+        syntax->word[strspn(syntax->word, "0123456789")])
+        return 0;
     size_t position = strtoul(syntax->word, nullptr, 10);
     return position ? position : SIZE_MAX; /* 0 is a position too, though of no column */
 }

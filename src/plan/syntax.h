@@ -9,36 +9,19 @@ typedef enum {
     SYNTAX_COLUMN,
     SYNTAX_NUMBER,
     SYNTAX_STRING,
-    SYNTAX_ADD, /* these four in the order of DecimalOp */
-    SYNTAX_SUBTRACT,
-    SYNTAX_MULTIPLY,
-    SYNTAX_DIVIDE,
-    SYNTAX_NEGATE,
+    SYNTAX_CALL, /* of a function or an operator */
     SYNTAX_COMPARE,
-    SYNTAX_AND,
-    SYNTAX_OR,
-    SYNTAX_NOT,
-    SYNTAX_IS_NULL,
-    SYNTAX_COALESCE,
-    SYNTAX_YEAR,
-    SYNTAX_YEAR_MONTH,
-    SYNTAX_DATE,
-    SYNTAX_SUM, /* aggregates from here on */
-    SYNTAX_COUNT,
-    SYNTAX_AVG,
-    SYNTAX_MIN,
-    SYNTAX_MAX,
+    SYNTAX_NEGATE,
+    SYNTAX_CAST,
+    SYNTAX_AGGREGATE,
 } SyntaxKind;
-
-/* A comparison is the set of outcomes for which it is true. */
-enum { IF_LESS = 1, IF_EQUAL = 2, IF_GREATER = 4 };
 
 typedef struct Syntax {
     SyntaxKind kind;
     const struct Syntax *a, *b; /* operands; count(*) has none */
     const char *table;          /* of a column, if it is written */
-    const char *word;           /* a column's name, a number's digits or a string's bytes */
-    unsigned outcomes;
+    const char *word; /* a number's digits, a string's bytes, or the name of a column, function or type */
+    bool in_parentheses;
     unsigned height;
     bool has_aggregate;
     const char *text; /* as written; not NUL-terminated */
@@ -59,6 +42,15 @@ typedef struct {
 
 /* Expressions with commas, each perhaps with `as NAME`. A NULL text is an empty list. */
 bool syntax_parse(Env *env, const char *option, const char *text, ItemList *list);
+
+bool syntax_is_call(const Syntax *syntax, const char *name);
+/* Whether it is written as just this word, in any case. */
+bool syntax_is_spelled(const Syntax *syntax, const char *word);
+
+/* Whether it may be one column's name, though it was parsed as more: unit-price, or user.city. */
+bool syntax_may_be_one_name(const Syntax *syntax);
+/* Makes `column` that name. */
+bool syntax_as_one_name(Env *env, const Syntax *syntax, Syntax *column);
 
 /* The position that a bare whole number stands for, else 0. */
 size_t syntax_position(const Syntax *syntax);

@@ -11,6 +11,16 @@ typedef struct {
     int64_t factor;
 } Scaled;
 
+enum { SUM_WINDOW = 63 };
+
+/* Floats as products of two integers, in a given unit. Those outside the window have a factor of 0. */
+typedef struct {
+    int64_t mantissas[BATCH_ROWS + BATCH_PADDING]; /* of 53 bits */
+    int64_t factors[BATCH_ROWS + BATCH_PADDING];   /* a power of two, with the float's sign */
+    uint64_t largest_factor;                       /* a bound on their magnitudes */
+    bool has_others;                               /* some float is neither in the window nor zero */
+} SplitReals;
+
 typedef struct {
     void (*add)(Scaled a, Scaled b, size_t count, int64_t *out);
     void (*multiply)(const int64_t *a, const int64_t *b, size_t count, int64_t *out);
@@ -35,6 +45,16 @@ typedef struct {
     size_t (*pick_above)(const double *values, const double *thresholds, bool one_threshold, size_t count,
                          uint32_t *rows);
     void (*narrow)(Column *column, size_t count);
+
+    /* x / 0 is NaN. */
+    void (*calculate_reals)(DecimalOp op, const Real *a, const Real *b, size_t count, Real *out);
+    void (*compare_reals)(const Real *a, const Real *b, unsigned outcomes, size_t count, int64_t *out);
+    size_t (*count_nans)(const Real *values, size_t count);
+    /* Each value times `sign`, and minus infinity for NaN. Returns false if it had to make a huge one
+     * smaller. */
+    bool (*orient_reals)(const Real *values, double sign, size_t count, double *out);
+    /* The window has the SUM_WINDOW biased exponents from `unit` on, which are those of ordinary floats. */
+    void (*split_reals)(const Real *values, int unit, size_t count, SplitReals *out);
 } ComputeKernels;
 
 DECLARE_KERNELS(ComputeKernels, compute_kernels)

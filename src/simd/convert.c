@@ -51,6 +51,10 @@ static int64_t parse_boolean(Cell text) {
     return MISSING_INT;
 }
 
+bool spells_boolean(Cell text) {
+    return parse_boolean(text) != MISSING_INT;
+}
+
 static void parse_booleans(const Cell *text, size_t count, Column *out, Undecoded *bad) {
     bool has_missing = false;
     for (size_t row = 0; row < count; row++) {

@@ -10,6 +10,8 @@
 bool parse_column(Env *env, Arena *arena, const Cell *text, size_t count, Type type, Notation notation,
                   Column *out, Undecoded *bad);
 
+bool spells_boolean(Cell text);
+
 /* How values are printed. */
 typedef struct {
     Type type;

@@ -16,7 +16,7 @@ typedef struct {
     char comment;   /* begins a line that is no row, or 0; the kernels leave such lines to their caller */
     uint8_t string_size;
     char string[MAX_SEPARATOR + 1];
-} Syntax;
+} RowSyntax;
 
 /* What may stand between a field's bounds besides its value. A flag that is clear is a promise. */
 enum {
@@ -32,7 +32,7 @@ enum {
 enum { SCAN_OVERRUN = 2 * 64, SCAN_MAX_BREAKS = 4096 };
 
 typedef struct {
-    Syntax syntax;
+    RowSyntax syntax;
     size_t limit;               /* stop soon after so many fields */
     uint32_t *starts;           /* has room for limit + SCAN_OVERRUN */
     unsigned pause, last_pause; /* scans to go before the kernel for plain text is tried again */
@@ -70,15 +70,15 @@ static inline bool is_white_space(char c) {
 }
 
 /* The bytes between two fields of a row. */
-static inline uint32_t syntax_gap(Syntax syntax) {
+static inline uint32_t syntax_gap(RowSyntax syntax) {
     return syntax.string_size ? syntax.string_size : 1;
 }
 
 /* The blank besides the space: a tab, unless tabs separate. */
-static inline char syntax_other_blank(Syntax syntax) {
+static inline char syntax_other_blank(RowSyntax syntax) {
     return syntax.delimiter == '\t' ? ' ' : '\t';
 }
 
-static inline bool syntax_is_blank(Syntax syntax, char c) {
+static inline bool syntax_is_blank(RowSyntax syntax, char c) {
     return c == ' ' || c == syntax_other_blank(syntax);
 }

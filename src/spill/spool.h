@@ -73,6 +73,13 @@ bool spool_append(Spool *spool, const void *bytes, size_t size);
 
 /* Only closed pages can be read. Appending may go on afterwards. */
 bool spool_close_page(Spool *spool);
+/* Closes the open page, and gives later ones the next tag. */
+static inline bool spool_next_tag(Spool *spool) {
+    TRY(spool_close_page(spool));
+    spool->tag++;
+    return true;
+}
+
 /* Closed pages that are not yet taken. */
 size_t spool_page_count(const Spool *spool);
 uint64_t spool_page_tag(const Spool *spool, size_t index);

@@ -26,12 +26,18 @@ static int receive(void *stream, const mpjoin_bytes *fields, size_t count) {
     return 0;
 }
 
+static uint64_t setting(const char *name) {
+    const char *text = getenv(name);
+    return text ? strtoull(text, nullptr, 10) : 0;
+}
+
 static void run(mpjoin_plan plan, Text *received) {
     text_open(received);
     if (!plan.output.receive) {
         plan.output.receive = receive;
         plan.output.context = received->stream;
     }
+    plan.testing = (mpjoin_testing){setting("MPJOIN_TEST_BLOCK"), setting("MPJOIN_TEST_BUDGET")};
     runs++;
     mpjoin_status status = mpjoin_run(&plan, comm, &outcome);
     CHECK(!fclose(received->stream) && status == outcome.status && outcome.ranks == ranks);

@@ -24,7 +24,7 @@ static mpjoin_table share_out(mpjoin_array *arrays, size_t rows) {
 static void check_values(mpjoin_table particles) {
     expect_rows((mpjoin_plan){.input = particles}, "7|0.1|a\n"
                                                    "-1||\n"
-                                                   "9223372036854775807|10000000000000000000000|"
+                                                   "9223372036854775807|1e+22|"
                                                    "a kind of more than 15 bytes\n"
                                                    "7|0.2|a\n"
                                                    "-9223372036854775808|-19.99|\n"
@@ -35,7 +35,7 @@ static void check_values(mpjoin_table particles) {
         "|-19.99|1|-9223372036854775809\n"
         "NA|0|1|0\n"
         "a|0.3|2|14\n"
-        "a kind of more than 15 bytes|10000000000000000000000|1|9223372036854775807\n");
+        "a kind of more than 15 bytes|1e+22|1|9223372036854775807\n");
     CHECK(outcome.values_missing == 1);
     expect_rows((mpjoin_plan){.input = particles, .by = "id"},
                 "-1|1\n-9223372036854775808|1\n0|1\n7|2\n9223372036854775807|1\n");
@@ -103,10 +103,17 @@ static void check_no_rows(void) {
     expect_rows((mpjoin_plan){.input = counting_table(0), .aggregates = "count(*), sum(n)"}, "0|\n");
 }
 
-static void check_infinity(void) {
-    mpjoin_array arrays[] = {{"x", MPJOIN_DOUBLE, (double[]){1, -INFINITY}}, {0}};
-    expect_failure((mpjoin_plan){.input = share_out(arrays, 2), .aggregates = "sum(x)"}, MPJOIN_FAILED,
-                   "is not a number");
+static void check_floats(void) {
+    mpjoin_array arrays[] = {{"x", MPJOIN_DOUBLE, (double[]){100.1, -100, -INFINITY}}, {0}};
+    mpjoin_plan plan = {.input = share_out(arrays, 3), .aggregates = "sum(x), max(x)"};
+    expect_rows(plan, "-inf|100.1\n");
+    plan.exact_floats = true;
+    expect_failure(plan, MPJOIN_FAILED, "is not a number");
+    arrays[0].values = (double[]){100.1, -100};
+    plan.input = share_out(arrays, 2);
+    expect_rows(plan, "0.1|100.1\n");
+    plan.exact_floats = false;
+    expect_rows(plan, "0.0999999999999943|100.1\n");
 }
 
 void check_tables(void) {
@@ -119,5 +126,5 @@ void check_tables(void) {
     check_required_roles();
     check_many_rows();
     check_no_rows();
-    check_infinity();
+    check_floats();
 }

@@ -33,13 +33,14 @@ class Race:
 
 @dataclass(frozen=True)
 class Pair:
-    """Two ways to the same answer."""
+    """Two ways to the same answer, or the same job on two kinds of input."""
     name: str
     title: str
     first: Run
     second: Run
     tables: tuple[Table, ...] = ()
     without_start: bool = False
+    same_answer: bool = True
 
 
 Job = tuple[Run, Query]
@@ -185,8 +186,8 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
 
     rare = make.text("rare", 3 * M, 40 * M, "")
     joined_hdf5 = derived("orders-joined.h5", joined, "parallel_mpjoin convert $IN -o $OUT")
-    floats = converted("prices-float.h5", fractional, "product_id, quantity as price")
-    cents = converted("prices-cents.h5", fractional, "product_id, quantity * 100 as price")
+    doubles = converted("doubles.h5", plain, "product_id, cast(order_id as double) / 7919 as v")
+    integers = converted("integers.h5", plain, "product_id, order_id as v")
     to_text = Run(f"convert {joined}", "csv")
     sample = "sales sample/order.txt sample/product.txt"
 
@@ -200,9 +201,14 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
         Pair("to-hdf5", "text to HDF5 / text to text", replace(to_text, output="h5"), to_text, (joined,)),
         Pair("from-hdf5", "HDF5 to text / text to text", Run(f"convert {joined_hdf5}", "csv"), to_text,
              (joined_hdf5, joined)),
-        Pair("float-prices", "from HDF5: float64 / integer prices",
-             Run(f"aggregate {floats} --by product_id --agg sum(price)"),
-             Run(f"aggregate {cents} --by product_id --agg sum(price)*0.01"), (floats, cents), True),
+        Pair("doubles-hdf5", "totals from HDF5, 1,000 groups: doubles of 17 digits / integers",
+             Run(f"aggregate {doubles} --by product_id --agg sum(v)"),
+             Run(f"aggregate {integers} --by product_id --agg sum(v)"), (doubles, integers), True, False),
+        Pair("doubles-hdf5-all", "one total from HDF5: doubles of 17 digits / integers",
+             Run(f"aggregate {doubles} --agg sum(v)"), Run(f"aggregate {integers} --agg sum(v)"),
+             (doubles, integers), True, False),
+        Pair("doubles-arrays", "C API: totals of arrays: doubles of 17 digits / integers",
+             api(f"doubles {array_rows}"), api(f"arrays {array_rows}"), (), True, False),
         Pair("user-words", "WordCount: a user's map of words / built in", api(f"words {text}"),
              wordcount(text)[0], (text,), True),
         Pair("user-lines", "WordCount: a user's map of lines / built in", api(f"lines {text}"),

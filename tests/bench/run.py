@@ -120,10 +120,11 @@ class Benchmark:
                 if turn == 0:
                     checksums.add(self.shop.checksum(run))
         first, second = results.costs.values()
+        answer = "unchecked" if not pair.same_answer else "same" if len(checksums) == 1 else "DIFFERS"
         print_row(pair.name, pair.title + (", start-up aside" if pair.without_start else ""),
                   seconds(first), seconds(second), f"**{first.seconds / second.seconds:.2f}**",
-                  mebibytes(first), mebibytes(second), "same" if len(checksums) == 1 else "DIFFERS")
-        return len(checksums) == 1
+                  mebibytes(first), mebibytes(second), answer)
+        return answer != "DIFFERS"
 
     def attempt(self, case: Race | Pair) -> bool:
         try:

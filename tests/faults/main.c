@@ -116,6 +116,8 @@ static void run(long nth, bool pausing) {
     mpjoin_plan plan = scenario->plan;
     plan.overwrite = true;
     plan.tmp = "spill";
+    plan.testing.block_size = strcmp(scenario->name, "long-row") ? 8192 : 4000000;
+    plan.testing.memory = scenario->spills ? 32768 : 0;
     pause_wanted = false;
     if (pausing) {
         plan.checkpoint.pause = &pause_wanted;
@@ -197,8 +199,6 @@ int main(int count, char **arguments) {
     if (count != 2 || !(scenario = scenario_named(arguments[1]))) MPI_Abort(MPI_COMM_WORLD, 2);
     FILE *report = fdopen(dup(STDOUT_FILENO), "w");
     CHECK(report && signal(SIGALRM, report_hang) != SIG_ERR);
-    if (scenario->spills) setenv("MPJOIN_TEST_BUDGET", "32768", true);
-    setenv("MPJOIN_TEST_BLOCK", strcmp(scenario->name, "long-row") ? "8192" : "4000000", true);
 
     Expected expected = run_without_fault();
     for (trial.victim = 0; trial.victim < ranks; trial.victim++) {

@@ -57,9 +57,10 @@ static void assert_same(Buffer got, Buffer want) {
 
 /* ---- Random text ---- */
 
-static Syntax any_syntax(void) {
+static RowSyntax any_syntax(void) {
     static const char *const strings[] = {"::", " | ", "<SEP>"};
-    Syntax syntax = {.delimiter = ",\t \n"[below(4)], .quotes = below(2), .comment = below(3) ? '\0' : '#'};
+    RowSyntax syntax = {
+        .delimiter = ",\t \n"[below(4)], .quotes = below(2), .comment = below(3) ? '\0' : '#'};
     syntax.backslash = syntax.quotes && !below(3);
     if (syntax.delimiter == '\n')
         syntax.string_size = (uint8_t)(stpcpy(syntax.string, ANY_OF(strings)) - syntax.string);
@@ -67,7 +68,7 @@ static Syntax any_syntax(void) {
 }
 
 /* Each kind of oddity is either absent, rare or common, so that both paths and their seams are tried. */
-static Buffer random_table(Syntax syntax, size_t width, size_t rows) {
+static Buffer random_table(RowSyntax syntax, size_t width, size_t rows) {
     static const char *const plain[] = {"a",        "12",      "fifteen-letters", "sixteen--letters",
                                         "\xc3\xa9", "20170710"};
     static const char *const quoted[] = {
@@ -117,7 +118,7 @@ static Buffer random_prose(size_t pieces, bool spaced) {
 
 /* ---- Kernels ---- */
 
-static FieldScan *scan_with(Isa isa, Syntax syntax, Buffer text, size_t limit) {
+static FieldScan *scan_with(Isa isa, RowSyntax syntax, Buffer text, size_t limit) {
     FieldScan *scan = env_alloc(&env, sizeof *scan);
     *scan = (FieldScan){.syntax = syntax,
                         .limit = limit,
@@ -131,7 +132,7 @@ static void kernel_sets_agree(void **state) {
     (void)state;
     for (size_t round = 0; round < 1000; round++) {
         restart();
-        Syntax syntax = any_syntax();
+        RowSyntax syntax = any_syntax();
         Buffer text = random_table(syntax, WIDTH, below(60));
         size_t limit = 1 + below(200);
         const FieldScan *want = scan_with(ISA_SCALAR, syntax, text, limit);
@@ -148,7 +149,7 @@ static void kernel_sets_agree(void **state) {
 static void common_styles_need_no_row_parser(void **state) {
     (void)state;
     static const struct {
-        Syntax syntax;
+        RowSyntax syntax;
         const char *row;
     } styles[] = {{{.delimiter = ' ', .quotes = false}, "1 a 2\n"},
                   {{.delimiter = ' ', .quotes = false}, "  1\t  a     2  \r\n"},
@@ -235,7 +236,7 @@ static size_t any_block_size(size_t extent) {
     return extent / 2000 + 1 + below((size_t)1 << below(21));
 }
 
-static Buffer parse_row_by_row(Syntax syntax, size_t width, Buffer text) {
+static Buffer parse_row_by_row(RowSyntax syntax, size_t width, Buffer text) {
     if (!is_line_end(text.data[text.size - 1])) add(&text, "\n");
     RowText rows = {syntax, text.data, text.size};
     Buffer out = {};
@@ -260,7 +261,7 @@ static Buffer parse_row_by_row(Syntax syntax, size_t width, Buffer text) {
     return out;
 }
 
-static mpjoin_table headerless(Syntax syntax) {
+static mpjoin_table headerless(RowSyntax syntax) {
     return (mpjoin_table){
         .dialect = {.delimiter = syntax.delimiter,
                     .separator = syntax.string_size ? env_print(&env, "%s", syntax.string) : nullptr,
@@ -274,7 +275,7 @@ static void blocks_give_the_rows_of_the_row_parser(void **state) {
     (void)state;
     for (size_t round = 0; round < 700; round++) {
         restart();
-        Syntax syntax = any_syntax();
+        RowSyntax syntax = any_syntax();
         Buffer text = random_table(syntax, 1 + below(WIDTH), round % 50 ? 1 + below(700) : 30000);
         add(&text, "last");
         mpjoin_table spec = headerless(syntax);
@@ -414,7 +415,7 @@ static bool exceeds_limit(const mpjoin_words *words, size_t size, size_t block_b
     memset(text.data + text.size, 'x', size);
     text.size += size;
     add(&text, "\r\nb\n");
-    mpjoin_table spec = headerless((Syntax){.delimiter = ',', .quotes = true});
+    mpjoin_table spec = headerless((RowSyntax){.delimiter = ',', .quotes = true});
     Table table = describe(&spec, words, text);
     Buffer got = read_in_blocks(&table, block_bytes);
     return memmem(got.data, got.size, "]1the row is longer", 19) ||

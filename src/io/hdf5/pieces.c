@@ -179,15 +179,21 @@ NumberForm float_form(Style style) {
     return style.type == TYPE_SINGLE ? NUMBERS_FLOAT32 : NUMBERS_FLOAT16;
 }
 
+/* The bits of a NaN depend on the processor and on the row's way, so one stands for all. */
+static double plain_nan(double value) {
+    return isnan(value) ? (double)NAN : value;
+}
+
 static void store_floats(const Real *reals, size_t count, NumberForm form, char *restrict to) {
     if (form == NUMBERS_FLOAT64) {
-        memcpy(to, reals, count * sizeof(double));
+        for (size_t row = 0; row < count; row++)
+            memcpy(to + row * sizeof(double), &(double){plain_nan(reals[row])}, sizeof(double));
     } else if (form == NUMBERS_FLOAT32) {
         for (size_t row = 0; row < count; row++)
-            memcpy(to + row * sizeof(float), &(float){(float)reals[row]}, sizeof(float));
+            memcpy(to + row * sizeof(float), &(float){(float)plain_nan(reals[row])}, sizeof(float));
     } else {
         for (size_t row = 0; row < count; row++) {
-            uint16_t bits = real_half_bits(real_round_to_half(reals[row]));
+            uint16_t bits = real_half_bits(real_round_to_half(plain_nan(reals[row])));
             memcpy(to + row * sizeof bits, &bits, sizeof bits);
         }
     }

@@ -15,6 +15,7 @@ void seen_types_add(SeenTypes *seen, const Field *field) {
     bool is_small_integer = field_is_integer(field) && !field->is_scaled && field->size <= sizeof(int32_t);
     seen->types |= bit_of(type);
     seen->has_strings |= !field_is_number(field);
+    seen->has_points |= field_is_float(field) || field->is_scaled || field->twin;
     seen->exceeds_float |= type == TYPE_NUMBER && !is_small_integer;
 }
 
@@ -27,7 +28,7 @@ static Type common_type(SeenTypes seen) {
     return seen.exceeds_float ? TYPE_FIELD : TYPE_FLOAT;
 }
 
-/* ---- Kinds: only strings need a look at their first rows ---- */
+/* ---- Kinds and notations: only strings need a look at their first rows ---- */
 
 typedef struct {
     Env *env;
@@ -45,14 +46,17 @@ static bool is_mentioned(const Mentions *mentions, const char *name) {
     return mentions->every_column || mentions->by_position || names_contain(&mentions->names, name);
 }
 
-static bool choose_columns(Sampler *sampler, const Mentions *mentions, const SeenTypes *seen) {
+/* The columns of strings that the job mentions, or else the others. */
+static bool choose_columns(Sampler *sampler, const Mentions *mentions, const SeenTypes *seen,
+                           bool mentioned) {
+    sampler->count = 0;
     const char *renaming = sampler->table->spec->dialect.columns;
     Names given = {};
     if (renaming) TRY(names_split(sampler->env, renaming, &given));
     for (size_t i = 0; i < sampler->schema->count; i++) {
         const StoredColumn *column = &sampler->schema->columns[i];
         const char *name = i < given.count ? given.items[i] : column->name;
-        if (seen[i].has_strings && !column->problem.message && is_mentioned(mentions, name))
+        if (seen[i].has_strings && !column->problem.message && is_mentioned(mentions, name) == mentioned)
             sampler->columns[sampler->count++] = i;
     }
     return true;
@@ -71,7 +75,7 @@ static bool try_columns(Sampler *sampler, const size_t *columns, size_t count) {
  * found. */
 static bool sample(Sampler *sampler, const size_t *columns, size_t count) {
     Env *env = sampler->env;
-    if (sampler->has_problem && sampler->uses_all) return true;
+    if (!count || (sampler->has_problem && sampler->uses_all)) return true;
     if (try_columns(sampler, columns, count)) return true;
     if (env->error.status != MPJOIN_FAILED) return false;
     Error error = env->error;
@@ -83,6 +87,12 @@ static bool sample(Sampler *sampler, const size_t *columns, size_t count) {
                         (Problem){error.message, error.hint});
 }
 
+static bool needs_other_columns(const Sampler *sampler) {
+    for (size_t i = 0; i < sampler->count; i++)
+        if (kind_lacks_signs(sampler->counts[sampler->columns[i]])) return true;
+    return false;
+}
+
 bool hdf5_set_types(Env *env, Table *table, const Mentions *mentions, StoredSchema *schema,
                     const SeenTypes *seen) {
     size_t width = schema->count;
@@ -91,16 +101,18 @@ bool hdf5_set_types(Env *env, Table *table, const Mentions *mentions, StoredSche
     sampler.wanted = env_alloc(env, width * sizeof(bool));
     sampler.counts = env_alloc(env, width * sizeof(KindCounts));
     table->types = env_alloc(env, width * sizeof(Type));
-    table->notations = env_alloc(env, width * sizeof(Notation));
-    TRY(sampler.columns && sampler.wanted && sampler.counts && table->types && table->notations);
-    for (size_t i = 0; i < width; i++) {
+    TRY(sampler.columns && sampler.wanted && sampler.counts && table->types);
+    for (size_t i = 0; i < width; i++)
         table->types[i] = schema->columns[i].problem.message ? TYPE_FIELD : common_type(seen[i]);
-        table->notations[i] = notation_given(&table->spec->dialect);
-        /* Stored numbers print with a point, whatever mark the job gives for text. */
-        if (!seen[i].has_strings) table->notations[i].mark = MARK_POINT;
-    }
-    TRY(choose_columns(&sampler, mentions, seen));
-    if (sampler.count) TRY(sample(&sampler, sampler.columns, sampler.count));
+    TRY(choose_columns(&sampler, mentions, seen, true) && sample(&sampler, sampler.columns, sampler.count));
+    if (needs_other_columns(&sampler))
+        TRY(choose_columns(&sampler, mentions, seen, false) &&
+            sample(&sampler, sampler.columns, sampler.count));
     if (sampler.has_problem) TRY(schema_pack(env, schema, table));
-    return kinds_set(env, table, sampler.counts);
+    TRY(kinds_set(env, table, sampler.counts, '\0'));
+    /* Stored numbers print with a point, whatever mark the strings show. The job's mark is for strings. */
+    for (size_t i = 0; i < width; i++)
+        if (!seen[i].has_strings || (seen[i].has_points && !table->spec->dialect.decimal))
+            table->notations[i].mark = MARK_POINT;
+    return true;
 }

@@ -8,6 +8,7 @@ typedef struct {
     uint32_t types; /* bit t is set if some file has the Type t */
     bool has_rows;  /* from then on, files without rows do not count */
     bool has_strings;
+    bool has_points;    /* it may have a stored number whose text has a decimal point */
     bool exceeds_float; /* it may have an exact number that a double would change */
 } SeenTypes;
 

@@ -10,7 +10,7 @@
 enum { FIRST_STEP = 4096, USUAL_STEP = 128 * 1024 };
 
 typedef struct {
-    const Syntax *syntax;
+    const RowSyntax *syntax;
     bool inside;  /* the answer, if the lines seen so far start outside quotes */
     bool settled; /* however they start */
     uint64_t last_flip;
@@ -18,7 +18,7 @@ typedef struct {
 
 /* The end of the last run of quotes in [from, to) that may open or close a field, or 0. An even run cannot.
  */
-static size_t last_odd_quotes(const Syntax *syntax, const char *text, size_t from, size_t to) {
+static size_t last_odd_quotes(const RowSyntax *syntax, const char *text, size_t from, size_t to) {
     for (const char *quote; (quote = memrchr(text + from, '"', to - from));) {
         size_t end = (size_t)(quote - text) + 1;
         for (to = end; to > from && text[to - 1] == '"';)

@@ -39,7 +39,7 @@ static const char *advise_on_quotes(const Cursor *cursor, Row row, size_t width,
 static bool advise_on_width(Cursor *cursor, Row row, size_t width, Buffer *out) {
     Env *env = cursor->env;
     const char *name = cursor->table->name;
-    Syntax syntax = cursor->details->syntax;
+    RowSyntax syntax = cursor->details->syntax;
     if (cursor->window.offset == cursor->data_start && !cursor->details->has_header)
         TRY(buffer_print(env, out, " (to drop lines above the table, pass --skip %s=LINES)", name));
     size_t notes;

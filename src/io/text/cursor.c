@@ -37,7 +37,8 @@ bool cursor_open(Cursor *cursor, size_t file, uint64_t goal) {
         cursor->data_start = parked->data_start;
         cursor->lines_above = parked->lines_above;
         entry->opened = nullptr;
-        return true;
+        if (parked->fault) cursor->env->error = *parked->fault;
+        return !parked->fault;
     }
     TRY(window_open(&cursor->window, cursor->env, entry));
     cursor->window.goal = entry->is_stream ? UINT64_MAX : goal;
@@ -68,6 +69,10 @@ bool cursor_park(Cursor *cursor, size_t file) {
     Cursor *parked = env_alloc(cursor->env, sizeof *parked);
     TRY(parked);
     *parked = *cursor;
+    if (env_failed(cursor->env)) {
+        TRY(parked->fault = env_alloc(cursor->env, sizeof(Error)));
+        *parked->fault = cursor->env->error;
+    }
     cursor->table->files[file].opened = parked;
     cursor->window = (Window){};
     return true;

@@ -23,9 +23,15 @@ typedef struct {
     uint64_t line;       /* at the window */
     uint64_t bytes_from; /* where its count of bytes starts */
     bool finished;       /* whatever the window holds is no part of it */
+
+    Error *fault; /* of a parked pipe: what the first look at it met */
 } Cursor;
 
 Cursor cursor_new(Env *env, Table *table);
+
+static inline bool may_have_content(const TableFile *file) {
+    return file->bytes || file->is_pipe;
+}
 
 /* Opens a file, and moves past its byte order mark and the lines of --skip. */
 bool cursor_open(Cursor *cursor, size_t file, uint64_t goal);
@@ -40,7 +46,8 @@ const char *cursor_place(const Cursor *cursor, size_t at);
 /* Fails, as the file has too many columns. */
 bool refuse_width(const Cursor *cursor, size_t width);
 
-/* Leaves an open pipe with its file, for the next cursor_open() of that file. */
+/* Leaves an open pipe with its file, for the next cursor_open() of that file. If an error has been
+ * recorded, that call fails with it. */
 bool cursor_park(Cursor *cursor, size_t file);
 
 /* Whether the block needs a cursor_open(). */

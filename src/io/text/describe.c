@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "io/text/dialect.h"
-#include "io/text/notation.h"
+#include "io/text/first_rows.h"
 
 /* Guesses, for planning only. */
 enum { USUAL_ROW_BYTES = 64, USUAL_WORD_BYTES = 6, USUAL_COMPRESSION = 4, SAMPLE_BYTES = 64 * 1024 };
@@ -16,7 +16,7 @@ typedef struct {
     Arena names;
 } Survey;
 
-SeparatorName separator_name(Syntax syntax) {
+SeparatorName separator_name(RowSyntax syntax) {
     if (syntax.delimiter == MPJOIN_BLANKS) return (SeparatorName){"blanks"};
     if (syntax.delimiter == '\t') return (SeparatorName){"tabs"};
     if (syntax.delimiter == ',') return (SeparatorName){"commas"};
@@ -161,10 +161,6 @@ static bool store_names(Survey *survey) {
 
 /* ---- The table ---- */
 
-static bool may_have_content(const TableFile *file) {
-    return file->bytes || file->is_pipe;
-}
-
 /* The sample borrows from its cursor, so the other files get a second one. */
 static bool survey_other_files(Survey *survey) {
     Cursor first = survey->cursor;
@@ -183,10 +179,9 @@ static bool adopt_sample(Survey *survey, const Mentions *mentions) {
     Env *env = survey->cursor.env;
     Table *table = survey->cursor.table;
     TRY(name_columns(survey, mentions));
-    size_t first_row = survey->cursor.details->header_below;
     if (needs_all_headers(table, mentions)) TRY(survey_other_files(survey));
-    return notations_detect(env, table, &survey->sample, first_row) &&
-           summarize(env, table, &survey->sample) && store_names(survey);
+    return first_rows_weigh(&survey->cursor, &survey->layout) && summarize(env, table, &survey->sample) &&
+           store_names(survey);
 }
 
 static bool describe_rows(Env *env, Table *table, const Mentions *mentions) {

@@ -59,7 +59,7 @@ static bool same_rows(const Sample *a, const Sample *b) {
 }
 
 /* Takes the trial's sample with quotes, escaped in whichever way breaks fewer rows. */
-static bool try_escapes(Detector *detector, Trial *trial, Syntax syntax) {
+static bool try_escapes(Detector *detector, Trial *trial, RowSyntax syntax) {
     Sample *doubled = &trial->sample, *escaped = &detector->other;
     syntax.quotes = true;
     syntax.backslash = detector->given->escape == MPJOIN_ESCAPE_BACKSLASH;
@@ -116,7 +116,7 @@ static bool quotes_only_commas(const Sample *sample) {
 }
 
 /* CSV always has quotes. With other separators they count if the rows show it, or else if the name does. */
-static bool try_quotes(Detector *detector, Trial *trial, Syntax syntax) {
+static bool try_quotes(Detector *detector, Trial *trial, RowSyntax syntax) {
     Cursor *cursor = detector->cursor;
     mpjoin_choice given = detector->given->quote;
     trial->escapes = (Signs){};
@@ -146,8 +146,8 @@ static bool try_quotes(Detector *detector, Trial *trial, Syntax syntax) {
 
 /* ---- Separators ---- */
 
-static Syntax syntax_of(const mpjoin_dialect *given, const char *separator) {
-    Syntax syntax = {.delimiter = separator[0]};
+static RowSyntax syntax_of(const mpjoin_dialect *given, const char *separator) {
+    RowSyntax syntax = {.delimiter = separator[0]};
     if (given->comment != MPJOIN_NO_COMMENT) syntax.comment = given->comment;
     if (!separator[1]) return syntax;
     syntax.delimiter = '\n';

@@ -5,7 +5,7 @@
 #include "simd/scan.h"
 
 typedef struct {
-    Syntax syntax;
+    RowSyntax syntax;
     const char *text;
     const uint32_t *starts; /* as in a FieldScan; a row's are `stride` after the previous row's */
     size_t rows, width, stride;

@@ -2,7 +2,7 @@
 #include "io/text/row.h"
 
 static bool is_at_string(const RowText *text, size_t at) {
-    const Syntax *syntax = &text->syntax;
+    const RowSyntax *syntax = &text->syntax;
     return syntax->string_size && text->text[at] == syntax->string[0] &&
            text->size - at >= syntax->string_size &&
            !memcmp(text->text + at, syntax->string, syntax->string_size);
@@ -25,7 +25,7 @@ static size_t skip_unquoted(const RowText *text, size_t at) {
 }
 
 /* Whether the two bytes, inside quotes, stand for the second. */
-static bool is_escape(const Syntax *syntax, char first, char second) {
+static bool is_escape(const RowSyntax *syntax, char first, char second) {
     if (first == '"') return second == '"';
     return first == '\\' && syntax->backslash && (second == '"' || second == '\\');
 }
@@ -106,7 +106,7 @@ Field row_field(const RowText *text, const uint32_t *starts) {
     return (Field){cell_of(first + quoted, (size_t)(end - first) - (quoted ? 2 : 0)), quoted};
 }
 
-bool unescape(Env *env, Arena *arena, const Syntax *syntax, Cell *text) {
+bool unescape(Env *env, Arena *arena, const RowSyntax *syntax, Cell *text) {
     const char *bytes = cell_data(text);
     size_t size = cell_size(*text), length = 0;
     if (!memchr(bytes, '"', size) && !(syntax->backslash && memchr(bytes, '\\', size))) return true;

@@ -20,7 +20,7 @@ typedef struct {
 } Row;
 
 typedef struct {
-    Syntax syntax;
+    RowSyntax syntax;
     const char *text;
     size_t size;
 } RowText;
@@ -54,4 +54,4 @@ Field row_field(const RowText *text, const uint32_t *starts);
 bool row_value(Env *env, Arena *arena, const RowText *text, const uint32_t *starts, Cell *value);
 
 /* Replaces the text of a quoted field with its value. */
-bool unescape(Env *env, Arena *arena, const Syntax *syntax, Cell *text);
+bool unescape(Env *env, Arena *arena, const RowSyntax *syntax, Cell *text);

@@ -92,7 +92,7 @@ static void keep_row(Sample *sample, SampleRow *row) {
         sample->count++;
 }
 
-bool sample_take(Sample *sample, const Cursor *cursor, Syntax syntax) {
+bool sample_take(Sample *sample, const Cursor *cursor, RowSyntax syntax) {
     const Window *window = &cursor->window;
     bool has_all = window->ended && window->size <= SAMPLE_LIMIT;
     sample->text = (RowText){syntax, window->text, min_size(window->size, SAMPLE_LIMIT)};
@@ -122,7 +122,7 @@ bool sample_read_more(const Sample *sample, Cursor *cursor) {
     return place && env_fail(cursor->env, "%s: " ROW_TOO_LONG, place);
 }
 
-bool sample_file(Sample *sample, Cursor *cursor, Syntax syntax) {
+bool sample_file(Sample *sample, Cursor *cursor, RowSyntax syntax) {
     TRY(sample_take(sample, cursor, syntax));
     while (!sample->complete)
         TRY(sample_read_more(sample, cursor) && sample_take(sample, cursor, syntax));

@@ -24,11 +24,11 @@ typedef struct {
 } Sample;
 
 /* From what the window holds. */
-bool sample_take(Sample *sample, const Cursor *cursor, Syntax syntax);
+bool sample_take(Sample *sample, const Cursor *cursor, RowSyntax syntax);
 /* Reads on for a sample that is not complete. The window moves only past blank lines. */
 bool sample_read_more(const Sample *sample, Cursor *cursor);
 /* Both, until it is complete. */
-bool sample_file(Sample *sample, Cursor *cursor, Syntax syntax);
+bool sample_file(Sample *sample, Cursor *cursor, RowSyntax syntax);
 
 /* Parses the line at `start` among the comments as if it were a row. */
 bool sample_parse_comment(Sample *sample, Env *env, size_t start, SampleRow *row);

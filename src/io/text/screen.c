@@ -5,7 +5,7 @@
 
 static void expect_header(Screen *screen) {
     const Layout *layout = screen->layout;
-    Syntax syntax = screen->cursor->details->syntax;
+    RowSyntax syntax = screen->cursor->details->syntax;
     char separator = syntax.string_size ? syntax.string[0] : syntax.delimiter;
     char first = cell_is_empty(layout->header[0]) ? separator : *cell_data(&layout->header[0]);
     const char beginnings[] = {first, '"', ' ', '\t'};

@@ -8,7 +8,7 @@ enum { MAX_FOOTER = 1000 };
 
 /* Table.details for text. */
 typedef struct {
-    Syntax syntax;
+    RowSyntax syntax;
     bool doubts_quotes; /* only the file's name speaks for them */
     size_t first_file;  /* the one that set the format */
     bool has_header;
@@ -26,4 +26,4 @@ bool text_describe(Env *env, Table *table, const Mentions *mentions);
 typedef struct {
     char text[MAX_SEPARATOR + sizeof "''"];
 } SeparatorName;
-SeparatorName separator_name(Syntax syntax);
+SeparatorName separator_name(RowSyntax syntax);

@@ -147,7 +147,88 @@ static void narrow(Column *column, size_t count) {
     column_narrow(column, count);
 }
 
+ALWAYS_INLINE RealLanes reals_at(const Real *values, size_t i) {
+    return (RealLanes)lanes_load(values + i);
+}
+
+ALWAYS_INLINE RealLanes apply(DecimalOp op, RealLanes x, RealLanes y) {
+    switch (op) {
+    case DECIMAL_ADD: return x + y;
+    case DECIMAL_SUBTRACT: return x - y;
+    case DECIMAL_MULTIPLY: return x * y;
+    default: return (RealLanes)((Lanes)(x / y) | (Lanes)(y == 0)); /* all ones are a NaN */
+    }
+}
+
+static void calculate_reals(DecimalOp op, const Real *a, const Real *b, size_t count, Real *out) {
+    FOR_VECTORS (i, count)
+        lanes_store(out + i, (Lanes)apply(op, reals_at(a, i), reals_at(b, i)));
+}
+
+/* With a NaN, none of the three outcomes holds. */
+static void compare_reals(const Real *a, const Real *b, unsigned outcomes, size_t count, int64_t *out) {
+    FOR_VECTORS (i, count) {
+        RealLanes x = reals_at(a, i), y = reals_at(b, i);
+        Lanes less = (Lanes)(x < y), equal = (Lanes)(x == y), greater = (Lanes)(x > y);
+        store_unless(~(less | equal | greater), out + i,
+                     (less & (outcomes & 1)) | (equal & (outcomes >> 1 & 1)) | (greater & (outcomes >> 2)));
+    }
+}
+
+static size_t count_nans(const Real *values, size_t count) {
+    size_t whole = count - count % LANES, nans = 0;
+    Lanes numbers = {};
+    FOR_VECTORS (i, whole)
+        numbers -= (Lanes)(reals_at(values, i) <= (double)INFINITY);
+    for (size_t i = whole; i < count; i++)
+        nans += isnan(values[i]) != 0;
+    for (int lane = 0; lane < LANES; lane++)
+        whole -= numbers[lane];
+    return nans + whole;
+}
+
+static bool orient_reals(const Real *values, double sign, size_t count, double *out) {
+    Lanes last = (Lanes)((RealLanes){} - (double)INFINITY), any_huge = {};
+    RealLanes limit = (RealLanes){} + 0x1p1000;
+    FOR_VECTORS (i, count) {
+        RealLanes x = reals_at(values, i) * sign;
+        Lanes above = (Lanes)(x > limit), below = (Lanes)(x < -limit), within = (Lanes)(x <= limit) & ~below;
+        lanes_store(out + i, lanes_select(within, (Lanes)x,
+                                          lanes_select(above, (Lanes)limit,
+                                                       lanes_select(below, (Lanes)-limit, last))));
+        any_huge |= (above | below) & lanes_live(count - i);
+    }
+    return !lanes_or(any_huge);
+}
+
+typedef struct {
+    Lanes factors, others;
+} SplitSummary;
+
+ALWAYS_INLINE void split_lanes(Lanes bits, int unit, size_t i, SplitReals *out, SplitSummary *all) {
+    const uint64_t hidden = (uint64_t)1 << 52;
+    Lanes magnitude = bits << 1, shift = ((magnitude >> 53) - (uint64_t)unit) & 0xfff;
+    Lanes inside = lanes_less(shift, lanes_of(SUM_WINDOW)), negative = lanes_less(bits, lanes_of(0));
+    Lanes factor = (inside >> 63) << (shift & 63);
+    lanes_store(out->mantissas + i, (bits & (hidden - 1)) | hidden);
+    lanes_store(out->factors + i, (factor ^ negative) - negative);
+    all->factors |= factor;
+    all->others |= magnitude & ~inside;
+}
+
+static void split_reals(const Real *values, int unit, size_t count, SplitReals *out) {
+    SplitSummary all = {};
+    size_t whole = count - count % LANES;
+    FOR_VECTORS (i, whole)
+        split_lanes(lanes_load(values + i), unit, i, out, &all);
+    if (whole < count)
+        split_lanes(lanes_load(values + whole) & lanes_live(count - whole), unit, whole, out, &all);
+    out->largest_factor = lanes_or(all.factors);
+    out->has_others = lanes_or(all.others) != 0;
+}
+
 const ComputeKernels KERNEL_TABLE(compute_kernels) = {
-    add,      multiply,  rescale,   compare,   connect,     negate,     is_missing, only_if,
-    coalesce, date_part, date_text, pick_true, approximate, pick_above, narrow,
+    add,     multiply,        rescale,       compare,    connect,      negate,      is_missing,
+    only_if, coalesce,        date_part,     date_text,  pick_true,    approximate, pick_above,
+    narrow,  calculate_reals, compare_reals, count_nans, orient_reals, split_reals,
 };

@@ -131,7 +131,7 @@ ALWAYS_INLINE uint64_t find_escaped(uint64_t backslashes, Grammar *grammar) {
 }
 
 /* Where a separator of several bytes begins. */
-ALWAYS_INLINE uint64_t find_string(const char *text, const Syntax *syntax) {
+ALWAYS_INLINE uint64_t find_string(const char *text, const RowSyntax *syntax) {
     uint64_t found = UINT64_MAX;
     for (size_t i = 0; i < syntax->string_size; i++)
         found &= chunk_equal(chunk_load(text + i), syntax->string[i]);
@@ -204,7 +204,7 @@ ALWAYS_INLINE unsigned grammar_flags(const Grammar *grammar) {
  * those for backslashes and for separators of several bytes. */
 ALWAYS_INLINE void scan_any(const char *text, size_t size, bool blanks, bool quotes, bool rare,
                             FieldScan *scan) {
-    const Syntax syntax = scan->syntax;
+    const RowSyntax syntax = scan->syntax;
     const char delimiter = syntax.delimiter, other_blank = syntax_other_blank(syntax);
     const unsigned gap = rare ? syntax_gap(syntax) : 1;
     uint32_t *out = scan->starts;

@@ -1,0 +1,186 @@
+#include "engine/stages.h"
+
+/* ---- Connecting the operators ---- */
+
+/* Gives each frame to several operators. */
+typedef struct {
+    Consumer base;
+    size_t count;
+    Consumer *targets[];
+} Tee;
+
+static bool tee_push(Consumer *self, Frame *frame) {
+    Tee *tee = (Tee *)self;
+    for (size_t i = 0; i < tee->count; i++)
+        TRY(consumer_push(tee->targets[i], frame));
+    return true;
+}
+
+typedef enum : uint8_t { UNVISITED, VISITING, SCHEDULED } Visit;
+
+typedef struct {
+    OperatorContext *context;
+    Env *env;
+    Nodes *consumers; /* by node */
+    Visit *visits;    /* by a stage's source */
+    Stages *stages;
+} Builder;
+
+static Operator *operator_of(const Builder *builder, const Node *node) {
+    return builder->context->operators[node->index];
+}
+
+/* NULL if nothing takes the node's rows, or on failure. */
+static Consumer *consumer_of(const Builder *builder, const Node *node) {
+    const Nodes *consumers = &builder->consumers[node->index];
+    if (consumers->count <= 1)
+        return consumers->count ? &operator_of(builder, consumers->items[0])->consumer : nullptr;
+    Tee *tee = env_alloc(builder->env, sizeof *tee + consumers->count * sizeof(Consumer *));
+    if (!tee) return nullptr;
+    tee->base.push = tee_push;
+    for (; tee->count < consumers->count; tee->count++)
+        tee->targets[tee->count] = &operator_of(builder, consumers->items[tee->count])->consumer;
+    return &tee->base;
+}
+
+static bool create_operators(Builder *builder, const Plan *plan) {
+    for (size_t i = 0; i < plan->nodes.count; i++) {
+        Node *node = plan->nodes.items[i];
+        if (node->kind == NODE_SCAN) continue;
+        builder->context->operators[i] = operator_new(builder->context, node);
+        TRY(operator_of(builder, node) &&
+            nodes_add(builder->env, &builder->consumers[node->input->index], node));
+    }
+    for (size_t i = 0; i < plan->nodes.count; i++)
+        if (builder->context->operators[i])
+            builder->context->operators[i]->next = consumer_of(builder, plan->nodes.items[i]);
+    return !env_failed(builder->env);
+}
+
+/* ---- Cutting and ordering ---- */
+
+static bool is_source(const Builder *builder, const Node *node) {
+    return node->kind == NODE_SCAN || operator_of(builder, node)->class->produce;
+}
+
+static const Node *source_before(const Builder *builder, const Node *node) {
+    do
+        node = node->input;
+    while (!is_source(builder, node));
+    return node;
+}
+
+static bool gather_operators(const Builder *builder, const Node *node, Stage *stage) {
+    const Nodes *consumers = &builder->consumers[node->index];
+    for (size_t i = 0; i < consumers->count; i++) {
+        Operator **operators =
+            env_grow_list(builder->env, stage->operators, stage->count, sizeof(Operator *));
+        TRY(operators);
+        stage->operators = operators;
+        operators[stage->count++] = operator_of(builder, consumers->items[i]);
+        const Exprs *reads = &consumers->items[i]->reads;
+        for (size_t k = 0; k < reads->count; k++)
+            stage->can_fail |= reads->items[k]->can_fail;
+        if (!is_source(builder, consumers->items[i]))
+            TRY(gather_operators(builder, consumers->items[i], stage));
+    }
+    return true;
+}
+
+/* The right sides of its joins come first, so that its own source does not wait in memory meanwhile. */
+static bool schedule(Builder *builder, const Node *source, bool feeds_join) {
+    Visit *visit = &builder->visits[source->index];
+    if (*visit == SCHEDULED) return true;
+    if (*visit == VISITING)
+        return env_fail(builder->env, "internal error: a stage feeds both sides of a join");
+    *visit = VISITING;
+    Stage stage = {source, .feeds_join = feeds_join};
+    stage.head =
+        source->kind == NODE_SCAN ? consumer_of(builder, source) : operator_of(builder, source)->next;
+    TRY(stage.head && gather_operators(builder, source, &stage));
+    for (size_t i = 0; i < stage.count; i++) {
+        const Node *build = stage.operators[i]->node->build;
+        if (build) TRY(schedule(builder, source_before(builder, build), true));
+    }
+    if (source->input) TRY(schedule(builder, source_before(builder, source), feeds_join));
+    *visit = SCHEDULED;
+    builder->stages->items[builder->stages->count++] = stage;
+    return true;
+}
+
+static bool holds_memory(const Operator *member) {
+    return member->class->holds_memory && member->class->holds_memory(member->node);
+}
+
+/* A sink holds its memory until the stage that it is the source of has ended. */
+static void count_memory_users(const Builder *builder) {
+    unsigned waiting = 0;
+    for (Stage *stage = builder->stages->items; stage < builder->stages->items + builder->stages->count;
+         stage++) {
+        stage->memory_users = waiting;
+        for (size_t i = 0; i < stage->count; i++) {
+            const Operator *member = stage->operators[i];
+            stage->memory_users += holds_memory(member);
+            waiting += holds_memory(member) && member->class->produce;
+        }
+        if (stage->source->kind != NODE_SCAN) waiting -= holds_memory(operator_of(builder, stage->source));
+    }
+}
+
+bool stages_build(OperatorContext *context, const Plan *plan, Stages *stages) {
+    Env *env = &context->cluster->env;
+    size_t count = plan->nodes.count;
+    *stages = (Stages){.items = env_alloc(env, count * sizeof(Stage))};
+    context->operators = env_alloc(env, count * sizeof(Operator *));
+    Builder builder = {context, env, env_alloc(env, count * sizeof(Nodes)), env_alloc(env, count), stages};
+    TRY(stages->items && context->operators && builder.consumers && builder.visits);
+    TRY(create_operators(&builder, plan));
+    for (size_t i = 0; i < plan->roots.count; i++)
+        TRY(schedule(&builder, source_before(&builder, plan->roots.items[i]), false));
+    count_memory_users(&builder);
+    return true;
+}
+
+bool stage_writes(const Stage *stage) {
+    for (size_t i = 0; i < stage->count; i++)
+        if (stage->operators[i]->class->writes) return true;
+    return false;
+}
+
+/* ---- Explaining ---- */
+
+static size_t stage_number(const Stages *stages, const Node *source) {
+    size_t index = 0;
+    while (stages->items[index].source != source)
+        index++;
+    return index + 1;
+}
+
+static bool explain_source(const OperatorContext *context, const Stages *stages, const Node *source,
+                           Buffer *line) {
+    Env *env = &context->cluster->env;
+    TRY(buffer_print(env, line, "%zu. ", stage_number(stages, source)));
+    if (source->kind == NODE_SCAN)
+        return buffer_print(env, line, "read %s, a slice on each rank",
+                            context->schemas[source->scan.table].name);
+    const Operator *sink = context->operators[source->index];
+    return sink->class->explain(sink, true, line);
+}
+
+bool stages_explain(const OperatorContext *context, const Stages *stages, Names *lines) {
+    static const char indent[] = "   ";
+    Env *env = &context->cluster->env;
+    for (const Stage *stage = stages->items; stage < stages->items + stages->count; stage++) {
+        Buffer line = {};
+        TRY(explain_source(context, stages, stage->source, &line) && names_add(env, lines, line.data));
+        for (size_t i = 0; i < stage->count; i++) {
+            const Operator *member = stage->operators[i];
+            line = (Buffer){};
+            TRY(buffer_print(env, &line, indent) && member->class->explain(member, false, &line));
+            if (member->class->produce)
+                TRY(buffer_print(env, &line, ", for stage %zu", stage_number(stages, member->node)));
+            if (line.size > strlen(indent)) TRY(names_add(env, lines, line.data));
+        }
+    }
+    return true;
+}

@@ -1,0 +1,22 @@
+/* The all-to-all: a spool's records go to the ranks that a function names, in bounded rounds. */
+#pragma once
+
+#include "exchange/cluster.h"
+#include "spill/record.h"
+
+#define EVERY_RANK SIZE_MAX
+
+/* Returns the record's rank, or EVERY_RANK. It may be asked again about a record that goes to every rank. */
+typedef size_t RouteFn(void *context, const char *record);
+
+typedef struct {
+    Spool *rows;
+    Retention retention;
+
+    RouteFn *route; /* NULL sends all to rank 0 */
+    void *route_context;
+    PageFn *deliver; /* gets what arrives, in no particular order */
+    void *deliver_context;
+} Shuffle;
+
+bool shuffle(Cluster *cluster, Shuffle how);

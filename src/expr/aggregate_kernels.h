@@ -1,0 +1,20 @@
+/* The kernels of the table in aggregates.c, by the file that has them. */
+#pragma once
+
+#include "expr/aggregate.h"
+
+typedef bool UpdateFn(States *states, const Update *update);
+typedef bool ReadFn(const States *states, Arena *arena, size_t first, size_t count, Column *out);
+typedef bool MergeFn(Env *env, Arena *arena, Cell *state, Cell other);
+
+/* exact_aggregates.c */
+void begin_counts(States *states); /* of new groups, at 0 */
+UpdateFn count_all_rows, count_values, sum_counts, sum_numbers, keep_least_number, keep_greatest_number;
+UpdateFn keep_least_float, keep_greatest_float;
+ReadFn read_numbers, read_extreme_floats;
+MergeFn merge_sums, merge_least_number, merge_greatest_number, merge_least_float, merge_greatest_float;
+
+/* float_sum.c */
+UpdateFn sum_floats, sum_terms;
+ReadFn read_float_sums;
+MergeFn merge_float_sums;

@@ -1,0 +1,150 @@
+/* The table of aggregate functions, and what their states have in common. */
+#include <strings.h>
+
+#include "base/hash.h"
+#include "expr/aggregate_kernels.h"
+
+/* ---- Overflow, and the aggregates that keep all of their state there ---- */
+
+bool states_overflow(States *states, Arena *arena, size_t group, Cell value) {
+    Buffer *all = &states->overflow;
+    size_t needed = (group + 1) * sizeof(Cell);
+    if (all->size < needed) {
+        TRY(buffer_reserve(states->env, all, needed - all->size));
+        memset(all->data + all->size, 0, needed - all->size);
+        all->size = needed;
+    }
+    Cell *kept = (Cell *)all->data + group, merged = *kept;
+    TRY(states->function->merge(states->env, arena, &merged, value));
+    if (cell_is_long(merged) && merged.high == kept->high) { /* of the same size, so it can take that room */
+        if (merged.low != kept->low) memmove((char *)cell_data(kept), cell_data(&merged), cell_size(merged));
+        return true;
+    }
+    *kept = merged;
+    return cell_keep(states->env, &states->long_cells, kept);
+}
+
+bool states_merge_overflow(const States *states, Arena *arena, size_t first, size_t count, Cell *cells) {
+    const Cell *overflow = (const Cell *)states->overflow.data;
+    for (size_t i = 0; i < count && first + i < states->overflow.size / sizeof(Cell); i++)
+        TRY(states->function->merge(states->env, arena, &cells[i], overflow[first + i]));
+    return true;
+}
+
+size_t states_overflow_bytes(const States *states) {
+    return states->overflow.size + states->long_cells.size;
+}
+
+void states_clear(States *states) {
+    states->begun = states->null_sums = 0;
+    states->bound = 0;
+    states->has_nulls = false;
+    buffer_free(states->env, &states->overflow);
+    arena_free(states->env, &states->long_cells);
+}
+
+static bool merge_cells(States *states, const Update *update) {
+    const Cell *cells = column_cells(states->env, update->arena, update->input, update->count);
+    TRY(cells);
+    for (size_t i = 0; i < update->count; i++)
+        TRY(states_overflow(states, update->arena, update->groups[i], cells[i]));
+    return true;
+}
+
+static bool read_cells(const States *states, Arena *arena, size_t first, size_t count, Column *out) {
+    memset(out->cells, 0, count * sizeof(Cell));
+    column_set_cells(out, false);
+    return states_merge_overflow(states, arena, first, count, out->cells);
+}
+
+static bool merge_least_text(Env *, Arena *, Cell *state, Cell other) {
+    if (cell_is_empty(*state) || (!cell_is_empty(other) && cell_compare(&other, state) < 0)) *state = other;
+    return true;
+}
+
+static bool merge_greatest_text(Env *, Arena *, Cell *state, Cell other) {
+    if (cell_compare(&other, state) > 0) *state = other;
+    return true;
+}
+
+/* ---- The table ---- */
+
+#define EXTREME(name, type, size, update, read, merge)                                                       \
+    {name, 1, type, TYPE_ANY, size, update, read, merge, name, nullptr, IS_PUBLIC | PICKS_OPERAND}
+
+#define FLOAT_EXTREMES(type)                                                                                 \
+    EXTREME("min", type, 8, keep_least_float, read_extreme_floats, merge_least_float),                       \
+        EXTREME("max", type, 8, keep_greatest_float, read_extreme_floats, merge_greatest_float)
+
+/* The binder makes avg of sum and count. A blank in a name keeps it from users. */
+/* clang-format off */
+static const AggregateFunction aggregates[] = {
+    {"count", 0, TYPE_ANY, TYPE_NUMBER, 8, count_all_rows, read_numbers, merge_sums,
+     "sum counts", nullptr, IS_PUBLIC},
+    {"count", 1, TYPE_ANY, TYPE_NUMBER, 8, count_values, read_numbers, merge_sums,
+     "sum counts", nullptr, IS_PUBLIC},
+    {"sum counts", 1, TYPE_NUMBER, TYPE_NUMBER, 8, sum_counts, read_numbers, merge_sums,
+     "sum counts", nullptr, 0},
+
+    {"sum", 1, TYPE_NUMBER, TYPE_NUMBER, 8, sum_numbers, read_numbers, merge_sums,
+     "sum", nullptr, IS_PUBLIC | COUNTS_ALONG},
+    {"sum", 1, TYPE_FLOAT, TYPE_FIELD, 16, sum_floats, read_float_sums, merge_float_sums,
+     "sum terms", "round sum", IS_PUBLIC | COUNTS_ALONG},
+    {"sum terms", 1, TYPE_FIELD, TYPE_FIELD, 16, sum_terms, read_float_sums, merge_float_sums,
+     "sum terms", "round sum", 0},
+
+    FLOAT_EXTREMES(TYPE_FLOAT),
+    FLOAT_EXTREMES(TYPE_SINGLE),
+    FLOAT_EXTREMES(TYPE_HALF),
+    EXTREME("min", TYPE_TEXT, 0, merge_cells, read_cells, merge_least_text),
+    EXTREME("max", TYPE_TEXT, 0, merge_cells, read_cells, merge_greatest_text),
+    /* All other types are held as exact numbers. The binder gives a field a type first. */
+    EXTREME("min", TYPE_ANY, 8, keep_least_number, read_numbers, merge_least_number),
+    EXTREME("max", TYPE_ANY, 8, keep_greatest_number, read_numbers, merge_greatest_number),
+};
+/* clang-format on */
+
+const AggregateFunction *aggregate_next(const AggregateFunction *previous, const char *name) {
+    const AggregateFunction *end = aggregates + COUNT_OF(aggregates);
+    for (const AggregateFunction *row = previous ? previous + 1 : aggregates; row < end; row++)
+        if (!name || !strcasecmp(row->name, name)) return row;
+    return nullptr;
+}
+
+const AggregateFunction *aggregate_find(const char *name, const Expr *input) {
+    for (const AggregateFunction *row = nullptr; (row = aggregate_next(row, name));)
+        if (input ? row->arity && (row->input == TYPE_ANY || row->input == input->type) : !row->arity)
+            return row;
+    return nullptr;
+}
+
+/* ---- Groupings ---- */
+
+const Expr *grouping_add(ExprPool *pool, Grouping *grouping, const AggregateFunction *function,
+                         const Expr *input) {
+    uint64_t hash = hash_cell(0, (Cell){.low = (uintptr_t)input});
+    for (HashSearch search = hash_search(&grouping->by_input, hash); hash_search_next(&search);) {
+        const Aggregate *known = &grouping->aggregates[search.item];
+        if (known->function == function && known->input == input) return known->state;
+    }
+    const Expr *state =
+        function->state == TYPE_ANY ? expr_derived_from(pool, input) : expr_derived(pool, function->state);
+    if (!state) return nullptr;
+    Aggregate *all = env_grow_list(pool->env, grouping->aggregates, grouping->count, sizeof *all);
+    if (!all || !hash_index_add(pool->env, &grouping->by_input, hash)) return nullptr;
+    grouping->aggregates = all;
+    all[grouping->count++] = (Aggregate){function, input, state};
+    return state;
+}
+
+const Expr *aggregate_result(ExprPool *pool, Grouping *grouping, const AggregateFunction *function,
+                             const Expr *input) {
+    const Expr *state = grouping_add(pool, grouping, function, input);
+    return function->finish ? EXPR_CALL_OF(pool, function->finish, state) : state;
+}
+
+bool grouping_list_states(Env *env, const Grouping *grouping, Exprs *states) {
+    for (size_t i = 0; i < grouping->count; i++)
+        TRY(exprs_add(env, states, grouping->aggregates[i].state));
+    return true;
+}

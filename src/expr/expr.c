@@ -1,0 +1,101 @@
+#include "expr/expr.h"
+
+#include "base/hash.h"
+#include "expr/function.h"
+
+bool exprs_add(Env *env, Exprs *exprs, const Expr *expr) {
+    TRY(expr);
+    const Expr **items = env_grow_list(env, exprs->items, exprs->count, sizeof(Expr *));
+    TRY(items);
+    exprs->items = items;
+    items[exprs->count++] = expr;
+    return true;
+}
+
+bool exprs_add_all(Env *env, Exprs *exprs, const Exprs *more) {
+    for (size_t i = 0; i < more->count; i++)
+        TRY(exprs_add(env, exprs, more->items[i]));
+    return true;
+}
+
+bool exprs_contain(const Exprs *exprs, const Expr *expr) {
+    for (size_t i = 0; i < exprs->count; i++)
+        if (exprs->items[i] == expr) return true;
+    return false;
+}
+
+static bool same_expr(const Expr *x, const Expr *y) {
+    for (size_t i = 0; i < MAX_OPERANDS; i++)
+        if (x->operands[i] != y->operands[i]) return false;
+    return x->kind == y->kind && x->type == y->type && x->table == y->table && x->column == y->column &&
+           x->function == y->function && x->detail == y->detail && cell_equal(x->constant, y->constant);
+}
+
+static uint64_t hash_expr(const Expr *expr) {
+    uint64_t hash = hash_cell(expr->kind, expr->constant);
+    const char *name = expr->function ? expr->function->name : "";
+    HASH_STEP(hash, expr->table, expr->column);
+    HASH_STEP(hash, hash_bytes(name, strlen(name)), expr->type);
+    for (size_t i = 0; i < MAX_OPERANDS && expr->operands[i]; i++)
+        HASH_STEP(hash, expr->operands[i]->signature, expr->detail);
+    return hash;
+}
+
+static bool is_copy(const Expr *expr) {
+    switch (expr->kind) {
+    case EXPR_STORED: return true;
+    case EXPR_DERIVED: return expr->source && expr->source->is_copy;
+    case EXPR_CONSTANT: return expr->type != TYPE_BOOLEAN;
+    case EXPR_CALL: break;
+    }
+    if (!(expr->function->traits & PICKS_OPERAND)) return false;
+    for (size_t i = 0; i < MAX_OPERANDS && expr->operands[i]; i++)
+        if (expr->function->operands[i] == TYPE_ANY && !expr->operands[i]->is_copy) return false;
+    return true;
+}
+
+static bool can_fail(const Expr *expr) {
+    for (size_t i = 0; i < MAX_OPERANDS && expr->operands[i]; i++)
+        if (expr->operands[i]->can_fail) return true;
+    return expr->kind == EXPR_CALL && expr->function->traits & CAN_FAIL;
+}
+
+const Expr *first_stored_in(const Expr *const operands[MAX_OPERANDS]) {
+    for (size_t i = 0; i < MAX_OPERANDS && operands[i]; i++)
+        if (operands[i]->first_stored) return operands[i]->first_stored;
+    return nullptr;
+}
+
+const Expr *expr_intern(ExprPool *pool, Expr expr) {
+    uint64_t hash = hash_expr(&expr);
+    for (HashSearch search = hash_search(&pool->index, hash); hash_search_next(&search);)
+        if (same_expr(pool->all.items[search.item], &expr)) return pool->all.items[search.item];
+    expr.index = pool->all.count;
+    expr.signature = hash;
+    expr.is_copy = is_copy(&expr);
+    expr.can_fail = can_fail(&expr);
+    Expr *kept = env_alloc(pool->env, sizeof *kept);
+    if (!kept || !exprs_add(pool->env, &pool->all, kept)) return nullptr;
+    *kept = expr;
+    kept->first_stored = expr.kind == EXPR_STORED ? kept : first_stored_in(expr.operands);
+    return hash_index_add(pool->env, &pool->index, hash) ? kept : nullptr;
+}
+
+const Expr *expr_stored(ExprPool *pool, size_t table, size_t column, Type type) {
+    return expr_intern(pool, (Expr){.kind = EXPR_STORED, .type = type, .table = table, .column = column});
+}
+
+const Expr *expr_constant(ExprPool *pool, Type type, Cell constant) {
+    return expr_intern(pool, (Expr){.kind = EXPR_CONSTANT, .type = type, .constant = constant});
+}
+
+const Expr *expr_derived(ExprPool *pool, Type type) {
+    return expr_intern(pool, (Expr){.kind = EXPR_DERIVED, .type = type, .column = pool->derived++});
+}
+
+const Expr *expr_derived_from(ExprPool *pool, const Expr *source) {
+    if (!source) return nullptr;
+    return expr_intern(
+        pool,
+        (Expr){.kind = EXPR_DERIVED, .type = source->type, .column = pool->derived++, .source = source});
+}

@@ -1,0 +1,180 @@
+#include "expr/frame.h"
+
+#include <assert.h>
+
+#include "expr/keys.h"
+
+typedef struct Memo {
+    uint64_t stamp;
+    Column *column, scratch;
+    bool filled; /* with a constant */
+} Memo;
+
+/* Evaluates on some of a frame's rows. It has memos of its own, since those of the whole frame are in use. */
+typedef struct Nested {
+    Evaluator evaluator;
+    Selection selection;
+    uint32_t picks[BATCH_ROWS], places[BATCH_ROWS];
+    ColumnRoom room;
+} Nested;
+
+static bool open_memos(Evaluator *evaluator, Env *env, size_t count, RowError *error) {
+    *evaluator = (Evaluator){.env = env, .value_count = count, .error = error};
+    evaluator->memos = env_alloc_sparse(env, count * sizeof(Memo));
+    return error && evaluator->memos && rooms_open(&evaluator->rooms, env, count);
+}
+
+bool evaluator_open(Evaluator *evaluator, Env *env, const ExprPool *pool) {
+    return open_memos(evaluator, env, pool->all.count, env_alloc(env, sizeof(RowError)));
+}
+
+bool origin_open(Origin *origin, Evaluator *evaluator, const Exprs *values) {
+    TRY(origin->slots = env_alloc(evaluator->env, evaluator->value_count * sizeof *origin->slots));
+    for (size_t i = 0; i < values->count; i++)
+        origin->slots[values->items[i]->index] = (uint32_t)i + 1;
+    return true;
+}
+
+static Column *get_constant(const Evaluator *evaluator, const Expr *value, Memo *memo) {
+    Column *column = &memo->scratch;
+    if (memo->filled) return column;
+    *column = rooms_column(&evaluator->rooms, value->index, BATCH_ROWS);
+    for (size_t i = 0; i < BATCH_ROWS; i++)
+        column->cells[i] = value->constant;
+    column_adopt_cells(evaluator->env, column, value->type, BATCH_ROWS);
+    memo->filled = true;
+    return column;
+}
+
+static Nested *nested_of(Evaluator *evaluator) {
+    if (evaluator->nested) return evaluator->nested;
+    Nested *nested = env_alloc_sparse(evaluator->env, sizeof *nested);
+    if (!nested || !open_memos(&nested->evaluator, evaluator->env, evaluator->value_count, evaluator->error))
+        return nullptr;
+    return evaluator->nested = nested;
+}
+
+/* Computes the second operand in the rows that need it, and makes it NULL in the others. */
+static bool compute_lazily(Frame *frame, Call *call, Column *second) {
+    const Expr *operand = call->expr->operands[1];
+    Nested *nested = nested_of(frame->evaluator);
+    TRY(nested);
+    *second = (Column)COLUMN_IN(nested->room);
+    size_t count = pick_undecided(call, nested->picks);
+    if (!count) {
+        memset(second->cells, 0, frame->count * sizeof(Cell));
+        column_adopt_cells(call->env, second, operand->type, frame->count);
+        return true;
+    }
+    Frame *some = frame_select(&nested->selection, frame, nested->picks, count);
+    some->evaluator = &nested->evaluator;
+    some->stamp = ++nested->evaluator.stamps;
+    some->arena = frame->arena;
+    const Column *values = frame_get(some, operand);
+    TRY(values);
+    for (size_t row = 0; row < frame->count; row++)
+        nested->places[row] = NO_ROW;
+    for (size_t i = 0; i < count; i++)
+        nested->places[nested->picks[i]] = (uint32_t)i;
+    return column_gather(call->env, frame->arena, second, values, nested->places, frame->count);
+}
+
+/* An operand that cannot fail is cheaper to compute in all rows than to select them. */
+static Column *compute(Frame *frame, const Expr *value, Column *out) {
+    Call call = {frame->evaluator->env, frame->arena, frame->evaluator->error, value,
+                 frame->count,          .out = out};
+    bool is_lazy = value->function->traits & IS_LAZY && value->operands[1]->can_fail;
+    for (size_t i = 0; i < (is_lazy ? 1 : MAX_OPERANDS) && value->operands[i]; i++) {
+        call.in[i] = frame_get(frame, value->operands[i]);
+        if (!call.in[i]) return nullptr;
+    }
+    Column second;
+    if (is_lazy) {
+        if (!compute_lazily(frame, &call, &second)) return nullptr;
+        call.in[1] = &second;
+    }
+    return value->function->kernel(&call) ? out : nullptr;
+}
+
+static Column *find_column(Frame *frame, const Expr *value, Memo *memo) {
+    if (value->kind == EXPR_CONSTANT) return get_constant(frame->evaluator, value, memo);
+    memo->scratch = rooms_column(&frame->evaluator->rooms, value->index, frame->count);
+    for (size_t i = 0; i < frame->origin_count; i++) {
+        Origin *origin = frame->origins[i].origin;
+        const uint32_t *rows = frame->origins[i].rows;
+        if (!origin->slots[value->index]) continue;
+        return origin->load(origin, origin->slots[value->index] - 1, frame, rows, &memo->scratch);
+    }
+    if (value->kind == EXPR_CALL) return compute(frame, value, &memo->scratch);
+    env_record(frame->evaluator->env, MPJOIN_FAILED, "internal error: a column was not carried along");
+    return nullptr;
+}
+
+Column *frame_get(Frame *frame, const Expr *value) {
+    Memo *memo = &frame->evaluator->memos[value->index];
+    if (memo->stamp != frame->stamp) {
+        memo->column = find_column(frame, value, memo);
+        memo->stamp = frame->stamp;
+    }
+    return memo->column;
+}
+
+bool frame_get_all(Frame *frame, const Exprs *values, Column **columns) {
+    for (size_t i = 0; i < values->count; i++)
+        TRY(columns[i] = frame_get(frame, values->items[i]));
+    return true;
+}
+
+bool frame_get_cells(Frame *frame, const Exprs *values, const Cell **columns) {
+    for (size_t i = 0; i < values->count; i++) {
+        Column *column = frame_get(frame, values->items[i]);
+        TRY(column && (columns[i] = column_cells(frame->evaluator->env, frame->arena, column, frame->count)));
+    }
+    return true;
+}
+
+bool frame_check(Frame *frame, const Exprs *values) {
+    for (size_t i = 0; i < values->count; i++)
+        if (values->items[i]->can_fail) TRY(frame_get(frame, values->items[i]));
+    return true;
+}
+
+bool frame_add_weight(Frame *frame, const Expr *weight, const uint32_t *rows, size_t count, uint64_t *total) {
+    if (!weight) {
+        *total += count;
+        return true;
+    }
+    const Column *weights = frame_get(frame, weight);
+    TRY(weights);
+    assert(weights->narrow && !weights->scale);
+    for (size_t i = 0; i < count; i++)
+        *total += (uint64_t)weights->ints[rows ? rows[i] : i];
+    return true;
+}
+
+Frame *frame_select(Selection *selection, const Frame *parent, const uint32_t *picks, size_t count) {
+    Frame *frame = &selection->frame;
+    frame->evaluator = parent->evaluator;
+    frame->arena = &selection->arena;
+    frame->count = count;
+    frame->stamp = picks ? ++parent->evaluator->stamps : parent->stamp;
+    frame->origin_count = 0;
+    if (picks)
+        arena_reset(frame->evaluator->env, frame->arena);
+    else
+        frame->arena = parent->arena;
+    for (size_t i = 0; i < parent->origin_count; i++) {
+        const uint32_t *rows = parent->origins[i].rows;
+        if (picks && rows)
+            for (size_t row = 0; row < count; row++)
+                selection->rows[i][row] = rows[picks[row]];
+        frame_add_origin(frame, parent->origins[i].origin, !picks ? rows : rows ? selection->rows[i] : picks);
+    }
+    return frame;
+}
+
+void frame_add_origin(Frame *frame, Origin *origin, const uint32_t *rows) {
+    assert(frame->origin_count < MAX_ORIGINS);
+    frame->origins[frame->origin_count].origin = origin;
+    frame->origins[frame->origin_count++].rows = rows;
+}

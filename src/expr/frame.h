@@ -1,0 +1,81 @@
+/* A frame is a batch of rows on its way through a chain of operators.
+ *
+ * It holds no columns, only where they come from: a source, each table that has been joined to it, and which
+ * of their rows are meant. A value is loaded or computed when an operator first asks for it, so filtering and
+ * joining move row numbers and never data.
+ */
+#pragma once
+
+#include "expr/function.h"
+#include "expr/rooms.h"
+
+enum { MAX_ORIGINS = 36 }; /* of one frame: its source, and each operator of the stage that adds columns */
+
+typedef struct Frame Frame;
+
+typedef struct Origin {
+    uint32_t *slots; /* by Expr.index: 1 + the value's place here, or 0 */
+    /* The values of these rows (all, if `rows` is NULL), in a column of its own or in `scratch`. */
+    Column *(*load)(struct Origin *origin, size_t slot, const Frame *frame, const uint32_t *rows,
+                    Column *scratch);
+} Origin;
+
+/* Remembers each value for the latest frame that asked. One serves a whole run. */
+typedef struct Evaluator {
+    Env *env;
+    size_t value_count;
+    struct Memo *memos;
+    Rooms rooms; /* for their scratch columns */
+    uint64_t stamps;
+    RowError *error;
+    struct Nested *nested; /* for the operands of lazy calls; made when it is first needed */
+} Evaluator;
+
+struct Frame {
+    Evaluator *evaluator;
+    Arena *arena; /* for values that live as long as the frame */
+    size_t count;
+    uint64_t stamp;
+    size_t origin_count;
+    struct {
+        Origin *origin;
+        const uint32_t *rows;
+    } origins[MAX_ORIGINS];
+};
+
+/* Whatever takes frames; it is the first member of its owner's struct. It gets no empty frames. */
+typedef struct Consumer {
+    bool (*push)(struct Consumer *self, Frame *frame);
+} Consumer;
+
+bool evaluator_open(Evaluator *evaluator, Env *env, const ExprPool *pool);
+bool origin_open(Origin *origin, Evaluator *evaluator, const Exprs *values);
+
+/* NULL on failure. The column is valid until a frame is pushed on, and only its `cells` may be filled in. */
+Column *frame_get(Frame *frame, const Expr *value);
+bool frame_get_all(Frame *frame, const Exprs *values, Column **columns);
+bool frame_get_cells(Frame *frame, const Exprs *values, const Cell **columns);
+
+/* Computes those that can fail. An operator that evaluates only some rows, which may depend on the ranks,
+ * calls it on all of them. */
+bool frame_check(Frame *frame, const Exprs *values);
+
+/* Adds the input rows that these rows (all, if `rows` is NULL) stand for to `total`: one each, without
+ * `weight`. */
+bool frame_add_weight(Frame *frame, const Expr *weight, const uint32_t *rows, size_t count, uint64_t *total);
+
+/* Holds the frames that an operator derives from others, one at a time. Valid when zeroed. */
+typedef struct {
+    Frame frame;
+    Arena arena;
+    uint32_t rows[MAX_ORIGINS][BATCH_ROWS];
+} Selection;
+
+/* These rows of `parent`, or all of them if `picks` is NULL. `picks` must outlive the frame. */
+Frame *frame_select(Selection *selection, const Frame *parent, const uint32_t *picks, size_t count);
+void frame_add_origin(Frame *frame, Origin *origin, const uint32_t *rows);
+
+static inline bool consumer_push(Consumer *next, Frame *frame) {
+    if (!frame->count) return true;
+    return next->push(next, frame);
+}

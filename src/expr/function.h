@@ -1,0 +1,84 @@
+/* The functions and operators of expressions. Each is a row in the table of functions.c, with a kernel that
+ * works on whole columns. A name may have several rows, for operands of different types. */
+#pragma once
+
+#include "base/column.h"
+#include "base/notation.h"
+#include "expr/expr.h"
+
+/* The first row on which a call has failed. The stage compares those of all ranks, so that the message does
+ * not depend on how the rows were divided. Rows of the table that it scans come first. */
+typedef struct {
+    size_t source_table; /* that table; set by the stage */
+    size_t table;        /* of the row */
+    Cell position;       /* empty if the row has none */
+    char message[512];   /* empty if nothing has failed */
+} RowError;
+
+static inline bool row_error_is_in_source(const RowError *error) {
+    return !cell_is_empty(error->position) && error->table == error->source_table;
+}
+
+typedef struct {
+    Env *env;
+    Arena *arena;
+    RowError *error;
+    const Expr *expr;
+    size_t count;
+    Column *in[MAX_OPERANDS], *out;
+} Call;
+
+typedef bool Kernel(const Call *call);
+
+enum {
+    IS_PUBLIC = 1,     /* users may call it by its name, and the manual lists it */
+    IS_IMPLICIT = 2,   /* a cast that the binder inserts by itself */
+    PICKS_OPERAND = 4, /* its value is that of one of its operands, or NULL */
+    CAN_FAIL = 8,      /* see call_fail(). Such a call has one more operand, the row's position. */
+    IS_LAZY = 16,      /* its second operand is needed only in the rows that pick_undecided() gives */
+};
+
+/* The operands that are TYPE_ANY have one type, which is also that of such a result. */
+typedef struct Function {
+    const char *name;
+    size_t arity;
+    Type operands[MAX_OPERANDS];
+    Type result;
+    Kernel *kernel;
+    unsigned variant; /* for a kernel that serves several rows */
+    unsigned traits;
+} Function;
+
+/* The variant of a comparison is the set of outcomes for which it is true. */
+enum { IF_LESS = 1, IF_EQUAL = 2, IF_GREATER = 4 };
+
+/* The next row with this name, or any name if that is NULL. Start with a `previous` of NULL. */
+const Function *function_next(const Function *previous, const char *name);
+/* The row of casts between these types, or NULL. */
+const Function *function_cast(Type from, Type to);
+
+/* These return NULL after an error, or if an operand is NULL, so that calls can be nested. */
+
+/* The operands fit the function as they are, and it cannot fail. */
+const Expr *expr_call(ExprPool *pool, const Function *function, const Expr *const *operands);
+/* The same, with the first row of that name which fits. There must be one. */
+const Expr *expr_call_named(ExprPool *pool, const char *name, const Expr *const *operands, size_t count);
+#define EXPR_CALL_OF(pool, name, ...)                                                                        \
+    expr_call_named(pool, name, (const Expr *[]){__VA_ARGS__}, COUNT_OF(((const Expr *[]){__VA_ARGS__})))
+
+/* The `detail` of a call that reads text. */
+static inline size_t notation_detail(Notation notation) {
+    return (size_t)notation.mark << 8 | notation.dates;
+}
+
+static inline Notation detail_notation(size_t detail) {
+    return (Notation){(DecimalMark)(detail >> 8), (mpjoin_date_order)(detail & 0xff)};
+}
+
+/* Of a lazy call that has its first operand: the rows whose value that leaves open. Returns how many. */
+size_t pick_undecided(const Call *call, uint32_t *rows);
+
+/* For kernels: notes that a row has no value. The kernel gives NULL for it, and goes on. */
+void call_fail(const Call *call, size_t row, const char *format, ...) PRINTF_LIKE(3);
+/* Whether `a` is reported before `b`. Either may be empty. */
+bool row_error_precedes(const RowError *a, const RowError *b);

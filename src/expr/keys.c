@@ -1,0 +1,82 @@
+#include "expr/keys.h"
+
+#include "base/decimal_big.h"
+#include "simd/compute.h"
+#include "simd/format.h"
+
+void column_adopt_cells(const Env *env, Column *column, Type type, size_t count) {
+    if (type_is_text(type)) {
+        column_set_cells(column, false);
+    } else if (type_is_float(type)) {
+        for (size_t i = 0; i < count; i++)
+            column->reals[i] = real_of(column->cells[i]);
+        column_set_floats(column);
+    } else {
+        compute_kernels(env)->narrow(column, count);
+    }
+}
+
+static bool drop_big_zeros(Env *env, Arena *arena, Cell *number) {
+    mpz_t mantissa;
+    int scale = decimal_unpack(*number, mantissa);
+    for (; scale && mpz_divisible_ui_p(mantissa, 10); scale--)
+        mpz_divexact_ui(mantissa, mantissa, 10);
+    bool is_packed = decimal_pack(env, arena, mantissa, scale, number);
+    mpz_clear(mantissa);
+    return is_packed;
+}
+
+static inline bool drop_zeros(Env *env, Arena *arena, Cell *number) {
+    if (cell_is_empty(*number)) return true;
+    if (!decimal_is_small(*number)) return drop_big_zeros(env, arena, number);
+    int64_t mantissa = (int64_t)number->low;
+    unsigned scale = decimal_small_scale(*number);
+    for (; scale && mantissa % 10 == 0; scale--)
+        mantissa /= 10;
+    *number = decimal_small(mantissa, scale);
+    return true;
+}
+
+const Cell *column_keys(Env *env, Arena *arena, Column *column, size_t count) {
+    if (!column->is_number) return format_column(env, arena, column, count, DECIMAL_SHORTEST, column->cells);
+    if (column->narrow && !column->scale) return column_cells(env, arena, column, count);
+    Cell *keys = arena_alloc(env, arena, (count + BATCH_PADDING) * sizeof *keys);
+    for (size_t i = 0; keys && i < count; i++) {
+        keys[i] = column->is_float ? real_cell(column->reals[i] + 0.0) : column_number(column, i);
+        if (!column->is_float && !drop_zeros(env, arena, &keys[i])) return nullptr;
+    }
+    return keys;
+}
+
+/* No float has the rank that NULL gets. */
+static Cell float_sort_key(Cell value, bool descending) {
+    if (cell_is_empty(value)) return ordinal_cell(UINT64_MAX);
+    double real = descending ? -real_of(value) : real_of(value);
+    return ordinal_cell((uint64_t)float_rank((int64_t)real_bits(real + 0.0)) ^ (uint64_t)INT64_MIN);
+}
+
+/* A first byte sets NULL apart. In reverse the bytes are inverted and followed by two of 0xff, so that a text
+ * comes after those that it begins. A zero after each other 0xff keeps that end mark unique. */
+static bool text_sort_key(Env *env, Arena *arena, Cell text, bool is_null, bool descending, Cell *key) {
+    const uint8_t *bytes = (const uint8_t *)cell_data(&text);
+    uint8_t *out = arena_alloc(env, arena, 2 * cell_size(text) + 3);
+    TRY(out);
+    size_t size = 0;
+    out[size++] = is_null;
+    for (size_t i = 0; i < cell_size(text); i++) {
+        out[size++] = descending ? (uint8_t)~bytes[i] : bytes[i];
+        if (descending && !bytes[i]) out[size++] = 0;
+    }
+    for (int i = 0; descending && i < 2; i++)
+        out[size++] = UINT8_MAX;
+    cell_store(key, (char *)out, size);
+    return true;
+}
+
+bool sort_key(Env *env, Arena *arena, Type type, Cell value, bool descending, Cell *key) {
+    if (type_is_text(type))
+        return text_sort_key(env, arena, value, type == TYPE_TEXT && cell_is_empty(value), descending, key);
+    if (!type_is_float(type)) return decimal_sort_key(env, arena, value, descending, key);
+    *key = float_sort_key(value, descending);
+    return true;
+}

@@ -1,0 +1,28 @@
+/* Values as bytes, so that hash tables, spools, the sort and the shuffle need no types. */
+#pragma once
+
+#include "base/column.h"
+
+/* Gives a column the form of its type, after its cells were written. The cells stay. */
+void column_adopt_cells(const Env *env, Column *column, Type type, size_t count);
+
+/* Cells that are equal exactly where the values are: 7.0 becomes 7, and -0 becomes 0. They are still values
+ * of the type, and are padded like a Column's. NULL on failure. */
+const Cell *column_keys(Env *env, Arena *arena, Column *column, size_t count);
+
+/* Bytes that sort as the values do, or in reverse. NULL sorts last either way. */
+bool sort_key(Env *env, Arena *arena, Type type, Cell value, bool descending, Cell *key);
+
+/* An integer that sorts as a float does, and back. */
+static inline int64_t float_rank(int64_t bits) {
+    return bits < 0 ? bits ^ INT64_MAX : bits;
+}
+
+/* Bytes that sort as the number does. */
+static inline Cell ordinal_cell(uint64_t number) {
+    return (Cell){__builtin_bswap64(number), (uint64_t)sizeof number << CELL_TAG_SHIFT};
+}
+
+static inline uint64_t ordinal_of(Cell cell) {
+    return __builtin_bswap64(cell.low);
+}

@@ -1,0 +1,129 @@
+#include "local/batch.h"
+
+enum { MOST_FIELDS = 1 << 17 };
+
+Column *batch_column(Batch *batch, size_t slot) {
+    Column *column = &batch->columns[slot];
+    if (!batch->fill || batch->filled[slot] == batch->frame.stamp) return column;
+    batch->filled[slot] = batch->frame.stamp;
+    return batch->fill(batch->context, slot, column) ? column : nullptr;
+}
+
+static Column *load(Origin *origin, size_t slot, const Frame *frame, const uint32_t *rows, Column *scratch) {
+    Column *whole = batch_column((Batch *)origin, slot);
+    if (!whole || !rows) return whole;
+    return column_gather(frame->evaluator->env, frame->arena, scratch, whole, rows, frame->count) ? scratch
+                                                                                                  : nullptr;
+}
+
+static void make_room(Batch *batch, size_t rows) {
+    for (size_t i = 0; i < batch->values.count; i++)
+        batch->columns[i] = rooms_column(&batch->rooms, i, rows);
+    batch->most_rows = rows <= SMALL_ROOM_ROWS ? SMALL_ROOM_ROWS : BATCH_ROWS;
+}
+
+Batch *batch_new(Evaluator *evaluator, const Exprs *values, Consumer *next) {
+    Env *env = evaluator->env;
+    Batch *batch = env_alloc(env, sizeof *batch);
+    if (!batch || !origin_open(&batch->origin, evaluator, values)) return nullptr;
+    batch->origin.load = load;
+    batch->values = *values;
+    batch->next = next;
+    batch->frame = (Frame){.evaluator = evaluator, .arena = &batch->arena};
+    frame_add_origin(&batch->frame, &batch->origin, nullptr);
+    batch->filled = env_alloc(env, values->count * sizeof *batch->filled);
+    batch->columns = env_alloc(env, values->count * sizeof(Column));
+    if (!batch->filled || !batch->columns || !rooms_open(&batch->rooms, env, values->count)) return nullptr;
+    make_room(batch, SMALL_ROOM_ROWS);
+    return batch;
+}
+
+void batch_free(Batch *batch) {
+    Env *env = batch->frame.evaluator->env;
+    arena_free(env, &batch->arena);
+    env_free(env, batch->origin.slots);
+    rooms_free(&batch->rooms, env);
+    env_free(env, batch->columns);
+    env_free(env, batch->filled);
+    env_free(env, batch);
+}
+
+size_t batch_capacity(const Batch *batch) {
+    size_t rows = MOST_FIELDS / (batch->values.count + 1) + 1;
+    return rows >= BATCH_ROWS ? BATCH_ROWS : min_size(rows, SMALL_ROOM_ROWS);
+}
+
+Frame *batch_begin(Batch *batch, size_t count) {
+    assert(count <= BATCH_ROWS);
+    Frame *frame = &batch->frame;
+    arena_reset(frame->evaluator->env, frame->arena);
+    if (count > batch->most_rows) make_room(batch, count);
+    frame->count = count;
+    frame->stamp = ++frame->evaluator->stamps;
+    return frame;
+}
+
+void batch_adopt_cells(Batch *batch) {
+    const Env *env = batch->frame.evaluator->env;
+    for (size_t i = 0; i < batch->values.count; i++)
+        column_adopt_cells(env, &batch->columns[i], batch->values.items[i]->type, batch->frame.count);
+}
+
+static bool push_frame(Batch *batch, const char *const *records, size_t count, size_t skipped) {
+    batch_begin(batch, count);
+    /* Field by field, since each field of a row waits for the one before, but rows do not wait for each
+     * other. */
+    const char *next[BATCH_ROWS];
+    for (size_t row = 0; row < count; row++)
+        next[row] = fields_skip(records[row], skipped);
+    for (Column *column = batch->columns; column < batch->columns + batch->values.count; column++)
+        for (size_t row = 0; row < count; row++)
+            next[row] = field_read(next[row], &column->cells[row]);
+    batch_adopt_cells(batch);
+    return consumer_push(batch->next, &batch->frame);
+}
+
+bool batch_push_records(Batch *batch, const Records *records, size_t skipped) {
+    size_t most = batch_capacity(batch);
+    for (size_t first = 0; first < records->count; first += most)
+        TRY(push_frame(batch, records->items + first, min_size(records->count - first, most), skipped));
+    return true;
+}
+
+bool batch_push_page(void *context, Page page) {
+    Batch *batch = context;
+    Records records;
+    records.count = 0;
+    FOR_RECORDS (record, page) {
+        records.items[records.count++] = record;
+        if (records.count < BATCH_ROWS) continue;
+        TRY(batch_push_records(batch, &records, 0));
+        records.count = 0;
+    }
+    return batch_push_records(batch, &records, 0);
+}
+
+bool frame_get_fields(Frame *frame, const Exprs *values, size_t keys, const Cell **columns) {
+    for (size_t i = 0; i < keys; i++) {
+        Column *column = frame_get(frame, values->items[i]);
+        TRY(column);
+        columns[i] = column_keys(frame->evaluator->env, frame->arena, column, frame->count);
+        TRY(columns[i]);
+    }
+    Exprs rest = exprs_from(values, keys);
+    return frame_get_cells(frame, &rest, columns + keys);
+}
+
+static bool spooler_push(Consumer *self, Frame *frame) {
+    Spooler *spooler = (Spooler *)self;
+    TRY(frame_get_fields(frame, &spooler->values, spooler->keys, spooler->columns));
+    return records_append(&spooler->rows, spooler->columns, spooler->values.count, frame->count);
+}
+
+Spooler *spooler_new(Store *store, const Exprs *values, size_t keys) {
+    Spooler *spooler = env_alloc(store->env, sizeof *spooler + values->count * sizeof(Cell *));
+    if (spooler)
+        *spooler =
+            (Spooler){.base = {spooler_push}, .values = *values, .keys = keys, .rows = {.store = store}};
+    return spooler;
+}

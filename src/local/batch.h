@@ -1,0 +1,61 @@
+/* Where frames begin and end: columns that a source fills, and rows to and from records. */
+#pragma once
+
+#include "expr/frame.h"
+#include "expr/keys.h"
+#include "spill/record.h"
+
+typedef struct Batch {
+    Origin origin;
+    Exprs values;
+    Column *columns; /* one for each value */
+    Rooms rooms;
+    size_t most_rows; /* that the columns have room for */
+    Frame frame;
+    Arena arena;
+    Consumer *next;
+    /* Optional: fills a column when it is first asked for. */
+    bool (*fill)(void *context, size_t slot, Column *column);
+    void *context;
+    uint64_t *filled; /* the frame's stamp when it did */
+} Batch;
+
+Batch *batch_new(Evaluator *evaluator, const Exprs *values, Consumer *next);
+void batch_free(Batch *batch);
+
+/* The most rows that a frame should have: a full one of thousands of columns exceeds a small budget. */
+size_t batch_capacity(const Batch *batch);
+/* Starts a frame of `count` rows, and forgets the last one's arena. The columns have room for as many rows as
+ * the largest frame so far, and lose their values when that grows. */
+Frame *batch_begin(Batch *batch, size_t count);
+/* The whole column, filled if need be; NULL on failure. */
+Column *batch_column(Batch *batch, size_t slot);
+
+/* Sets the form of the columns from their values' types, after their cells were written. */
+void batch_adopt_cells(Batch *batch);
+
+/* Returns the end of the record. */
+static inline const char *batch_read_row(Column *columns, size_t width, size_t row, const char *record) {
+    for (size_t i = 0; i < width; i++)
+        record = field_read(record, &columns[i].cells[row]);
+    return record;
+}
+
+/* Pushes records that have a field for each value, after `skipped` others. */
+bool batch_push_records(Batch *batch, const Records *records, size_t skipped);
+/* A PageFn that pushes a page's records to the batch's consumer. */
+bool batch_push_page(void *context, Page page);
+
+/* The cells of each value; those of the first `keys` as column_keys() gives them. */
+bool frame_get_fields(Frame *frame, const Exprs *values, size_t keys, const Cell **columns);
+
+/* Appends its values to a spool, as records. */
+typedef struct {
+    Consumer base;
+    Exprs values;
+    size_t keys; /* so many of them are written as column_keys() gives them, to be hashed */
+    Spool rows;
+    const Cell *columns[];
+} Spooler;
+
+Spooler *spooler_new(Store *store, const Exprs *values, size_t keys);

@@ -1,0 +1,226 @@
+#include "local/group.h"
+
+#include "local/keytable.h"
+#include "spill/partitions.h"
+
+#define LARGE_TABLE (16 * MIB)
+
+enum { CACHED_ENTRIES = 1 << 18 };
+
+struct Group {
+    Consumer base;
+    Consumer absorber; /* takes states, where `base` takes rows */
+    Consumer evictor;  /* moves what it is pushed to the overflow */
+    const Grouping *grouping;
+    Store *store;
+    KeyTable table;
+    States *states;
+    const AggregateFunction **combiners;
+    Batch *contents; /* entries on their way out, or records on their way back in */
+    Partitions overflow;
+    Consumer *outlet;      /* for a full table */
+    Consumer *bypass;      /* optional: for a table that outgrows the cache */
+    bool has_given_memory; /* once is enough: the store keeps the pages */
+    Column **keys;
+    const Cell **cells;
+    uint32_t ids[BATCH_ROWS];
+};
+
+#define GROUP_OF(pointer, member) ((Group *)((char *)(pointer) - offsetof(Group, member)))
+
+static bool push_entries(Group *group, size_t first, size_t count, Consumer *next) {
+    Column *columns = group->contents->columns, *states = columns + group->grouping->keys.count;
+    Frame *frame = batch_begin(group->contents, count);
+    keytable_read(&group->table, first, count, columns);
+    for (size_t i = 0; i < group->grouping->count; i++)
+        TRY(group->states[i].function->read(&group->states[i], frame->arena, first, count, &states[i]));
+    return consumer_push(next, frame) && env_proceed(group->table.env);
+}
+
+/* The last entries go first. If `memory` holds them, the store gets it piece by piece as they leave. */
+static bool push_all(Group *group, Buffer *memory, Consumer *next) {
+    for (size_t left = group->table.index.count, count; left; left -= count) {
+        count = min_size(left, batch_capacity(group->contents));
+        TRY(push_entries(group, left - count, count, next));
+        if (!memory) continue;
+        size_t used =
+            (size_t)((char *)index_entry(&group->table.index, (uint32_t)(left - count)) - memory->data);
+        if (used < memory->size)
+            memory->size = used + store_adopt(group->store, memory->data + used, memory->size - used);
+    }
+    return true;
+}
+
+static void forget_table(Group *group) {
+    keytable_clear(&group->table);
+    for (size_t i = 0; i < group->grouping->count; i++)
+        states_clear(&group->states[i]);
+}
+
+static bool empty_table(Group *group, Consumer *next) {
+    TRY(push_all(group, nullptr, next));
+    forget_table(group);
+    return true;
+}
+
+/* The rows are bound for a spool, which gets the table's own memory. Fresh pages would cost more than the
+ * move. */
+static bool drain_in_place(Group *group, Consumer *next) {
+    Buffer index = keytable_take_index(&group->table), entries = keytable_take_entries(&group->table);
+    store_adopt(group->store, index.data, index.size);
+    entries.size -= entries.size % SLACK;
+    TRY(push_all(group, &entries, next));
+    store_trim(group->store);
+    forget_table(group);
+    return true;
+}
+
+static bool evict(Consumer *self, Frame *frame) {
+    Group *group = GROUP_OF(self, evictor);
+    const Exprs *values = &group->contents->values;
+    if (!group->overflow.parts) TRY(partitions_open(&group->overflow, group->store));
+    return frame_get_fields(frame, values, group->grouping->keys.count, group->cells) &&
+           partitions_add_rows(&group->overflow, group->cells, values->count, frame->count);
+}
+
+/* Finds each row's group, and shows the states where the table now lies. */
+static bool find_groups(Group *group, Arena *arena, size_t count) {
+    TRY(keytable_insert(&group->table, arena, group->keys, count, group->ids));
+    char *first = keytable_payload(&group->table, 0);
+    for (States *states = group->states; states < group->states + group->grouping->count; states++) {
+        states->first = first;
+        states->stride = group->table.index.stride;
+        states->count = group->table.index.count;
+        first += states->function->state_size;
+    }
+    return true;
+}
+
+/* Without keys there is one group, even of no rows. */
+static bool ensure_one_group(Group *group) {
+    TRY(find_groups(group, nullptr, 0));
+    Update nothing = {batch_begin(group->contents, 0)->arena, group->contents->columns, .groups = group->ids};
+    column_set_cells(nothing.input, false);
+    for (States *states = group->states; states < group->states + group->grouping->count; states++)
+        TRY(states->function->update(states, &nothing));
+    return true;
+}
+
+static bool outgrows_cache(const Group *group) {
+    return group->table.index.count >= min_size(CACHED_ENTRIES, env_share(group->table.env) / 64);
+}
+
+static bool stay_in_bounds(Group *group) {
+    if (group->bypass && outgrows_cache(group)) return empty_table(group, group->bypass);
+    size_t overflow = 0;
+    for (size_t i = 0; i < group->grouping->count; i++)
+        overflow += states_overflow_bytes(&group->states[i]);
+    if (keytable_is_full(&group->table, overflow)) TRY(empty_table(group, group->outlet));
+    return true;
+}
+
+static bool add_rows(Consumer *self, Frame *frame) {
+    Group *group = (Group *)self;
+    const Grouping *grouping = group->grouping;
+    TRY(frame_get_all(frame, &grouping->keys, group->keys) && find_groups(group, frame->arena, frame->count));
+    States *row_counts = nullptr;
+    for (size_t i = 0; i < grouping->count; i++) {
+        const Aggregate *aggregate = &grouping->aggregates[i];
+        if (!aggregate->input && i + 1 < grouping->count && aggregate[1].function->traits & COUNTS_ALONG) {
+            row_counts = &group->states[i];
+            continue;
+        }
+        Update update = {frame->arena, nullptr, group->ids, frame->count, row_counts};
+        if (aggregate->input) {
+            update.input = frame_get(frame, aggregate->input);
+            TRY(update.input);
+        }
+        TRY(aggregate->function->update(&group->states[i], &update));
+        row_counts = nullptr;
+    }
+    return stay_in_bounds(group);
+}
+
+static bool add_states(Consumer *self, Frame *frame) {
+    Group *group = GROUP_OF(self, absorber);
+    const Grouping *grouping = group->grouping;
+    TRY(frame_get_all(frame, &grouping->keys, group->keys) && find_groups(group, frame->arena, frame->count));
+    for (size_t i = 0; i < grouping->count; i++) {
+        Update update = {frame->arena, frame_get(frame, grouping->aggregates[i].state), group->ids,
+                         .count = frame->count};
+        TRY(update.input && group->combiners[i]->update(&group->states[i], &update));
+    }
+    return stay_in_bounds(group);
+}
+
+Consumer *group_rows(Group *group) {
+    return &group->base;
+}
+
+Consumer *group_states(Group *group) {
+    return &group->absorber;
+}
+
+static bool drain_overflow(Group *group, Consumer *next) {
+    TRY(empty_table(group, &group->evictor) && partitions_seal(&group->overflow));
+    group->outlet = next;
+    keytable_shrink(&group->table);
+    for (size_t i = 0; i < group->overflow.count; i++)
+        TRY(spool_visit(&group->overflow.parts[i].rows, SPOOL_CONSUME, batch_push_page, group->contents) &&
+            empty_table(group, next));
+    partitions_free(&group->overflow);
+    return true;
+}
+
+bool group_drain(Group *group, Consumer *next) {
+    if (group->overflow.parts) TRY(drain_overflow(group, next));
+    if (!group->grouping->keys.count) TRY(ensure_one_group(group));
+    bool is_large = group->table.index.count * group->table.index.stride > LARGE_TABLE;
+    TRY(is_large && !group->has_given_memory ? drain_in_place(group, next) : empty_table(group, next));
+    group->has_given_memory |= is_large;
+    group->outlet = &group->evictor;
+    keytable_shrink(&group->table);
+    return true;
+}
+
+static bool open_states(Group *group, Env *env) {
+    const Grouping *grouping = group->grouping;
+    group->states = env_alloc(env, grouping->count * sizeof(States));
+    group->combiners = env_alloc(env, grouping->count * sizeof(AggregateFunction *));
+    TRY(group->states && group->combiners);
+    size_t size = 0;
+    for (size_t i = 0; i < grouping->count; i++) {
+        const AggregateFunction *function = grouping->aggregates[i].function;
+        group->states[i] = (States){.env = env, .function = function};
+        group->combiners[i] =
+            function->combiner ? aggregate_find(function->combiner, grouping->aggregates[i].state) : function;
+        size += function->state_size;
+    }
+    return keytable_open(&group->table, env, &grouping->keys, size);
+}
+
+static bool open_group(Group *group, Evaluator *evaluator) {
+    Env *env = evaluator->env;
+    const Grouping *grouping = group->grouping;
+    Exprs values = {};
+    TRY(exprs_add_all(env, &values, &grouping->keys) && grouping_list_states(env, grouping, &values));
+    group->overflow = (Partitions){
+        .count = partitions_limit(group->store), .keys = grouping->keys.count, .level = GROUP_LEVEL};
+    group->outlet = &group->evictor;
+    group->contents = batch_new(evaluator, &values, &group->absorber);
+    group->keys = env_alloc(env, grouping->keys.count * sizeof(Column *));
+    group->cells = env_alloc(env, values.count * sizeof(Cell *));
+    return group->contents && group->keys && group->cells && open_states(group, env);
+}
+
+Group *group_new(Evaluator *evaluator, Store *store, const Grouping *grouping, Consumer *bypass) {
+    Group *group = env_alloc(evaluator->env, sizeof *group);
+    if (!group) return nullptr;
+    *group = (Group){.base = {add_rows},
+                     .absorber = {add_states},
+                     .evictor = {evict},
+                     .bypass = bypass,
+                     .grouping = grouping,
+                     .store = store};
+    return open_group(group, evaluator) ? group : nullptr;
+}

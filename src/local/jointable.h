@@ -1,0 +1,53 @@
+/* The right side of a join, in one block of memory with no pointers, which ranks may share.
+ *
+ * It is built from records that begin with the join's keys, its payload and its order payload. A row's id is
+ * its place among them.
+ */
+#pragma once
+
+#include "expr/frame.h"
+#include "local/keytable.h"
+#include "plan/node.h"
+#include "spill/record.h"
+
+typedef struct {
+    uint64_t rows, long_bytes;
+} TableSize;
+
+/* What is known once it is built. */
+typedef struct {
+    size_t rows;
+    unsigned slot_bits;
+    size_t heap_size;
+    KeyRange range;
+    bool has_duplicates;
+    bool lacks_required; /* in some row */
+} TableFacts;
+
+typedef struct {
+    Origin origin;
+    const JoinPlan *plan;
+    Exprs values; /* of an entry */
+    size_t record_width;
+    KeyTable keys;
+    TableFacts *facts;
+    uint32_t *next; /* the next row with the same key, or NO_ROW */
+    TableSize size;
+    Buffer own_memory;
+} JoinTable;
+
+/* Without `with_order` it leaves out the order payload. */
+bool jointable_open(JoinTable *table, Evaluator *evaluator, const JoinPlan *plan, size_t record_width,
+                    bool with_order);
+/* UINT64_MAX if no table can hold so many rows. */
+uint64_t jointable_bytes(const JoinTable *table, TableSize size);
+
+/* Empties the table, and lays it out for at most `size` in `memory`, or in memory of its own if NULL. */
+bool jointable_place(JoinTable *table, void *memory, TableSize size);
+/* A PageFn. */
+bool jointable_add(void *context, Page page);
+void jointable_build(JoinTable *table);
+/* In place of adding and building, once another process has done so in the same memory. */
+void jointable_adopt(JoinTable *table);
+
+bool jointable_lacks_required(const JoinTable *table, uint32_t id);

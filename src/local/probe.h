@@ -1,0 +1,41 @@
+/* Probes a join table with the left side's rows, for every kind of join. */
+#pragma once
+
+#include "local/batch.h"
+#include "local/jointable.h"
+#include "local/misses.h"
+#include "local/unpaired.h"
+
+typedef struct {
+    Consumer base, *next;
+    JoinTable *table;
+    Misses misses;
+    Unpaired unpaired;
+    Buffer matched; /* a bit for each row of the table, if right-only rows are wanted */
+
+    /* When the right side comes in several tables, and the left side passes each of them: */
+    bool in_parts, last_part;
+    Buffer seen; /* a bit for each left row that has matched */
+    size_t left_rows;
+
+    Batch *absent; /* the left side of right-only rows */
+    Column **keys;
+    uint32_t ids[BATCH_ROWS], picks[BATCH_ROWS + 1], partners[BATCH_ROWS + 1];
+    Selection selection;
+} Prober;
+
+/* The fields of the left side's records. */
+bool join_left_values(Env *env, const JoinPlan *plan, Exprs *values);
+
+Prober *prober_new(Evaluator *evaluator, JoinTable *table, Consumer *next);
+
+/* An anti join asks for the rows without a pair, and for a lookup --unmatched decides. */
+static inline bool join_should_pair(const JoinPlan *plan) {
+    return plan->how != MPJOIN_ANTI && plan->how != MPJOIN_LOOKUP;
+}
+
+/* Call it whenever the table has been built anew. */
+bool prober_begin(Prober *prober);
+void prober_mark_matched(Prober *prober, uint32_t id);
+/* Pushes the table's rows in [first, end) that have not matched. */
+bool prober_push_right_only(Prober *prober, size_t first, size_t end);

@@ -1,0 +1,103 @@
+/* Totals by key. Each rank combines its rows; the partial totals are then shuffled by ranges of their keys,
+ * so the all-to-all is also the sort, and each rank merges one range.
+ *
+ * A record has the keys as text, the states, and then those keys that are not text. Checkpoints store it.
+ */
+#include "exchange/order.h"
+#include "local/merge.h"
+#include "operators/operator.h"
+
+typedef struct {
+    Operator base;
+    Group *group;
+    Spooler *drained;
+    Batch *restored; /* records on their way back into the group */
+} Totals;
+
+/* `keys` stand for the grouping's. */
+static bool list_fields(const Operator *self, const Exprs *keys, Exprs *fields) {
+    Env *env = operator_env(self);
+    const AggregatePlan *plan = &self->node->aggregate;
+    for (size_t i = 0; i < plan->key_texts.count; i++)
+        TRY(exprs_add(env, fields,
+                      type_is_text(keys->items[i]->type) ? keys->items[i] : plan->key_texts.items[i]));
+    TRY(grouping_list_states(env, &plan->grouping, fields));
+    for (size_t i = 0; i < plan->key_texts.count; i++)
+        if (!type_is_text(keys->items[i]->type)) TRY(exprs_add(env, fields, keys->items[i]));
+    return true;
+}
+
+static bool begin(Operator *self, Flow *flow) {
+    Totals *totals = (Totals *)self;
+    OperatorContext *context = self->context;
+    const Grouping *grouping = &self->node->aggregate.grouping;
+    Exprs fields = {};
+    TRY(list_fields(self, &grouping->keys, &fields));
+    totals->drained = spooler_new(&context->cluster->store, &fields, 0);
+    TRY(totals->drained);
+    /* Rows that are totals by other keys seldom leave many to combine, so a table beyond the cache does not
+     * pay. */
+    totals->group = group_new(&context->evaluator, &context->cluster->store, grouping,
+                              flow->is_combined ? &totals->drained->base : nullptr);
+    return totals->group != nullptr;
+}
+
+static bool push(Consumer *self, Frame *frame) {
+    return consumer_push(group_rows(((Totals *)self)->group), frame);
+}
+
+static bool absorb_page(void *context, Page page) {
+    Totals *totals = context;
+    if (!totals->restored)
+        totals->restored = batch_new(&totals->base.context->evaluator, &totals->drained->values,
+                                     group_states(totals->group));
+    return totals->restored && batch_push_page(totals->restored, page);
+}
+
+/* The totals are drained and taken back, which also merges what had spilled. */
+static bool save(Operator *self, Saver *saver) {
+    Totals *totals = (Totals *)self;
+    TRY(group_drain(totals->group, &totals->drained->base));
+    Spool rows = totals->drained->rows;
+    totals->drained->rows = (Spool){.store = rows.store};
+    return save_spool(saver, 0, &rows) && spool_visit(&rows, SPOOL_CONSUME, absorb_page, totals);
+}
+
+static bool restore(Operator *self, unsigned, Page page) {
+    return absorb_page(self, page);
+}
+
+static bool produce(Operator *self) {
+    Totals *totals = (Totals *)self;
+    Cluster *cluster = self->context->cluster;
+    const Grouping *grouping = &self->node->aggregate.grouping;
+    Exprs fields = {};
+    Merger merger;
+    TRY(list_fields(self, &self->node->columns, &fields));
+    TRY(merger_open(&merger, &self->context->evaluator, grouping, &fields, self->next));
+    TRY(group_drain(totals->group, &totals->drained->base));
+    Sorter sorter = {.store = &cluster->store, .keys = grouping->keys.count};
+    Records records;
+    TRY(order_records(cluster, &totals->drained->rows, sorter.keys, &sorter));
+    do
+        TRY(sorter_read(&sorter, &records) && merger_add(&merger, &records));
+    while (records.count);
+    return true;
+}
+
+static bool has_keys(const Node *node) {
+    return node->aggregate.grouping.keys.count;
+}
+
+static bool explain(const Operator *self, bool as_source, Buffer *line) {
+    Env *env = operator_env(self);
+    if (!as_source) return buffer_print(env, line, "total %s, on each rank", self->node->label);
+
+    return buffer_print(env, line,
+                        has_keys(self->node) ? "shuffle the totals by key, all to all, and reduce them"
+                                             : "gather the totals on rank 0, and reduce them");
+}
+
+const OperatorClass aggregate_class = {
+    sizeof(Totals), .holds_memory = has_keys, .push = push,   .explain = explain,
+    .save = save,   .restore = restore,       .begin = begin, .produce = produce};

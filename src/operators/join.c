@@ -1,0 +1,236 @@
+/* The two operators of a join, and the map-side join. */
+#include "operators/join.h"
+
+#include "io/relay.h"
+
+enum { ROUND_PER_RIGHT_BYTE = 2 };
+
+/* ---- The right side ---- */
+
+typedef struct {
+    Operator base;
+    Spooler *rows; /* their pages are tagged by wave, so a broadcast can keep the rows in order */
+    bool with_flushes;
+} Build;
+
+static bool begin_build(Operator *self, Flow *flow) {
+    Build *build = (Build *)self;
+    Demands *demands = flow->demands;
+    build->rows =
+        spooler_new(&self->context->cluster->store, &self->node->reads, self->node->join->right_keys.count);
+    build->with_flushes = flow->with_flushes;
+    Spool **tagged =
+        env_grow_list(operator_env(self), demands->tagged, demands->tagged_count, sizeof(Spool *));
+    TRY(build->rows && tagged);
+    demands->tagged = tagged;
+    tagged[demands->tagged_count++] = &build->rows->rows;
+    return true;
+}
+
+static bool push_build(Consumer *self, Frame *frame) {
+    return consumer_push(&((Build *)self)->rows->base, frame);
+}
+
+static bool flush_build(Operator *self, bool) {
+    Build *build = (Build *)self;
+    if (build->with_flushes) TRY(spool_next_tag(&build->rows->rows));
+    return true;
+}
+
+static bool print_columns(const Operator *self, const Exprs *columns, Buffer *line) {
+    for (size_t i = 0; i < columns->count; i++) {
+        const Expr *column = columns->items[i];
+        while (column->source)
+            column = column->source;
+        const Schema *schema = &self->context->schemas[column->table];
+        TRY(buffer_print(operator_env(self), line, "%s", i ? ", " : ""));
+        TRY(expr_is_field(column) ? buffer_print(operator_env(self), line, "%s.%s", schema->name,
+                                                 schema->columns.items[column->column])
+                                  : buffer_print(operator_env(self), line, "a computed key"));
+    }
+    return true;
+}
+
+static bool explain_build(const Operator *self, bool, Buffer *line) {
+    const JoinPlan *plan = self->node->join;
+    Env *env = operator_env(self);
+    return buffer_print(env, line, "%s it by ",
+                        plan->expects_repartition ? "repartition" : "broadcast and index") &&
+           print_columns(self, &plan->right_columns, line) && buffer_print(env, line, ", %s", plan->reason);
+}
+
+const OperatorClass build_class = {sizeof(Build), .push = push_build, .explain = explain_build,
+                                   .begin = begin_build, .flush = flush_build};
+
+/* ---- Choosing, and broadcasting ---- */
+
+static bool measure_right(Join *join) {
+    const Spool *rows = &join->right->rows;
+    uint64_t totals[] = {rows->pieces, rows->long_bytes, rows->bytes};
+    TRY(comm_reduce(&join_cluster(join)->comm, REDUCE_SUM, totals, COUNT_OF(totals)));
+    join->size = (TableSize){totals[0], totals[1]};
+    join->bytes = totals[2];
+    return true;
+}
+
+static bool broadcast(Join *join, void *shared) {
+    Comm *comm = &join_cluster(join)->comm;
+    Audience builders = shared ? TO_NODE_LEADERS : TO_ALL;
+    TRY(jointable_place(&join->table, shared, join->size));
+    TRY(relay_pages(comm, &join->right->rows, builders, jointable_add, &join->table));
+    if (comm_is_in(comm, builders)) jointable_build(&join->table);
+    TRY(comm_agree(comm));
+    jointable_adopt(&join->table);
+    join->is_unique = !join->table.facts->has_duplicates;
+    if (join->is_unique || join->plan->how != MPJOIN_LOOKUP) spool_clear(&join->right->rows);
+    return true;
+}
+
+/* Rows that stay in order need nothing to sort them by. */
+static bool place_table(Join *join, bool is_ordered) {
+    OperatorContext *context = join->base.context;
+    size_t width = join->right->values.count;
+    TRY(jointable_open(&join->table, &context->evaluator, join->plan, width, !is_ordered));
+    uint64_t bytes = jointable_bytes(&join->table, join->size);
+    join->strategy = choose_strategy(&context->join_budget, join->plan, join->size.rows, bytes, true);
+    void *shared = nullptr;
+    if (join->strategy.placement == PLACE_ON_EACH_NODE) {
+        TRY(comm_share(&context->cluster->comm, bytes, &shared));
+        if (!shared)
+            join->strategy =
+                choose_strategy(&context->join_budget, join->plan, join->size.rows, bytes, false);
+    }
+    context->join_budget.room -= join->strategy.cost;
+    if (join->strategy.placement != PLACE_IN_PARTITIONS) return broadcast(join, shared);
+    return jointable_open(&join->table, &context->evaluator, join->plan, width, true);
+}
+
+/* The right side is shuffled anew in each round. That is a small price for not holding all left rows at once,
+ * if rounds are larger than it. */
+static bool wait_for_shuffle(Join *join, Flow *flow) {
+    OperatorContext *context = join->base.context;
+    Exprs values = {};
+    TRY(join_left_values(&context->cluster->env, join->plan, &values));
+    join->left = spooler_new(&context->cluster->store, &values, join->plan->left_keys.count);
+    uint64_t share = join->bytes * ROUND_PER_RIGHT_BYTE / (uint64_t)context->cluster->comm.size;
+    flow->demands->round_bytes = max_size(flow->demands->round_bytes + share, context->least_round);
+    *flow = (Flow){flow->demands, .with_flushes = true, .is_combined = flow->is_combined};
+    context->repartitioned_joins++;
+    return join->left != nullptr;
+}
+
+static bool begin(Operator *self, Flow *flow) {
+    Join *join = (Join *)self;
+    OperatorContext *context = self->context;
+    join->plan = self->node->join;
+    join->right = ((Build *)context->operators[self->node->build->index])->rows;
+    Phase before = cluster_enter(context->cluster, PHASE_LOOKUPS);
+    TRY(measure_right(join) && place_table(join, flow->is_ordered));
+    cluster_enter(context->cluster, before);
+    context->joins++;
+
+    bool is_broadcast = join->strategy.placement != PLACE_IN_PARTITIONS;
+    join->prober = prober_new(&context->evaluator, &join->table, self->next);
+    TRY(join->prober);
+    if (join_should_pair(join->plan))
+        TRY(unpaired_open(&join->prober->unpaired, &context->cluster->store, context->schemas, &join->table,
+                          is_broadcast));
+    if (join_keeps_right(join->plan)) { /* right-only rows are known only after all left rows */
+        flow->demands->needs_one_round = flow->demands->saves_only_at_end = true;
+        flow->with_flushes = true;
+    }
+    flow->demands->needs_verifying |= is_broadcast && !join->is_unique;
+    return is_broadcast ? prober_begin(join->prober) : wait_for_shuffle(join, flow);
+}
+
+/* ---- Joining ---- */
+
+static bool push(Consumer *self, Frame *frame) {
+    Join *join = (Join *)self;
+    return consumer_push(join->left ? &join->left->base : &join->prober->base, frame);
+}
+
+static bool verify(Operator *self) {
+    return join_check_keys((Join *)self);
+}
+
+/* Each rank takes a share of the rows. */
+static bool push_right_only(Join *join) {
+    Comm *comm = &join_cluster(join)->comm;
+    Buffer *matched = &join->prober->matched;
+    size_t rows = join->table.facts->rows, rank = (size_t)comm->rank, ranks = (size_t)comm->size;
+    return comm_reduce(comm, REDUCE_OR, (uint64_t *)matched->data, matched->size / sizeof(uint64_t)) &&
+           prober_push_right_only(join->prober, rows * rank / ranks, rows * (rank + 1) / ranks);
+}
+
+static bool flush(Operator *self, bool is_last) {
+    Join *join = (Join *)self;
+    if (join_keeps_right(join->plan)) {
+        /* A restored checkpoint may say so, on the ranks that have read a part of it. */
+        uint64_t is_done = join->has_pushed_right;
+        TRY(comm_reduce(&join_cluster(join)->comm, REDUCE_OR, &is_done, 1));
+        join->has_pushed_right = true;
+        if (is_done) return true;
+    }
+    if (join->left) return repartition_join(join, is_last);
+    if (join_keeps_right(join->plan)) TRY(push_right_only(join));
+    return true;
+}
+
+static bool finish(Operator *self) {
+    return join_check_spelling((Join *)self) && join_check_misses((Join *)self);
+}
+
+/* Shared memory stays until the run ends. */
+static void close_join(Operator *self) {
+    Join *join = (Join *)self;
+    buffer_free(operator_env(self), &join->table.own_memory);
+    spool_clear(&join->right->rows);
+    if (join->strategy.placement == PLACE_ON_EACH_RANK)
+        self->context->join_budget.room += join->strategy.cost;
+}
+
+/* ---- Checkpoints. The right side is not saved, but read again. ---- */
+
+/* Stored: never renumber. The last two have no bytes. */
+enum { PART_MISSES = 0, PART_UNPAIRED_KEYS = 1, PART_HAS_PAIR = 2, PART_HAS_PUSHED_RIGHT = 3 };
+
+static bool save(Operator *self, Saver *saver) {
+    Join *join = (Join *)self;
+    Unpaired *unpaired = &join->prober->unpaired;
+    TRY(saver->put(saver, PART_MISSES, &join->prober->misses, sizeof(Misses)));
+    if (join->has_pushed_right) TRY(saver->put(saver, PART_HAS_PUSHED_RIGHT, "", 0));
+    if (unpaired->is_watching) return save_spool(saver, PART_UNPAIRED_KEYS, &unpaired->records);
+    return saver->put(saver, PART_HAS_PAIR, "", 0);
+}
+
+static bool restore(Operator *self, unsigned part, Page page) {
+    Join *join = (Join *)self;
+    Unpaired *unpaired = &join->prober->unpaired;
+    switch (part) {
+    case PART_MISSES:
+        if (page.size == sizeof(Misses)) misses_merge(&join->prober->misses, (const Misses *)page.data);
+        return page.size == sizeof(Misses);
+    case PART_UNPAIRED_KEYS: return unpaired_restore(unpaired, page);
+    case PART_HAS_PAIR: unpaired_close(unpaired); return true;
+    case PART_HAS_PUSHED_RIGHT: join->has_pushed_right = true; return true;
+    default: return false;
+    }
+}
+
+static bool explain(const Operator *self, bool, Buffer *line) {
+    static const char *const kinds[] = {[MPJOIN_LOOKUP] = "look up", [MPJOIN_INNER] = "inner join",
+                                        [MPJOIN_LEFT] = "left join", [MPJOIN_RIGHT] = "right join",
+                                        [MPJOIN_FULL] = "full join", [MPJOIN_SEMI] = "semi join",
+                                        [MPJOIN_ANTI] = "anti join"};
+    const JoinPlan *plan = self->node->join;
+    Env *env = operator_env(self);
+    const char *shuffle = plan->expects_repartition ? "shuffle by key, and " : "";
+    return buffer_print(env, line, "%s%s ", shuffle, kinds[plan->how]) &&
+           print_columns(self, &plan->left_columns, line) && buffer_print(env, line, " = ") &&
+           print_columns(self, &plan->right_columns, line);
+}
+
+const OperatorClass join_class = {
+    sizeof(Join),        .push = push,   .explain = explain, .save = save,   .restore = restore,
+    .close = close_join, .begin = begin, .verify = verify,   .flush = flush, .finish = finish};

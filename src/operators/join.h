@@ -1,0 +1,42 @@
+/* A hash join. Its build operator spools the right side, a slice on each rank. When the left side's stage
+ * begins, that is either broadcast (join.c) or repartitioned with the left rows (repartition.c). */
+#pragma once
+
+#include "local/probe.h"
+#include "operators/operator.h"
+
+typedef struct {
+    Operator base;
+    const JoinPlan *plan;
+    Spooler *right; /* this rank's slice */
+    TableSize size; /* of the whole table */
+    uint64_t bytes; /* of all ranks' slices */
+    Strategy strategy;
+    bool is_unique;        /* a lookup's keys are known to be */
+    bool has_pushed_right; /* the rows that only the right side has */
+    JoinTable table;
+    Prober *prober;
+    Spooler *left; /* if repartitioned: the rows that wait for the shuffle */
+} Join;
+
+static inline Cluster *join_cluster(const Join *join) {
+    return join->base.context->cluster;
+}
+
+/* For messages: the path of a side's table. */
+static inline const char *join_path(const Join *join, size_t table) {
+    return table == NO_TABLE ? "an earlier result" : join->base.context->schemas[table].path;
+}
+
+/* Fails the job if a key stands twice in a lookup, and says where it first does. This sorts a lookup that is
+ * not known to be unique, so it is for when something is wrong already. */
+bool join_check_keys(Join *join);
+
+/* Counts the left rows without a match, and fails the job if a lookup does not allow any. */
+bool join_check_misses(Join *join);
+
+/* Fails the job if the join should pair rows and has found no pair, though keys agree as numbers. */
+bool join_check_spelling(Join *join);
+
+/* Joins the left rows that have gathered, and pushes the result. */
+bool repartition_join(Join *join, bool is_last);

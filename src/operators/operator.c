@@ -1,0 +1,48 @@
+/* The table of operators. */
+#include "operators/operator.h"
+
+#include <assert.h>
+
+extern const OperatorClass filter_class, build_class, join_class, explode_class, number_class, reorder_class,
+    combine_class, aggregate_class, top_class, map_class, reduce_class, write_class, collect_class;
+
+static const OperatorClass *const classes[] = {
+    [NODE_FILTER] = &filter_class,   [NODE_BUILD] = &build_class,         [NODE_JOIN] = &join_class,
+    [NODE_EXPLODE] = &explode_class, [NODE_NUMBER] = &number_class,       [NODE_REORDER] = &reorder_class,
+    [NODE_COMBINE] = &combine_class, [NODE_AGGREGATE] = &aggregate_class, [NODE_TOP] = &top_class,
+    [NODE_MAP] = &map_class,         [NODE_REDUCE] = &reduce_class,       [NODE_WRITE] = &write_class,
+    [NODE_COLLECT] = &collect_class,
+};
+
+Operator *operator_new(OperatorContext *context, const Node *node) {
+    assert(node->kind < COUNT_OF(classes));
+    const OperatorClass *class = classes[node->kind];
+    assert(class && class->size >= sizeof(Operator));
+    Operator *self = env_alloc(&context->cluster->env, class->size);
+    if (self) *self = (Operator){{class->push}, class, context, .node = node};
+    return self;
+}
+
+typedef struct {
+    Saver *saver;
+    unsigned part;
+} SpoolSaver;
+
+static bool save_page(void *context, Page page) {
+    const SpoolSaver *to = context;
+    return to->saver->put(to->saver, to->part, page.data, page.size);
+}
+
+bool save_spool(Saver *saver, unsigned part, Spool *spool) {
+    return spool_visit(spool, SPOOL_KEEP, save_page, &(SpoolSaver){saver, part});
+}
+
+uint64_t demands_round_waves(const Demands *demands) {
+    if (demands->needs_one_round || !demands->wave_bytes) return 0;
+    return (demands->round_bytes + demands->wave_bytes - 1) / demands->wave_bytes;
+}
+
+uint64_t demands_count_flushes(const Demands *demands) {
+    uint64_t round = demands_round_waves(demands);
+    return 1 + (demands->waves && round ? (demands->waves - 1) / round : 0);
+}

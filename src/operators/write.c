@@ -1,0 +1,124 @@
+/* The ends of a plan: rows go to an output, or a few are kept as text. */
+#include <assert.h>
+
+#include "operators/operator.h"
+
+OutputColumn *describe_results(Env *env, const WritePlan *plan) {
+    OutputColumn *columns = env_alloc(env, plan->results.count * sizeof *columns);
+    for (size_t i = 0; columns && i < plan->results.count; i++) {
+        const Result *result = &plan->results.items[i];
+        columns[i] = (OutputColumn){result->name, result_style(result), i == plan->ranked};
+    }
+    return columns;
+}
+
+bool end_wave(Cluster *cluster, Output *output) {
+    uint64_t size, *sizes = env_alloc(&cluster->env, (size_t)cluster->comm.size * sizeof *sizes);
+    Phase before = cluster_enter(cluster, PHASE_WRITE);
+    TRY(sizes && output_seal(output, &size) && comm_all_gather(&cluster->comm, &size, sizeof size, sizes) &&
+        output_place(output, sizes));
+    env_free(&cluster->env, sizes);
+    cluster_enter(cluster, before);
+    return true;
+}
+
+/* ---- To an output ---- */
+
+typedef struct {
+    Operator base;
+    Output *output;
+    Column **columns;
+    bool with_flushes;
+} Writer;
+
+static bool begin_writing(Operator *self, Flow *flow) {
+    Writer *writer = (Writer *)self;
+    const WritePlan *plan = &self->node->write;
+    Demands *demands = flow->demands;
+    assert(flow->is_ordered && !(flow->with_waves && demands->output));
+    writer->output = self->context->outputs[plan->target];
+    writer->with_flushes = flow->with_flushes;
+    if (flow->with_waves) demands->output = writer->output;
+    uint64_t waves =
+        (flow->with_waves ? demands->waves : 0) + (flow->with_flushes ? demands_count_flushes(demands) : 0);
+    const OutputColumn *descriptions = describe_results(operator_env(self), plan);
+    writer->columns = env_alloc(operator_env(self), plan->results.count * sizeof(Column *));
+    return descriptions && writer->columns &&
+           output_begin(writer->output, descriptions, plan->results.count, waves);
+}
+
+static bool write_rows(Consumer *self, Frame *frame) {
+    Writer *writer = (Writer *)self;
+    const Node *node = writer->base.node;
+    if (node->write.target == OUTPUT_RESULT) writer->base.context->rows_written += frame->count;
+    return frame_get_all(frame, &node->reads, writer->columns) &&
+           output_write(writer->output, writer->columns, frame->count);
+}
+
+static bool flush_rows(Operator *self, bool) {
+    const Writer *writer = (Writer *)self;
+    if (writer->with_flushes) TRY(end_wave(self->context->cluster, writer->output));
+    return true;
+}
+
+static bool explain_writing(const Operator *self, bool, Buffer *line) {
+    const Results *results = &self->node->write.results;
+    TRY(buffer_print(operator_env(self), line, "write"));
+    for (size_t i = 0; i < results->count; i++)
+        TRY(buffer_print(operator_env(self), line, "%s %s", i ? "," : "", results->items[i].name));
+    return true;
+}
+
+const OperatorClass write_class = {sizeof(Writer),         .writes = true,
+                                   .push = write_rows,     .explain = explain_writing,
+                                   .begin = begin_writing, .flush = flush_rows};
+
+/* ---- To a collection ---- */
+
+typedef struct {
+    Operator base;
+    CollectedRows *collection;
+    Cell (*cells)[MOST_COLLECTED];
+    Arena arena;
+} Collector;
+
+static bool begin_collecting(Operator *self, Flow *) {
+    Collector *collector = (Collector *)self;
+    const WritePlan *plan = &self->node->write;
+    const Cell **columns = env_alloc(operator_env(self), plan->results.count * sizeof(Cell *));
+    collector->cells = env_alloc(operator_env(self), plan->results.count * sizeof *collector->cells);
+    TRY(columns && collector->cells);
+    for (size_t i = 0; i < plan->results.count; i++)
+        columns[i] = collector->cells[i];
+    collector->collection = &self->context->collections[plan->target];
+    *collector->collection = (CollectedRows){plan, columns, 0};
+    return true;
+}
+
+static bool collect_rows(Consumer *self, Frame *frame) {
+    Collector *collector = (Collector *)self;
+    CollectedRows *collection = collector->collection;
+    Env *env = frame->evaluator->env;
+    size_t count = min_size(frame->count, MOST_COLLECTED - collection->count);
+    for (size_t i = 0; i < collection->plan->results.count; i++) {
+        const Result *result = &collection->plan->results.items[i];
+        Column *column = frame_get(frame, result->value);
+        TRY(column);
+        Cell *kept = collector->cells[i] + collection->count, room[BATCH_ROWS + BATCH_PADDING];
+        const Cell *text = print_column(env, frame->arena, column, count, result_style(result), room);
+        TRY(text);
+        for (size_t row = 0; row < count; row++) {
+            kept[row] = text[row];
+            TRY(cell_keep(env, &collector->arena, &kept[row]));
+        }
+    }
+    collection->count += count;
+    return true;
+}
+
+static bool explain_collecting(const Operator *self, bool, Buffer *line) {
+    return buffer_print(operator_env(self), line, "keep that for the summary");
+}
+
+const OperatorClass collect_class = {sizeof(Collector), .writes = true, .push = collect_rows,
+                                     .explain = explain_collecting, .begin = begin_collecting};

@@ -1,0 +1,100 @@
+/* From syntax to typed expressions. The binder resolves every name and inserts every cast.
+ *
+ * A field of a text file starts as TYPE_FIELD, and gets a type where it is used: coerce() then replaces it by
+ * the same column read as that type, which the scan checks in every row. Functions that return an expression
+ * return NULL after an error, or if they are given NULL.
+ */
+#pragma once
+
+#include "plan/node.h"
+#include "plan/scope.h"
+
+typedef struct {
+    Plan *plan;
+    Scope scope;
+    const char *option; /* being bound, for messages */
+    bool merges_keys;   /* a left key shows the right one in rows that only the right table has */
+    bool is_guessing;   /* a field is given the type that its first rows suggest */
+    const Expr *word;   /* optional: what the name `word` means */
+
+    /* Set on totals, where aggregates are allowed and columns only as the groups' keys: */
+    Grouping *grouping;
+    const Exprs *key_columns;
+} Binder;
+
+/* An expression, and how it was written, for messages. */
+typedef struct {
+    const Expr *expr;
+    const Syntax *syntax;
+} Operand;
+
+/* ---- bind.c ---- */
+
+const Expr *bind_expression(Binder *binder, const Syntax *syntax);
+const Expr *bind_condition(Binder *binder, const Syntax *syntax);
+/* An item of a list, in which a bare number is a position. `name` is set to what a result would call it. */
+const Expr *bind_item(Binder *binder, const Item *item, const char **name);
+const Expr *bind_column(Binder *binder, ColumnRef column);
+
+/* ---- coerce.c ---- */
+
+/* Refuses the expression: "OPTION: TEXT COMPLAINT". */
+const Expr *refuse_syntax(Binder *binder, const Syntax *syntax, const char *complaint);
+
+/* Adds advice to a refusal, if a cast would give the operand a more useful type. */
+void hint_at_cast(Binder *binder, Operand operand);
+
+/* The type of the values: for a field or a string, what it seems to hold. Never TYPE_FIELD. */
+Type apparent_type(const Binder *binder, const Expr *expr);
+
+#define NO_COERCION 1000u
+/* How far-fetched it is to use the expression as this type; NO_COERCION if it cannot be. */
+unsigned coercion_cost(const Expr *expr, Type type);
+/* The implicit conversion. */
+const Expr *coerce(Binder *binder, Operand operand, Type type);
+/* For a use that does not say: gives a field or a string its apparent type. */
+const Expr *coerce_to_apparent_type(Binder *binder, Operand operand);
+/* The same, to a type that the caller has made of apparent ones. */
+const Expr *coerce_to_guess(Binder *binder, Operand operand, Type type);
+/* The explicit conversion. It fails only in rows that reach it. */
+const Expr *cast(Binder *binder, Operand operand, Type type, const Syntax *whole);
+/* Any value as it prints. */
+const Expr *as_field(ExprPool *pool, const Expr *expr);
+
+/* A field that is empty in place of each missing word. Any other value stays as it is. */
+const Expr *without_missing_words(ExprPool *pool, const Expr *expr);
+
+/* A call whose operands fit. If it can fail, `whole` is quoted in the message. */
+const Expr *bind_call(Binder *binder, const Function *function, const Expr *const *operands,
+                      const Syntax *whole);
+
+/* ---- unify.c ---- */
+
+/* Each of these brings two operands to one type, by the rules of its place. */
+bool unify_compared(Binder *binder, const Syntax *comparison, Operand *a, Operand *b);
+bool unify_alternatives(Binder *binder, const Syntax *whole, Operand *a, Operand *b);
+/* Of a join. A text that is no value of the other key's type matches nothing. */
+bool unify_keys(Binder *binder, const Syntax *whole, Operand *a, Operand *b);
+
+/* ---- Shared by those files ---- */
+
+/* TYPE_DATE or TYPE_TIMESTAMP if a string is written as one, else TYPE_TEXT. '20170801' may well be an id. */
+Type string_type(Cell text);
+/* Whether it is three numbers, of which the year is the one at `year`, whether or not there is such a day. */
+bool has_date_shape(Cell text, size_t year);
+/* How the column that an expression comes from writes its numbers and dates. */
+Notation notation_of(const Binder *binder, const Expr *expr);
+
+static inline ExprPool *pool_of(const Binder *binder) {
+    return &binder->plan->pool;
+}
+
+static inline bool is_year(const Expr *expr) {
+    while (expr->source)
+        expr = expr->source;
+    return expr->kind == EXPR_CALL && !strcmp(expr->function->name, "year");
+}
+
+static inline bool is_string(const Expr *expr) {
+    return expr->kind == EXPR_CONSTANT && type_is_text(expr->type);
+}

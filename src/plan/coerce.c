@@ -1,0 +1,257 @@
+/* Conversions between types: which are implicit, and what each is made of. */
+#include "base/date.h"
+#include "base/digits.h"
+#include "base/text.h"
+#include "plan/binder.h"
+#include "simd/convert.h"
+
+const Expr *refuse_syntax(Binder *binder, const Syntax *syntax, const char *complaint) {
+    if (complaint)
+        env_record(binder->scope.env, MPJOIN_BAD_USAGE, "%s: %.*s %s", binder->option, syntax->length,
+                   syntax->text, complaint);
+    return nullptr;
+}
+
+void hint_at_cast(Binder *binder, Operand operand) {
+    if (operand.expr->type == TYPE_INTERVAL)
+        env_hint(binder->scope.env, "For an interval's seconds, write cast(%.*s as decimal).",
+                 operand.syntax->length, operand.syntax->text);
+}
+
+static const Expr *refuse_type(Binder *binder, Operand operand, Type wanted) {
+    Env *env = binder->scope.env;
+    if (type_is_text(operand.expr->type) || operand.expr->kind == EXPR_CONSTANT)
+        return refuse_syntax(binder, operand.syntax, env_print(env, "is not %s", type_name(wanted)));
+    return refuse_syntax(binder, operand.syntax,
+                         env_print(env, "is %s, not %s", type_name(operand.expr->type), type_name(wanted)));
+}
+
+/* ---- What fields and strings seem to be ---- */
+
+static bool picks_among_two(const Expr *expr) {
+    return expr->kind == EXPR_CALL && expr->function->traits & PICKS_OPERAND &&
+           expr->function->operands[1] == TYPE_ANY;
+}
+
+/* A typed value that stands among fields, as the 0 in coalesce(x, 0). */
+static bool is_printed_value(const Expr *expr) {
+    return expr->kind == EXPR_CALL && expr->type == TYPE_FIELD && !strcmp(expr->function->name, "cast");
+}
+
+/* The column or constant whose values the expression has first. */
+static const Expr *origin_of(const Expr *expr) {
+    for (;;) {
+        if (expr->source)
+            expr = expr->source;
+        else if (picks_among_two(expr) || is_printed_value(expr))
+            expr = expr->operands[0];
+        else
+            return expr;
+    }
+}
+
+Notation notation_of(const Binder *binder, const Expr *expr) {
+    expr = origin_of(expr);
+    const Schema *schema = &binder->scope.schemas[expr->table];
+    return expr_is_field(expr) && !schema->is_void ? schema->notations[expr->column] : (Notation){};
+}
+
+bool has_date_shape(Cell text, size_t year) {
+    const char *at = cell_data(&text), *end = at + cell_size(text);
+    for (size_t part = 0; part < 3; part++) {
+        if (part && (at == end || (*at != '-' && *at != '/'))) return false;
+        const char *digits = at += part != 0;
+        while (at < end && is_digit(*at))
+            at++;
+        if (part == year ? at - digits != 4 : at - digits < 1 || at - digits > 2) return false;
+    }
+    return at == end;
+}
+
+Type string_type(Cell text) {
+    if (has_date_shape(text, 0)) return TYPE_DATE;
+    int64_t date;
+    TimeSpan time;
+    if (is_number(text) || date_parse_start(text, MPJOIN_DATES_DETECT, &date, &time) != DATE_OK)
+        return TYPE_TEXT;
+    if (memchr(cell_data(&text), ':', cell_size(text))) return TYPE_TIMESTAMP;
+    return has_date_shape(text, 2) ? TYPE_TEXT : TYPE_DATE;
+}
+
+Type apparent_type(const Binder *binder, const Expr *expr) {
+    if (expr->type == TYPE_FIELD) expr = origin_of(expr);
+    if (is_string(expr)) return string_type(expr->constant);
+    if (expr->type != TYPE_FIELD) return expr->type;
+    return expr_is_field(expr) ? schema_kind(&binder->scope.schemas[expr->table], expr->column) : TYPE_TEXT;
+}
+
+/* ---- Calls ---- */
+
+const Expr *bind_call(Binder *binder, const Function *function, const Expr *const *operands,
+                      const Syntax *whole) {
+    ExprPool *pool = pool_of(binder);
+    if (!(function->traits & CAN_FAIL)) return expr_call(pool, function, operands);
+    Expr call = {.kind = EXPR_CALL, .type = function->result, .function = function};
+    for (size_t i = 0; i < function->arity; i++) {
+        if (!operands[i]) return nullptr;
+        call.operands[i] = operands[i];
+    }
+    const Expr *column = first_stored_in(call.operands);
+    call.operands[function->arity] = column ? expr_stored(pool, column->table, POSITION_COLUMN, TYPE_FIELD)
+                                            : expr_constant(pool, TYPE_FIELD, (Cell){});
+    call.constant = cell_of(whole->text, (size_t)whole->length);
+    if (operands[0]->type == TYPE_FIELD) call.detail = notation_detail(notation_of(binder, operands[0]));
+    return call.operands[function->arity] ? expr_intern(pool, call) : nullptr;
+}
+
+const Expr *as_field(ExprPool *pool, const Expr *expr) {
+    if (!expr || expr->type == TYPE_FIELD) return expr;
+    if (is_string(expr)) return expr_constant(pool, TYPE_FIELD, text_bytes(expr->constant));
+    return expr_call(pool, function_cast(expr->type, TYPE_FIELD), &expr);
+}
+
+const Expr *without_missing_words(ExprPool *pool, const Expr *expr) {
+    if (expr->type != TYPE_FIELD) return expr;
+    return EXPR_CALL_OF(pool, "coalesce", expr, expr_constant(pool, TYPE_FIELD, (Cell){}));
+}
+
+/* ---- Implicit conversions ---- */
+
+static bool can_be_parsed_as(Type type) {
+    return type_is_numeric(type) || type_is_time(type) || type == TYPE_BOOLEAN;
+}
+
+/* A whole number such as 20240305 is a date where it is used as one, if it was written so. */
+static bool is_written_number(const Expr *expr) {
+    if (picks_among_two(expr))
+        return is_written_number(expr->operands[0]) && is_written_number(expr->operands[1]);
+    if (expr->source) return expr_is_field(expr->source) && is_written_number(expr->source);
+    return type_is_numeric(expr->type) && (expr->kind == EXPR_STORED || expr->kind == EXPR_CONSTANT);
+}
+
+unsigned coercion_cost(const Expr *expr, Type type) {
+    if (expr->type == type || type == TYPE_ANY) return 0;
+    unsigned cost = type == TYPE_NUMBER ? 1 : 2;
+    if (expr->type == TYPE_NULL) return cost;
+    if (expr->type == TYPE_FIELD || is_string(expr)) return can_be_parsed_as(type) ? cost : NO_COERCION;
+    const Function *function = function_cast(expr->type, type);
+    if (function && function->traits & IS_IMPLICIT) return cost;
+    return type == TYPE_DATE && is_written_number(expr) ? 4 : NO_COERCION;
+}
+
+static const Expr *parse_month(Binder *binder, Operand operand) {
+    Cell number = operand.expr->constant;
+    bool is_month =
+        number.high == decimal_small(0, 0).high && number.low <= 999912 && number.low % 100 - 1 < 12;
+    return is_month ? expr_constant(pool_of(binder), TYPE_MONTH, number)
+                    : refuse_type(binder, operand, TYPE_MONTH);
+}
+
+static const Expr *parse_constant(Binder *binder, Operand operand, Type type) {
+    ExprPool *pool = pool_of(binder);
+    if (type == TYPE_MONTH) return parse_month(binder, operand);
+    Cell text[1 + BATCH_PADDING] = {is_string(operand.expr) ? text_bytes(operand.expr->constant)
+                                                            : operand.expr->constant};
+    if (operand.expr->type == TYPE_NUMBER &&
+        !decimal_to_text(pool->env, &pool->constants, *text, DECIMAL_SHORTEST, text))
+        return nullptr;
+    ColumnRoom room;
+    Column value = COLUMN_IN(room);
+    Undecoded bad;
+    if (!cell_keep(pool->env, &pool->constants, text) ||
+        !parse_column(pool->env, &pool->constants, text, 1, type, (Notation){}, &value, &bad))
+        return nullptr;
+    return bad.count ? refuse_type(binder, operand, type)
+                     : expr_constant(pool, type, column_number(&value, 0));
+}
+
+static const Expr *read_as(Binder *binder, const Expr *field, Type type) {
+    FieldUses *uses = &binder->plan->uses;
+    Expr wanted = {EXPR_STORED, type, field->table, .column = field->column};
+    if (binder->is_guessing && type == TYPE_DATE) wanted.detail = DATE_WITHOUT_TIME;
+    const Expr *typed = type == field->type ? field : expr_intern(pool_of(binder), wanted);
+    if (type == TYPE_FIELD) return typed;
+    if (typed != field && !binder->is_guessing && !exprs_add(binder->scope.env, &uses->demanded, typed))
+        return nullptr;
+    return exprs_add(binder->scope.env, &uses->computed, typed) ? typed : nullptr;
+}
+
+/* A group's key is parsed after the totals. Its column is checked too, where a message can give the line. */
+static const Expr *parse_derived(Binder *binder, Operand operand, Type type) {
+    const Expr *source = operand.expr->source;
+    if (operand.expr == binder->word) return refuse_syntax(binder, operand.syntax, "is text");
+    if (source && expr_is_field(source) &&
+        !exprs_add(binder->scope.env, &binder->plan->uses.checked, read_as(binder, source, type)))
+        return nullptr;
+    return cast(binder, operand, type, operand.syntax);
+}
+
+static const Expr *coerce_both(Binder *binder, Operand operand, Type type) {
+    const Expr *operands[2] = {};
+    for (size_t i = 0; i < COUNT_OF(operands); i++) {
+        operands[i] = coerce(binder, (Operand){operand.expr->operands[i], operand.syntax}, type);
+        if (!operands[i]) return nullptr;
+    }
+    return expr_call(pool_of(binder), operand.expr->function, operands);
+}
+
+/* Reads what was written, in a file or in the query, as another type. */
+static const Expr *reread(Binder *binder, Operand operand, Type type) {
+    const Expr *expr = operand.expr;
+    if (expr->kind == EXPR_CONSTANT) return parse_constant(binder, operand, type);
+    if (expr_is_field(expr)) return read_as(binder, expr, type);
+    if (picks_among_two(expr)) return coerce_both(binder, operand, type);
+    if (!is_printed_value(expr)) return parse_derived(binder, operand, type);
+    Operand value = {expr->operands[0], operand.syntax};
+    bool needs_digits = type_is_float(value.expr->type) && type == TYPE_NUMBER;
+    return needs_digits ? cast(binder, value, type, operand.syntax) : coerce(binder, value, type);
+}
+
+const Expr *coerce(Binder *binder, Operand operand, Type type) {
+    const Expr *expr = operand.expr;
+    if (!expr) return nullptr;
+    if (type == TYPE_ANY) type = expr->type == TYPE_NULL ? TYPE_NUMBER : expr->type;
+    if (expr_is_field(expr) && (expr->type == type || type == TYPE_FIELD)) return read_as(binder, expr, type);
+    if (expr->type == type) return expr;
+    if (expr->type == TYPE_NULL) return expr_constant(pool_of(binder), type, (Cell){});
+    if (type == TYPE_FIELD) return as_field(pool_of(binder), expr);
+    if (type == TYPE_TEXT) return cast(binder, operand, type, operand.syntax);
+
+    bool is_text = expr->type == TYPE_FIELD || is_string(expr);
+    bool is_literal = expr->kind == EXPR_CONSTANT && expr->type == TYPE_NUMBER;
+    if (can_be_parsed_as(type) && (is_text || (is_literal && type != TYPE_BOOLEAN)))
+        return reread(binder, operand, type);
+    if ((type_is_time(type) && is_written_number(expr)) || (type == TYPE_MONTH && is_literal))
+        return reread(binder, operand, type);
+    const Function *function = function_cast(expr->type, type);
+    if (!function || !(function->traits & IS_IMPLICIT)) return refuse_type(binder, operand, type);
+    if (expr_is_field(expr) && !read_as(binder, expr, expr->type)) return nullptr;
+    return expr_call(pool_of(binder), function, &expr);
+}
+
+const Expr *coerce_to_guess(Binder *binder, Operand operand, Type type) {
+    Binder guessing = *binder;
+    guessing.is_guessing = true;
+    return coerce(&guessing, operand, type == TYPE_NULL ? TYPE_NUMBER : type);
+}
+
+const Expr *coerce_to_apparent_type(Binder *binder, Operand operand) {
+    return operand.expr ? coerce_to_guess(binder, operand, apparent_type(binder, operand.expr)) : nullptr;
+}
+
+/* ---- Explicit conversions ---- */
+
+const Expr *cast(Binder *binder, Operand operand, Type type, const Syntax *whole) {
+    const Expr *expr = operand.expr;
+    if (!expr || expr->type == type) return expr;
+    if (expr->type == TYPE_NULL || (is_string(expr) && type != TYPE_TEXT))
+        return coerce(binder, operand, type);
+    bool goes_by_text = expr->type == TYPE_TEXT || (type_is_numeric(expr->type) && type_is_time(type));
+    if (goes_by_text) expr = as_field(pool_of(binder), expr);
+    if (!expr) return nullptr;
+    const Function *function = function_cast(expr->type, type);
+    if (function) return bind_call(binder, function, &expr, whole);
+    return refuse_syntax(binder, operand.syntax,
+                         env_print(binder->scope.env, "is %s, which cannot be cast to %s",
+                                   type_name(expr->type), type_name(type)));
+}

@@ -1,0 +1,166 @@
+#include "plan/job.h"
+
+#include "base/decimal.h"
+#include "plan/table_name.h"
+
+#define LEAST_MEMORY (64 * MIB)
+
+enum { MAX_TABLES = 31 };
+
+const mpjoin_table *job_table(const ParsedJob *job, size_t table) {
+    return table ? &job->plan->joins[table - 1].table : &job->plan->input;
+}
+
+static const char *default_name(Env *env, const mpjoin_table *table, size_t index) {
+    if (!index) return "input";
+    if (!table->paths || !table->paths[0]) return env_print(env, "table%zu", index + 1);
+    return table_name_after_path(env, table->paths[0]);
+}
+
+static bool name_tables(Env *env, ParsedJob *job) {
+    Names names = {};
+    for (size_t i = 0; i < job->table_count; i++) {
+        const mpjoin_table *table = job_table(job, i);
+        const char *name = table->name ? table->name : default_name(env, table, i);
+        TRY(name);
+        if (names_contain(&names, name))
+            return env_refuse(env, "two tables are named %s: give one another name with --as", name);
+        if ((table->paths && table->paths[0]) + !!table->arrays + !!table->generate != 1)
+            return env_refuse(env, "the table %s needs one of paths, arrays and a generate function", name);
+        TRY(names_add(env, &names, name));
+    }
+    job->table_names = names.items;
+    return true;
+}
+
+static const char *fault_in_joins(const mpjoin_plan *plan) {
+    if (plan->join_count >= MAX_TABLES) return "a job may join at most 30 tables";
+    for (size_t i = 0; i < plan->join_count; i++) {
+        if (!plan->joins[i].on) return "each joined table needs --on";
+        if (plan->joins[i].how != MPJOIN_LOOKUP && plan->join_count > 1) return "only lookups can be chained";
+    }
+    return nullptr;
+}
+
+static const char *fault_in_steps(const mpjoin_plan *plan) {
+    const mpjoin_steps *steps = &plan->steps;
+    if (!steps->map)
+        return steps->combine || steps->reduce ? "a combiner or a reduce function needs a map" : nullptr;
+    if (plan->by || plan->aggregates) return "a plan has either aggregates or a map function";
+    return steps->combine && !steps->value_size ? "a combiner needs a value_size" : nullptr;
+}
+
+static const char *fault_in_top(const mpjoin_plan *plan, bool totals) {
+    const mpjoin_top *top = &plan->top;
+    bool own_output = top->output.path || top->output.receive;
+    if (!top->count && own_output) return "--top-output needs --top";
+    if (!top->count && (top->order || top->per || top->ascending))
+        return "--order, --per and --ascending need --top";
+    if (top->count && !top->order && (!totals || plan->steps.map)) return "the top rows need --order";
+    return own_output && !totals ? "--top-output is only for totals" : nullptr;
+}
+
+static const char *fault_in_plan(const mpjoin_plan *plan, bool totals) {
+    if (plan->memory && plan->memory < LEAST_MEMORY) return "--memory must be 64M at least";
+    if (plan->fixed_decimals && plan->decimals > DECIMAL_MAX_DIGITS) return "--decimals may be 400 at most";
+    if (plan->select && totals && !plan->steps.map) return "--select is not for totals";
+    if (plan->words.split && !totals) return "words need aggregates or a map function";
+    if (plan->words.column && plan->words.keyed) return "--keyed is for plain text; with --text, use --by";
+    if (plan->checkpoint.directory && !totals && !plan->top.count)
+        return "--checkpoint is only for totals and top rows: sales, aggregate, wordcount and topn";
+    if (!plan->checkpoint.directory && plan->checkpoint.every > 0)
+        return "--checkpoint-every needs --checkpoint";
+    const char *fault = fault_in_joins(plan);
+    if (!fault) fault = fault_in_steps(plan);
+    return fault ? fault : fault_in_top(plan, totals);
+}
+
+static bool parse_single(Env *env, const char *option, const char *text, ItemList *list) {
+    TRY(syntax_parse(env, option, text, list));
+    if (list->count > 1)
+        return env_refuse(env, "%s \"%s\": expected one expression, not a list", option, text);
+    return true;
+}
+
+bool job_parse(Env *env, const mpjoin_plan *plan, ParsedJob *job) {
+    *job = (ParsedJob){.plan = plan, .table_count = 1 + plan->join_count};
+    job->totals = plan->by || plan->aggregates || plan->steps.map;
+    const char *fault = fault_in_plan(plan, job->totals);
+    if (fault) return env_refuse(env, "%s", fault);
+    TRY(name_tables(env, job) && (job->on = env_alloc(env, plan->join_count * sizeof(ItemList))));
+    for (size_t i = 0; i < plan->join_count; i++)
+        TRY(syntax_parse(env, "--on", plan->joins[i].on, &job->on[i]));
+    const char *aggregates = plan->by && !plan->aggregates ? "count(*) as count" : plan->aggregates;
+    return parse_single(env, "--where", plan->where, &job->where) &&
+           parse_single(env, "--text", plan->words.column, &job->text) &&
+           syntax_parse(env, "--by", plan->by, &job->by) &&
+           syntax_parse(env, "--agg", aggregates, &job->aggregates) &&
+           syntax_parse(env, "--select", plan->select, &job->select) &&
+           parse_single(env, "--order", plan->top.order, &job->order) &&
+           syntax_parse(env, "--per", plan->top.per, &job->per);
+}
+
+typedef struct {
+    Env *env;
+    const char *table;
+    bool word_is_taken; /* by the words of a column */
+    Names *names;
+    bool by_position;
+} Mentioner;
+
+static bool mention_names(Mentioner *out, const Syntax *syntax) {
+    if (!syntax) return true;
+    bool is_ours = syntax->table && names_match(syntax->table, out->table);
+    if (syntax_may_be_one_name(syntax) && !is_ours) {
+        Syntax whole;
+        TRY(syntax_as_one_name(out->env, syntax, &whole) && names_add(out->env, out->names, whole.word));
+    }
+    if (syntax->kind != SYNTAX_COLUMN) return mention_names(out, syntax->a) && mention_names(out, syntax->b);
+    if (syntax->table && !is_ours) return true;
+    if (out->word_is_taken && !syntax->table && names_match(syntax->word, "word")) return true;
+    out->by_position |= name_position(syntax->word) != 0;
+    return names_add(out->env, out->names, syntax->word);
+}
+
+static bool mention_column(Mentioner *out, const Syntax *syntax) {
+    out->by_position |= syntax_position(syntax) != 0;
+    return mention_names(out, syntax);
+}
+
+static bool mention_list(Mentioner *out, const ItemList *list) {
+    for (size_t i = 0; i < list->count; i++)
+        TRY(mention_column(out, list->items[i].expression));
+    return true;
+}
+
+static bool mention_keys(Mentioner *out, const ItemList *on, bool right_side) {
+    for (size_t i = 0; i < on->count; i++) {
+        const Syntax *key = on->items[i].expression;
+        TRY(mention_column(out, key->kind != SYNTAX_COMPARE ? key : right_side ? key->b : key->a));
+    }
+    return true;
+}
+
+static bool mention_roles(Mentioner *out, const mpjoin_role *role) {
+    for (; role && role->name; role++) {
+        Names headers;
+        TRY(names_split(out->env, role->headers, &headers));
+        for (size_t i = 0; i < headers.count; i++)
+            TRY(names_add(out->env, out->names, headers.items[i]));
+    }
+    return true;
+}
+
+bool job_mentions(Env *env, const ParsedJob *job, size_t table, Names *names, bool *by_position) {
+    Mentioner out = {.env = env, .table = job->table_names[table], .names = names};
+    TRY(mention_roles(&out, job_table(job, table)->roles));
+    for (size_t joined = max_size(table, 1); joined < job->table_count; joined++)
+        TRY(mention_keys(&out, &job->on[joined - 1], joined == table));
+    TRY(mention_list(&out, &job->where) && mention_list(&out, &job->text));
+    out.word_is_taken = job->text.count != 0;
+    TRY(mention_list(&out, &job->by) && mention_list(&out, &job->aggregates) &&
+        mention_list(&out, &job->select));
+    if (!job->totals) TRY(mention_list(&out, &job->order) && mention_list(&out, &job->per));
+    *by_position = out.by_position;
+    return true;
+}

@@ -1,0 +1,20 @@
+/* The caller's plan, checked and parsed: all that can be known before a table is opened. */
+#pragma once
+
+#include "plan/syntax.h"
+
+typedef struct {
+    const mpjoin_plan *plan;
+    size_t table_count; /* the input, then one per join */
+    const char **table_names;
+    ItemList *on; /* by join */
+    ItemList where, text, by, aggregates, select, order, per;
+    bool totals; /* rows are grouped, by aggregates or by the caller's steps */
+} ParsedJob;
+
+bool job_parse(Env *env, const mpjoin_plan *plan, ParsedJob *job);
+
+const mpjoin_table *job_table(const ParsedJob *job, size_t table);
+
+/* The names that may mean a column of this table, and whether a position may. */
+bool job_mentions(Env *env, const ParsedJob *job, size_t table, Names *names, bool *by_position);

@@ -1,0 +1,226 @@
+#include "plan/node.h"
+
+#include <assert.h>
+
+#include "base/hash.h"
+
+bool nodes_add(Env *env, Nodes *nodes, Node *node) {
+    Node **items = env_grow_list(env, nodes->items, nodes->count, sizeof(Node *));
+    TRY(items);
+    nodes->items = items;
+    items[nodes->count++] = node;
+    return true;
+}
+
+bool results_values(Env *env, const Results *results, Exprs *values) {
+    for (size_t i = 0; i < results->count; i++)
+        TRY(exprs_add(env, values, results->items[i].value));
+    return true;
+}
+
+static bool add_optional(Env *env, Exprs *exprs, const Expr *expr) {
+    if (expr) TRY(exprs_add(env, exprs, expr));
+    return true;
+}
+
+static bool list_grouping(Env *env, const Grouping *grouping, Exprs *reads) {
+    TRY(exprs_add_all(env, reads, &grouping->keys));
+    for (size_t i = 0; i < grouping->count; i++)
+        TRY(add_optional(env, reads, grouping->aggregates[i].input));
+    return true;
+}
+
+bool node_list_reads(Env *env, Node *node) {
+    Exprs *reads = &node->reads;
+    *reads = (Exprs){};
+    if (node->kind == NODE_FILTER)
+        return exprs_add(env, reads, node->filter.condition) &&
+               add_optional(env, reads, node->filter.weight) &&
+               add_optional(env, reads, node->filter.weight_kept);
+    if (node->kind != NODE_JOIN) return list_grouping(env, &node->aggregate.grouping, reads);
+    if (join_stops_unmatched(node->join)) TRY(exprs_add_all(env, reads, &node->join->left_columns));
+    return exprs_add_all(env, reads, &node->join->left_keys) && add_optional(env, reads, node->join->weight);
+}
+
+static uint64_t sign(const Node *node) {
+    uint64_t hash = node->kind;
+    HASH_STEP(hash, node->input ? node->input->signature : 0, node->build ? node->build->signature : 0);
+    for (size_t i = 0; i < node->reads.count; i++)
+        HASH_STEP(hash, node->reads.items[i]->signature, i);
+    bool has_grouping = node->kind == NODE_AGGREGATE || node->kind == NODE_COMBINE;
+    for (size_t i = 0; has_grouping && i < node->aggregate.grouping.count; i++) {
+        const AggregateFunction *function = node->aggregate.grouping.aggregates[i].function;
+        HASH_STEP(hash, hash_bytes(function->name, strlen(function->name)), function->arity);
+    }
+    return hash;
+}
+
+static Node *add_node(Plan *plan, Node node) {
+    Node *kept = env_alloc(plan->pool.env, sizeof *kept);
+    if (!kept) return nullptr;
+    *kept = node;
+    kept->index = plan->nodes.count;
+    kept->signature = sign(kept);
+    return nodes_add(plan->pool.env, &plan->nodes, kept) ? kept : nullptr;
+}
+
+Node *plan_scan(Plan *plan, size_t table) {
+    Node node = {NODE_SCAN, .scan = {.table = table}};
+    const Expr *position = expr_stored(&plan->pool, table, POSITION_COLUMN, TYPE_FIELD);
+    return exprs_add(plan->pool.env, &node.order, position) ? add_node(plan, node) : nullptr;
+}
+
+Node *plan_filter(Plan *plan, Node *input, const Expr *condition) {
+    if (!input) return nullptr;
+    Node node = {NODE_FILTER, .input = input, .passes_input = true, .order = input->order,
+                 .filter = {condition}};
+    return node_list_reads(plan->pool.env, &node) ? add_node(plan, node) : nullptr;
+}
+
+/* A reorder node passes its order on only if it is asked to. */
+static bool keep_order(Env *env, Node *node) {
+    while (node->passes_input)
+        node = node->input;
+    for (size_t i = 0; node->kind == NODE_REORDER && i < node->order.count; i++)
+        if (!exprs_contain(&node->columns, node->order.items[i]))
+            TRY(exprs_add(env, &node->columns, node->order.items[i]) &&
+                exprs_add(env, &node->reads, node->order.items[i]));
+    return true;
+}
+
+/* The same rows, with an order. */
+static Node *with_order(Plan *plan, Node *input) {
+    if (!input || !keep_order(plan->pool.env, input)) return nullptr;
+    if (input->order.count) return input;
+    Node node = {NODE_NUMBER, .input = input, .passes_input = true};
+    if (!exprs_add(plan->pool.env, &node.columns, expr_derived(&plan->pool, TYPE_FIELD))) return nullptr;
+    node.order = node.columns;
+    return add_node(plan, node);
+}
+
+/* Rows that only the right side has come last. A lookup adds no rows, so it needs no order of its own. */
+static bool order_joined_rows(Plan *plan, const Node *left, const Node *right, Node *node) {
+    ExprPool *pool = &plan->pool;
+    mpjoin_how how = node->join->how;
+    TRY(exprs_add_all(pool->env, &node->order, &left->order));
+    if (join_keeps_right(node->join)) {
+        const Expr *last = expr_constant(pool, TYPE_FIELD, cell_of("\xff", 1));
+        node->order.items[0] = EXPR_CALL_OF(pool, "first filled", node->order.items[0], last);
+        TRY(node->order.items[0]);
+    }
+    if (how == MPJOIN_LOOKUP || how == MPJOIN_SEMI || how == MPJOIN_ANTI) return true;
+    return exprs_add_all(pool->env, &node->order, &right->order);
+}
+
+Node *plan_join(Plan *plan, Node *left, Node *right, JoinPlan join) {
+    Env *env = plan->pool.env;
+    JoinPlan *shared = env_alloc(env, sizeof *shared);
+    left = with_order(plan, left);
+    right = with_order(plan, right);
+    if (!shared || !left || !right) return nullptr;
+    assert(join.how != MPJOIN_LOOKUP || join.right_table != NO_TABLE);
+    *shared = join;
+    Node *build =
+        add_node(plan, (Node){NODE_BUILD, .input = right, .reads = join.right_keys, .join = shared});
+    Node node = {NODE_JOIN, .input = left, .build = build, .passes_input = true, .join = shared};
+    if (!build || !node_list_reads(env, &node) || !order_joined_rows(plan, left, right, &node))
+        return nullptr;
+    return add_node(plan, node);
+}
+
+Node *plan_explode(Plan *plan, Node *input, const Expr *text, const Expr *word, const mpjoin_words *words) {
+    Env *env = plan->pool.env;
+    input = with_order(plan, input);
+    const Expr *serial = expr_derived(&plan->pool, TYPE_FIELD);
+    Node node = {NODE_EXPLODE, .input = input, .passes_input = true, .words = words};
+    bool is_listed = input && exprs_add(env, &node.reads, text) && exprs_add(env, &node.columns, word) &&
+                     exprs_add(env, &node.columns, serial) &&
+                     exprs_add_all(env, &node.order, &input->order) && exprs_add(env, &node.order, serial);
+    return is_listed ? add_node(plan, node) : nullptr;
+}
+
+Node *plan_reorder(Plan *plan, Node *input, Exprs row) {
+    input = with_order(plan, input);
+    if (!input) return nullptr;
+    Node node = {NODE_REORDER, .input = input, .order = input->order};
+    bool is_listed = exprs_add_all(plan->pool.env, &node.reads, &row) &&
+                     exprs_add_all(plan->pool.env, &node.columns, &row);
+    return is_listed ? add_node(plan, node) : nullptr;
+}
+
+Node *plan_top(Plan *plan, Node *input, TopPlan top, Exprs row) {
+    Env *env = plan->pool.env;
+    input = with_order(plan, input);
+    if (!input) return nullptr;
+    top.ties = input->order;
+    Node node = {NODE_TOP, .input = input, .columns = row, .top = top};
+    bool is_listed = exprs_add_all(env, &node.reads, &top.groups) && exprs_add(env, &node.reads, top.order) &&
+                     exprs_add_all(env, &node.reads, &top.ties) && exprs_add_all(env, &node.reads, &row);
+    return is_listed ? add_node(plan, node) : nullptr;
+}
+
+static Node *add_grouping(Plan *plan, Node node, const Exprs *key_columns) {
+    Env *env = plan->pool.env;
+    bool is_listed = node.input && node_list_reads(env, &node) &&
+                     exprs_add_all(env, &node.columns, key_columns) &&
+                     grouping_list_states(env, &node.aggregate.grouping, &node.columns);
+    return is_listed ? add_node(plan, node) : nullptr;
+}
+
+Node *plan_combine(Plan *plan, Node *input, Grouping grouping) {
+    return add_grouping(plan, (Node){NODE_COMBINE, .input = input, .aggregate = {grouping}}, &grouping.keys);
+}
+
+Node *plan_aggregate(Plan *plan, Node *input, Grouping grouping, Exprs key_columns) {
+    assert(key_columns.count == grouping.keys.count);
+    Node node = {NODE_AGGREGATE, .input = input, .aggregate = {grouping}};
+    for (size_t i = 0; i < grouping.keys.count; i++) {
+        const Expr *key = grouping.keys.items[i];
+        if (!type_is_text(key->type)) key = EXPR_CALL_OF(&plan->pool, "key text", key);
+        if (!exprs_add(plan->pool.env, &node.aggregate.key_texts, key)) return nullptr;
+    }
+    return add_grouping(plan, node, &key_columns);
+}
+
+/* It supplies a key, a value and, unless there is a combiner, what sorts the values into input order. */
+static Node *add_map(Plan *plan, Node *input, MapPlan map) {
+    Env *env = plan->pool.env;
+    if (!map.steps->combine) map.ties = input->order;
+    Node node = {NODE_MAP, .input = input, .map = map};
+    if (!results_values(env, &map.fields, &node.reads) || !exprs_add_all(env, &node.reads, &map.ties) ||
+        !add_optional(env, &node.reads, map.position))
+        return nullptr;
+    for (size_t i = 0; i < (map.steps->combine ? 2 : 3 + map.ties.count); i++)
+        if (!exprs_add(env, &node.columns, expr_derived(&plan->pool, TYPE_FIELD))) return nullptr;
+    return add_node(plan, node);
+}
+
+static Node *add_users_combiner(Plan *plan, Node *map) {
+    const AggregateFunction *function = aggregate_of_combiner(plan->pool.env, map->map.steps);
+    Grouping grouping = {};
+    if (!function || !exprs_add(plan->pool.env, &grouping.keys, map->columns.items[0]) ||
+        !grouping_add(&plan->pool, &grouping, function, map->columns.items[1]))
+        return nullptr;
+    return plan_combine(plan, map, grouping);
+}
+
+Node *plan_steps(Plan *plan, Node *input, MapPlan map, Exprs columns) {
+    Env *env = plan->pool.env;
+    input = with_order(plan, input);
+    Node *pairs = input ? add_map(plan, input, map) : nullptr;
+    if (pairs && map.steps->combine) pairs = add_users_combiner(plan, pairs);
+    if (!pairs) return nullptr;
+    Node node = {NODE_REDUCE, .input = pairs, .columns = columns, .map = map};
+    Exprs order = exprs_from(&pairs->columns, 2);
+    bool is_listed = exprs_add(env, &node.reads, pairs->columns.items[0]) &&
+                     exprs_add_all(env, &node.reads, &order) &&
+                     exprs_add(env, &node.reads, pairs->columns.items[1]);
+    return is_listed ? add_node(plan, node) : nullptr;
+}
+
+Node *plan_output(Plan *plan, NodeKind kind, Node *input, WritePlan write) {
+    Node node = {kind, .input = input, .write = write};
+    if (!input || !results_values(plan->pool.env, &write.results, &node.reads)) return nullptr;
+    Node *root = add_node(plan, node);
+    return root && nodes_add(plan->pool.env, &plan->roots, root) ? root : nullptr;
+}

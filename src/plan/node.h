@@ -1,0 +1,192 @@
+/* The logical plan: a tree of nodes over numbered columns. It is the same on all ranks.
+ *
+ * A node may read any expression over the columns that reach it, so there is no node for projections. A node
+ * with several consumers is computed once. The rewrites know most nodes only by `reads` and `columns`.
+ */
+#pragma once
+
+#include "expr/aggregate.h"
+#include "plan/schema.h"
+#include "simd/convert.h"
+
+#define NO_TABLE SIZE_MAX
+
+/* Checkpoints store hashes of these, so new ones go to the end. */
+typedef enum {
+    NODE_SCAN,
+    NODE_FILTER,
+    NODE_BUILD, /* the right side of a join */
+    NODE_JOIN,
+    NODE_EXPLODE,
+    NODE_NUMBER,  /* gives sorted rows a serial number, as their order */
+    NODE_REORDER, /* puts rows back in their order, if a shuffle has disturbed it */
+    NODE_COMBINE, /* partial totals on each rank; a key may come more than once */
+    NODE_AGGREGATE,
+    NODE_TOP,
+    NODE_MAP,
+    NODE_REDUCE,
+    NODE_WRITE,
+    NODE_COLLECT, /* keeps a few rows on rank 0 */
+} NodeKind;
+
+/* How expressions use stored columns. The lists may have columns that no node reads. */
+typedef struct {
+    Exprs computed; /* as numbers or times, so their missing values are counted */
+    Exprs demanded; /* fields whose use gives their type, and not only their first rows */
+    Exprs checked;  /* these must be valid in every row, even if no node reads them */
+} FieldUses;
+
+typedef struct {
+    size_t table;
+    Exprs required;   /* a missing value is a bad row */
+    const Expr *text; /* optional: a row is bad if this cannot be split into words */
+    const mpjoin_words *words;
+} ScanPlan;
+
+typedef struct {
+    const Expr *condition;
+    const Expr *weight;      /* the input rows that a row stands for; NULL for one */
+    const Expr *weight_kept; /* those of them that a row which passes has kept */
+} FilterPlan;
+
+typedef struct {
+    mpjoin_how how;
+    mpjoin_unmatched unmatched;
+    Exprs left_columns, right_columns; /* the keys as they were named */
+    Exprs left_keys, right_keys;       /* the same, on common types */
+    size_t left_table, right_table; /* for messages; each may be NO_TABLE. A lookup's right side is a scan. */
+    Exprs required;                 /* a right row in which one of these is missing matches nothing */
+    const Expr *weight;             /* as in a filter */
+    bool is_totalled;               /* the joined rows go into an aggregate */
+    bool right_is_larger;
+
+    /* Set by prune_columns(): */
+    Exprs carried;       /* the left values that are needed later, besides the keys */
+    Exprs payload;       /* likewise, the right ones */
+    Exprs order_payload; /* further right ones, which are needed only if the rows are shuffled */
+    /* Set by estimate_joins(): */
+    bool expects_repartition;
+    const char *reason;
+} JoinPlan;
+
+typedef struct {
+    Grouping grouping;
+    Exprs key_texts; /* by key: the bytes by which groups are sorted */
+} AggregatePlan;
+
+typedef struct {
+    uint64_t count; /* in each group */
+    Exprs groups;   /* texts */
+    const Expr *order;
+    bool ascending;
+    bool drops_nulls; /* and counts them; else they rank last */
+    Exprs ties;
+} TopPlan;
+
+typedef struct {
+    const char *name;
+    const Expr *value;
+    int places;   /* see decimal_to_text() */
+    size_t table; /* if it is a column of a joined table: that one, whose name can set it apart */
+} Result;
+
+typedef struct {
+    Result *items;
+    size_t count;
+} Results;
+
+typedef struct {
+    const mpjoin_steps *steps;
+    Results fields;
+    const Expr *position; /* optional: tells each row's file */
+    Exprs ties;
+} MapPlan;
+
+/* The targets of write nodes. */
+enum { OUTPUT_RESULT, OUTPUT_TOP_ROWS };
+
+enum { MOST_COLLECTED = 100 }; /* rows, by a collect node */
+
+typedef struct {
+    size_t target; /* which of the run's outputs, or of its collections */
+    Results results;
+    size_t ranked; /* the result that the rows are ranked by, or NO_COLUMN */
+} WritePlan;
+
+typedef struct Node {
+    NodeKind kind;
+    size_t index; /* in its plan */
+    struct Node *input;
+    struct Node *build; /* of a join */
+    const char *label;  /* what it does in the user's words, for the explanation; may be NULL */
+
+    Exprs reads;        /* all that it evaluates on its input */
+    Exprs columns;      /* the values that it supplies */
+    bool passes_input;  /* its input's columns stay available */
+    Exprs order;        /* bytes that sort its rows; none if they leave it sorted, rank after rank */
+    uint64_t signature; /* a hash of what it computes, which rewrites leave alone */
+
+    union {
+        ScanPlan scan;
+        FilterPlan filter;
+        JoinPlan *join; /* shared with its build node */
+        const mpjoin_words *words;
+        AggregatePlan aggregate; /* also of a combine node */
+        TopPlan top;
+        MapPlan map; /* also of a reduce node */
+        WritePlan write;
+    };
+} Node;
+
+typedef struct {
+    Node **items;
+    size_t count;
+} Nodes;
+
+typedef struct {
+    ExprPool pool;
+    Schema *schemas;
+    size_t table_count;
+    FieldUses uses;
+    Nodes nodes;
+    Nodes roots; /* the nodes that write or collect, in the order in which they run */
+} Plan;
+
+bool nodes_add(Env *env, Nodes *nodes, Node *node);
+
+/* These add a node. They return NULL after an error, or if an input is NULL. */
+
+Node *plan_scan(Plan *plan, size_t table);
+Node *plan_filter(Plan *plan, Node *input, const Expr *condition);
+/* The rows of `right` must come in their order, so a join there needs plan_reorder(). */
+Node *plan_join(Plan *plan, Node *left, Node *right, JoinPlan join);
+Node *plan_explode(Plan *plan, Node *input, const Expr *text, const Expr *word, const mpjoin_words *words);
+/* Only the values in `row` come out of these two. */
+Node *plan_reorder(Plan *plan, Node *input, Exprs row);
+Node *plan_top(Plan *plan, Node *input, TopPlan top, Exprs row);
+/* It supplies the grouping's own keys and states. */
+Node *plan_combine(Plan *plan, Node *input, Grouping grouping);
+/* It supplies the states, and `key_columns` for the keys. Groups are sorted by their keys as they print. */
+Node *plan_aggregate(Plan *plan, Node *input, Grouping grouping, Exprs key_columns);
+/* The caller's map, combine and reduce. `columns` stand for what the last one emits. */
+Node *plan_steps(Plan *plan, Node *input, MapPlan map, Exprs columns);
+/* A root. `kind` is NODE_WRITE or NODE_COLLECT. Rows that come from a join need plan_reorder() first. */
+Node *plan_output(Plan *plan, NodeKind kind, Node *input, WritePlan write);
+
+/* Sets `reads` anew, after a rewrite has changed a filter, a join or an aggregate. */
+bool node_list_reads(Env *env, Node *node);
+
+bool results_values(Env *env, const Results *results, Exprs *values);
+
+static inline Style result_style(const Result *result) {
+    return (Style){result->value->type, result->places, !result->value->is_copy};
+}
+
+static inline bool join_keeps_right(const JoinPlan *join) {
+    return join->how == MPJOIN_RIGHT || join->how == MPJOIN_FULL;
+}
+
+/* Whether a left row without a match ends the job. */
+static inline bool join_stops_unmatched(const JoinPlan *join) {
+    return join->how == MPJOIN_LOOKUP && join->unmatched == MPJOIN_UNMATCHED_STOP;
+}

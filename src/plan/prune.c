@@ -1,0 +1,148 @@
+/* Column pruning. What is needed of each node's rows is passed from the roots down to the scans. */
+#include "plan/rewrites.h"
+
+typedef struct {
+    Exprs values;
+    Exprs for_order; /* needed only by a reorder node, which does nothing if no join has shuffled */
+    size_t consumers_left;
+} Needs;
+
+typedef enum : uint8_t { UNSEEN, SUPPLIED, SEEN } Mark;
+
+/* Finds the sources of expressions among the values that a node's rows have. */
+typedef struct {
+    Env *env;
+    Mark *marks;      /* by Expr.index */
+    bool *has_tables; /* by table: the rows have its stored columns */
+} SourceSearch;
+
+static void mark_supplied(SourceSearch *search, const Node *node) {
+    for (; node; node = node->passes_input ? node->input : nullptr) {
+        if (node->kind == NODE_SCAN) search->has_tables[node->scan.table] = true;
+        if (node->build) mark_supplied(search, node->build->input);
+        for (size_t i = 0; node->kind != NODE_SCAN && i < node->columns.count; i++)
+            search->marks[node->columns.items[i]->index] = SUPPLIED;
+    }
+}
+
+static bool search_open(SourceSearch *search, const Plan *plan, const Node *node) {
+    Env *env = search->env = plan->pool.env;
+    search->marks = env_alloc(env, plan->pool.all.count * sizeof(Mark));
+    search->has_tables = env_alloc(env, plan->table_count);
+    TRY(search->marks && search->has_tables);
+    mark_supplied(search, node);
+    return true;
+}
+
+static void search_close(SourceSearch *search) {
+    env_free(search->env, search->marks);
+    env_free(search->env, search->has_tables);
+}
+
+static bool find_sources(SourceSearch *search, const Expr *expr, Exprs *found) {
+    Mark mark = search->marks[expr->index];
+    search->marks[expr->index] = SEEN;
+    if (mark == SEEN) return true;
+    if (mark == SUPPLIED || (expr->kind == EXPR_STORED && search->has_tables[expr->table]))
+        return exprs_add(search->env, found, expr);
+    for (size_t i = 0; i < MAX_OPERANDS && expr->operands[i]; i++)
+        TRY(find_sources(search, expr->operands[i], found));
+    return true;
+}
+
+/* Adds each source once, over all calls. */
+static bool find_all_sources(SourceSearch *search, const Exprs *exprs, Exprs *found) {
+    for (size_t i = 0; i < exprs->count; i++)
+        TRY(find_sources(search, exprs->items[i], found));
+    return true;
+}
+
+/* A join's keys come along anyway. But a computed key is not NULL in an outer join's absent rows as its
+ * operands would make it, and a float key has lost the sign of its zero. */
+static void pass_over_keys(SourceSearch *search, const Exprs *keys) {
+    for (size_t i = 0; i < keys->count; i++)
+        if (keys->items[i]->kind != EXPR_CALL && !type_is_float(keys->items[i]->type))
+            search->marks[keys->items[i]->index] = SEEN;
+}
+
+static bool prune_left_side(const Plan *plan, const Node *node, const Needs *needs, Needs *below) {
+    JoinPlan *join = node->join;
+    SourceSearch search;
+    TRY(search_open(&search, plan, node->input));
+    pass_over_keys(&search, &join->left_keys);
+    join->carried = (Exprs){};
+    TRY(find_all_sources(&search, &needs->values, &join->carried));
+    TRY(find_all_sources(&search, &needs->for_order, &join->carried));
+    TRY(find_all_sources(&search, &node->reads, &join->carried));
+    search_close(&search);
+    return exprs_add_all(search.env, &below->values, &join->left_keys) &&
+           exprs_add_all(search.env, &below->values, &join->carried);
+}
+
+/* A lookup's rows end with their position, so that a message can say where a key stands twice. */
+static bool prune_right_side(const Plan *plan, const Node *node, const Needs *needs) {
+    JoinPlan *join = node->join;
+    Node *build = node->build;
+    SourceSearch search;
+    TRY(search_open(&search, plan, build->input));
+    pass_over_keys(&search, &join->right_keys);
+    join->payload = join->order_payload = build->reads = (Exprs){};
+    TRY(find_all_sources(&search, &needs->values, &join->payload));
+    TRY(find_all_sources(&search, &join->required, &join->payload));
+    TRY(find_all_sources(&search, &needs->for_order, &join->order_payload));
+    search_close(&search);
+    TRY(exprs_add_all(search.env, &build->reads, &join->right_keys));
+    TRY(exprs_add_all(search.env, &build->reads, &join->payload));
+    TRY(exprs_add_all(search.env, &build->reads, &join->order_payload));
+    if (join->how == MPJOIN_LOOKUP) TRY(exprs_add(search.env, &build->reads, build->input->order.items[0]));
+    return true;
+}
+
+/* In the order of the pool, so that of a row's bad fields the one that was named first is reported. */
+static bool prune_scan(const Plan *plan, Node *node, const Needs *needs) {
+    SourceSearch search;
+    Exprs found = {};
+    TRY(search_open(&search, plan, node));
+    TRY(find_all_sources(&search, &needs->values, &found) &&
+        find_all_sources(&search, &needs->for_order, &found) &&
+        find_all_sources(&search, &plan->uses.checked, &found));
+    node->columns = (Exprs){};
+    for (size_t i = 0; i < plan->pool.all.count; i++) {
+        const Expr *expr = plan->pool.all.items[i];
+        if (search.marks[i] == SEEN && expr->kind == EXPR_STORED && expr->table == node->scan.table)
+            TRY(exprs_add(search.env, &node->columns, expr));
+    }
+    search_close(&search);
+    return true;
+}
+
+static bool pass_down(const Plan *plan, const Node *node, const Needs *needs, Needs *below) {
+    Env *env = plan->pool.env;
+    if (node->kind == NODE_JOIN)
+        return prune_left_side(plan, node, needs, below) && prune_right_side(plan, node, needs);
+    if (node->kind == NODE_REORDER) TRY(exprs_add_all(env, &below->for_order, &node->order));
+    if (node->passes_input)
+        TRY(exprs_add_all(env, &below->values, &needs->values) &&
+            exprs_add_all(env, &below->for_order, &needs->for_order));
+    return exprs_add_all(env, &below->values, &node->reads);
+}
+
+/* All of the node's consumers have said what they need. */
+static bool prune_from(const Plan *plan, Node *node, Needs *all) {
+    if (node->kind == NODE_SCAN) return prune_scan(plan, node, &all[node->index]);
+    Needs *below = &all[node->input->index];
+    TRY(pass_down(plan, node, &all[node->index], below));
+    if (node->build) TRY(prune_from(plan, node->build, all));
+    if (--below->consumers_left) return true;
+    return prune_from(plan, node->input, all);
+}
+
+bool prune_columns(Plan *plan) {
+    Needs *all = env_alloc(plan->pool.env, plan->nodes.count * sizeof *all);
+    TRY(all);
+    for (size_t i = 0; i < plan->nodes.count; i++)
+        if (plan->nodes.items[i]->input) all[plan->nodes.items[i]->input->index].consumers_left++;
+    for (size_t i = 0; i < plan->roots.count; i++)
+        TRY(prune_from(plan, plan->roots.items[i], all));
+    return true;
+}
