@@ -116,8 +116,10 @@ static bool bring_to_scale(States *states, const Update *update, int64_t initial
     Scaled scaled = {input->ints, powers_of_ten[(unsigned)states->scale - input->scale]};
     out->bits = input->bits + bit_length((uint64_t)scaled.factor - 1);
     if (out->bits > NARROW_BITS) return true;
-    out->values = scaled.factor == 1 ? input->ints : out->room;
-    if (scaled.factor != 1) compute_kernels(states->env)->rescale(scaled, update->count, out->room);
+    out->values = input->ints;
+    if (scaled.factor == 1) return true;
+    compute_kernels(states->env)->rescale(scaled, update->count, out->room);
+    out->values = out->room;
     return true;
 }
 
