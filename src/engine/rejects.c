@@ -21,10 +21,11 @@ static bool write_records(const ScanProgress *progress, const Records *records, 
 }
 
 bool rejects_write(Run *run, Output *output) {
-    static const OutputColumn descriptions[] = {{.name = "path"},
-                                                {.name = "line", .style = {TYPE_NUMBER, DECIMAL_SHORTEST}},
-                                                {.name = "reason"},
-                                                {.name = "row"}};
+    static const OutputColumn descriptions[] = {
+        {.name = "path"},
+        {.name = "line", .style = {TYPE_NUMBER, .places = DECIMAL_SHORTEST}},
+        {.name = "reason"},
+        {.name = "row"}};
     size_t tables = run->plan.table_count;
     Column *columns = columns_new(&run->cluster.env, COLUMN_COUNT);
     TRY(columns && output_begin(output, descriptions, COLUMN_COUNT, tables));

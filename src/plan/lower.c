@@ -360,7 +360,7 @@ bool plan_lower(Env *env, const ParsedJob *job, Schema *schemas, Plan *plan) {
         TRY(schema_prepare(env, &schemas[i]));
     Scope scope = {.env = env, .schemas = schemas, .end = 1, .has_joins = plan->table_count > 1};
     TRY(scope_index(&scope, plan->table_count));
-    Lowering work = {job, job->plan, plan, .binder = {plan, scope}, .results.plan = plan};
+    Lowering work = {job, job->plan, plan, .binder = {plan, .scope = scope}, .results.plan = plan};
     TRY(extend(&work, plan_scan(plan, 0), nullptr));
     work.scan = work.last;
     for (size_t table = 1; table < plan->table_count; table++)

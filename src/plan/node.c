@@ -73,7 +73,7 @@ Node *plan_scan(Plan *plan, size_t table) {
 Node *plan_filter(Plan *plan, Node *input, const Expr *condition) {
     if (!input) return nullptr;
     Node node = {NODE_FILTER, .input = input, .passes_input = true, .order = input->order,
-                 .filter = {condition}};
+                 .filter.condition = condition};
     return node_list_reads(plan->pool.env, &node) ? add_node(plan, node) : nullptr;
 }
 
@@ -168,12 +168,13 @@ static Node *add_grouping(Plan *plan, Node node, const Exprs *key_columns) {
 }
 
 Node *plan_combine(Plan *plan, Node *input, Grouping grouping) {
-    return add_grouping(plan, (Node){NODE_COMBINE, .input = input, .aggregate = {grouping}}, &grouping.keys);
+    return add_grouping(plan, (Node){NODE_COMBINE, .input = input, .aggregate.grouping = grouping},
+                        &grouping.keys);
 }
 
 Node *plan_aggregate(Plan *plan, Node *input, Grouping grouping, Exprs key_columns) {
     assert(key_columns.count == grouping.keys.count);
-    Node node = {NODE_AGGREGATE, .input = input, .aggregate = {grouping}};
+    Node node = {NODE_AGGREGATE, .input = input, .aggregate.grouping = grouping};
     for (size_t i = 0; i < grouping.keys.count; i++) {
         const Expr *key = grouping.keys.items[i];
         if (!type_is_text(key->type)) key = EXPR_CALL_OF(&plan->pool, "key text", key);
