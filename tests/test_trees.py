@@ -87,7 +87,7 @@ class Tree(random.Random):
         return steps, rows
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted({*SEEDS, 33}))  # that one has a right join after another
 def test_a_drawn_tree(seed):
     tree = Tree(seed)
     steps, rows = tree.draw(2)
@@ -101,4 +101,4 @@ def test_a_drawn_tree(seed):
         (3, tree.randrange(3), 512, 100_000),
     ):
         run([BUILD / "run_tree", strategy, block, memory, pauses, tree.tables, *steps], ranks=ranks)
-        assert read("out.txt").split("\n")[:-1] == want, steps
+        assert read("out.txt").split("\n")[:-1] == want, (ranks, strategy, pauses, " ".join(map(str, steps)))

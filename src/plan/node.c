@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "base/hash.h"
+#include "expr/keys.h"
 
 bool nodes_add(Env *env, Nodes *nodes, Node *node) {
     Node **items = env_grow_list(env, nodes->items, nodes->count, sizeof(Node *));
@@ -104,7 +105,9 @@ static bool order_joined_rows(Plan *plan, const Node *left, const Node *right, N
     mpjoin_how how = node->join->how;
     TRY(exprs_add_all(pool->env, &node->order, &left->order));
     if (join_keeps_right(node->join)) {
-        const Expr *last = expr_constant(pool, TYPE_FIELD, cell_of("\xff", 1));
+        /* Above any position, and above that of an earlier such join, whose order was shorter. */
+        const Expr *last =
+            expr_constant(pool, TYPE_FIELD, ordinal_cell((uint64_t)1 << 63 | left->order.count));
         node->order.items[0] = EXPR_CALL_OF(pool, "first filled", node->order.items[0], last);
         TRY(node->order.items[0]);
     }
