@@ -103,8 +103,7 @@ static bool run_sink(Run *run, Stage *stage) {
     cluster_enter(&run->cluster, PHASE_REDUCE);
     stage->demands.waves = 1;
     TRY(begin_stage(run, stage) && source->class->produce(source));
-    for (size_t i = 0; i < demands->tagged_count; i++)
-        TRY(spool_next_tag(demands->tagged[i]));
+    TRY(demands_next_tag(demands));
     if (demands->output) TRY(end_wave(&run->cluster, demands->output));
     bool has_failed;
     TRY(flush_operators(stage, true));

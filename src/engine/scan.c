@@ -45,8 +45,7 @@ Scan *scan_new(Run *run, Stage *stage) {
 
 static bool finish_block(Scan *scan) {
     scan->reading = false;
-    for (size_t i = 0; i < scan->demands->tagged_count; i++)
-        TRY(spool_next_tag(scan->demands->tagged[i]));
+    TRY(demands_next_tag(scan->demands));
     if (scan->demands->output) TRY(output_seal(scan->demands->output, &scan->output_size));
     return true;
 }

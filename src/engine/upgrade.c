@@ -35,7 +35,7 @@ static bool has_new_date_spelling(const char *expressions) {
 static bool was_saved_as_text(const Expr *value) {
     if (value->type != TYPE_NUMBER) return true;
     if (value->kind == EXPR_CALL && value->is_copy) return was_saved_as_text(value->operands[0]);
-    return value->kind == EXPR_STORED || (value->kind == EXPR_CALL && !strcmp(value->function->name, "year"));
+    return value->kind == EXPR_STORED || is_year(value);
 }
 
 static bool is_read_back(const Expr *value) {
@@ -58,15 +58,12 @@ bool state_is_as_in_version_1(const mpjoin_plan *spec, const Plan *plan, const S
 
 static bool read_back(Env *env, Arena *arena, Type type, Cell *cell) {
     if (type == TYPE_FIELD || cell_is_empty(*cell)) return true;
-    char day[2 * sizeof(Cell)] = "yyyy-mm-01";
-    Cell text[1 + BATCH_PADDING] = {*cell};
-    if (type == TYPE_MONTH) text[0] = cell_of(memcpy(day, cell_data(cell), strlen("yyyy-mm")), strlen(day));
-    ColumnRoom room;
-    Column value = COLUMN_IN(room);
-    Undecoded bad;
-    TRY(parse_column(env, arena, text, 1, type == TYPE_MONTH ? TYPE_DATE : type, (Notation){}, &value, &bad));
-    *cell = type == TYPE_MONTH ? decimal_small(value.ints[0] / 100, 0) : column_number(&value, 0);
-    return !bad.count;
+    char day[] = "yyyy-mm-01";
+    bool is_month = type == TYPE_MONTH, is_bad;
+    Cell text = is_month ? cell_of(memcpy(day, cell_data(cell), strlen("yyyy-mm")), strlen(day)) : *cell;
+    TRY(parse_value(env, arena, text, is_month ? TYPE_DATE : type, cell, &is_bad));
+    if (is_month) *cell = decimal_small((int64_t)cell->low / 100, 0);
+    return !is_bad;
 }
 
 /* Keys that are not text now follow the states too. Returns the new width, or 0 on failure. */

@@ -16,8 +16,7 @@ typedef struct States {
     size_t stride, count;
 
     size_t begun;     /* the groups whose state is initialized */
-    bool has_nulls;   /* some state may be NULL */
-    size_t null_sums; /* of floats: how many are */
+    size_t nulls;     /* no more states than this are NULL */
     int scale;        /* common to all states: decimal places, or for floats a biased exponent */
     double bound;     /* on the magnitude of any sum */
     size_t slow_rows; /* that the scale has not suited */

@@ -36,9 +36,8 @@ size_t states_overflow_bytes(const States *states) {
 }
 
 void states_clear(States *states) {
-    states->begun = states->null_sums = 0;
+    states->begun = states->nulls = 0;
     states->bound = 0;
-    states->has_nulls = false;
     buffer_free(states->env, &states->overflow);
     arena_free(states->env, &states->long_cells);
 }

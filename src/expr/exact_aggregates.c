@@ -27,7 +27,7 @@ static void begin_states(States *states, int64_t initial) {
     Words words = words_of(states);
     for (size_t group = states->begun, end = states->count; group < end; group++)
         *word_at(words, group) = initial;
-    states->has_nulls |= initial == MISSING_INT && states->begun < states->count;
+    if (initial == MISSING_INT) states->nulls += states->count - states->begun;
     states->begun = states->count;
 }
 
@@ -191,7 +191,7 @@ bool sum_numbers(States *states, const Update *update) {
     begin_states(states, update->count && input->narrow && !input->has_missing ? 0 : MISSING_INT);
     Rescaled scaled;
     TRY(bring_to_scale(states, update, 0, &scaled));
-    bool is_safe = scaled.values && has_headroom(states, scaled.bits, update->count) && !states->has_nulls &&
+    bool is_safe = scaled.values && has_headroom(states, scaled.bits, update->count) && !states->nulls &&
                    !input->has_missing;
     if (is_safe && update->row_counts) {
         begin_counts(update->row_counts);

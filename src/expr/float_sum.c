@@ -127,7 +127,7 @@ static bool add_checked(States *states, const Update *update, const SplitReals *
         if (UNLIKELY(*state == NULL_SUM)) {
             if (isnan(value)) continue;
             *state = 0;
-            states->null_sums--;
+            states->nulls--;
         }
         Int128 sum;
         if (LIKELY(!ckd_add(&sum, *state, (Int128)split->mantissas[i] * split->factors[i]) &&
@@ -163,7 +163,7 @@ static void add_to_one_group(Sum *state, size_t count, const SplitReals *split) 
 
 /* A new group's sum can start at 0 if it is about to get a value. */
 static void begin_sums(States *states, bool gets_value) {
-    if (!gets_value) states->null_sums += states->count - states->begun;
+    if (!gets_value) states->nulls += states->count - states->begun;
     for (; states->begun < states->count; states->begun++)
         *(Sum *)state_at(states, states->begun) = gets_value ? 0 : NULL_SUM;
 }
@@ -192,7 +192,7 @@ static bool review_unit(States *states, const Update *update) {
 }
 
 static bool add_in_window(States *states, const Update *update, const SplitReals *split) {
-    bool is_safe = !states->null_sums && states->bound < SAFE_BOUND;
+    bool is_safe = !states->nulls && states->bound < SAFE_BOUND;
     if (is_safe && update->row_counts && states->count > 1) {
         begin_counts(update->row_counts);
         add_unchecked(states, true, update, split);
@@ -237,7 +237,7 @@ bool sum_terms(States *states, const Update *update) {
         Sum *state = state_at(states, update->groups[i]);
         if (*state == NULL_SUM) {
             *state = 0;
-            states->null_sums--;
+            states->nulls--;
         }
         states->bound += fabs((double)term.value);
         if (term_count(sums[i]) == 1 && term.exponent && term.exponent == states->scale &&

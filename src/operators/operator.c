@@ -37,6 +37,12 @@ bool save_spool(Saver *saver, unsigned part, Spool *spool) {
     return spool_visit(spool, SPOOL_KEEP, save_page, &(SpoolSaver){saver, part});
 }
 
+bool demands_next_tag(const Demands *demands) {
+    for (size_t i = 0; i < demands->tagged_count; i++)
+        TRY(spool_next_tag(demands->tagged[i]));
+    return true;
+}
+
 uint64_t demands_round_waves(const Demands *demands) {
     if (demands->needs_one_round || !demands->wave_bytes) return 0;
     return (demands->round_bytes + demands->wave_bytes - 1) / demands->wave_bytes;

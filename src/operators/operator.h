@@ -126,6 +126,8 @@ static inline bool always(const Node *) {
 /* Local. */
 bool save_spool(Saver *saver, unsigned part, Spool *spool);
 
+/* Local. Ends a wave of the source in the tagged spools. */
+bool demands_next_tag(const Demands *demands);
 /* How many times a stage is flushed, if no checkpoint is saved. */
 uint64_t demands_count_flushes(const Demands *demands);
 /* The waves between two flushes; 0 for all. */

@@ -150,19 +150,13 @@ static const Expr *parse_month(Binder *binder, Operand operand) {
 static const Expr *parse_constant(Binder *binder, Operand operand, Type type) {
     ExprPool *pool = pool_of(binder);
     if (type == TYPE_MONTH) return parse_month(binder, operand);
-    Cell text[1 + BATCH_PADDING] = {is_string(operand.expr) ? text_bytes(operand.expr->constant)
-                                                            : operand.expr->constant};
+    Cell text = is_string(operand.expr) ? text_bytes(operand.expr->constant) : operand.expr->constant, value;
     if (operand.expr->type == TYPE_NUMBER &&
-        !decimal_to_text(pool->env, &pool->constants, *text, DECIMAL_SHORTEST, text))
+        !decimal_to_text(pool->env, &pool->constants, text, DECIMAL_SHORTEST, &text))
         return nullptr;
-    ColumnRoom room;
-    Column value = COLUMN_IN(room);
-    Undecoded bad;
-    if (!cell_keep(pool->env, &pool->constants, text) ||
-        !parse_column(pool->env, &pool->constants, text, 1, type, (Notation){}, &value, &bad))
-        return nullptr;
-    return bad.count ? refuse_type(binder, operand, type)
-                     : expr_constant(pool, type, column_number(&value, 0));
+    bool is_bad;
+    if (!parse_value(pool->env, &pool->constants, text, type, &value, &is_bad)) return nullptr;
+    return is_bad ? refuse_type(binder, operand, type) : expr_constant(pool, type, value);
 }
 
 static const Expr *read_as(Binder *binder, const Expr *field, Type type) {

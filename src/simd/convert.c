@@ -159,6 +159,18 @@ bool parse_column(Env *env, Arena *arena, const Cell *text, size_t count, Type t
     }
 }
 
+bool parse_value(Env *env, Arena *arena, Cell text, Type type, Cell *value, bool *is_bad) {
+    Cell padded[1 + BATCH_PADDING] = {text};
+    ColumnRoom room;
+    Column column = COLUMN_IN(room);
+    Undecoded bad;
+    TRY(cell_keep(env, arena, padded)); /* for the slack behind a long text */
+    TRY(parse_column(env, arena, padded, 1, type, (Notation){}, &column, &bad));
+    *value = column_number(&column, 0);
+    *is_bad = bad.count;
+    return true;
+}
+
 /* ---- Printing ---- */
 
 /* Keeps the bytes that were written at `*at`, and moves past them if the cell borrows them. */

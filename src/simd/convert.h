@@ -10,6 +10,9 @@
 bool parse_column(Env *env, Arena *arena, const Cell *text, size_t count, Type type, Notation notation,
                   Column *out, Undecoded *bad);
 
+/* The same for one text, in the usual notation. `is_bad` says whether it spells no such value. */
+bool parse_value(Env *env, Arena *arena, Cell text, Type type, Cell *value, bool *is_bad);
+
 bool spells_boolean(Cell text);
 
 /* How values are printed. */

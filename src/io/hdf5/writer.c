@@ -96,9 +96,7 @@ bool hdf5_writer_add(Hdf5Writer *writer, Column *const *columns, size_t count) {
 bool hdf5_writer_seal(Hdf5Writer *writer, uint64_t *rows) {
     *rows = writer->segment_rows;
     writer->segment_rows = 0;
-    TRY(spool_close_page(&writer->pieces.spool));
-    writer->pieces.spool.tag++;
-    return true;
+    return spool_next_tag(&writer->pieces.spool);
 }
 
 bool hdf5_writer_place(Hdf5Writer *writer, const uint64_t *rows) {
