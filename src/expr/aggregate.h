@@ -33,7 +33,11 @@ typedef struct {
     States *row_counts; /* see COUNTS_ALONG */
 } Update;
 
-enum { COUNTS_ALONG = 32 }; /* a trait: `update` also counts the rows into the states just before its own */
+/* Traits, beside those of a Function. */
+enum {
+    COUNTS_ALONG = 1 << 16,  /* `update` also counts the rows into the states just before its own */
+    ZERO_IF_EMPTY = 1 << 17, /* its state for no rows is 0, and not NULL */
+};
 
 typedef struct AggregateFunction {
     const char *name;
@@ -62,6 +66,9 @@ const AggregateFunction *aggregate_of_combiner(Env *env, const mpjoin_steps *ste
 typedef struct {
     const AggregateFunction *function;
     const Expr *input, *state;
+    /* plan_totals() takes these apart, so no operator sees them: */
+    bool is_distinct;
+    SortKeys order;
 } Aggregate;
 
 typedef struct {

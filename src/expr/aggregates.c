@@ -132,7 +132,7 @@ const Expr *grouping_add(ExprPool *pool, Grouping *grouping, const AggregateFunc
     Aggregate *all = env_grow_list(pool->env, grouping->aggregates, grouping->count, sizeof *all);
     if (!all || !hash_index_add(pool->env, &grouping->by_input, hash)) return nullptr;
     grouping->aggregates = all;
-    all[grouping->count++] = (Aggregate){function, input, state};
+    all[grouping->count++] = (Aggregate){function, input, .state = state};
     return state;
 }
 

@@ -9,7 +9,7 @@
 #include "base/hash_index.h"
 #include "base/type.h"
 
-enum { MAX_OPERANDS = 3 };
+enum { MAX_OPERANDS = 5 };
 
 #define POSITION_COLUMN SIZE_MAX /* of any table: bytes that sort as its rows stand in the input */
 
@@ -46,6 +46,16 @@ typedef struct {
     const Expr **items;
     size_t count;
 } Exprs;
+
+typedef struct {
+    const Expr *value; /* never a field, unless it is to sort as bytes */
+    bool descending, nulls_first;
+} SortKey;
+
+typedef struct {
+    SortKey *items;
+    size_t count;
+} SortKeys;
 
 typedef struct {
     Env *env;

@@ -49,6 +49,12 @@ typedef struct Function {
     unsigned traits;
 } Function;
 
+/* Each file of kernels has a table of its own, and functions.c lists the tables. */
+typedef struct {
+    const Function *rows;
+    size_t count;
+} FunctionTable;
+
 /* The variant of a comparison is the set of outcomes for which it is true. */
 enum { IF_LESS = 1, IF_EQUAL = 2, IF_GREATER = 4 };
 

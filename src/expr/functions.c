@@ -71,10 +71,18 @@ static const Function functions[] = {
 };
 /* clang-format on */
 
+static const FunctionTable core_functions = {functions, COUNT_OF(functions)};
+
+static const FunctionTable *const tables[] = {
+    &core_functions,
+};
+
 const Function *function_next(const Function *previous, const char *name) {
-    for (const Function *row = previous ? previous + 1 : functions; row < functions + COUNT_OF(functions);
-         row++)
-        if (!name || !strcasecmp(row->name, name)) return row;
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const Function *row = tables[i]->rows; row < tables[i]->rows + tables[i]->count; row++) {
+            if (!previous && (!name || !strcasecmp(row->name, name))) return row;
+            if (row == previous) previous = nullptr;
+        }
     return nullptr;
 }
 

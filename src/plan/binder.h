@@ -9,7 +9,7 @@
 #include "plan/node.h"
 #include "plan/scope.h"
 
-typedef struct {
+typedef struct Binder {
     Plan *plan;
     Scope scope;
     const char *option; /* being bound, for messages */
@@ -20,6 +20,13 @@ typedef struct {
     /* Set on totals, where aggregates are allowed and columns only as the groups' keys: */
     Grouping *grouping;
     const Exprs *key_columns;
+
+    /* Set in a query, where `option` is NULL and `scope` has only its Env and its schemas: */
+    const char *query; /* its text, in which a refusal points at the place */
+    /* Sees each piece of syntax first. It takes columns, subqueries, totals and windows, and sets `is_taken`.
+     */
+    const Expr *(*bind_in_clause)(struct Binder *binder, const Syntax *syntax, bool *is_taken);
+    struct Clause *clause;
 } Binder;
 
 /* An expression, and how it was written, for messages. */

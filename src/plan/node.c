@@ -56,7 +56,7 @@ static uint64_t sign(const Node *node) {
     return hash;
 }
 
-static Node *add_node(Plan *plan, Node node) {
+Node *plan_add_node(Plan *plan, Node node) {
     Node *kept = env_alloc(plan->pool.env, sizeof *kept);
     if (!kept) return nullptr;
     *kept = node;
@@ -68,14 +68,14 @@ static Node *add_node(Plan *plan, Node node) {
 Node *plan_scan(Plan *plan, size_t table) {
     Node node = {NODE_SCAN, .scan = {.table = table}};
     const Expr *position = expr_stored(&plan->pool, table, POSITION_COLUMN, TYPE_FIELD);
-    return exprs_add(plan->pool.env, &node.order, position) ? add_node(plan, node) : nullptr;
+    return exprs_add(plan->pool.env, &node.order, position) ? plan_add_node(plan, node) : nullptr;
 }
 
 Node *plan_filter(Plan *plan, Node *input, const Expr *condition) {
     if (!input) return nullptr;
     Node node = {NODE_FILTER, .input = input, .passes_input = true, .order = input->order,
                  .filter.condition = condition};
-    return node_list_reads(plan->pool.env, &node) ? add_node(plan, node) : nullptr;
+    return node_list_reads(plan->pool.env, &node) ? plan_add_node(plan, node) : nullptr;
 }
 
 /* A reorder node passes its order on only if it is asked to. */
@@ -89,14 +89,13 @@ static bool keep_order(Env *env, Node *node) {
     return true;
 }
 
-/* The same rows, with an order. */
-static Node *with_order(Plan *plan, Node *input) {
+Node *plan_with_order(Plan *plan, Node *input) {
     if (!input || !keep_order(plan->pool.env, input)) return nullptr;
     if (input->order.count) return input;
     Node node = {NODE_NUMBER, .input = input, .passes_input = true};
     if (!exprs_add(plan->pool.env, &node.columns, expr_derived(&plan->pool, TYPE_FIELD))) return nullptr;
     node.order = node.columns;
-    return add_node(plan, node);
+    return plan_add_node(plan, node);
 }
 
 /* Rows that only the right side has come last. A lookup adds no rows, so it needs no order of its own. */
@@ -118,48 +117,48 @@ static bool order_joined_rows(Plan *plan, const Node *left, const Node *right, N
 Node *plan_join(Plan *plan, Node *left, Node *right, JoinPlan join) {
     Env *env = plan->pool.env;
     JoinPlan *shared = env_alloc(env, sizeof *shared);
-    left = with_order(plan, left);
-    right = with_order(plan, right);
+    left = plan_with_order(plan, left);
+    right = plan_with_order(plan, right);
     if (!shared || !left || !right) return nullptr;
     assert(join.how != MPJOIN_LOOKUP || join.right_table != NO_TABLE);
     *shared = join;
     Node *build =
-        add_node(plan, (Node){NODE_BUILD, .input = right, .reads = join.right_keys, .join = shared});
+        plan_add_node(plan, (Node){NODE_BUILD, .input = right, .reads = join.right_keys, .join = shared});
     Node node = {NODE_JOIN, .input = left, .build = build, .passes_input = true, .join = shared};
     if (!build || !node_list_reads(env, &node) || !order_joined_rows(plan, left, right, &node))
         return nullptr;
-    return add_node(plan, node);
+    return plan_add_node(plan, node);
 }
 
 Node *plan_explode(Plan *plan, Node *input, const Expr *text, const Expr *word, const mpjoin_words *words) {
     Env *env = plan->pool.env;
-    input = with_order(plan, input);
+    input = plan_with_order(plan, input);
     const Expr *serial = expr_derived(&plan->pool, TYPE_FIELD);
     Node node = {NODE_EXPLODE, .input = input, .passes_input = true, .words = words};
     bool is_listed = input && exprs_add(env, &node.reads, text) && exprs_add(env, &node.columns, word) &&
                      exprs_add(env, &node.columns, serial) &&
                      exprs_add_all(env, &node.order, &input->order) && exprs_add(env, &node.order, serial);
-    return is_listed ? add_node(plan, node) : nullptr;
+    return is_listed ? plan_add_node(plan, node) : nullptr;
 }
 
 Node *plan_reorder(Plan *plan, Node *input, Exprs row) {
-    input = with_order(plan, input);
+    input = plan_with_order(plan, input);
     if (!input) return nullptr;
     Node node = {NODE_REORDER, .input = input, .order = input->order};
     bool is_listed = exprs_add_all(plan->pool.env, &node.reads, &row) &&
                      exprs_add_all(plan->pool.env, &node.columns, &row);
-    return is_listed ? add_node(plan, node) : nullptr;
+    return is_listed ? plan_add_node(plan, node) : nullptr;
 }
 
 Node *plan_top(Plan *plan, Node *input, TopPlan top, Exprs row) {
     Env *env = plan->pool.env;
-    input = with_order(plan, input);
+    input = plan_with_order(plan, input);
     if (!input) return nullptr;
     top.ties = input->order;
     Node node = {NODE_TOP, .input = input, .columns = row, .top = top};
     bool is_listed = exprs_add_all(env, &node.reads, &top.groups) && exprs_add(env, &node.reads, top.order) &&
                      exprs_add_all(env, &node.reads, &top.ties) && exprs_add_all(env, &node.reads, &row);
-    return is_listed ? add_node(plan, node) : nullptr;
+    return is_listed ? plan_add_node(plan, node) : nullptr;
 }
 
 static Node *add_grouping(Plan *plan, Node node, const Exprs *key_columns) {
@@ -167,7 +166,7 @@ static Node *add_grouping(Plan *plan, Node node, const Exprs *key_columns) {
     bool is_listed = node.input && node_list_reads(env, &node) &&
                      exprs_add_all(env, &node.columns, key_columns) &&
                      grouping_list_states(env, &node.aggregate.grouping, &node.columns);
-    return is_listed ? add_node(plan, node) : nullptr;
+    return is_listed ? plan_add_node(plan, node) : nullptr;
 }
 
 Node *plan_combine(Plan *plan, Node *input, Grouping grouping) {
@@ -196,7 +195,7 @@ static Node *add_map(Plan *plan, Node *input, MapPlan map) {
         return nullptr;
     for (size_t i = 0; i < (map.steps->combine ? 2 : 3 + map.ties.count); i++)
         if (!exprs_add(env, &node.columns, expr_derived(&plan->pool, TYPE_FIELD))) return nullptr;
-    return add_node(plan, node);
+    return plan_add_node(plan, node);
 }
 
 static Node *add_users_combiner(Plan *plan, Node *map) {
@@ -210,7 +209,7 @@ static Node *add_users_combiner(Plan *plan, Node *map) {
 
 Node *plan_steps(Plan *plan, Node *input, MapPlan map, Exprs columns) {
     Env *env = plan->pool.env;
-    input = with_order(plan, input);
+    input = plan_with_order(plan, input);
     Node *pairs = input ? add_map(plan, input, map) : nullptr;
     if (pairs && map.steps->combine) pairs = add_users_combiner(plan, pairs);
     if (!pairs) return nullptr;
@@ -219,12 +218,12 @@ Node *plan_steps(Plan *plan, Node *input, MapPlan map, Exprs columns) {
     bool is_listed = exprs_add(env, &node.reads, pairs->columns.items[0]) &&
                      exprs_add_all(env, &node.reads, &order) &&
                      exprs_add(env, &node.reads, pairs->columns.items[1]);
-    return is_listed ? add_node(plan, node) : nullptr;
+    return is_listed ? plan_add_node(plan, node) : nullptr;
 }
 
 Node *plan_output(Plan *plan, NodeKind kind, Node *input, WritePlan write) {
     Node node = {kind, .input = input, .write = write};
     if (!input || !results_values(plan->pool.env, &write.results, &node.reads)) return nullptr;
-    Node *root = add_node(plan, node);
+    Node *root = plan_add_node(plan, node);
     return root && nodes_add(plan->pool.env, &plan->roots, root) ? root : nullptr;
 }

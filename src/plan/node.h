@@ -27,6 +27,16 @@ typedef enum {
     NODE_REDUCE,
     NODE_WRITE,
     NODE_COLLECT, /* keeps a few rows on rank 0 */
+    NODE_VALUES,
+    NODE_PROJECT,
+    NODE_KEEP, /* holds rows for any number of later stages */
+    NODE_REREAD,
+    NODE_UNION,
+    NODE_SORT,
+    NODE_LIMIT,
+    NODE_WINDOW,
+    NODE_KEY_FILTER, /* drops rows whose key a later join's right side surely lacks */
+    NODE_CONCATENATE,
 } NodeKind;
 
 /* How expressions use stored columns. The lists may have columns that no node reads. */
@@ -59,6 +69,11 @@ typedef struct {
     const Expr *weight;             /* as in a filter */
     bool is_totalled;               /* the joined rows go into an aggregate */
     bool right_is_larger;
+    const Expr *residual; /* optional: rows with equal keys are a pair only if this is true */
+    /* With MPJOIN_LEFT: a left row goes on once, with any one of its partners. */
+    bool takes_one_partner;
+    /* With MPJOIN_SEMI or MPJOIN_ANTI: the rows that go on are those of the right side, and not the left. */
+    bool filters_right;
 
     /* Set by prune_columns(): */
     Exprs carried;       /* the left values that are needed later, besides the keys */
@@ -71,7 +86,8 @@ typedef struct {
 
 typedef struct {
     Grouping grouping;
-    Exprs key_texts; /* by key: the bytes by which groups are sorted */
+    Exprs key_texts;    /* by key: the bytes by which groups are sorted */
+    bool has_any_order; /* no result depends on the order of the groups, or on which rank has which */
 } AggregatePlan;
 
 typedef struct {
@@ -120,11 +136,16 @@ typedef struct Node {
     struct Node *build; /* of a join */
     const char *label;  /* what it does in the user's words, for the explanation; may be NULL */
 
-    Exprs reads;        /* all that it evaluates on its input */
-    Exprs columns;      /* the values that it supplies */
-    bool passes_input;  /* its input's columns stay available */
-    Exprs order;        /* bytes that sort its rows; none if they leave it sorted, rank after rank */
-    uint64_t signature; /* a hash of what it computes, which rewrites leave alone */
+    Exprs reads;           /* all that it evaluates on its input */
+    Exprs columns;         /* the values that it supplies */
+    bool passes_input;     /* its input's columns stay available */
+    Exprs order;           /* bytes that sort its rows; none if they leave it sorted, rank after rank */
+    uint64_t signature;    /* a hash of what it computes, which rewrites leave alone */
+    double estimated_rows; /* that it gives; 0 if there is no estimate */
+
+    /* A sink that passes its input on must store it. prune_columns() sets which of its values. */
+    bool stores_input;
+    Exprs carried;
 
     union {
         ScanPlan scan;
@@ -135,6 +156,9 @@ typedef struct Node {
         TopPlan top;
         MapPlan map; /* also of a reduce node */
         WritePlan write;
+        const struct ValuesPlan *values; /* see sources.h */
+        const struct SortPlan *sort;     /* see sort.h; also of a limit node */
+        const struct WindowPlan *window; /* see window.h */
     };
 } Node;
 
@@ -155,6 +179,11 @@ typedef struct {
 bool nodes_add(Env *env, Nodes *nodes, Node *node);
 
 /* These add a node. They return NULL after an error, or if an input is NULL. */
+
+/* For the constructors. Its `reads` must be complete. */
+Node *plan_add_node(Plan *plan, Node node);
+/* The same rows, with an `order`. */
+Node *plan_with_order(Plan *plan, Node *input);
 
 Node *plan_scan(Plan *plan, size_t table);
 Node *plan_filter(Plan *plan, Node *input, const Expr *condition);

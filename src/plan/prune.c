@@ -116,10 +116,22 @@ static bool prune_scan(const Plan *plan, Node *node, const Needs *needs) {
     return true;
 }
 
-static bool pass_down(const Plan *plan, const Node *node, const Needs *needs, Needs *below) {
+static bool prune_stored(const Plan *plan, Node *node, const Needs *needs, Needs *below) {
+    SourceSearch search;
+    TRY(search_open(&search, plan, node->input));
+    node->carried = (Exprs){};
+    TRY(find_all_sources(&search, &needs->values, &node->carried));
+    TRY(find_all_sources(&search, &needs->for_order, &node->carried));
+    search_close(&search);
+    return exprs_add_all(search.env, &below->values, &node->carried) &&
+           exprs_add_all(search.env, &below->values, &node->reads);
+}
+
+static bool pass_down(const Plan *plan, Node *node, const Needs *needs, Needs *below) {
     Env *env = plan->pool.env;
     if (node->kind == NODE_JOIN)
         return prune_left_side(plan, node, needs, below) && prune_right_side(plan, node, needs);
+    if (node->stores_input) return prune_stored(plan, node, needs, below);
     if (node->kind == NODE_REORDER) TRY(exprs_add_all(env, &below->for_order, &node->order));
     if (node->passes_input)
         TRY(exprs_add_all(env, &below->values, &needs->values) &&

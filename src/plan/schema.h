@@ -20,6 +20,7 @@ typedef struct {
     const char *path;          /* of its first file, for messages */
     uint64_t estimated_rows, estimated_bytes;
 
+    bool may_be_absent; /* in a query: an outer join that has been bound may give rows without it */
     bool is_void;       /* it has no content */
     const char *misfit; /* why no layout applies */
 } Schema;

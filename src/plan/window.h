@@ -1,0 +1,42 @@
+/* Window functions: values that a row gets from the other rows of its partition. */
+#pragma once
+
+#include "plan/node.h"
+
+typedef enum {
+    WINDOW_ROW_NUMBER,
+    WINDOW_RANK,
+    WINDOW_DENSE_RANK,
+    WINDOW_COUNT, /* of its input's values, or of rows if it has none */
+} WindowFunction;
+
+typedef struct {
+    WindowFunction function;
+    const Expr *input, *fallback; /* optional; it reads no other expressions */
+    bool counts_rows; /* if not, its frame runs from the partition's start to the row's last peer */
+    int64_t first,
+        last; /* else these rows, relative to the current one; INT64_MIN and INT64_MAX are unbounded */
+    const Expr *column; /* that it supplies */
+} WindowCall;
+
+/* The calls that share a partitioning and an order. */
+typedef struct WindowPlan {
+    Exprs partition;
+    SortKeys order; /* ties keep the order of the input */
+    WindowCall *calls;
+    size_t count;
+    /* If not 0, its only call is a row number or a rank, and rows in which that is larger may be left out. */
+    uint64_t most_rank;
+    const char *label;
+} WindowPlan;
+
+typedef struct {
+    WindowPlan *items;
+    size_t count;
+} Windows;
+
+/* Adds the call unless the window has it, and returns its column. NULL after an error. */
+const Expr *window_add(ExprPool *pool, WindowPlan *window, WindowCall call);
+
+/* It passes all of its input's values. */
+Node *plan_window(Plan *plan, Node *input, WindowPlan window);
