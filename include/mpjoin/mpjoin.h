@@ -5,6 +5,8 @@
  *
  *     input -> joins -> where -> words -> (by, aggregates | steps) -> top -> select -> output
  *
+ * Or give the plan a `query` in SQL, which takes the place of all but the output.
+ *
  * The library never initializes MPI, prints a message, installs a signal handler or exits.
  */
 #ifndef MPJOIN_MPJOIN_H
@@ -259,6 +261,13 @@ typedef struct {
     bool name_options; /* messages name the command line's options, and not the fields of this header */
     bool exact_floats; /* read each float as the shortest decimal that gives it back, as for money */
     mpjoin_testing testing;
+
+    /* SQL, in place of the fields from `input` to `select`. Only `input.dialect` may be set beside it: it is
+     * the dialect of the tables that the query names by path, and of those in `table_directory`. */
+    const char *query;
+    const mpjoin_table *tables; /* that the query may name; each needs a `name` */
+    size_t table_count;
+    const char *table_directory; /* each file and folder in it is a table, named by its stem */
 } mpjoin_plan;
 
 /* The same on every rank. Texts are safe to print: control characters are escaped. */
