@@ -6,6 +6,8 @@ if(NOT HDF5_IS_PARALLEL AND NOT HDF5_PROVIDES_PARALLEL) # HDF5 2 sets only the l
   message(FATAL_ERROR "The HDF5 in ${HDF5_INCLUDE_DIRS} is serial. Install or load one built with MPI.")
 endif()
 
+find_package(BISON 3.8 REQUIRED)
+
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET gmp jansson libisal libutf8proc libxxhash libzstd)
 

@@ -25,6 +25,7 @@ need_to_build() {
     need build-essential gcc has_compiler
     need make gmake has make
     need cmake cmake has cmake
+    need bison bison has bison
     need pkg-config pkgconf has pkg-config
     need libopenmpi-dev openmpi has mpicc
     need openmpi-bin openmpi has mpiexec

@@ -13,7 +13,17 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_compile_options(-mprfchw) # prefetching for a write; processors that lack it ignore it
 endif()
 
-add_library(mpjoin_objects OBJECT ${engine_sources})
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+bison_target(grammar syntax/grammar.y ${generated}/grammar.c DEFINES_FILE ${generated}/grammar.h)
+add_custom_target(mpjoin_grammar DEPENDS ${BISON_grammar_OUTPUTS})
+# Bison's own code mixes signed and unsigned sizes, and frees a stack that GCC cannot see to be on the heap.
+set_source_files_properties(${generated}/grammar.c PROPERTIES COMPILE_OPTIONS
+                            "-Wno-conversion;-Wno-free-nonheap-object")
+
+add_library(mpjoin_objects OBJECT ${engine_sources} ${generated}/grammar.c)
+add_dependencies(mpjoin_objects mpjoin_grammar)
+target_include_directories(mpjoin_objects PRIVATE ${generated})
 target_link_libraries(mpjoin_objects PRIVATE mpjoin_headers)
 target_compile_definitions(mpjoin_objects PRIVATE MPJOIN_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(io/archive.c PROPERTIES INCLUDE_DIRECTORIES "${LIBARCHIVE_INCLUDE_DIRS}"

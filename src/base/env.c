@@ -78,10 +78,14 @@ void env_record(Env *env, mpjoin_status status, const char *format, ...) {
 }
 
 void env_hint(Env *env, const char *format, ...) {
-    if (env->error.hint[0]) return;
+    char *hint = env->error.hint;
+    size_t used = strlen(hint);
+    /* The first advice stays. Lines that only point at a place in a query are none. */
+    if (used && (!strchr(hint, '\n') || hint[used - 1] != '^' || used > sizeof env->error.hint / 2)) return;
+    if (used) hint[used++] = '\n';
     va_list arguments;
     va_start(arguments, format);
-    print_escaped(env->error.hint, sizeof env->error.hint, format, arguments);
+    print_escaped(hint + used, sizeof env->error.hint - used, format, arguments);
     va_end(arguments);
 }
 

@@ -64,6 +64,51 @@ bool names_contain(const Names *names, const char *name) {
     return false;
 }
 
+enum { MOST_LETTERS = 64 };
+
+/* As far as they count in a comparison. */
+typedef struct {
+    int32_t items[MOST_LETTERS];
+    size_t count;
+} Letters;
+
+static Letters letters_of(const char *name) {
+    Letters letters = {};
+    while (letters.count < MOST_LETTERS && (letters.items[letters.count] = next_letter(&name)))
+        letters.count++;
+    return letters;
+}
+
+/* Levenshtein's, in which swapping two neighbours is one edit too. */
+static size_t edit_distance(const Letters *a, const Letters *b) {
+    size_t edits[MOST_LETTERS + 1][MOST_LETTERS + 1]; /* between their beginnings */
+    for (size_t i = 0; i <= a->count; i++)
+        for (size_t j = 0; j <= b->count; j++) {
+            edits[i][j] = i + j;
+            if (!i || !j) continue;
+            size_t least = min_size(edits[i - 1][j], edits[i][j - 1]) + 1;
+            least = min_size(least, edits[i - 1][j - 1] + (a->items[i - 1] != b->items[j - 1]));
+            if (i > 1 && j > 1 && a->items[i - 1] == b->items[j - 2] && a->items[i - 2] == b->items[j - 1])
+                least = min_size(least, edits[i - 2][j - 2] + 1);
+            edits[i][j] = least;
+        }
+    return edits[a->count][b->count];
+}
+
+const char *names_nearest(const Names *names, const char *name) {
+    Letters wanted = letters_of(name);
+    const char *nearest = nullptr;
+    size_t least = 1 + (wanted.count + 1) / 3;
+    for (size_t i = 0; i < names->count; i++) {
+        Letters letters = letters_of(names->items[i]);
+        size_t distance = edit_distance(&wanted, &letters);
+        if (distance >= least) continue;
+        least = distance;
+        nearest = names->items[i];
+    }
+    return nearest;
+}
+
 size_t name_position(const char *name) {
     if ((name[0] != 'c' && name[0] != 'C') || name[1] == '0' || strlen(name) > 8) return 0;
     size_t position = 0;

@@ -1,7 +1,7 @@
 #include "engine/upgrade.h"
 
 #include "plan/binder.h"
-#include "plan/lexer.h"
+#include "syntax/lexer.h"
 
 /* Floats were read as decimals, and booleans as numbers. Times were cut to days or compared as text, dates
  * were added as numbers, texts had no NULL, and two fields were compared row by row, as numbers or as bytes.
@@ -23,9 +23,9 @@ static bool has_changed_meaning(const Expr *expr) {
 /* Only a text with the year first was compared as a date. */
 static bool has_new_date_spelling(const char *expressions) {
     if (!expressions) return false;
-    for (Token token = token_at(expressions); token.kind != TOKEN_END; token = token_at(token.end)) {
+    for (Token token = lexer_first(expressions, false); token.kind != TOKEN_END; token = lexer_next(token)) {
         if (token.kind != TOKEN_STRING) continue;
-        Cell text = cell_of(token.begin + 1, (size_t)(token.end - token.begin) - 2);
+        Cell text = cell_of(token.span.text + 1, (size_t)token.span.length - 2);
         if (string_type(text) != TYPE_TEXT && !has_date_shape(text, 0)) return true;
     }
     return false;

@@ -31,8 +31,8 @@ const Expr *bind_column(Binder *binder, ColumnRef column) {
 
 /* These words are constants unless a column has the name. */
 static bool is_keyword(const Binder *binder, const Syntax *syntax, const char *word) {
-    return syntax->kind == SYNTAX_COLUMN && syntax_is_spelled(syntax, word) &&
-           !scope_has(&binder->scope, word);
+    return syntax->kind == SYNTAX_KEYWORD && !strcmp(syntax->word, word) &&
+           (binder->query || !scope_has(&binder->scope, word));
 }
 
 static const Expr *bind_name(Binder *binder, const Syntax *syntax, const char **label) {
@@ -83,9 +83,9 @@ static const Expr *bind_string(Binder *binder, const Syntax *syntax) {
 
 /* Returns their number, or 0 after an error. */
 static size_t bind_operands(Binder *binder, const Syntax *syntax, Operand operands[static 2]) {
-    operands[0] = (Operand){bind_expression(binder, syntax->a), syntax->a};
-    if (!operands[0].expr || !syntax->b) return operands[0].expr != nullptr;
-    operands[1] = (Operand){bind_expression(binder, syntax->b), syntax->b};
+    operands[0] = (Operand){bind_expression(binder, syntax->arguments.items[0]), syntax->arguments.items[0]};
+    if (!operands[0].expr || syntax->arguments.count < 2) return operands[0].expr != nullptr;
+    operands[1] = (Operand){bind_expression(binder, syntax->arguments.items[1]), syntax->arguments.items[1]};
     return operands[1].expr ? 2 : 0;
 }
 
@@ -104,8 +104,7 @@ static const Function *resolve(const char *name, const Operand *operands, size_t
     return best;
 }
 
-static const Expr *refuse_operands(Binder *binder, const Syntax *syntax, const Operand *operands,
-                                   size_t count) {
+const Expr *refuse_operands(Binder *binder, const Syntax *syntax, const Operand *operands, size_t count) {
     Env *env = binder->scope.env;
     const char *first = type_name(operands[0].expr->type);
     const char *types =
@@ -117,8 +116,8 @@ static const Expr *refuse_operands(Binder *binder, const Syntax *syntax, const O
     return nullptr;
 }
 
-static const Expr *call_best(Binder *binder, const Syntax *syntax, const char *name, Operand *operands,
-                             size_t count) {
+const Expr *call_best(Binder *binder, const Syntax *syntax, const char *name, Operand *operands,
+                      size_t count) {
     const Function *function = resolve(name, operands, count);
     if (!function) return refuse_operands(binder, syntax, operands, count);
     const Expr *typed[MAX_OPERANDS] = {};
@@ -134,7 +133,7 @@ static const Expr *bind_function(Binder *binder, const Syntax *syntax) {
     size_t count = bind_operands(binder, syntax, operands);
     if (!count) return nullptr;
     const Function *function = function_next(nullptr, syntax->word);
-    bool adds = syntax_is_call(syntax, "+") || syntax_is_call(syntax, "-");
+    bool adds = syntax_calls(syntax, "+") || syntax_calls(syntax, "-");
     for (Operand *operand = operands; operand < operands + count; operand++) {
         if (adds && type_is_time(apparent_type(binder, operand->expr)))
             operand->expr = coerce_to_apparent_type(binder, *operand);
@@ -143,13 +142,13 @@ static const Expr *bind_function(Binder *binder, const Syntax *syntax) {
         if (!operand->expr) return nullptr;
     }
     const Expr *call = call_best(binder, syntax, syntax->word, operands, count);
-    return call && syntax_is_call(syntax, "date") ? call->operands[0] : call;
+    return call && syntax_calls(syntax, "date") ? call->operands[0] : call;
 }
 
 static const Expr *bind_negation(Binder *binder, const Syntax *syntax) {
     ExprPool *pool = pool_of(binder);
     Cell minus_one = decimal_small(-1, 0), negated;
-    Operand operands[] = {{bind_expression(binder, syntax->a), syntax->a},
+    Operand operands[] = {{bind_expression(binder, syntax->arguments.items[0]), syntax->arguments.items[0]},
                           {expr_constant(pool, TYPE_NUMBER, minus_one), syntax}};
     const Expr *value = operands[0].expr;
     if (!value || !operands[1].expr) return nullptr;
@@ -163,6 +162,7 @@ static const Expr *bind_negation(Binder *binder, const Syntax *syntax) {
 
 /* An unknown name on the right is most often a text that has lost its quotes to the shell. */
 static const Expr *bind_compared(Binder *binder, const Syntax *syntax) {
+    if (binder->query) return bind_expression(binder, syntax);
     if (is_keyword(binder, syntax, "null")) {
         refuse_syntax(binder, syntax, "equals nothing, not even null");
         env_hint(binder->scope.env, "To find missing values, write: is null, or is not null.");
@@ -175,8 +175,9 @@ static const Expr *bind_compared(Binder *binder, const Syntax *syntax) {
 }
 
 static const Expr *bind_comparison(Binder *binder, const Syntax *syntax) {
-    Operand a = {bind_expression(binder, syntax->a), syntax->a};
-    Operand b = {a.expr ? bind_compared(binder, syntax->b) : nullptr, syntax->b};
+    Operand a = {bind_expression(binder, syntax->arguments.items[0]), syntax->arguments.items[0]};
+    Operand b = {a.expr ? bind_compared(binder, syntax->arguments.items[1]) : nullptr,
+                 syntax->arguments.items[1]};
     if (!b.expr || !unify_compared(binder, syntax, &a, &b)) return nullptr;
     return EXPR_CALL_OF(pool_of(binder), syntax->word, a.expr, b.expr);
 }
@@ -197,20 +198,21 @@ const Expr *bind_condition(Binder *binder, const Syntax *syntax) {
     refuse_syntax(binder, syntax, "is not a condition");
     if (expr_is_field(value))
         env_hint(binder->scope.env, "If it holds true and false, or 1 and 0, write %.*s = true.",
-                 syntax->length, syntax->text);
+                 syntax->span.length, syntax->span.text);
     return nullptr;
 }
 
 static const Expr *bind_connective(Binder *binder, const Syntax *syntax) {
     ExprPool *pool = pool_of(binder);
-    const Expr *first = bind_condition(binder, syntax->a);
-    if (!first || !syntax->b) return EXPR_CALL_OF(pool, "not", first);
-    return EXPR_CALL_OF(pool, syntax->word, first, bind_condition(binder, syntax->b));
+    const Expr *first = bind_condition(binder, syntax->arguments.items[0]);
+    if (!first || syntax->arguments.count < 2) return EXPR_CALL_OF(pool, "not", first);
+    return EXPR_CALL_OF(pool, syntax->word, first, bind_condition(binder, syntax->arguments.items[1]));
 }
 
 static const Expr *bind_null_test(Binder *binder, const Syntax *syntax) {
-    const Expr *value = bind_expression(binder, syntax->a);
-    if (value && value->type == TYPE_NULL) value = coerce(binder, (Operand){value, syntax->a}, TYPE_ANY);
+    const Expr *value = bind_expression(binder, syntax->arguments.items[0]);
+    if (value && value->type == TYPE_NULL)
+        value = coerce(binder, (Operand){value, syntax->arguments.items[0]}, TYPE_ANY);
     return EXPR_CALL_OF(pool_of(binder), "is null", value);
 }
 
@@ -223,73 +225,58 @@ static const Expr *bind_cast(Binder *binder, const Syntax *syntax) {
                  {"date", TYPE_DATE},      {"timestamp", TYPE_TIMESTAMP}};
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (!strcasecmp(syntax->word, types[i].name))
-            return cast(binder, (Operand){bind_expression(binder, syntax->a), syntax->a}, types[i].type,
-                        syntax);
+            return cast(
+                binder,
+                (Operand){bind_expression(binder, syntax->arguments.items[0]), syntax->arguments.items[0]},
+                types[i].type, syntax);
     refuse_syntax(binder, syntax, "names no type");
     env_hint(binder->scope.env, "The types are text, decimal, double, boolean, date and timestamp.");
     return nullptr;
 }
 
-/* ---- Aggregates ---- */
-
-/* Gives the input the type that the aggregate takes. */
-static const Expr *fit_input(Binder *binder, const Syntax *syntax, const char *name, Operand input) {
-    if (!input.expr) return nullptr;
-    if (!strcmp(name, "count"))
-        return input.expr->type == TYPE_NULL ? coerce(binder, input, TYPE_ANY)
-                                             : without_missing_words(pool_of(binder), input.expr);
-    if (aggregate_next(nullptr, name)->traits & PICKS_OPERAND) return coerce_to_apparent_type(binder, input);
-    for (const AggregateFunction *row = nullptr; (row = aggregate_next(row, name));)
-        if (coercion_cost(input.expr, row->input) != NO_COERCION) return coerce(binder, input, row->input);
-    return refuse_operands(binder, syntax, &input, 1);
-}
-
-static const Expr *add_aggregate(Binder *binder, const char *name, const Expr *input) {
-    return aggregate_result(pool_of(binder), binder->grouping, aggregate_find(name, input), input);
-}
-
-static const Expr *bind_aggregate(Binder *binder, const Syntax *syntax) {
-    if (!binder->grouping) return refuse_syntax(binder, syntax, "is an aggregate, which cannot stand here");
-    if (!syntax->a) return add_aggregate(binder, "count", nullptr);
-    if (strcmp(syntax->word, "count") != 0 && syntax_position(syntax->a) &&
-        scope_has(&binder->scope, syntax->a->word))
-        return refuse_syntax(binder, syntax,
-                             "would total a constant: put the column's name in double quotes");
-    Binder on_rows = *binder;
-    on_rows.grouping = nullptr;
-    bool is_mean = !strcmp(syntax->word, "avg");
-    const char *name = is_mean ? "sum" : syntax->word;
-    const Expr *input =
-        fit_input(&on_rows, syntax, name, (Operand){bind_expression(&on_rows, syntax->a), syntax->a});
-    const Expr *total = input ? add_aggregate(binder, name, input) : nullptr;
-    if (!total || !is_mean) return total;
-    Operand operands[] = {{total, syntax}, {add_aggregate(binder, "count", input), syntax}};
-    return operands[1].expr ? call_best(binder, syntax, "/", operands, 2) : nullptr;
-}
-
 /* ---- The whole ---- */
 
+static const Expr *bind_total(Binder *binder, const Syntax *syntax) {
+    if (!binder->grouping) return refuse_syntax(binder, syntax, "is an aggregate, which cannot stand here");
+    Binder on_rows = *binder;
+    on_rows.grouping = nullptr;
+    return bind_aggregate(&on_rows, syntax, binder->grouping);
+}
+
 static const Expr *bind_call_syntax(Binder *binder, const Syntax *syntax) {
-    if (syntax_is_call(syntax, "and") || syntax_is_call(syntax, "or") || syntax_is_call(syntax, "not"))
+    if (syntax->over)
+        return refuse_syntax(binder, syntax, "is a window function, which can stand only in a query");
+    if (syntax_is_aggregate(syntax)) return bind_total(binder, syntax);
+    if (syntax_calls(syntax, "negate")) return bind_negation(binder, syntax);
+    const Function *function = function_next(nullptr, syntax->word);
+    if (!function) return refuse_syntax(binder, syntax, "calls no known function");
+    if (syntax->arguments.count != function->arity)
+        return refuse_syntax(binder, syntax, "has a wrong number of arguments");
+    if (strchr("<=>", *syntax->word)) return bind_comparison(binder, syntax);
+    if (syntax_calls(syntax, "and") || syntax_calls(syntax, "or") || syntax_calls(syntax, "not"))
         return bind_connective(binder, syntax);
-    if (syntax_is_call(syntax, "coalesce")) return bind_coalesce(binder, syntax);
-    if (syntax_is_call(syntax, "is null")) return bind_null_test(binder, syntax);
+    if (syntax_calls(syntax, "coalesce")) return bind_coalesce(binder, syntax);
+    if (syntax_calls(syntax, "is null")) return bind_null_test(binder, syntax);
     return bind_function(binder, syntax);
 }
 
 const Expr *bind_expression(Binder *binder, const Syntax *syntax) {
+    if (binder->bind_in_clause) {
+        bool is_taken = false;
+        const Expr *value = binder->bind_in_clause(binder, syntax, &is_taken);
+        if (is_taken) return value;
+    }
     Syntax column;
-    syntax = scope_read_dashes(&binder->scope, syntax, &column);
+    if (!binder->query) syntax = scope_read_dashes(&binder->scope, syntax, &column);
     if (!syntax) return nullptr;
     switch (syntax->kind) {
+    case SYNTAX_KEYWORD:
     case SYNTAX_COLUMN: return bind_word(binder, syntax);
     case SYNTAX_NUMBER: return bind_number(binder, syntax);
     case SYNTAX_STRING: return bind_string(binder, syntax);
-    case SYNTAX_NEGATE: return bind_negation(binder, syntax);
-    case SYNTAX_COMPARE: return bind_comparison(binder, syntax);
     case SYNTAX_CAST: return bind_cast(binder, syntax);
-    case SYNTAX_AGGREGATE: return bind_aggregate(binder, syntax);
-    default: return bind_call_syntax(binder, syntax);
+    case SYNTAX_CALL: return bind_call_syntax(binder, syntax);
+    default: return refuse_syntax(binder, syntax, "is not supported");
     }
 }
 
@@ -300,8 +287,7 @@ const Expr *bind_item(Binder *binder, const Item *item, const char **name) {
     *name = item->text;
     bool is_constant = is_keyword(binder, syntax, "null") || is_keyword(binder, syntax, "true") ||
                        is_keyword(binder, syntax, "false");
-    bool is_column =
-        !binder->grouping && !is_constant && (syntax->kind == SYNTAX_COLUMN || syntax_position(syntax));
+    bool is_column = !binder->grouping && !is_constant && (syntax_is_name(syntax) || syntax_position(syntax));
     const Expr *value = is_column ? bind_name(binder, syntax, name) : bind_expression(binder, syntax);
     if (item->alias) *name = item->alias;
     return value && value->type == TYPE_NULL ? coerce(binder, (Operand){value, syntax}, TYPE_ANY) : value;

@@ -43,9 +43,23 @@ const Expr *bind_condition(Binder *binder, const Syntax *syntax);
 const Expr *bind_item(Binder *binder, const Item *item, const char **name);
 const Expr *bind_column(Binder *binder, ColumnRef column);
 
+/* Calls the row of that name which the operands fit best, after coercing them. `whole` is for messages. */
+const Expr *call_best(Binder *binder, const Syntax *whole, const char *name, Operand *operands, size_t count);
+/* Says that `whole` has no meaning for the operands' types. */
+const Expr *refuse_operands(Binder *binder, const Syntax *whole, const Operand *operands, size_t count);
+
+/* ---- bind_aggregate.c ---- */
+
+/* Whether it calls an aggregate, without `over`. */
+bool syntax_is_aggregate(const Syntax *syntax);
+/* Whether it or a part of it does, outside subqueries. */
+bool syntax_has_aggregate(const Syntax *syntax);
+/* Binds the arguments with `on_rows`, adds to the grouping, and returns the finished value. */
+const Expr *bind_aggregate(Binder *on_rows, const Syntax *syntax, Grouping *grouping);
+
 /* ---- coerce.c ---- */
 
-/* Refuses the expression: "OPTION: TEXT COMPLAINT". */
+/* Refuses the expression: "OPTION: TEXT COMPLAINT". In a query, the hint points at the place. */
 const Expr *refuse_syntax(Binder *binder, const Syntax *syntax, const char *complaint);
 
 /* Adds advice to a refusal, if a cast would give the operand a more useful type. */

@@ -6,16 +6,24 @@
 #include "simd/convert.h"
 
 const Expr *refuse_syntax(Binder *binder, const Syntax *syntax, const char *complaint) {
-    if (complaint)
-        env_record(binder->scope.env, MPJOIN_BAD_USAGE, "%s: %.*s %s", binder->option, syntax->length,
-                   syntax->text, complaint);
+    Env *env = binder->scope.env;
+    if (!complaint || env_failed(env)) return nullptr;
+    Span span = syntax->span;
+    if (binder->option) {
+        env_record(env, MPJOIN_BAD_USAGE, "%s: %.*s %s", binder->option, span.length, span.text, complaint);
+        return nullptr;
+    }
+    int shown = span_first_line(span);
+    env_record(env, MPJOIN_BAD_USAGE, "%.*s%s %s", shown, span.text, shown < span.length ? "..." : "",
+               complaint);
+    syntax_point_at(env, binder->query, span);
     return nullptr;
 }
 
 void hint_at_cast(Binder *binder, Operand operand) {
     if (operand.expr->type == TYPE_INTERVAL)
         env_hint(binder->scope.env, "For an interval's seconds, write cast(%.*s as decimal).",
-                 operand.syntax->length, operand.syntax->text);
+                 operand.syntax->span.length, operand.syntax->span.text);
 }
 
 static const Expr *refuse_type(Binder *binder, Operand operand, Type wanted) {
@@ -99,7 +107,7 @@ const Expr *bind_call(Binder *binder, const Function *function, const Expr *cons
     const Expr *column = first_stored_in(call.operands);
     call.operands[function->arity] = column ? expr_stored(pool, column->table, POSITION_COLUMN, TYPE_FIELD)
                                             : expr_constant(pool, TYPE_FIELD, (Cell){});
-    call.constant = cell_of(whole->text, (size_t)whole->length);
+    call.constant = cell_of(whole->span.text, (size_t)whole->span.length);
     if (operands[0]->type == TYPE_FIELD) call.detail = notation_detail(notation_of(binder, operands[0]));
     return call.operands[function->arity] ? expr_intern(pool, call) : nullptr;
 }

@@ -76,7 +76,7 @@ static const char *fault_in_plan(const mpjoin_plan *plan, bool totals) {
 }
 
 static bool parse_single(Env *env, const char *option, const char *text, ItemList *list) {
-    TRY(syntax_parse(env, option, text, list));
+    TRY(syntax_parse_list(env, option, text, list));
     if (list->count > 1)
         return env_refuse(env, "%s \"%s\": expected one expression, not a list", option, text);
     return true;
@@ -89,15 +89,15 @@ bool job_parse(Env *env, const mpjoin_plan *plan, ParsedJob *job) {
     if (fault) return env_refuse(env, "%s", fault);
     TRY(name_tables(env, job) && (job->on = env_alloc(env, plan->join_count * sizeof(ItemList))));
     for (size_t i = 0; i < plan->join_count; i++)
-        TRY(syntax_parse(env, "--on", plan->joins[i].on, &job->on[i]));
+        TRY(syntax_parse_list(env, "--on", plan->joins[i].on, &job->on[i]));
     const char *aggregates = plan->by && !plan->aggregates ? "count(*) as count" : plan->aggregates;
     return parse_single(env, "--where", plan->where, &job->where) &&
            parse_single(env, "--text", plan->words.column, &job->text) &&
-           syntax_parse(env, "--by", plan->by, &job->by) &&
-           syntax_parse(env, "--agg", aggregates, &job->aggregates) &&
-           syntax_parse(env, "--select", plan->select, &job->select) &&
+           syntax_parse_list(env, "--by", plan->by, &job->by) &&
+           syntax_parse_list(env, "--agg", aggregates, &job->aggregates) &&
+           syntax_parse_list(env, "--select", plan->select, &job->select) &&
            parse_single(env, "--order", plan->top.order, &job->order) &&
-           syntax_parse(env, "--per", plan->top.per, &job->per);
+           syntax_parse_list(env, "--per", plan->top.per, &job->per);
 }
 
 typedef struct {
@@ -115,7 +115,11 @@ static bool mention_names(Mentioner *out, const Syntax *syntax) {
         Syntax whole;
         TRY(syntax_as_one_name(out->env, syntax, &whole) && names_add(out->env, out->names, whole.word));
     }
-    if (syntax->kind != SYNTAX_COLUMN) return mention_names(out, syntax->a) && mention_names(out, syntax->b);
+    for (size_t i = 0; i < syntax->arguments.count; i++)
+        TRY(mention_names(out, syntax->arguments.items[i]));
+    for (size_t i = 0; i < syntax->order.count; i++)
+        TRY(mention_names(out, syntax->order.items[i].expression));
+    if (!syntax_is_name(syntax)) return mention_names(out, syntax->filter);
     if (syntax->table && !is_ours) return true;
     if (out->word_is_taken && !syntax->table && names_match(syntax->word, "word")) return true;
     out->by_position |= name_position(syntax->word) != 0;
@@ -136,7 +140,7 @@ static bool mention_list(Mentioner *out, const ItemList *list) {
 static bool mention_keys(Mentioner *out, const ItemList *on, bool right_side) {
     for (size_t i = 0; i < on->count; i++) {
         const Syntax *key = on->items[i].expression;
-        TRY(mention_column(out, key->kind != SYNTAX_COMPARE ? key : right_side ? key->b : key->a));
+        TRY(mention_column(out, syntax_calls(key, "=") ? key->arguments.items[right_side] : key));
     }
     return true;
 }

@@ -1,7 +1,7 @@
 /* The caller's plan, checked and parsed: all that can be known before a table is opened. */
 #pragma once
 
-#include "plan/syntax.h"
+#include "syntax/syntax.h"
 
 typedef struct {
     const mpjoin_plan *plan;

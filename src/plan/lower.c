@@ -173,7 +173,7 @@ static bool rank_rows(Lowering *work) {
 
 static const Expr *rank_by_result(Lowering *work, size_t index) {
     const Result *result = &work->results.list.items[index];
-    Syntax name = {.text = result->name, .length = (int)strlen(result->name)};
+    Syntax name = {.span = {result->name, (int)strlen(result->name)}};
     work->binder.option = work->job->order.option;
     return ranking_value(&work->binder, (Operand){result->value, &name});
 }
@@ -214,13 +214,12 @@ static bool bind_aggregates(Lowering *work, Grouping *grouping, const Exprs *key
     on_totals.key_columns = key_columns;
     on_totals.option = aggregates->option;
     for (const Item *item = aggregates->items; item < aggregates->items + aggregates->count; item++) {
-        if (!item->expression->has_aggregate)
+        if (!syntax_has_aggregate(item->expression))
             return env_refuse(env_of(work), "--agg: %s needs sum, count, avg, min or max", item->text);
         const char *name = nullptr;
         const Expr *value = bind_item(&on_totals, item, &name);
         Result result = result_of(work, name, value);
-        if (item->expression->kind == SYNTAX_AGGREGATE && !strcmp(item->expression->word, "count"))
-            result.places = 0;
+        if (syntax_calls(item->expression, "count")) result.places = 0;
         TRY(results_add(&work->results, result));
     }
     return true;

@@ -46,7 +46,7 @@ bool results_add(ResultSet *set, Result result) {
 bool results_find(const ResultSet *set, const char *option, const Item *item, size_t *found) {
     Env *env = set->plan->pool.env;
     const Syntax *syntax = item->expression;
-    const char *name = syntax->kind == SYNTAX_COLUMN ? syntax->word : item->text;
+    const char *name = syntax_is_name(syntax) ? syntax->word : item->text;
     if (syntax->table) { /* the dot may be part of the name, or the name may have clashed */
         const char *renamed = env_print(env, "%s_%s", name, syntax->table);
         TRY(renamed);

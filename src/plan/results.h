@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan/node.h"
-#include "plan/syntax.h"
+#include "syntax/syntax.h"
 
 /* Valid when zeroed but for `plan`. */
 typedef struct {

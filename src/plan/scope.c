@@ -160,7 +160,7 @@ static bool refuse_unknown(const Scope *scope, const Syntax *name, const mpjoin_
         if (scope->schemas[table].misfit && in_view(scope, name, table))
             return env_refuse(env, "%s", scope->schemas[table].misfit);
     if (!role) {
-        refuse_listing(scope, env_print(env, "there is no column %.*s", name->length, name->text));
+        refuse_listing(scope, env_print(env, "there is no column %.*s", name->span.length, name->span.text));
         if (syntax_position(name))
             env_hint(env, "A bare number is a position, from 1. As a name, it needs double quotes: '\"%s\"'.",
                      name->word);
@@ -237,9 +237,9 @@ static bool undot(const Scope *scope, Syntax *name) {
 
 const Syntax *scope_read_dashes(const Scope *scope, const Syntax *syntax, Syntax *column) {
     const Syntax *first = syntax;
-    while (syntax_is_call(first, "-"))
-        first = first->a;
-    if (first == syntax || first->kind != SYNTAX_COLUMN || scope_has(scope, first->word)) return syntax;
+    while (syntax_calls(first, "-"))
+        first = first->arguments.items[0];
+    if (first == syntax || !syntax_is_name(first) || scope_has(scope, first->word)) return syntax;
     if (!syntax_as_one_name(scope->env, syntax, column)) return nullptr;
     return scope_has(scope, column->word) ? column : syntax;
 }
@@ -272,12 +272,13 @@ bool scope_find(const Scope *scope, const Syntax *written, ColumnRef *found, con
 
 static bool find_key(const Scope *scope, const Syntax *key, ColumnRef *found) {
     Syntax dashed = *key;
-    if (syntax_is_call(key, "-")) TRY(syntax_as_one_name(scope->env, key, &dashed));
-    if (syntax_is_call(key, "and"))
-        return env_refuse(scope->env, "--on: %.*s: put commas between several keys", key->length, key->text);
-    if (dashed.kind != SYNTAX_COLUMN && !syntax_position(key))
-        return env_refuse(scope->env, "--on: %.*s is not a column, or two with = between them", key->length,
-                          key->text);
+    if (syntax_calls(key, "-")) TRY(syntax_as_one_name(scope->env, key, &dashed));
+    if (syntax_calls(key, "and"))
+        return env_refuse(scope->env, "--on: %.*s: put commas between several keys", key->span.length,
+                          key->span.text);
+    if (!syntax_is_name(&dashed) && !syntax_position(key))
+        return env_refuse(scope->env, "--on: %.*s is not a column, or two with = between them",
+                          key->span.length, key->span.text);
     const char *label;
     return scope_find(scope, &dashed, found, &label);
 }
@@ -286,11 +287,12 @@ bool scope_add_pair(Scope *scope, const Syntax *key) {
     Scope right = *scope;
     right.first = scope->end;
     right.end = scope->end + 1;
-    bool two_sides = key->kind == SYNTAX_COMPARE && !strcmp(key->word, "=");
-    const Syntax *left_key = two_sides ? key->a : key, *right_key = two_sides ? key->b : key;
+    bool two_sides = syntax_calls(key, "=");
+    const Syntax *left_key = two_sides ? key->arguments.items[0] : key,
+                 *right_key = two_sides ? key->arguments.items[1] : key;
     if (two_sides && left_key->table && in_view(scope, left_key, right.first)) {
-        left_key = key->b;
-        right_key = key->a;
+        left_key = key->arguments.items[1];
+        right_key = key->arguments.items[0];
     }
     KeyPair pair;
     TRY(find_key(scope, left_key, &pair.left) && find_key(&right, right_key, &pair.right));

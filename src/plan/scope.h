@@ -3,7 +3,7 @@
 
 #include "base/hash_index.h"
 #include "plan/schema.h"
-#include "plan/syntax.h"
+#include "syntax/syntax.h"
 
 typedef struct {
     Env *env;

@@ -71,8 +71,9 @@ static bool begins_like(const char *model, const char *text, size_t size) {
 static bool check_constant(Binder *binder, const Syntax *comparison, Operand constant, Type other) {
     const Syntax *syntax = constant.syntax;
     const char *complaint = nullptr;
-    if (syntax_is_call(syntax, "-") && syntax->length == 7 && begins_like("2017-07", syntax->text, 7) &&
-        (other == TYPE_MONTH || type_is_time(other) || syntax->text[5] == '0'))
+    if (syntax_calls(syntax, "-") && syntax->span.length == 7 &&
+        begins_like("2017-07", syntax->span.text, 7) &&
+        (other == TYPE_MONTH || type_is_time(other) || syntax->span.text[5] == '0'))
         complaint = "would be a subtraction: put a month in single quotes";
     if (is_string(constant.expr) && !is_equality(comparison) && has_date_shape(constant.expr->constant, 2))
         complaint = "would be compared as text: write a date year first, as '2017-07-10'";
@@ -119,8 +120,8 @@ static bool compare_columns(Binder *binder, const Syntax *comparison, Operand *a
         if (x == y || is_equality(comparison)) return coerce_pair(binder, a, b, TYPE_FIELD);
         refuse_pair(binder, comparison, x, y);
         const Syntax *typed = (x == TYPE_TEXT ? b : a)->syntax;
-        env_hint(binder->scope.env, "To compare them as text, write cast(%.*s as text).", typed->length,
-                 typed->text);
+        env_hint(binder->scope.env, "To compare them as text, write cast(%.*s as text).", typed->span.length,
+                 typed->span.text);
         return false;
     }
     if (type_is_time(x) || type_is_time(y))
