@@ -9,7 +9,8 @@
 #include "expr/function.h"
 #include "expr/rooms.h"
 
-enum { MAX_ORIGINS = 36 }; /* of one frame: its source, and each operator of the stage that adds columns */
+/* Of one frame: its source, and each operator of the stage that adds columns. A longer stage is refused. */
+enum { MAX_ORIGINS = 256 };
 
 typedef struct Frame Frame;
 
@@ -64,7 +65,8 @@ bool frame_check(Frame *frame, const Exprs *values);
  * `weight`. */
 bool frame_add_weight(Frame *frame, const Expr *weight, const uint32_t *rows, size_t count, uint64_t *total);
 
-/* Holds the frames that an operator derives from others, one at a time. Valid when zeroed. */
+/* Holds the frames that an operator derives from others, one at a time. Valid when zeroed. It is large, but
+ * only the rows of the origins in use cost memory, so leave the zeroing to env_alloc(). */
 typedef struct {
     Frame frame;
     Arena arena;

@@ -73,8 +73,11 @@ static const Function functions[] = {
 
 static const FunctionTable core_functions = {functions, COUNT_OF(functions)};
 
+extern const FunctionTable key_functions;
+
 static const FunctionTable *const tables[] = {
     &core_functions,
+    &key_functions,
 };
 
 const Function *function_next(const Function *previous, const char *name) {
