@@ -35,6 +35,7 @@ def show(v):
 
 CHANGES = {
     "above": lambda rows, n: [(k, v) for k, v in rows if v is not None and v > n],
+    "project": lambda rows, _: rows,
     "rekey": lambda rows, _: [(show(v), v) for _, v in rows],
     "words": lambda rows, _: [(word, v) for k, v in rows for word in k.split()],
     "total": lambda rows, _: [(k, total(values)) for k, values in by_key(rows)],
@@ -73,13 +74,25 @@ class Tree(random.Random):
         name, n = self.choice(names), self.randint(1, 6)
         return [*steps, name, 20 * n if name == "best" else n], CHANGES[name](rows, n)
 
+    def other_side(self, rows, depth):
+        kind, count = self.random(), self.choice([0, 2, 700])
+        if kind < 0.25:
+            return self.change(["twice", 0], rows, list(CHANGES))
+        if kind < 0.35:
+            return ["values", count], [(str(n), n % 9) for n in range(count)]
+        return self.draw(depth - 1)
+
     def draw(self, depth):
         steps, rows = self.scan()
         for _ in range(self.randint(depth, 2 * depth + 1)):
             if not depth or self.tables > 8 or self.random() < 0.55:
                 steps, rows = self.change(steps, rows, list(CHANGES))
                 continue
-            (more, right), how = self.draw(depth - 1), self.choice(list(JOINS))
+            more, right = self.other_side(rows, depth)
+            if self.random() < 0.3:
+                steps, rows = [*steps, *more, "union", 0], rows + right
+                continue
+            how = self.choice(list(JOINS))
             sizes = Counter(k for k, _ in right)
             if sum(sizes[k] for k, _ in rows) > 20_000:
                 how = "semi"

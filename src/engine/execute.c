@@ -7,9 +7,11 @@
 
 /* Each operator gets the flow that its input has left. */
 static bool begin_operators(Run *run, Stage *stage) {
+    Operator *source = run->context.operators[stage->source->index];
     Flow *flows = env_alloc(&run->cluster.env, run->plan.nodes.count * sizeof *flows);
     TRY(flows);
     flows[stage->source->index] = (Flow){&stage->demands, .is_ordered = true, .with_waves = true};
+    if (source && source->class->prepare) TRY(source->class->prepare(source, &flows[stage->source->index]));
     for (size_t i = 0; i < stage->count; i++) {
         Operator *member = stage->operators[i];
         Flow *flow = &flows[member->node->index];
@@ -96,15 +98,14 @@ static bool run_scan(Run *run, Stage *stage) {
     return read_table(run, stage, scan, checkpoint);
 }
 
-/* A sink's result is one wave. */
+/* A source that does not count its waves gives one. */
 static bool run_sink(Run *run, Stage *stage) {
     Operator *source = run->context.operators[stage->source->index];
-    const Demands *demands = &stage->demands;
+    bool is_one_wave = !source->class->prepare;
     cluster_enter(&run->cluster, PHASE_REDUCE);
-    stage->demands.waves = 1;
+    stage->demands.waves = is_one_wave;
     TRY(begin_stage(run, stage) && source->class->produce(source));
-    TRY(demands_next_tag(demands));
-    if (demands->output) TRY(end_wave(&run->cluster, demands->output));
+    if (is_one_wave) TRY(demands_end_wave(&run->cluster, &stage->demands));
     bool has_failed;
     TRY(flush_operators(stage, true));
     if (stage->can_fail) TRY(row_errors_check(run, true, &has_failed));

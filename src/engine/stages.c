@@ -48,8 +48,9 @@ static bool create_operators(Builder *builder, const Plan *plan) {
         Node *node = plan->nodes.items[i];
         if (node->kind == NODE_SCAN) continue;
         builder->context->operators[i] = operator_new(builder->context, node);
-        TRY(operator_of(builder, node) &&
-            nodes_add(builder->env, &builder->consumers[node->input->index], node));
+        TRY(operator_of(builder, node));
+        if (operator_of(builder, node)->class->push)
+            TRY(nodes_add(builder->env, &builder->consumers[node->input->index], node));
     }
     for (size_t i = 0; i < plan->nodes.count; i++)
         if (builder->context->operators[i])
@@ -70,6 +71,12 @@ static const Node *source_before(const Builder *builder, const Node *node) {
     return node;
 }
 
+static bool can_fail(const Node *node) {
+    for (size_t i = 0; i < node->reads.count; i++)
+        if (node->reads.items[i]->can_fail) return true;
+    return false;
+}
+
 static bool gather_operators(const Builder *builder, const Node *node, Stage *stage) {
     const Nodes *consumers = &builder->consumers[node->index];
     for (size_t i = 0; i < consumers->count; i++) {
@@ -78,9 +85,7 @@ static bool gather_operators(const Builder *builder, const Node *node, Stage *st
         TRY(operators);
         stage->operators = operators;
         operators[stage->count++] = operator_of(builder, consumers->items[i]);
-        const Exprs *reads = &consumers->items[i]->reads;
-        for (size_t k = 0; k < reads->count; k++)
-            stage->can_fail |= reads->items[k]->can_fail;
+        stage->can_fail |= can_fail(consumers->items[i]);
         if (!is_source(builder, consumers->items[i]))
             TRY(gather_operators(builder, consumers->items[i], stage));
     }
@@ -94,7 +99,8 @@ static bool schedule(Builder *builder, const Node *source, bool feeds_join) {
     if (*visit == VISITING)
         return env_fail(builder->env, "internal error: a stage feeds both sides of a join");
     *visit = VISITING;
-    Stage stage = {source, .feeds_join = feeds_join};
+    Stage stage = {source, .feeds_join = feeds_join,
+                   .can_fail = source->kind == NODE_VALUES && can_fail(source)};
     stage.head =
         source->kind == NODE_SCAN ? consumer_of(builder, source) : operator_of(builder, source)->next;
     TRY(stage.head && gather_operators(builder, source, &stage));
@@ -102,7 +108,12 @@ static bool schedule(Builder *builder, const Node *source, bool feeds_join) {
         const Node *build = stage.operators[i]->node->build;
         if (build) TRY(schedule(builder, source_before(builder, build), true));
     }
-    if (source->input) TRY(schedule(builder, source_before(builder, source), feeds_join));
+    for (size_t i = 0; i < source->kept.count; i++) {
+        operator_of(builder, source->kept.items[i])->readers++;
+        TRY(schedule(builder, source_before(builder, source->kept.items[i]), feeds_join));
+    }
+    if (source->input && !source->kept.count)
+        TRY(schedule(builder, source_before(builder, source), feeds_join));
     *visit = SCHEDULED;
     builder->stages->items[builder->stages->count++] = stage;
     return true;

@@ -28,6 +28,17 @@ bool evaluator_open(Evaluator *evaluator, Env *env, const ExprPool *pool) {
     return open_memos(evaluator, env, pool->all.count, env_alloc(env, sizeof(RowError)));
 }
 
+bool evaluator_open_beside(Evaluator *evaluator, const Evaluator *other) {
+    return open_memos(evaluator, other->env, other->value_count, other->error);
+}
+
+void evaluator_close(Evaluator *evaluator) {
+    if (evaluator->nested) evaluator_close(&evaluator->nested->evaluator);
+    env_free(evaluator->env, evaluator->nested);
+    env_free(evaluator->env, evaluator->memos);
+    rooms_free(&evaluator->rooms, evaluator->env);
+}
+
 bool origin_open(Origin *origin, Evaluator *evaluator, const Exprs *values) {
     TRY(origin->slots = env_alloc(evaluator->env, evaluator->value_count * sizeof *origin->slots));
     for (size_t i = 0; i < values->count; i++)

@@ -50,6 +50,9 @@ typedef struct Consumer {
 } Consumer;
 
 bool evaluator_open(Evaluator *evaluator, Env *env, const ExprPool *pool);
+/* One with memos of its own, which notes failed rows where `other` does. */
+bool evaluator_open_beside(Evaluator *evaluator, const Evaluator *other);
+void evaluator_close(Evaluator *evaluator);
 bool origin_open(Origin *origin, Evaluator *evaluator, const Exprs *values);
 
 /* NULL on failure. The column is valid until a frame is pushed on, and only its `cells` may be filled in. */

@@ -37,8 +37,4 @@ static bool push(Consumer *self, Frame *frame) {
     return true;
 }
 
-static bool explain(const Operator *, bool, Buffer *) {
-    return true; /* it is no news to a user */
-}
-
-const OperatorClass number_class = {sizeof(Number), .push = push, .explain = explain, .begin = begin};
+const OperatorClass number_class = {sizeof(Number), .push = push, .explain = explain_nothing, .begin = begin};

@@ -75,7 +75,7 @@ typedef struct Saver {
     bool (*put)(struct Saver *self, unsigned part, const void *bytes, size_t size);
 } Saver;
 
-/* All but `size`, `push` and `explain` are optional. */
+/* All but `size` and `explain` are optional. One without `push` is only a source. */
 typedef struct {
     size_t size; /* of the operator's struct, which begins with an Operator */
     /* Whether it holds a table or a sort in memory, and so needs a share of the stage's grant. */
@@ -100,6 +100,9 @@ typedef struct {
     /* Pushes on the rows that it has held back. */
     bool (*flush)(Operator *self, bool is_last);
     bool (*finish)(Operator *self);
+    /* Of a source that gives waves, and ends each with demands_end_wave(): says how many, and whether their
+     * rows are in order. It comes before the `begin` of the stage's operators. */
+    bool (*prepare)(Operator *self, Flow *flow);
     /* Pushes its result to `next`, sorted, rank after rank. */
     bool (*produce)(Operator *self);
 } OperatorClass;
@@ -110,6 +113,7 @@ struct Operator {
     OperatorContext *context;
     const Node *node;
     Consumer *next; /* NULL for a sink without `produce` */
+    size_t readers; /* of a keep node: the stages that have yet to read it */
 };
 
 /* Local. NULL on failure. */
@@ -126,6 +130,15 @@ static inline bool always(const Node *) {
 /* Local. */
 bool save_spool(Saver *saver, unsigned part, Spool *spool);
 
+/* For an operator that is no news to a user. */
+static inline bool explain_nothing(const Operator *, bool, Buffer *) {
+    return true;
+}
+
+/* Local. */
+bool demands_add_tagged(Env *env, Demands *demands, Spool *spool);
+/* Ends a wave of a source that is no scan, in the tagged spools and in the output. */
+bool demands_end_wave(Cluster *cluster, const Demands *demands);
 /* Local. Ends a wave of the source in the tagged spools. */
 bool demands_next_tag(const Demands *demands);
 /* How many times a stage is flushed, if no checkpoint is saved. */

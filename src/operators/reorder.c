@@ -11,8 +11,12 @@ static bool begin(Operator *self, Flow *flow) {
     if (flow->is_ordered) return true;
     Reorder *reorder = (Reorder *)self;
     Env *env = operator_env(self);
+    const Node *node = self->node;
+    const Exprs *row = node->stores_input ? &node->carried : &node->columns;
     Exprs values = {};
-    TRY(exprs_add_all(env, &values, &self->node->order) && exprs_add_all(env, &values, &self->node->columns));
+    TRY(exprs_add_all(env, &values, &node->order));
+    for (size_t i = 0; i < row->count; i++)
+        if (!exprs_contain(&node->order, row->items[i])) TRY(exprs_add(env, &values, row->items[i]));
     reorder->waiting = spooler_new(&self->context->cluster->store, &values, 0);
     *flow = (Flow){flow->demands, .is_ordered = true, .with_flushes = true};
     return reorder->waiting != nullptr;

@@ -129,11 +129,17 @@ typedef struct {
     size_t ranked; /* the result that the rows are ranked by, or NO_COLUMN */
 } WritePlan;
 
+typedef struct {
+    struct Node **items;
+    size_t count;
+} Nodes;
+
 typedef struct Node {
     NodeKind kind;
     size_t index; /* in its plan */
     struct Node *input;
     struct Node *build; /* of a join */
+    Nodes kept;         /* of a reread or a union: the keep nodes whose rows it gives */
     const char *label;  /* what it does in the user's words, for the explanation; may be NULL */
 
     Exprs reads;           /* all that it evaluates on its input */
@@ -156,16 +162,12 @@ typedef struct Node {
         TopPlan top;
         MapPlan map; /* also of a reduce node */
         WritePlan write;
+        Exprs projected; /* by column of a project node, or of the union that a keep node is a branch of */
         const struct ValuesPlan *values; /* see sources.h */
         const struct SortPlan *sort;     /* see sort.h; also of a limit node */
         const struct WindowPlan *window; /* see window.h */
     };
 } Node;
-
-typedef struct {
-    Node **items;
-    size_t count;
-} Nodes;
 
 typedef struct {
     ExprPool pool;

@@ -1,5 +1,6 @@
 /* Column pruning. What is needed of each node's rows is passed from the roots down to the scans. */
 #include "plan/rewrites.h"
+#include "plan/sources.h"
 
 typedef struct {
     Exprs values;
@@ -127,11 +128,82 @@ static bool prune_stored(const Plan *plan, Node *node, const Needs *needs, Needs
            exprs_add_all(search.env, &below->values, &node->reads);
 }
 
+/* Only the order's own values are for the sort. If there is no shuffle, it does not run. */
+static bool prune_reorder(const Plan *plan, Node *node, const Needs *needs, Needs *below) {
+    SourceSearch search;
+    TRY(search_open(&search, plan, node->input));
+    node->carried = (Exprs){};
+    TRY(find_all_sources(&search, &needs->values, &node->carried));
+    TRY(exprs_add_all(search.env, &below->values, &node->carried));
+    TRY(find_all_sources(&search, &needs->for_order, &node->carried));
+    search_close(&search);
+    return exprs_add_all(search.env, &below->for_order, &needs->for_order) &&
+           exprs_add_all(search.env, &below->for_order, &node->order);
+}
+
+/* Adds those of `by_column` to `chosen` whose column of the node is needed for `exprs`. */
+static bool choose_columns(const Plan *plan, const Node *node, const Exprs *exprs, const Exprs *by_column,
+                           Exprs *chosen) {
+    SourceSearch search;
+    Exprs found = {};
+    TRY(search_open(&search, plan, node) && find_all_sources(&search, exprs, &found));
+    for (size_t i = 0; i < node->columns.count; i++)
+        if (search.marks[node->columns.items[i]->index] == SEEN)
+            TRY(exprs_add(search.env, chosen, by_column->items[i]));
+    search_close(&search);
+    return true;
+}
+
+static bool prune_project(const Plan *plan, Node *node, const Needs *needs, Needs *below) {
+    node->reads = (Exprs){};
+    return choose_columns(plan, node, &needs->values, &node->projected, &node->reads) &&
+           choose_columns(plan, node, &needs->for_order, &node->projected, &below->for_order);
+}
+
+/* Of a source that makes only those of its columns that are needed. */
+static bool choose_carried(const Plan *plan, Node *node, const Needs *needs) {
+    Exprs all = {};
+    node->carried = (Exprs){};
+    return exprs_add_all(plan->pool.env, &all, &needs->values) &&
+           exprs_add_all(plan->pool.env, &all, &needs->for_order) &&
+           choose_columns(plan, node, &all, &node->columns, &node->carried);
+}
+
+/* It reads the cells of those columns, column after column. */
+static bool prune_values(const Plan *plan, Node *node, const Needs *needs) {
+    const Exprs *cells = &node->values->cells;
+    TRY(choose_carried(plan, node, needs));
+    node->reads = (Exprs){};
+    for (size_t i = 0, chosen = 0; chosen < node->carried.count; i++) {
+        if (node->columns.items[i] != node->carried.items[chosen]) continue;
+        chosen++;
+        for (size_t cell = i; cell < cells->count; cell += node->columns.count)
+            TRY(exprs_add(plan->pool.env, &node->reads, cells->items[cell]));
+    }
+    return true;
+}
+
+static bool prune_from(const Plan *plan, Node *node, Needs *all);
+
+static bool prune_union(const Plan *plan, Node *node, Needs *all) {
+    TRY(choose_carried(plan, node, &all[node->index]));
+    for (size_t i = 0; i < node->kept.count; i++) {
+        Node *branch = node->kept.items[i];
+        branch->carried = (Exprs){};
+        TRY(choose_columns(plan, node, &node->carried, &branch->projected, &branch->carried));
+        branch->reads = branch->carried;
+        TRY(prune_from(plan, branch, all));
+    }
+    return true;
+}
+
 static bool pass_down(const Plan *plan, Node *node, const Needs *needs, Needs *below) {
     Env *env = plan->pool.env;
     if (node->kind == NODE_JOIN)
         return prune_left_side(plan, node, needs, below) && prune_right_side(plan, node, needs);
+    if (node->kind == NODE_REORDER && node->stores_input) return prune_reorder(plan, node, needs, below);
     if (node->stores_input) return prune_stored(plan, node, needs, below);
+    if (node->kind == NODE_PROJECT) TRY(prune_project(plan, node, needs, below));
     if (node->kind == NODE_REORDER) TRY(exprs_add_all(env, &below->for_order, &node->order));
     if (node->passes_input)
         TRY(exprs_add_all(env, &below->values, &needs->values) &&
@@ -142,6 +214,8 @@ static bool pass_down(const Plan *plan, Node *node, const Needs *needs, Needs *b
 /* All of the node's consumers have said what they need. */
 static bool prune_from(const Plan *plan, Node *node, Needs *all) {
     if (node->kind == NODE_SCAN) return prune_scan(plan, node, &all[node->index]);
+    if (node->kind == NODE_VALUES) return prune_values(plan, node, &all[node->index]);
+    if (node->kind == NODE_UNION) return prune_union(plan, node, all);
     Needs *below = &all[node->input->index];
     TRY(pass_down(plan, node, &all[node->index], below));
     if (node->build) TRY(prune_from(plan, node->build, all));

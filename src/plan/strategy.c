@@ -44,6 +44,7 @@ Strategy choose_strategy(const JoinBudget *budget, const JoinPlan *join, uint64_
 static uint64_t estimate_rows(const Plan *plan, const Node *node) {
     while (node->input)
         node = node->input;
+    if (node->kind != NODE_SCAN) return (uint64_t)node->estimated_rows;
     return plan->schemas[node->scan.table].estimated_rows;
 }
 

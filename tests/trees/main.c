@@ -7,6 +7,7 @@
 #include "../collective.h"
 #include "engine/run.h"
 #include "plan/lower.h"
+#include "plan/sources.h"
 
 enum { MOST_TABLES = 16 };
 
@@ -88,6 +89,16 @@ static Rows last(Plan *plan, Rows in) {
     return (Rows){node, k, expr_intern(&plan->pool, parse)};
 }
 
+static Rows new_columns(Plan *plan, Rows in) {
+    return (Rows){.k = expr_derived(&plan->pool, in.k->type), .v = expr_derived(&plan->pool, in.v->type)};
+}
+
+static Rows project(Plan *plan, Rows in, bool hides_input) {
+    Rows out = new_columns(plan, in);
+    out.node = plan_project(plan, in.node, list(plan, in.k, in.v), list(plan, out.k, out.v), hides_input);
+    return out;
+}
+
 /* The rows keep their order, for whatever follows. */
 static Rows join(Plan *plan, Rows left, Rows right, mpjoin_how how) {
     ExprPool *pool = &plan->pool;
@@ -101,7 +112,32 @@ static Rows join(Plan *plan, Rows left, Rows right, mpjoin_how how) {
         out.v = EXPR_CALL_OF(pool, "-", EXPR_CALL_OF(pool, "coalesce", left.v, number(plan, 1)),
                              EXPR_CALL_OF(pool, "coalesce", right.v, number(plan, 2)));
     }
+    if (plan->nodes.count % 2)
+        return project(plan, (Rows){plan_restore_order(plan, out.node), out.k, out.v}, false);
     out.node = plan_reorder(plan, out.node, list(plan, out.k, out.v));
+    return out;
+}
+
+static Rows reread(Plan *plan, Rows kept) {
+    return project(plan, (Rows){plan_reread(plan, kept.node), kept.k, kept.v}, true);
+}
+
+static Rows unite(Plan *plan, Rows first, Rows second) {
+    Rows out = new_columns(plan, first);
+    out.node = plan_union(plan, first.node, list(plan, first.k, first.v), second.node,
+                          list(plan, second.k, second.v), list(plan, out.k, out.v));
+    return out;
+}
+
+static Rows values(Plan *plan, int count) {
+    ExprPool *pool = &plan->pool;
+    ValuesPlan rows = {.rows = (size_t)count};
+    for (int i = 0; i < count; i++) {
+        CHECK(exprs_add(pool->env, &rows.cells, EXPR_CALL_OF(pool, "key text", number(plan, i))));
+        CHECK(exprs_add(pool->env, &rows.cells, number(plan, i % 9)));
+    }
+    Rows out = {.k = expr_derived(pool, TYPE_FIELD), .v = expr_derived(pool, TYPE_NUMBER)};
+    out.node = plan_values(plan, rows, list(plan, out.k, out.v));
     return out;
 }
 
@@ -111,6 +147,7 @@ static Rows change(Plan *plan, Rows in, const char *name, int argument) {
             plan_filter(plan, in.node, EXPR_CALL_OF(&plan->pool, ">", in.v, number(plan, argument))), in.k,
             in.v};
     if (!strcmp(name, "rekey")) return (Rows){in.node, EXPR_CALL_OF(&plan->pool, "key text", in.v), in.v};
+    if (!strcmp(name, "project")) return project(plan, in, argument % 2);
     if (!strcmp(name, "total")) return total(plan, in);
     if (!strcmp(name, "words")) return words(plan, in);
     if (!strcmp(name, "last")) return last(plan, in);
@@ -124,6 +161,15 @@ static bool plan_steps_given(Env *env, const ParsedJob *job, Schema *schemas, Pl
         int argument = atoi(step[1]);
         if (!strcmp(*step, "scan")) {
             *end++ = scan(plan, (size_t)argument);
+        } else if (!strcmp(*step, "values")) {
+            *end++ = values(plan, argument);
+        } else if (!strcmp(*step, "twice")) {
+            Rows kept = {plan_keep(plan, end[-1].node), end[-1].k, end[-1].v};
+            end[-1] = reread(plan, kept);
+            *end++ = reread(plan, kept);
+        } else if (!strcmp(*step, "union")) {
+            end--;
+            end[-1] = unite(plan, end[-1], end[0]);
         } else if (!strcmp(*step, "join")) {
             end--;
             end[-1] = join(plan, end[-1], end[0], (mpjoin_how)argument);

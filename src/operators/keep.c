@@ -1,0 +1,101 @@
+/* Holding rows for later stages, and reading them back: one kept table, or the branches of a union.
+ *
+ * Rows stay on the rank that they reached. Their pages are tagged with the waves in which they came, and are
+ * read back in the same waves, so rows that were in order need no sort.
+ */
+#include "operators/operator.h"
+
+/* ---- Keeping ---- */
+
+typedef struct {
+    Operator base;
+    Spooler *spooler;
+    bool is_ordered, with_flushes;
+} Keep;
+
+static bool begin(Operator *self, Flow *flow) {
+    Keep *keep = (Keep *)self;
+    keep->spooler = spooler_new(&self->context->cluster->store, &self->node->carried, 0);
+    keep->is_ordered = flow->is_ordered;
+    keep->with_flushes = flow->with_flushes;
+    TRY(keep->spooler);
+    if (flow->with_waves) TRY(demands_add_tagged(operator_env(self), flow->demands, &keep->spooler->rows));
+    return true;
+}
+
+static bool push(Consumer *self, Frame *frame) {
+    return consumer_push(&((Keep *)self)->spooler->base, frame);
+}
+
+static bool flush(Operator *self, bool) {
+    Keep *keep = (Keep *)self;
+    if (keep->with_flushes) TRY(spool_next_tag(&keep->spooler->rows));
+    return true;
+}
+
+static bool explain_keeping(const Operator *self, bool, Buffer *line) {
+    return buffer_print(operator_env(self), line, "hold the rows on each rank");
+}
+
+const OperatorClass keep_class = {sizeof(Keep), .push = push, .explain = explain_keeping, .begin = begin,
+                                  .flush = flush};
+
+/* ---- Reading back ---- */
+
+typedef struct {
+    Operator base;
+    const Demands *demands;
+} Reread;
+
+static Keep *kept_table(const Operator *reader, size_t index) {
+    return (Keep *)reader->context->operators[reader->node->kept.items[index]->index];
+}
+
+static bool prepare(Operator *self, Flow *flow) {
+    ((Reread *)self)->demands = flow->demands;
+    for (size_t i = 0; i < self->node->kept.count; i++) {
+        const Keep *keep = kept_table(self, i);
+        flow->is_ordered &= keep->is_ordered;
+        flow->demands->waves += keep->spooler->rows.tag;
+    }
+    return true;
+}
+
+/* The last reader frees each page as it goes. */
+static bool push_waves(Reread *reader, Spool *rows, bool is_last, Batch *batch) {
+    Cluster *cluster = reader->base.context->cluster;
+    size_t next = 0;
+    for (uint64_t wave = 0; wave < rows->tag; wave++) {
+        while (next < spool_page_count(rows) && spool_page_tag(rows, next) == wave) {
+            Page page;
+            TRY(is_last ? spool_take(rows, &page) : spool_peek(rows, next++, &page));
+            TRY(env_proceed(&cluster->env) && batch_push_page(batch, page));
+        }
+        TRY(demands_end_wave(cluster, reader->demands));
+    }
+    assert(next == spool_page_count(rows));
+    spool_release_page(rows);
+    if (is_last) spool_clear(rows);
+    return true;
+}
+
+static bool produce(Operator *self) {
+    const Node *node = self->node;
+    const Exprs *values = node->kind == NODE_UNION ? &node->carried : &node->input->carried;
+    Batch *batch = batch_new(&self->context->evaluator, values, self->next);
+    TRY(batch);
+    for (size_t i = 0; i < node->kept.count; i++) {
+        Keep *keep = kept_table(self, i);
+        TRY(push_waves((Reread *)self, &keep->spooler->rows, !--keep->base.readers, batch));
+    }
+    batch_free(batch);
+    return true;
+}
+
+static bool explain_reading(const Operator *self, bool, Buffer *line) {
+    return buffer_print(operator_env(self), line,
+                        self->node->kind == NODE_UNION ? "unite the rows" : "read the rows");
+}
+
+const OperatorClass reread_class = {sizeof(Reread), .explain = explain_reading, .prepare = prepare,
+                                    .produce = produce};
