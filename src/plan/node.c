@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "expr/keys.h"
+#include "plan/sources.h"
 
 bool nodes_add(Env *env, Nodes *nodes, Node *node) {
     Node **items = env_grow_list(env, nodes->items, nodes->count, sizeof(Node *));
@@ -114,10 +115,22 @@ static bool order_joined_rows(Plan *plan, const Node *left, const Node *right, N
     return exprs_add_all(pool->env, &node->order, &right->order);
 }
 
+/* The order that an earlier such join has computed must be NULL in the absent rows of this one. */
+static Node *with_order_as_column(Plan *plan, Node *input) {
+    if (!input || input->order.items[0]->kind != EXPR_CALL) return input;
+    Exprs order = {}, later = exprs_from(&input->order, 1);
+    if (!exprs_add(plan->pool.env, &order, expr_derived(&plan->pool, TYPE_FIELD))) return nullptr;
+    Node *node = plan_project(plan, input, (Exprs){input->order.items, 1}, order, false);
+    if (!node || !exprs_add_all(plan->pool.env, &order, &later)) return nullptr;
+    node->order = order;
+    return node;
+}
+
 Node *plan_join(Plan *plan, Node *left, Node *right, JoinPlan join) {
     Env *env = plan->pool.env;
     JoinPlan *shared = env_alloc(env, sizeof *shared);
     left = plan_with_order(plan, left);
+    if (join_keeps_right(&join)) left = with_order_as_column(plan, left);
     right = plan_with_order(plan, right);
     if (!shared || !left || !right) return nullptr;
     assert(join.how != MPJOIN_LOOKUP || join.right_table != NO_TABLE);
