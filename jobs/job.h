@@ -16,6 +16,11 @@ typedef struct {
     bool sorted, fractional, non_ascii;
 } Recipe;
 
+typedef struct {
+    mpjoin_table *items;
+    size_t count;
+} TableList;
+
 /* A parsed command line. An option that is a field of the plan is already there. */
 typedef struct {
     mpjoin_plan plan;
@@ -23,7 +28,8 @@ typedef struct {
     const char **paths; /* the operands after the job's name; ends with NULL */
     size_t path_count;
 
-    const char *on, *revenue;
+    TableList tables; /* become the plan's */
+    const char *on, *revenue, *query_file;
     mpjoin_how how;
     Recipe recipe;
     bool quiet;
@@ -62,7 +68,8 @@ typedef struct {
     bool (*build)(Request *request); /* completes the plan, or returns job_refuse() */
 } Job;
 
-extern const Job sales_job, join_job, aggregate_job, wordcount_job, topn_job, convert_job, generate_job;
+extern const Job sql_job, sales_job, join_job, aggregate_job, wordcount_job, topn_job, convert_job,
+    generate_job;
 
 /* ---- What the program does for a job. Memory lasts as long as the request, and NULL is a failure. ---- */
 

@@ -265,7 +265,10 @@ typedef struct {
     /* SQL, in place of the fields from `input` to `select`. Only `input.dialect` may be set beside it: it is
      * the dialect of the tables that the query names by path, and of those in `table_directory`. */
     const char *query;
-    const mpjoin_table *tables; /* that the query may name; each needs a `name` */
+    /* The tables that the query may name; each needs a `name`. One without paths, arrays or a generate
+     * function only sets the dialect of the path, or of the entry of `table_directory`, that has this name as
+     * its stem. */
+    const mpjoin_table *tables;
     size_t table_count;
     const char *table_directory; /* each file and folder in it is a table, named by its stem */
 } mpjoin_plan;

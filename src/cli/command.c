@@ -44,6 +44,11 @@ static void record_misuse(Env *env, const char *argument) {
         env_record(env, MPJOIN_BAD_USAGE, "unknown option %.200s", argument);
 }
 
+/* A query may begin with a comment, whose line must end somewhere. */
+static bool is_commented_query(const char *argument) {
+    return !optopt && strchr(argument, '\n');
+}
+
 /* Goes on after a misused option, to find the job whose help the message should point to. */
 static bool gather(Request *request, int argc, char **argv) {
     Env *env = request->env;
@@ -62,6 +67,8 @@ static bool gather(Request *request, int argc, char **argv) {
             request->paths[request->path_count++] = optarg;
         else if (option)
             request->settings[request->setting_count++] = (Setting){option, optarg};
+        else if (is_commented_query(argv[optind - 1]))
+            request->paths[request->path_count++] = argv[optind - 1];
         else
             record_misuse(env, argv[optind - 1]);
     }
@@ -116,7 +123,8 @@ static bool apply_settings(Request *request, const Job *job) {
 static bool refuse_repeats(const Request *request, const Job *job) {
     for (size_t i = 0; i < request->setting_count; i++) {
         const Option *option = request->settings[i].option;
-        if (!option->value || (option->group & ~(unsigned)TOP_OPTIONS) || lookups_own(job, option)) continue;
+        bool may_repeat = option->is_repeatable || lookups_own(job, option);
+        if (!option->value || (option->group & ~(unsigned)TOP_OPTIONS) || may_repeat) continue;
         for (size_t earlier = 0; earlier < i; earlier++)
             if (request->settings[earlier].option == option)
                 return env_refuse(request->env, "--%s is given twice", option->name);

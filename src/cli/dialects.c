@@ -5,9 +5,25 @@
 
 #include "base/buffer.h"
 #include "base/names.h"
+#include "cli/values.h"
+
+/* The input, and then either the joined tables or those of a query. */
+static size_t count_tables(const Request *request) {
+    return 1 + request->plan.join_count + request->tables.count;
+}
 
 static mpjoin_table *table_at(Request *request, size_t index) {
-    return index == 0 ? &request->plan.input : &request->joins[index - 1].table;
+    if (index == 0) return &request->plan.input;
+    return request->plan.query ? &request->tables.items[index - 1] : &request->joins[index - 1].table;
+}
+
+/* Which stems a query has is known only to the library, which gets a table without a path for each name. */
+static bool add_stem(Request *request, const char *name) {
+    TableList *tables = &request->tables;
+    for (size_t i = 0; i < tables->count; i++)
+        if (!tables->items[i].paths && names_match(tables->items[i].name, name)) return true;
+    return table_list_add(request->env, tables,
+                          (mpjoin_table){.name = name, .dialect = request->plan.input.dialect});
 }
 
 /* The '=' after a table's name. One at the very start is a value: `--delimiter =`. */
@@ -17,7 +33,7 @@ static const char *end_of_table_name(const char *text) {
 
 static bool refuse_table(Request *request, const Setting *setting, const char *name) {
     Buffer names = {};
-    for (size_t i = 0; i <= request->plan.join_count; i++)
+    for (size_t i = 0; i < count_tables(request); i++)
         TRY(buffer_print(request->env, &names, "%s%s", i ? ", " : "", table_at(request, i)->name));
     return env_refuse(request->env, "--%s: no table is named \"%.200s\" (the tables: %s)",
                       setting->option->name, name, names.data);
@@ -34,11 +50,12 @@ static bool apply(Request *request, const Setting *setting) {
     if (equals) {
         TRY(name = env_print(request->env, "%.*s", (int)(equals - value), value));
         value = equals + 1;
+        if (request->plan.query) TRY(add_stem(request, name));
     }
     bool found = false;
-    for (size_t i = 0; i <= request->plan.join_count; i++) {
+    for (size_t i = 0; i < count_tables(request); i++) {
         mpjoin_table *table = table_at(request, i);
-        if (name && !names_match(name, table->name)) continue;
+        if (name && !(table->name && names_match(name, table->name))) continue;
         TRY(option->parse(request->env, option, value, (char *)&table->dialect + option->offset));
         found = true;
     }
@@ -56,5 +73,8 @@ static bool apply_each(Request *request, bool for_one_table) {
 }
 
 bool dialects_apply(Request *request) {
-    return apply_each(request, false) && apply_each(request, true);
+    TRY(apply_each(request, false) && apply_each(request, true));
+    request->plan.tables = request->tables.items;
+    request->plan.table_count = request->tables.count;
+    return true;
 }

@@ -7,7 +7,8 @@
 enum { WIDTH = 80, HELP_COLUMN = 26 };
 
 const char program_description[] =
-    "Joins and totals tables of text or HDF5, in parallel. Run it alone, under mpirun or under srun: the "
+    "Queries, joins and totals tables of text or HDF5, in parallel. Run it alone, under mpirun or under "
+    "srun: the "
     "result is the same on any number of ranks. With no job named it runs sales, by default on ./order.txt "
     "and ./product.txt.";
 
@@ -16,6 +17,7 @@ const char exit_statuses[] =
 
 const Example program_examples[] = {
     {"Revenue per product, on 16 ranks", "mpirun -np 16 mpjoin sales order.txt product.txt -o revenue.csv"},
+    {"Any question, in SQL", "mpjoin sql \"select c3, median(c4) from 'order.txt' group by c3 order by c3\""},
     {"The ten most frequent words", "mpjoin wordcount book.txt --top 10"},
     {"A job's options and examples", "mpjoin aggregate --help"},
     {0},

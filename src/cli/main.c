@@ -7,6 +7,7 @@
 #include "cli/forwarding.h"
 #include "cli/help.h"
 #include "cli/launch.h"
+#include "cli/query_file.h"
 #include "cli/report.h"
 #include "cli/signals.h"
 #include "cli/summary.h"
@@ -74,6 +75,9 @@ static mpjoin_status run_with_mpi(Env *env, Command *command, Launch *launch, co
     mpjoin_status status;
     bool started = launch_start(env, launch);
     signals_admit_pause();
+    env->cancel = &signals->cancel;
+    if (started && !env_failed(env) && command->request.query_file)
+        query_file_read(&command->request, launch->rank);
     if (!started || env_failed(env)) {
         status = conclude(env, launch);
     } else if (command->job == &report_job) {

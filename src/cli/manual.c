@@ -66,7 +66,7 @@ static void put_section(const Section *section) {
 
 static void put_man_page(void) {
     printf(".TH MPJOIN 1 \"\" \"mpjoin %s\" \"User Commands\"\n.nh\n.ad l\n"
-           ".SH NAME\nmpjoin \\- joins, totals, WordCount and top N on MPI\n"
+           ".SH NAME\nmpjoin \\- SQL, joins, totals, WordCount and top N on MPI\n"
            ".SH SYNOPSIS\n[\\fBmpirun\\fR ...] \\fBmpjoin\\fR [JOB] [PATH...] [OPTION...]\n",
            MPJOIN_VERSION);
     put_line(".SH DESCRIPTION\n", program_description);
@@ -100,7 +100,7 @@ static void put_choices(const char *choices) {
 static void put_value_case(const Option *option) {
     printf("    --%s", option->name);
     if (option->letter) printf(" | -%c", option->letter);
-    if (strcmp(option->value, "PATH") == 0 || strcmp(option->value, "DIR") == 0) {
+    if (strstr(option->value, "PATH") || strcmp(option->value, "DIR") == 0) {
         printf(") return ;;\n"); /* leaves it to readline's file names */
         return;
     }

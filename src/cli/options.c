@@ -12,8 +12,8 @@
 #define RANGE(from, to) .least = (from), .most = (to)
 #define MAX_KEYS 4000000000
 
-const Job *const all_jobs[] = {&sales_job,   &join_job,     &aggregate_job, &wordcount_job, &topn_job,
-                               &convert_job, &generate_job, &report_job,    nullptr};
+const Job *const all_jobs[] = {&sales_job, &sql_job,     &join_job,     &aggregate_job, &wordcount_job,
+                               &topn_job,  &convert_job, &generate_job, &report_job,    nullptr};
 
 const Section all_sections[] = {
     {TOP_OPTIONS, "Top rows", nullptr},
@@ -38,6 +38,10 @@ const Option all_options[] = {
     {"by", "LIST", parse_text, PLAN(by)},
     {"agg", "LIST", parse_text, PLAN(aggregates)},
     {"revenue", "EXPR", parse_text, REQUEST(revenue)},
+
+    {"file", "PATH", parse_text, REQUEST(query_file), .letter = 'f'},
+    {"table", "NAME=PATH", parse_table, REQUEST(tables), .is_repeatable = true},
+    {"tables", "DIR", parse_text, PLAN(table_directory)},
 
     {"split", "space|letters", parse_choice, PLAN(words.split), .least = MPJOIN_SPLIT_SPACE},
     {"lowercase", nullptr, parse_flag, PLAN(words.lowercase)},

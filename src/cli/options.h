@@ -26,6 +26,7 @@ struct Option {
     const char *help;     /* within the group */
     uint64_t least, most; /* of a number; `least` is also the value of the first choice */
     char letter;
+    bool is_repeatable;
 };
 
 typedef struct Setting {

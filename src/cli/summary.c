@@ -47,10 +47,10 @@ static void print_rows(const mpjoin_plan *plan, const mpjoin_outcome *outcome) {
             plural(outcome->values_missing));
 }
 
-static void print_costs(const mpjoin_plan *plan, const mpjoin_outcome *outcome) {
+static void print_costs(const mpjoin_outcome *outcome) {
     SAY("Run:     %d rank%s on %d node%s, %s kernels", outcome->ranks, plural((uint64_t)outcome->ranks),
         outcome->nodes, plural((uint64_t)outcome->nodes), outcome->isa);
-    if (plan->join_count) SAY(", %s join", outcome->strategy);
+    if (strcmp(outcome->strategy, "none") != 0) SAY(", %s join", outcome->strategy);
     SAY("\nData:    %s read, %s shuffled, %s spilled; peak memory %s per rank\n",
         figure_bytes((double)outcome->bytes_read).text, figure_bytes((double)outcome->bytes_shuffled).text,
         figure_bytes((double)outcome->bytes_spilled).text, figure_bytes((double)outcome->peak_memory).text);
@@ -65,7 +65,7 @@ void print_summary(const mpjoin_plan *plan, const mpjoin_outcome *outcome) {
     print_block(stderr, "Top rows", outcome->preview);
     if (*outcome->total) SAY("Total:   %s\n", outcome->total);
     print_rows(plan, outcome);
-    print_costs(plan, outcome);
+    print_costs(outcome);
 }
 
 void print_explanation(const mpjoin_outcome *outcome) {

@@ -146,3 +146,21 @@ bool parse_decimal_mark(Env *env, const Option *option, const char *text, void *
     *(char *)field = choice == 0 ? '.' : ',';
     return true;
 }
+
+bool table_list_add(Env *env, TableList *list, mpjoin_table table) {
+    mpjoin_table *items = env_grow_list(env, list->items, list->count, sizeof *items);
+    TRY(items);
+    list->items = items;
+    items[list->count++] = table;
+    return true;
+}
+
+bool parse_table(Env *env, const Option *option, const char *text, void *field) {
+    const char *equals = strchr(text, '=');
+    if (!equals || equals == text || !equals[1]) return refuse_value(env, option, text, option->value);
+    const char *name = env_print(env, "%.*s", (int)(equals - text), text);
+    const char **paths = env_alloc(env, 2 * sizeof *paths);
+    TRY(name && paths);
+    paths[0] = equals + 1;
+    return table_list_add(env, field, (mpjoin_table){.name = name, .paths = paths});
+}

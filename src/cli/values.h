@@ -14,3 +14,6 @@ Parser parse_delimiter;    /* mpjoin_dialect */
 Parser parse_comment;      /* char */
 Parser parse_footer;       /* int */
 Parser parse_decimal_mark; /* char */
+Parser parse_table;        /* TableList, which it adds to */
+
+bool table_list_add(Env *env, TableList *list, mpjoin_table table);

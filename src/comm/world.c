@@ -1,7 +1,6 @@
 #include "comm/world.h"
 
 #include <mpi.h>
-#include <stddef.h>
 
 void world_start(int *rank, int *size) {
     MPI_Init(nullptr, nullptr);
@@ -11,6 +10,16 @@ void world_start(int *rank, int *size) {
 
 void world_barrier(void) {
     MPI_Barrier(MPI_COMM_WORLD);
+}
+
+void world_broadcast(void *bytes, size_t size) {
+    MPI_Bcast(bytes, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD);
+}
+
+bool world_agree(bool holds) {
+    int mine = holds, all;
+    MPI_Allreduce(&mine, &all, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+    return all != 0;
 }
 
 void world_end(void) {

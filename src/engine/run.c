@@ -2,11 +2,13 @@
 #include <stdio.h>
 
 #include "engine/budget.h"
+#include "engine/catalog.h"
 #include "engine/checkpoint.h"
 #include "engine/execute.h"
 #include "engine/preview.h"
 #include "engine/rejects.h"
 #include "engine/stats.h"
+#include "engine/tables.h"
 #include "engine/wording.h"
 #include "plan/lower.h"
 #include "plan/rewrites.h"
@@ -18,35 +20,6 @@ enum { OUTPUT_REJECTS = OUTPUT_TOP_ROWS + 1, OUTPUT_STATS, OUTPUT_COUNT };
 
 const char *mpjoin_version(void) {
     return MPJOIN_VERSION;
-}
-
-static bool open_table(Run *run, const ParsedJob *job, size_t index, Schema *schema) {
-    Table *table = &run->tables[index];
-    const mpjoin_words *words = &run->spec->words;
-    *table = (Table){.spec = job_table(job, index),
-                     .name = job->table_names[index],
-                     .words = !index && words->split && !words->column ? words : nullptr};
-    for (size_t i = 1; i <= run->spec->join_count; i++) /* those not yet open have no files */
-        TRY(table_check_pipes(&run->cluster.env, table, &run->tables[i]));
-    Mentions mentions = {};
-    TRY(job_mentions(&run->cluster.env, job, index, &mentions.names, &mentions.by_position));
-    mentions.every_column = !job->select.count && (!job->totals || run->spec->steps.map);
-    TRY(table_open(&run->cluster.comm, table, &mentions) &&
-        progress_open(&run->context.progress[index], &run->cluster.store, table));
-    const char *const *paths = table->spec->paths;
-    *schema = (Schema){.name = table->name,
-                       .spec = table->spec,
-                       .columns = table->columns,
-                       .has_names = table->has_names,
-                       .first_row = table->first_row,
-                       .notations = table->notations,
-                       .types = table->types,
-                       .kinds = table->kinds,
-                       .has_exact_floats = run->spec->exact_floats,
-                       .path = paths && !paths[1] ? paths[0] : table->name,
-                       .estimated_rows = table->estimated_rows,
-                       .estimated_bytes = table->estimated_bytes};
-    return true;
 }
 
 /* Line by line, so that a line break in a name cannot forge a line. */
@@ -71,9 +44,17 @@ static const char *expected_strategy(const Plan *plan) {
     return strategy_name(repartitioned, joins);
 }
 
+/* The references to one table in a query share their files. */
+static bool is_first_reference(const Run *run, size_t table) {
+    for (size_t i = 0; i < table; i++)
+        if (run->tables[i].files == run->tables[table].files) return false;
+    return true;
+}
+
 static bool describe_plan(Run *run) {
     mpjoin_outcome *outcome = run->outcome;
     for (size_t i = 0; i < run->plan.table_count; i++) {
+        if (!is_first_reference(run, i)) continue;
         const char *line =
             env_print(&run->cluster.env, "%s: %s", run->tables[i].name, run->tables[i].description);
         TRY(line);
@@ -87,34 +68,38 @@ static bool describe_plan(Run *run) {
     return true;
 }
 
-/* The joined tables come first, as they are read first. */
-static bool open_tables(Run *run, const ParsedJob *job, Schema **schemas) {
-    Env *env = &run->cluster.env;
-    size_t count = job->table_count;
-    run->context.schemas = *schemas = env_alloc(env, count * sizeof(Schema));
-    run->context.progress = env_alloc(env, count * sizeof(ScanProgress));
-    run->tables = env_alloc(env, count * sizeof(Table));
-    TRY(*schemas && run->context.progress && run->tables);
-    for (size_t i = 1; i <= count; i++)
-        TRY(open_table(run, job, i % count, &(*schemas)[i % count]));
+static bool settle_resources(Run *run) {
+    Cluster *cluster = &run->cluster;
+    TRY(isa_choose(&cluster->env) && budget_settle(run));
+    TRY(comm_vote(&cluster->comm, (Vote){.value = {cluster->env.isa}}));
+    run->outcome->isa = isa_name((Isa)cluster->comm.votes[0].value[0]);
     return true;
 }
 
-static bool prepare(Run *run, Planner *planner) {
-    Cluster *cluster = &run->cluster;
-    OperatorContext *context = &run->context;
-    Env *env = &cluster->env;
+static bool plan_from_job(Run *run, Planner *planner) {
+    Env *env = &run->cluster.env;
     ParsedJob job;
     Schema *schemas;
-    TRY(job_parse(env, run->spec, &job) && isa_choose(env) && budget_settle(run));
-    TRY(comm_vote(&cluster->comm, (Vote){.value = {env->isa}}));
-    run->outcome->isa = isa_name((Isa)cluster->comm.votes[0].value[0]);
-    TRY(open_tables(run, &job, &schemas));
-    context->cluster = cluster;
+    return job_parse(env, run->spec, &job) && settle_resources(run) &&
+           tables_open_for_job(run, &job, &schemas) && planner(env, &job, schemas, &run->plan);
+}
+
+static bool plan_from_query(Run *run) {
+    const Query *query;
+    TRY(job_parse_query(&run->cluster.env, run->spec, run->spec->query, &query) && settle_resources(run));
+    Catalog *catalog = catalog_new(run, query);
+    return catalog && env_refuse(&run->cluster.env, "queries cannot be planned yet") &&
+           catalog_check_dialects(catalog);
+}
+
+static bool prepare(Run *run, Planner *planner) {
+    OperatorContext *context = &run->context;
+    Env *env = &run->cluster.env;
+    TRY(run->spec->query ? plan_from_query(run) : plan_from_job(run, planner));
+    context->cluster = &run->cluster;
     context->join_budget.room = env_share(env);
     context->least_round = run->block_limit ? run->block_limit : LEAST_ROUND;
-    context->collections = env_alloc(env, COLLECTION_COUNT * sizeof(CollectedRows));
-    TRY(context->collections && planner(env, &job, schemas, &run->plan));
+    TRY(context->collections = env_alloc(env, COLLECTION_COUNT * sizeof(CollectedRows)));
     TRY(plan_optimize(&run->plan, context->join_budget) &&
         evaluator_open(&context->evaluator, env, &run->plan.pool));
     return stages_build(context, &run->plan, &run->stages) && describe_plan(run);

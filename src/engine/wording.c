@@ -1,7 +1,8 @@
 /* "pass --header orders=yes" becomes "set dialect.header = MPJOIN_YES for orders".
  *
  * The texts also quote the user, so these parts are copied unchanged: whatever stands in double quotes, the
- * plan's own paths, names and expressions, the files below its directories, and whole commands for a shell.
+ * plan's own paths, names and expressions, the files below its directories, the lines and pieces of a query,
+ * and whole commands for a shell.
  */
 #include "engine/wording.h"
 
@@ -53,6 +54,10 @@ static const Wording wordings[] = {
     {"--by", "plan.by", TAKES_STRING, {{0}}},
     {"--agg", "plan.aggregates", TAKES_STRING, {{0}}},
     {"--revenue", "plan.aggregates", TAKES_STRING, {{0}}},
+
+    {"--table NAME=PATH", "plan.tables", TAKES_NOTHING, {{0}}},
+    {"--table", "plan.tables", TAKES_NOTHING, {{0}}},
+    {"--tables", "plan.table_directory", TAKES_STRING, {{0}}},
 
     {"--split", "plan.words.split", TAKES_NOTHING,
      {{"space", "MPJOIN_SPLIT_SPACE"}, {"letters", "MPJOIN_SPLIT_LETTERS"}}},
@@ -143,6 +148,17 @@ static void protect_path(Rewriter *rewriter, const char *path) {
     }
 }
 
+/* A message may quote any piece of a query, in which -- begins a comment. So an option is the user's if the
+ * query has it too, between the same neighbours. */
+static void protect_query(Rewriter *rewriter, const char *query) {
+    enum { BYTES_AFTER = 3 };
+    for (const char *at = rewriter->text; (at = strstr(at, " -")); at++) {
+        size_t size = 1 + strcspn(at + 1, " \\\n");
+        size += min_size(strcspn(at + size, "\\\n"), BYTES_AFTER); /* escapes stand for other bytes there */
+        if (memmem(query, strlen(query), at, size)) protect(rewriter, at, at + size);
+    }
+}
+
 static void protect_table(Rewriter *rewriter, const mpjoin_table *table) {
     protect_string(rewriter, table->name);
     protect_string(rewriter, table->dialect.columns);
@@ -159,6 +175,10 @@ static void protect_plan(Rewriter *rewriter, const mpjoin_plan *plan) {
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         protect_string(rewriter, strings[i]);
     protect_table(rewriter, &plan->input);
+    if (plan->query) protect_query(rewriter, plan->query);
+    if (plan->table_directory) protect_path(rewriter, plan->table_directory);
+    for (size_t i = 0; plan->tables && i < plan->table_count; i++)
+        protect_table(rewriter, &plan->tables[i]);
     for (size_t i = 0; plan->joins && i < plan->join_count; i++) {
         protect_table(rewriter, &plan->joins[i].table);
         protect_string(rewriter, plan->joins[i].on);
@@ -330,9 +350,18 @@ static void reword(const mpjoin_plan *plan, char *text, size_t capacity) {
     *(char *)mempcpy(text, rewriter.result, size) = '\0';
 }
 
+/* The bytes of a query's line and the caret below it, if the hint begins with those. */
+static size_t place_size(const char *hint) {
+    const char *below = strchr(hint, '\n');
+    if (!below) return 0;
+    const char *caret = below + 1 + strspn(below + 1, " ");
+    return *caret == '^' ? (size_t)(caret + 1 - hint) : 0;
+}
+
 void reword_outcome(const mpjoin_plan *plan, const Error *error, mpjoin_outcome *outcome) {
     if (plan->name_options) return;
     if (!error->is_callers) reword(plan, outcome->message, sizeof outcome->message);
-    reword(plan, outcome->hint, sizeof outcome->hint);
+    size_t kept = place_size(outcome->hint);
+    reword(plan, outcome->hint + kept, sizeof outcome->hint - kept);
     reword(plan, outcome->plan, sizeof outcome->plan);
 }

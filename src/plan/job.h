@@ -3,6 +3,8 @@
 
 #include "syntax/syntax.h"
 
+#define MAX_QUERY_BYTES MIB
+
 typedef struct {
     const mpjoin_plan *plan;
     size_t table_count; /* the input, then one per join */
@@ -13,6 +15,12 @@ typedef struct {
 } ParsedJob;
 
 bool job_parse(Env *env, const mpjoin_plan *plan, ParsedJob *job);
+
+/* For a plan with a query, which is `text`. */
+bool job_parse_query(Env *env, const mpjoin_plan *plan, const char *text, const Query **query);
+
+/* How many of paths, arrays and a generate function it has. */
+int table_source_count(const mpjoin_table *table);
 
 const mpjoin_table *job_table(const ParsedJob *job, size_t table);
 

@@ -1,0 +1,153 @@
+/* A mentioned name can make a first row a header, so only the names that are likely the table's are listed. A
+ * name that may or may not be its own sets `every_column`, so that no column is left undescribed. */
+#include "engine/mentions.h"
+
+#include "plan/table_name.h"
+
+typedef struct {
+    Env *env;
+    const From *table;
+    Mentions *mentions;
+    size_t references;
+} Mentioner;
+
+/* The names in view in one query. */
+typedef struct Level {
+    const struct Level *outer;
+    const Query *query;
+    size_t with_count; /* of its `with` tables, those that are in view */
+    Names qualifiers;  /* what its `from` calls the table; none if it does not read it */
+    Names aliases;     /* that it gives to columns */
+} Level;
+
+static bool mention_query(Mentioner *out, const Level *outer, const Query *query);
+
+bool same_table(const From *a, const From *b) {
+    if (a->kind != b->kind) return false;
+    return a->kind == FROM_PATH ? !strcmp(a->word, b->word) : names_match(a->word, b->word);
+}
+
+/* ---- Expressions ---- */
+
+static bool add_name(Mentioner *out, const char *name) {
+    out->mentions->by_position |= name_position(name) != 0;
+    if (names_contain(&out->mentions->names, name)) return true;
+    return names_add(out->env, &out->mentions->names, name);
+}
+
+static bool mention_column(Mentioner *out, const Level *level, const Syntax *column) {
+    bool is_likely = true;
+    for (; level; level = level->outer) {
+        if (!column->table) is_likely &= !names_contain(&level->aliases, column->word);
+        if (column->table ? names_contain(&level->qualifiers, column->table) : level->qualifiers.count != 0) {
+            if (is_likely) return add_name(out, column->word);
+            out->mentions->every_column = true;
+        }
+        if (!column->table && level->query->from) is_likely = false;
+    }
+    return true;
+}
+
+static bool mention(Mentioner *out, const Level *level, const Syntax *syntax);
+
+static bool mention_list(Mentioner *out, const Level *level, SyntaxList list) {
+    for (size_t i = 0; i < list.count; i++)
+        TRY(mention(out, level, list.items[i]));
+    return true;
+}
+
+static bool mention_order(Mentioner *out, const Level *level, OrderList order) {
+    for (size_t i = 0; i < order.count; i++)
+        TRY(mention(out, level, order.items[i].expression));
+    return true;
+}
+
+static bool mention(Mentioner *out, const Level *level, const Syntax *syntax) {
+    if (!syntax) return true;
+    if (syntax->kind == SYNTAX_COLUMN) return mention_column(out, level, syntax);
+    if (syntax->kind == SYNTAX_STAR)
+        out->mentions->every_column |=
+            syntax->table ? names_contain(&level->qualifiers, syntax->table) : level->qualifiers.count != 0;
+    if (syntax->query) TRY(mention_query(out, level, syntax->query));
+    if (syntax->over)
+        TRY(mention_list(out, level, syntax->over->partition) &&
+            mention_order(out, level, syntax->over->order));
+    return mention_list(out, level, syntax->arguments) && mention_order(out, level, syntax->order) &&
+           mention(out, level, syntax->filter);
+}
+
+/* An item of `group by` or `order by` that is just an alias is none of the table's columns. */
+static bool mention_key(Mentioner *out, const Level *level, const Syntax *key) {
+    bool is_alias =
+        key && key->kind == SYNTAX_COLUMN && !key->table && names_contain(&level->aliases, key->word);
+    return is_alias || mention(out, level, key);
+}
+
+/* ---- Queries ---- */
+
+static bool is_with_table(const Level *level, const From *from) {
+    for (; level && from->kind == FROM_NAME; level = level->outer)
+        for (size_t i = 0; i < level->with_count; i++)
+            if (names_match(level->query->with[i].name, from->word)) return true;
+    return false;
+}
+
+static bool find_references(Mentioner *out, Level *level, const From *from) {
+    if (from->kind == FROM_JOIN)
+        return find_references(out, level, from->left) && find_references(out, level, from->right);
+    for (size_t i = 0; i < from->columns.count; i++)
+        TRY(names_add(out->env, &level->aliases, from->columns.items[i]));
+    if (from->kind == FROM_QUERY || !same_table(from, out->table) || is_with_table(level, from)) return true;
+    out->references++;
+    if (from->columns.count) {
+        out->mentions->every_column = true;
+        return true;
+    }
+    const char *qualifier = from->alias ? from->alias : from->word;
+    if (!from->alias && from->kind == FROM_PATH) TRY(qualifier = table_name_after_path(out->env, from->word));
+    return names_add(out->env, &level->qualifiers, qualifier);
+}
+
+static bool mention_from(Mentioner *out, const Level *level, const From *from) {
+    if (from->kind == FROM_QUERY) return mention_query(out, level, from->query);
+    if (from->kind != FROM_JOIN) return true;
+    return mention_from(out, level, from->left) && mention_from(out, level, from->right) &&
+           mention(out, level, from->on) && mention_list(out, level, from->using);
+}
+
+static bool mention_select(Mentioner *out, Level *level) {
+    const Query *query = level->query;
+    if (query->from) TRY(find_references(out, level, query->from) && mention_from(out, level, query->from));
+    for (size_t i = 0; i < query->select.count; i++) {
+        const Item *item = &query->select.items[i];
+        TRY(mention(out, level, item->expression));
+        if (item->alias) TRY(names_add(out->env, &level->aliases, item->alias));
+    }
+    for (size_t i = 0; i < query->group_by.count; i++)
+        TRY(mention_key(out, level, query->group_by.items[i]));
+    return mention(out, level, query->where) && mention(out, level, query->having) &&
+           mention(out, level, query->qualify);
+}
+
+static bool mention_query(Mentioner *out, const Level *outer, const Query *query) {
+    Level level = {.outer = outer, .query = query};
+    for (; level.with_count < query->with_count; level.with_count++)
+        TRY(mention_query(out, &level, query->with[level.with_count].query));
+    if (query->kind == QUERY_SELECT) TRY(mention_select(out, &level));
+    for (size_t i = 0; i < query->row_count; i++)
+        TRY(mention_list(out, &level, query->rows[i]));
+    if (query->left) TRY(mention_query(out, &level, query->left) && mention_query(out, &level, query->right));
+    for (size_t i = 0; i < query->order.count; i++)
+        TRY(mention_key(out, &level, query->order.items[i].expression));
+    env_free(out->env, (void *)level.qualifiers.items);
+    env_free(out->env, (void *)level.aliases.items);
+    return true;
+}
+
+bool query_mentions(Env *env, const Query *query, const From *table, Mentions *mentions, size_t *references) {
+    *mentions = (Mentions){};
+    Mentioner out = {.env = env, .table = table, .mentions = mentions};
+    TRY(mention_query(&out, nullptr, query));
+    if (references) *references = out.references;
+    return true;
+}
