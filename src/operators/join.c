@@ -124,6 +124,8 @@ static bool begin(Operator *self, Flow *flow) {
     OperatorContext *context = self->context;
     join->plan = self->node->join;
     join->right = ((Build *)context->operators[self->node->build->index])->rows;
+    /* Right-only rows would share their wave with the rows that other ranks get in the same flush. */
+    if (join_keeps_right(join->plan) && flow->with_flushes) flow->is_ordered = false;
     Phase before = cluster_enter(context->cluster, PHASE_LOOKUPS);
     TRY(measure_right(join) && place_table(join, flow->is_ordered));
     cluster_enter(context->cluster, before);
