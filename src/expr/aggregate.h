@@ -37,6 +37,9 @@ typedef struct {
 enum {
     COUNTS_ALONG = 1 << 16,  /* `update` also counts the rows into the states just before its own */
     ZERO_IF_EMPTY = 1 << 17, /* its state for no rows is 0, and not NULL */
+    /* These have no kernels, since they need a group's rows in order. See plan/totals.c. */
+    IS_QUANTILE = 1 << 18,
+    CONCATENATES = 1 << 19,
 };
 
 typedef struct AggregateFunction {
@@ -67,8 +70,9 @@ typedef struct {
     const AggregateFunction *function;
     const Expr *input, *state;
     /* plan_totals() takes these apart, so no operator sees them: */
-    bool is_distinct;
-    SortKeys order;
+    bool is_distinct;      /* rows count once that agree in the input and in the values of `order` */
+    SortKeys order;        /* in which it concatenates */
+    const Expr *parameter; /* a constant: the quantile's fraction, or the separator */
 } Aggregate;
 
 typedef struct {
@@ -81,10 +85,14 @@ typedef struct {
 /* The state of such an aggregate, which is added unless the grouping has it. NULL after an error. */
 const Expr *grouping_add(ExprPool *pool, Grouping *grouping, const AggregateFunction *function,
                          const Expr *input);
-/* The same, but it returns the finished value. */
+/* The same, for one that has all its fields but `state`. */
+const Expr *grouping_add_aggregate(ExprPool *pool, Grouping *grouping, Aggregate aggregate);
+/* As grouping_add(), but it returns the finished value. */
 const Expr *aggregate_result(ExprPool *pool, Grouping *grouping, const AggregateFunction *function,
                              const Expr *input);
 bool grouping_list_states(Env *env, const Grouping *grouping, Exprs *states);
+
+bool sort_keys_equal(const SortKeys *a, const SortKeys *b);
 
 static inline void *state_at(const States *states, size_t group) {
     return states->first + group * states->stride;

@@ -18,3 +18,4 @@ MergeFn merge_sums, merge_least_number, merge_greatest_number, merge_least_float
 UpdateFn sum_floats, sum_terms;
 ReadFn read_float_sums;
 MergeFn merge_float_sums;
+Kernel float_sum_to_number;

@@ -69,26 +69,31 @@ static bool merge_greatest_text(Env *, Arena *, Cell *state, Cell other) {
 /* ---- The table ---- */
 
 #define EXTREME(name, type, size, update, read, merge)                                                       \
-    {name, 1, type, TYPE_ANY, size, update, read, merge, name, nullptr, IS_PUBLIC | PICKS_OPERAND}
+    {name, 1, type, TYPE_ANY, size, update, read, merge, name, nullptr, PICKS_OPERAND}
+
+#define ANY_VALUE(type, size, update, read, merge)                                                           \
+    {"any value", 1, type, TYPE_ANY, size, update, read, merge, "any value", nullptr, PICKS_OPERAND}
 
 #define FLOAT_EXTREMES(type)                                                                                 \
     EXTREME("min", type, 8, keep_least_float, read_extreme_floats, merge_least_float),                       \
-        EXTREME("max", type, 8, keep_greatest_float, read_extreme_floats, merge_greatest_float)
+        EXTREME("max", type, 8, keep_greatest_float, read_extreme_floats, merge_greatest_float),             \
+        ANY_VALUE(type, 8, keep_greatest_float, read_extreme_floats, merge_greatest_float)
 
-/* The binder makes avg of sum and count. A blank in a name keeps it from users. */
+/* plan/bind_aggregate.c makes the totals that users call of these. "any value" is the greatest, so that it
+ * does not depend on the order of the rows. */
 /* clang-format off */
 static const AggregateFunction aggregates[] = {
     {"count", 0, TYPE_ANY, TYPE_NUMBER, 8, count_all_rows, read_numbers, merge_sums,
-     "sum counts", nullptr, IS_PUBLIC},
+     "sum counts", nullptr, ZERO_IF_EMPTY},
     {"count", 1, TYPE_ANY, TYPE_NUMBER, 8, count_values, read_numbers, merge_sums,
-     "sum counts", nullptr, IS_PUBLIC},
+     "sum counts", nullptr, ZERO_IF_EMPTY},
     {"sum counts", 1, TYPE_NUMBER, TYPE_NUMBER, 8, sum_counts, read_numbers, merge_sums,
-     "sum counts", nullptr, 0},
+     "sum counts", nullptr, ZERO_IF_EMPTY},
 
     {"sum", 1, TYPE_NUMBER, TYPE_NUMBER, 8, sum_numbers, read_numbers, merge_sums,
-     "sum", nullptr, IS_PUBLIC | COUNTS_ALONG},
+     "sum", nullptr, COUNTS_ALONG},
     {"sum", 1, TYPE_FLOAT, TYPE_FIELD, 16, sum_floats, read_float_sums, merge_float_sums,
-     "sum terms", "round sum", IS_PUBLIC | COUNTS_ALONG},
+     "sum terms", "round sum", COUNTS_ALONG},
     {"sum terms", 1, TYPE_FIELD, TYPE_FIELD, 16, sum_terms, read_float_sums, merge_float_sums,
      "sum terms", "round sum", 0},
 
@@ -97,9 +102,19 @@ static const AggregateFunction aggregates[] = {
     FLOAT_EXTREMES(TYPE_HALF),
     EXTREME("min", TYPE_TEXT, 0, merge_cells, read_cells, merge_least_text),
     EXTREME("max", TYPE_TEXT, 0, merge_cells, read_cells, merge_greatest_text),
-    /* All other types are held as exact numbers. The binder gives a field a type first. */
+    EXTREME("min", TYPE_FIELD, 0, merge_cells, read_cells, merge_least_text),
+    ANY_VALUE(TYPE_TEXT, 0, merge_cells, read_cells, merge_greatest_text),
+    ANY_VALUE(TYPE_FIELD, 0, merge_cells, read_cells, merge_greatest_text),
+    /* All other types are held as exact numbers. */
     EXTREME("min", TYPE_ANY, 8, keep_least_number, read_numbers, merge_least_number),
     EXTREME("max", TYPE_ANY, 8, keep_greatest_number, read_numbers, merge_greatest_number),
+    ANY_VALUE(TYPE_ANY, 8, keep_greatest_number, read_numbers, merge_greatest_number),
+
+    /* The two values between which a quantile lies, and how far it is from the first to the second. */
+    {"quantile below", 1, TYPE_ANY, TYPE_ANY, .traits = IS_QUANTILE},
+    {"quantile above", 1, TYPE_ANY, TYPE_ANY, .traits = IS_QUANTILE},
+    {"quantile weight", 1, TYPE_ANY, TYPE_NUMBER, .traits = IS_QUANTILE},
+    {"concatenate", 1, TYPE_TEXT, TYPE_TEXT, .traits = CONCATENATES},
 };
 /* clang-format on */
 
@@ -119,21 +134,41 @@ const AggregateFunction *aggregate_find(const char *name, const Expr *input) {
 
 /* ---- Groupings ---- */
 
-const Expr *grouping_add(ExprPool *pool, Grouping *grouping, const AggregateFunction *function,
-                         const Expr *input) {
+bool sort_keys_equal(const SortKeys *a, const SortKeys *b) {
+    if (a->count != b->count) return false;
+    for (size_t i = 0; i < a->count; i++) {
+        SortKey x = a->items[i], y = b->items[i];
+        if (x.value != y.value || x.descending != y.descending || x.nulls_first != y.nulls_first)
+            return false;
+    }
+    return true;
+}
+
+static bool same_aggregate(const Aggregate *a, const Aggregate *b) {
+    return a->function == b->function && a->input == b->input && a->is_distinct == b->is_distinct &&
+           a->parameter == b->parameter && sort_keys_equal(&a->order, &b->order);
+}
+
+const Expr *grouping_add_aggregate(ExprPool *pool, Grouping *grouping, Aggregate aggregate) {
+    const Expr *input = aggregate.input;
     uint64_t hash = hash_cell(0, (Cell){.low = (uintptr_t)input});
     for (HashSearch search = hash_search(&grouping->by_input, hash); hash_search_next(&search);) {
         const Aggregate *known = &grouping->aggregates[search.item];
-        if (known->function == function && known->input == input) return known->state;
+        if (same_aggregate(known, &aggregate)) return known->state;
     }
-    const Expr *state =
-        function->state == TYPE_ANY ? expr_derived_from(pool, input) : expr_derived(pool, function->state);
-    if (!state) return nullptr;
+    Type type = aggregate.function->state;
+    aggregate.state = type == TYPE_ANY ? expr_derived_from(pool, input) : expr_derived(pool, type);
+    if (!aggregate.state) return nullptr;
     Aggregate *all = env_grow_list(pool->env, grouping->aggregates, grouping->count, sizeof *all);
     if (!all || !hash_index_add(pool->env, &grouping->by_input, hash)) return nullptr;
     grouping->aggregates = all;
-    all[grouping->count++] = (Aggregate){function, input, .state = state};
-    return state;
+    all[grouping->count++] = aggregate;
+    return aggregate.state;
+}
+
+const Expr *grouping_add(ExprPool *pool, Grouping *grouping, const AggregateFunction *function,
+                         const Expr *input) {
+    return grouping_add_aggregate(pool, grouping, (Aggregate){function, .input = input});
 }
 
 const Expr *aggregate_result(ExprPool *pool, Grouping *grouping, const AggregateFunction *function,

@@ -6,8 +6,9 @@
 #include "expr/keys.h"
 #include "simd/compute.h"
 
-/* Finer values are rare, and would leave the others too few whole digits. */
-enum { FINEST_SCALE = 9 };
+/* A few finer values would leave the others too few whole digits, so they set the scale only if they keep
+ * coming, as squares do. */
+enum { FINEST_SCALE = 9, LASTING_ROWS = 4 * BATCH_ROWS };
 
 /* A copy of the layout, which the loops below can keep in registers. */
 typedef struct {
@@ -110,7 +111,9 @@ static bool bring_to_scale(States *states, const Update *update, int64_t initial
     const Column *input = update->input;
     out->values = nullptr;
     if (!input->narrow) return true;
-    if ((int)input->scale > states->scale && input->scale <= FINEST_SCALE)
+    bool is_finer = (int)input->scale > states->scale;
+    states->slow_rows = is_finer ? states->slow_rows + update->count : 0;
+    if (is_finer && (input->scale <= FINEST_SCALE || states->slow_rows > LASTING_ROWS))
         TRY(refine_scale(states, update->arena, input->scale, initial));
     if ((int)input->scale > states->scale) return true;
     Scaled scaled = {input->ints, powers_of_ten[(unsigned)states->scale - input->scale]};
@@ -169,6 +172,7 @@ ALWAYS_INLINE void add_unchecked(Words words, bool and_count, const int64_t *val
     }
 }
 
+/* A sum that would overflow moves out of the way, and starts again from the value. */
 static bool add_checked(States *states, const Update *update, const int64_t *values) {
     Words words = words_of(states);
     const uint32_t *groups = update->groups;
@@ -176,11 +180,12 @@ static bool add_checked(States *states, const Update *update, const int64_t *val
         int64_t *state = word_at(words, groups[i]), old = *state, sum;
         /* Masks and not branches, since neither a missing value nor a new group can be predicted. */
         int64_t absent = -(int64_t)(values[i] == MISSING_INT), fresh = -(int64_t)(old == MISSING_INT);
-        if (UNLIKELY(ckd_add(&sum, old & ~fresh, values[i] & ~absent) || sum == MISSING_INT))
+        if (UNLIKELY(ckd_add(&sum, old & ~fresh, values[i] & ~absent) || sum == MISSING_INT)) {
             TRY(states_overflow(states, update->arena, groups[i],
-                                decimal_small(values[i], (unsigned)states->scale)));
-        else
-            *state = sum | (absent & fresh & MISSING_INT);
+                                decimal_small(old, (unsigned)states->scale)));
+            sum = values[i];
+        }
+        *state = sum | (absent & fresh & MISSING_INT);
     }
     return true;
 }

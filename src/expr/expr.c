@@ -48,6 +48,7 @@ static bool is_copy(const Expr *expr) {
     case EXPR_CONSTANT: return expr->type != TYPE_BOOLEAN;
     case EXPR_CALL: break;
     }
+    if (expr->source) return expr->source->is_copy;
     if (!(expr->function->traits & PICKS_OPERAND)) return false;
     for (size_t i = 0; i < MAX_OPERANDS && expr->operands[i]; i++)
         if (expr->function->operands[i] == TYPE_ANY && !expr->operands[i]->is_copy) return false;

@@ -27,8 +27,9 @@ typedef enum {
 typedef struct Expr {
     ExprKind kind;
     Type type;
-    size_t table, column;      /* of a stored column; a derived one has a serial number in `column` */
-    const struct Expr *source; /* of a derived column: the expression whose values it repeats, or NULL */
+    size_t table, column; /* of a stored column; a derived one has a serial number in `column` */
+    const struct Expr
+        *source; /* of a derived column or a call: the expression whose values it repeats, or NULL */
     const struct Function *function;
     const struct Expr *operands[MAX_OPERANDS]; /* the unused ones are NULL */
     size_t detail;                             /* for the function's kernel */

@@ -278,9 +278,10 @@ static double round_big(mpz_t sum) {
     return round_term((Int128)sign * (mpz_get_ui(sum) | is_inexact), (long)dropped);
 }
 
-static double round_terms(const Term *terms, size_t count) {
+/* Initializes `sum` to that of the finite terms, in the least unit. Returns that of the infinite ones. */
+static double add_terms(const Term *terms, size_t count, mpz_t sum) {
     double infinite = 0;
-    mpz_t sum, addend;
+    mpz_t addend;
     mpz_inits(sum, addend, nullptr);
     for (const Term *term = terms; term < terms + count; term++) {
         if (term->exponent == PLUS_INFINITY || term->exponent == MINUS_INFINITY) {
@@ -293,8 +294,14 @@ static double round_terms(const Term *terms, size_t count) {
         mpz_mul_2exp(addend, addend, (mp_bitcnt_t)term->exponent);
         mpz_add(sum, sum, addend);
     }
-    double result = infinite == 0 ? round_big(sum) : infinite;
-    mpz_clears(sum, addend, nullptr);
+    mpz_clear(addend);
+    return infinite;
+}
+
+static double round_terms(const Term *terms, size_t count) {
+    mpz_t sum;
+    double infinite = add_terms(terms, count, sum), result = infinite == 0 ? round_big(sum) : infinite;
+    mpz_clear(sum);
     return result;
 }
 
@@ -310,5 +317,34 @@ bool round_float_sum(const Call *call) {
             call->out->reals[i] = round_terms(terms, term_count(*sum));
     }
     column_set_floats(call->out);
+    return true;
+}
+
+/* ---- Without rounding ---- */
+
+/* Every binary fraction is a decimal one, since 2^-n is 5^n / 10^n. */
+static bool pack_exactly(const Call *call, mpz_t sum, Cell *number) {
+    mp_bitcnt_t zeros = min_size(mpz_scan1(sum, 0), UNIT_BIAS), places = UNIT_BIAS - zeros;
+    mpz_t factor;
+    mpz_init(factor);
+    mpz_ui_pow_ui(factor, 5, places);
+    mpz_tdiv_q_2exp(sum, sum, zeros);
+    mpz_mul(sum, sum, factor);
+    mpz_clear(factor);
+    return decimal_pack(call->env, call->arena, sum, (int)places, number);
+}
+
+/* An infinite sum gives NULL. */
+bool float_sum_to_number(const Call *call) {
+    for (size_t i = 0; i < call->count; i++) {
+        const Cell *terms = &call->in[0]->cells[i];
+        mpz_t sum;
+        bool is_number = add_terms(terms_of(terms), term_count(*terms), sum) == 0 && !cell_is_empty(*terms);
+        call->out->cells[i] = (Cell){};
+        bool succeeded = !is_number || pack_exactly(call, sum, &call->out->cells[i]);
+        mpz_clear(sum);
+        TRY(succeeded);
+    }
+    column_narrow(call->out, call->count);
     return true;
 }

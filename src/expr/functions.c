@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "expr/kernels.h"
+#include "expr/total_functions.h"
 
 /* Where several rows suit the operands equally well, the first is taken. */
 /* clang-format off */
@@ -77,6 +78,7 @@ extern const FunctionTable key_functions;
 
 static const FunctionTable *const tables[] = {
     &core_functions,
+    &total_functions,
     &key_functions,
 };
 

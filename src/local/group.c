@@ -18,8 +18,11 @@ struct Group {
     const AggregateFunction **combiners;
     Batch *contents; /* entries on their way out, or records on their way back in */
     Partitions overflow;
-    Consumer *outlet;      /* for a full table */
-    Consumer *bypass;      /* optional: for a table that outgrows the cache */
+    bool must_fit; /* more partitions would not make the table smaller */
+    Bypass bypass;
+    uint64_t rows;         /* that have gone into the table */
+    uint64_t rows_to_pass; /* before the table is used again */
+    size_t state_size;     /* of all aggregates */
     bool has_given_memory; /* once is enough: the store keeps the pages */
     Column **keys;
     const Cell **cells;
@@ -28,13 +31,20 @@ struct Group {
 
 #define GROUP_OF(pointer, member) ((Group *)((char *)(pointer) - offsetof(Group, member)))
 
-static bool push_entries(Group *group, size_t first, size_t count, Consumer *next) {
-    Column *columns = group->contents->columns, *states = columns + group->grouping->keys.count;
-    Frame *frame = batch_begin(group->contents, count);
-    keytable_read(&group->table, first, count, columns);
+/* Completes the frame of `contents`, which has its keys. */
+static bool push_states(Group *group, size_t first, Consumer *next) {
+    Frame *frame = &group->contents->frame;
+    Column *states = group->contents->columns + group->grouping->keys.count;
     for (size_t i = 0; i < group->grouping->count; i++)
-        TRY(group->states[i].function->read(&group->states[i], frame->arena, first, count, &states[i]));
+        TRY(group->states[i].function->read(&group->states[i], frame->arena, first, frame->count,
+                                            &states[i]));
     return consumer_push(next, frame) && env_proceed(group->table.env);
+}
+
+static bool push_entries(Group *group, size_t first, size_t count, Consumer *next) {
+    batch_begin(group->contents, count);
+    keytable_read(&group->table, first, count, group->contents->columns);
+    return push_states(group, first, next);
 }
 
 /* The last entries go first. If `memory` holds them, the store gets it piece by piece as they leave. */
@@ -51,10 +61,15 @@ static bool push_all(Group *group, Buffer *memory, Consumer *next) {
     return true;
 }
 
-static void forget_table(Group *group) {
-    keytable_clear(&group->table);
+static void forget_states(Group *group) {
     for (size_t i = 0; i < group->grouping->count; i++)
         states_clear(&group->states[i]);
+}
+
+static void forget_table(Group *group) {
+    keytable_clear(&group->table);
+    forget_states(group);
+    group->rows = 0;
 }
 
 static bool empty_table(Group *group, Consumer *next) {
@@ -83,16 +98,20 @@ static bool evict(Consumer *self, Frame *frame) {
            partitions_add_rows(&group->overflow, group->cells, values->count, frame->count);
 }
 
-/* Finds each row's group, and shows the states where the table now lies. */
-static bool find_groups(Group *group, Arena *arena, size_t count) {
-    TRY(keytable_insert(&group->table, arena, group->keys, count, group->ids));
-    char *first = keytable_payload(&group->table, 0);
+static void place_states(Group *group, char *first, size_t stride, size_t count) {
     for (States *states = group->states; states < group->states + group->grouping->count; states++) {
         states->first = first;
-        states->stride = group->table.index.stride;
-        states->count = group->table.index.count;
+        states->stride = stride;
+        states->count = count;
         first += states->function->state_size;
     }
+}
+
+/* Finds each row's group, and shows the states where the table now lies. */
+static bool find_groups(Group *group, Arena *arena, size_t count) {
+    KeyTable *table = &group->table;
+    TRY(keytable_insert(table, arena, group->keys, count, group->ids));
+    place_states(group, keytable_payload(table, 0), table->index.stride, table->index.count);
     return true;
 }
 
@@ -111,18 +130,18 @@ static bool outgrows_cache(const Group *group) {
 }
 
 static bool stay_in_bounds(Group *group) {
-    if (group->bypass && outgrows_cache(group)) return empty_table(group, group->bypass);
+    if (group->must_fit) return true;
+    if (group->bypass.is_always_taken && outgrows_cache(group))
+        return empty_table(group, group->bypass.target);
     size_t overflow = 0;
     for (size_t i = 0; i < group->grouping->count; i++)
         overflow += states_overflow_bytes(&group->states[i]);
-    if (keytable_is_full(&group->table, overflow)) TRY(empty_table(group, group->outlet));
+    if (keytable_is_full(&group->table, overflow)) TRY(empty_table(group, &group->evictor));
     return true;
 }
 
-static bool add_rows(Consumer *self, Frame *frame) {
-    Group *group = (Group *)self;
+static bool update_states(Group *group, Frame *frame) {
     const Grouping *grouping = group->grouping;
-    TRY(frame_get_all(frame, &grouping->keys, group->keys) && find_groups(group, frame->arena, frame->count));
     States *row_counts = nullptr;
     for (size_t i = 0; i < grouping->count; i++) {
         const Aggregate *aggregate = &grouping->aggregates[i];
@@ -138,6 +157,51 @@ static bool add_rows(Consumer *self, Frame *frame) {
         TRY(aggregate->function->update(&group->states[i], &update));
         row_counts = nullptr;
     }
+    return true;
+}
+
+/* Makes each row a group of its own, without the table. */
+static bool pass_rows(Group *group, Frame *frame) {
+    Env *env = group->table.env;
+    const Exprs *keys = &group->grouping->keys;
+    size_t count = frame->count;
+    char *room = arena_alloc(env, frame->arena, count * group->state_size);
+    TRY(room && frame_get_fields(frame, keys, keys->count, group->cells));
+    batch_begin(group->contents, count);
+    for (size_t k = 0; k < keys->count; k++) {
+        Column *key = &group->contents->columns[k];
+        memcpy(key->cells, group->cells[k], count * sizeof(Cell));
+        column_adopt_cells(env, key, keys->items[k]->type, count);
+    }
+    for (size_t i = 0; i < count; i++)
+        group->ids[i] = (uint32_t)i;
+    place_states(group, room, group->state_size, count);
+    TRY(update_states(group, frame) && push_states(group, 0, group->bypass.target));
+    forget_states(group);
+    group->rows_to_pass -= min_size(group->rows_to_pass, count);
+    return true;
+}
+
+/* Of k equally likely keys, n rows repeat about n^2 / 2k. Should the rows prove more than expected, the table
+ * is used again after k of them. */
+static bool consider_bypass(Group *group) {
+    double rows = (double)group->rows, repeats = rows - (double)group->table.index.count;
+    double keys = rows * rows / (2 * repeats + 1);
+    if (keys < group->bypass.expected_rows) return true;
+    group->rows_to_pass = (uint64_t)keys;
+    return empty_table(group, group->bypass.target);
+}
+
+static bool add_rows(Consumer *self, Frame *frame) {
+    Group *group = (Group *)self;
+    if (group->rows_to_pass) return pass_rows(group, frame);
+    TRY(frame_get_all(frame, &group->grouping->keys, group->keys));
+    TRY(find_groups(group, frame->arena, frame->count) && update_states(group, frame));
+    group->rows += frame->count;
+    if (group->bypass.expected_rows > 0 && outgrows_cache(group)) {
+        TRY(consider_bypass(group));
+        group->bypass.expected_rows = 0;
+    }
     return stay_in_bounds(group);
 }
 
@@ -150,6 +214,7 @@ static bool add_states(Consumer *self, Frame *frame) {
                          .count = frame->count};
         TRY(update.input && group->combiners[i]->update(&group->states[i], &update));
     }
+    group->rows += frame->count;
     return stay_in_bounds(group);
 }
 
@@ -161,14 +226,29 @@ Consumer *group_states(Group *group) {
     return &group->absorber;
 }
 
+bool group_add_page(void *context, Page page) {
+    Group *group = context;
+    if (group->overflow.parts) return partitions_add(&group->overflow, page);
+    TRY(batch_push_page(group->contents, page));
+    if (group->overflow.parts || outgrows_cache(group)) TRY(empty_table(group, &group->evictor));
+    return true;
+}
+
+/* A partition that outgrows the table is divided again. */
 static bool drain_overflow(Group *group, Consumer *next) {
     TRY(empty_table(group, &group->evictor) && partitions_seal(&group->overflow));
-    group->outlet = next;
     keytable_shrink(&group->table);
-    for (size_t i = 0; i < group->overflow.count; i++)
-        TRY(spool_visit(&group->overflow.parts[i].rows, SPOOL_CONSUME, batch_push_page, group->contents) &&
-            empty_table(group, next));
-    partitions_free(&group->overflow);
+    Partitions full = group->overflow;
+    group->overflow.parts = nullptr;
+    group->overflow.level++;
+    for (Partition *part = full.parts; part < full.parts + full.count; part++) {
+        group->must_fit = !part->divisible || part->rows.bytes <= group->store->page_size;
+        TRY(spool_visit(&part->rows, SPOOL_CONSUME, batch_push_page, group->contents));
+        TRY(group->overflow.parts ? drain_overflow(group, next) : empty_table(group, next));
+    }
+    group->must_fit = false;
+    group->overflow.level--;
+    partitions_free(&full);
     return true;
 }
 
@@ -178,7 +258,6 @@ bool group_drain(Group *group, Consumer *next) {
     bool is_large = group->table.index.count * group->table.index.stride > LARGE_TABLE;
     TRY(is_large && !group->has_given_memory ? drain_in_place(group, next) : empty_table(group, next));
     group->has_given_memory |= is_large;
-    group->outlet = &group->evictor;
     keytable_shrink(&group->table);
     return true;
 }
@@ -188,15 +267,14 @@ static bool open_states(Group *group, Env *env) {
     group->states = env_alloc(env, grouping->count * sizeof(States));
     group->combiners = env_alloc(env, grouping->count * sizeof(AggregateFunction *));
     TRY(group->states && group->combiners);
-    size_t size = 0;
     for (size_t i = 0; i < grouping->count; i++) {
         const AggregateFunction *function = grouping->aggregates[i].function;
         group->states[i] = (States){.env = env, .function = function};
         group->combiners[i] =
             function->combiner ? aggregate_find(function->combiner, grouping->aggregates[i].state) : function;
-        size += function->state_size;
+        group->state_size += function->state_size;
     }
-    return keytable_open(&group->table, env, &grouping->keys, size);
+    return keytable_open(&group->table, env, &grouping->keys, group->state_size);
 }
 
 static bool open_group(Group *group, Evaluator *evaluator) {
@@ -206,14 +284,14 @@ static bool open_group(Group *group, Evaluator *evaluator) {
     TRY(exprs_add_all(env, &values, &grouping->keys) && grouping_list_states(env, grouping, &values));
     group->overflow = (Partitions){
         .count = partitions_limit(group->store), .keys = grouping->keys.count, .level = GROUP_LEVEL};
-    group->outlet = &group->evictor;
+    if (!group->bypass.target) group->bypass.target = &group->evictor;
     group->contents = batch_new(evaluator, &values, &group->absorber);
     group->keys = env_alloc(env, grouping->keys.count * sizeof(Column *));
     group->cells = env_alloc(env, values.count * sizeof(Cell *));
     return group->contents && group->keys && group->cells && open_states(group, env);
 }
 
-Group *group_new(Evaluator *evaluator, Store *store, const Grouping *grouping, Consumer *bypass) {
+Group *group_new(Evaluator *evaluator, Store *store, const Grouping *grouping, Bypass bypass) {
     Group *group = env_alloc(evaluator->env, sizeof *group);
     if (!group) return nullptr;
     *group = (Group){.base = {add_rows},

@@ -7,13 +7,25 @@
 
 typedef struct Group Group;
 
-/* If a `bypass` is given, the table is drained into that whenever it outgrows the cache. NULL on failure. */
-Group *group_new(Evaluator *evaluator, Store *store, const Grouping *grouping, Consumer *bypass);
+/* When a table beyond the cache does not pay. Valid when zeroed, for never. */
+typedef struct {
+    Consumer *target;     /* takes keys and states instead; NULL for the table's own partitions */
+    bool is_always_taken; /* the table is drained whenever it outgrows the cache */
+    double
+        expected_rows; /* else rows pass one by one, if there seem to be more keys than this; 0 if unknown */
+} Bypass;
+
+/* NULL on failure. */
+Group *group_new(Evaluator *evaluator, Store *store, const Grouping *grouping, Bypass bypass);
 
 /* Takes rows. */
 Consumer *group_rows(Group *group);
 /* Takes back keys and states that were drained. */
 Consumer *group_states(Group *group);
 
-/* Pushes every group's keys and states, and empties the table. A key may come more than once. */
+/* A PageFn that does the same for records, whose keys are as column_keys() gives them. If they are many, they
+ * go to the partitions, each of which is then totalled in the cache. */
+bool group_add_page(void *context, Page page);
+
+/* Pushes each group's keys and states once, and empties the table. */
 bool group_drain(Group *group, Consumer *next);

@@ -2,10 +2,15 @@
  * so the all-to-all is also the sort, and each rank merges one range.
  *
  * A record has the keys as text, the states, and then those keys that are not text. Checkpoints store it.
+ *
+ * Groups that may come in any order are shuffled by hash instead, and merged in a second table. Their records
+ * have only the keys and the states.
  */
 #include "exchange/order.h"
+#include "exchange/shuffle.h"
 #include "local/merge.h"
 #include "operators/operator.h"
+#include "spill/partitions.h"
 
 typedef struct {
     Operator base;
@@ -14,10 +19,20 @@ typedef struct {
     Batch *restored; /* records on their way back into the group */
 } Totals;
 
+static bool has_keys(const Node *node) {
+    return node->aggregate.grouping.keys.count;
+}
+
+static bool is_hashed(const Node *node) {
+    return node->aggregate.has_any_order && has_keys(node);
+}
+
 /* `keys` stand for the grouping's. */
 static bool list_fields(const Operator *self, const Exprs *keys, Exprs *fields) {
     Env *env = operator_env(self);
     const AggregatePlan *plan = &self->node->aggregate;
+    if (is_hashed(self->node))
+        return exprs_add_all(env, fields, keys) && grouping_list_states(env, &plan->grouping, fields);
     for (size_t i = 0; i < plan->key_texts.count; i++)
         TRY(exprs_add(env, fields,
                       type_is_text(keys->items[i]->type) ? keys->items[i] : plan->key_texts.items[i]));
@@ -27,18 +42,25 @@ static bool list_fields(const Operator *self, const Exprs *keys, Exprs *fields) 
     return true;
 }
 
+static Bypass choose_bypass(const Totals *totals, const Flow *flow) {
+    const Node *node = totals->base.node;
+    int ranks = totals->base.context->cluster->comm.size;
+    if (is_hashed(node) && ranks == 1) return (Bypass){.expected_rows = node->input->estimated_rows};
+    /* Rows that are totals by other keys seldom leave many to combine. */
+    return (Bypass){&totals->drained->base, flow->is_combined, node->input->estimated_rows / ranks};
+}
+
 static bool begin(Operator *self, Flow *flow) {
     Totals *totals = (Totals *)self;
     OperatorContext *context = self->context;
     const Grouping *grouping = &self->node->aggregate.grouping;
     Exprs fields = {};
     TRY(list_fields(self, &grouping->keys, &fields));
-    totals->drained = spooler_new(&context->cluster->store, &fields, 0);
+    totals->drained =
+        spooler_new(&context->cluster->store, &fields, is_hashed(self->node) ? grouping->keys.count : 0);
     TRY(totals->drained);
-    /* Rows that are totals by other keys seldom leave many to combine, so a table beyond the cache does not
-     * pay. */
-    totals->group = group_new(&context->evaluator, &context->cluster->store, grouping,
-                              flow->is_combined ? &totals->drained->base : nullptr);
+    totals->group =
+        group_new(&context->evaluator, &context->cluster->store, grouping, choose_bypass(totals, flow));
     return totals->group != nullptr;
 }
 
@@ -67,7 +89,46 @@ static bool restore(Operator *self, unsigned, Page page) {
     return absorb_page(self, page);
 }
 
-static bool produce(Operator *self) {
+/* Passes groups on with their keys as the node's own columns. */
+typedef struct {
+    Consumer base;
+    const Exprs *values;
+    Batch *renamed;
+} Renamer;
+
+static bool rename_keys(Consumer *self, Frame *frame) {
+    Renamer *renamer = (Renamer *)self;
+    Frame *renamed = batch_begin(renamer->renamed, frame->count);
+    for (size_t i = 0; i < renamer->values->count; i++) {
+        const Column *column = frame_get(frame, renamer->values->items[i]);
+        TRY(column);
+        renamer->renamed->columns[i] = *column;
+    }
+    return consumer_push(renamer->renamed->next, renamed);
+}
+
+static size_t route_by_hash(void *context, const char *record) {
+    const Totals *totals = context;
+    return hash_part(record_hash(record, totals->drained->keys), RANK_LEVEL,
+                     (size_t)totals->base.context->cluster->comm.size);
+}
+
+static bool produce_hashed(Operator *self) {
+    Totals *totals = (Totals *)self;
+    Cluster *cluster = self->context->cluster;
+    Evaluator *evaluator = &self->context->evaluator;
+    Renamer renamer = {
+        {rename_keys}, &totals->drained->values, batch_new(evaluator, &self->node->columns, self->next)};
+    TRY(renamer.renamed);
+    if (cluster->comm.size == 1) return group_drain(totals->group, &renamer.base);
+    Group *merged = group_new(evaluator, &cluster->store, &self->node->aggregate.grouping, (Bypass){});
+    TRY(merged && group_drain(totals->group, &totals->drained->base));
+    TRY(shuffle(cluster, (Shuffle){&totals->drained->rows, SPOOL_CONSUME, route_by_hash, totals,
+                                   group_add_page, merged}));
+    return group_drain(merged, &renamer.base);
+}
+
+static bool produce_sorted(Operator *self) {
     Totals *totals = (Totals *)self;
     Cluster *cluster = self->context->cluster;
     const Grouping *grouping = &self->node->aggregate.grouping;
@@ -85,14 +146,15 @@ static bool produce(Operator *self) {
     return true;
 }
 
-static bool has_keys(const Node *node) {
-    return node->aggregate.grouping.keys.count;
+static bool produce(Operator *self) {
+    return is_hashed(self->node) ? produce_hashed(self) : produce_sorted(self);
 }
 
 static bool explain(const Operator *self, bool as_source, Buffer *line) {
     Env *env = operator_env(self);
     if (!as_source) return buffer_print(env, line, "total %s, on each rank", self->node->label);
-
+    if (is_hashed(self->node))
+        return buffer_print(env, line, "shuffle the totals by hash, all to all, and reduce them");
     return buffer_print(env, line,
                         has_keys(self->node) ? "shuffle the totals by key, all to all, and reduce them"
                                              : "gather the totals on rank 0, and reduce them");

@@ -4,17 +4,31 @@
 #include <assert.h>
 
 extern const OperatorClass filter_class, build_class, join_class, explode_class, number_class, reorder_class,
-    combine_class, aggregate_class, top_class, map_class, reduce_class, write_class, collect_class;
+    combine_class, aggregate_class, top_class, map_class, reduce_class, concatenate_class, write_class,
+    collect_class;
 
 extern const OperatorClass values_class, project_class, keep_class, reread_class;
 
 static const OperatorClass *const classes[] = {
-    [NODE_VALUES] = &values_class,       [NODE_PROJECT] = &project_class, [NODE_KEEP] = &keep_class,
-    [NODE_REREAD] = &reread_class,       [NODE_UNION] = &reread_class,    [NODE_FILTER] = &filter_class,
-    [NODE_BUILD] = &build_class,         [NODE_JOIN] = &join_class,       [NODE_EXPLODE] = &explode_class,
-    [NODE_NUMBER] = &number_class,       [NODE_REORDER] = &reorder_class, [NODE_COMBINE] = &combine_class,
-    [NODE_AGGREGATE] = &aggregate_class, [NODE_TOP] = &top_class,         [NODE_MAP] = &map_class,
-    [NODE_REDUCE] = &reduce_class,       [NODE_WRITE] = &write_class,     [NODE_COLLECT] = &collect_class,
+    [NODE_VALUES] = &values_class,
+    [NODE_PROJECT] = &project_class,
+    [NODE_KEEP] = &keep_class,
+    [NODE_REREAD] = &reread_class,
+    [NODE_UNION] = &reread_class,
+    [NODE_FILTER] = &filter_class,
+    [NODE_BUILD] = &build_class,
+    [NODE_JOIN] = &join_class,
+    [NODE_EXPLODE] = &explode_class,
+    [NODE_NUMBER] = &number_class,
+    [NODE_REORDER] = &reorder_class,
+    [NODE_COMBINE] = &combine_class,
+    [NODE_AGGREGATE] = &aggregate_class,
+    [NODE_TOP] = &top_class,
+    [NODE_MAP] = &map_class,
+    [NODE_REDUCE] = &reduce_class,
+    [NODE_WRITE] = &write_class,
+    [NODE_COLLECT] = &collect_class,
+    [NODE_CONCATENATE] = &concatenate_class,
 };
 
 Operator *operator_new(OperatorContext *context, const Node *node) {

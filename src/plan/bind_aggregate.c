@@ -1,9 +1,237 @@
-/* Calls of aggregates. */
+/* The totals that users call. Each is a formula over one or more rows of expr/aggregates.c. */
+#include "expr/total_functions.h"
 #include "plan/binder.h"
 
+enum { OF_SAMPLE = 1, AS_DEVIATION = 2, OF_GREATEST = 4 }; /* variants */
+
+/* One call, as it is being bound. */
+typedef struct {
+    Binder *binder;
+    ExprPool *pool;
+    const Syntax *syntax;
+    Grouping *grouping;
+    unsigned variant;
+    Operand arguments[2];
+    const Expr *filter; /* optional */
+    SortKeys order;     /* as it was written */
+    Aggregate shared;   /* what its aggregates have in common */
+} Total;
+
+static const Expr *apply_filter(const Total *total, const Expr *value) {
+    return total->filter ? EXPR_CALL_OF(total->pool, "only if", value, total->filter) : value;
+}
+
+/* Returns the state. `input` has passed the filter. */
+static const Expr *add_state(const Total *total, const char *name, const Expr *input) {
+    if (!input) return nullptr;
+    Aggregate aggregate = total->shared;
+    aggregate.function = aggregate_find(name, input);
+    aggregate.input = input;
+    return grouping_add_aggregate(total->pool, total->grouping, aggregate);
+}
+
+static const Expr *as_float(ExprPool *pool, const Expr *number) {
+    return expr_call(pool, function_cast(TYPE_NUMBER, TYPE_FLOAT), &number);
+}
+
+/* An exact number if it can be one, and else a float. */
+static const Expr *as_numeric(const Total *total, Operand operand) {
+    if (coercion_cost(operand.expr, TYPE_NUMBER) != NO_COERCION)
+        return coerce(total->binder, operand, TYPE_NUMBER);
+    if (coercion_cost(operand.expr, TYPE_FLOAT) != NO_COERCION)
+        return coerce(total->binder, operand, TYPE_FLOAT);
+    return refuse_operands(total->binder, total->syntax, &operand, 1);
+}
+
+/* ---- Counts, sums and extremes ---- */
+
+static const Expr *bind_count(Total *total) {
+    Operand value = total->arguments[0];
+    if (!value.expr && !total->filter)
+        return grouping_add(total->pool, total->grouping, aggregate_find("count", nullptr), nullptr);
+    const Expr *input = total->filter;
+    if (value.expr)
+        input = value.expr->type == TYPE_NULL ? coerce(total->binder, value, TYPE_ANY)
+                                              : without_missing_words(total->pool, value.expr);
+    return add_state(total, "count", apply_filter(total, input));
+}
+
+static const Expr *add_sum(const Total *total, const Expr *input) {
+    const Expr *state = add_state(total, "sum", input);
+    return state && input->type == TYPE_FLOAT ? EXPR_CALL_OF(total->pool, "round sum", state) : state;
+}
+
+static const Expr *bind_sum(Total *total) {
+    return add_sum(total, apply_filter(total, as_numeric(total, total->arguments[0])));
+}
+
+static const Expr *bind_mean(Total *total) {
+    const Expr *input = apply_filter(total, as_numeric(total, total->arguments[0]));
+    const Expr *sum = add_sum(total, input);
+    if (!sum) return nullptr;
+    const Expr *count = add_state(total, "count", input);
+    return EXPR_CALL_OF(total->pool, "/", sum,
+                        sum->type == TYPE_FLOAT ? as_float(total->pool, count) : count);
+}
+
+static const Expr *bind_extreme(Total *total) {
+    total->shared.is_distinct = false;
+    return add_state(total, total->syntax->word,
+                     apply_filter(total, coerce_to_apparent_type(total->binder, total->arguments[0])));
+}
+
+/* The least of the values behind their keys. The keys of `order by` stand between the two, to break ties. */
+static const Expr *bind_value_at_extreme(Total *total) {
+    ExprPool *pool = total->pool;
+    total->shared.is_distinct = false;
+    const Expr *value = coerce(total->binder, total->arguments[0], TYPE_ANY), *packed = value;
+    const Expr *key =
+        value ? apply_filter(total, coerce_to_apparent_type(total->binder, total->arguments[1])) : nullptr;
+    if (!key) return nullptr;
+    for (size_t i = total->order.count; i-- > 0;)
+        packed = EXPR_CALL_OF(pool, "with prefix", expr_order_bytes(pool, total->order.items[i]), packed);
+    const Expr *bytes = expr_order_bytes(pool, (SortKey){key, .descending = total->variant & OF_GREATEST});
+    bytes =
+        EXPR_CALL_OF(pool, "only if", bytes, EXPR_CALL_OF(pool, "not", EXPR_CALL_OF(pool, "is null", key)));
+    const Expr *least = add_state(total, "min", EXPR_CALL_OF(pool, "with prefix", bytes, packed));
+    for (size_t i = 0; i < total->order.count; i++)
+        least = expr_without_prefix(pool, least, packed);
+    return expr_without_prefix(pool, least, value);
+}
+
+/* ---- Moments ---- */
+
+/* Brings the arguments to one type, and leaves each only in the rows that have both. One stands for two. */
+static bool pair_arguments(Total *total, const Expr *pair[static 2]) {
+    ExprPool *pool = total->pool;
+    const Expr *x = as_numeric(total, total->arguments[0]);
+    const Expr *y = x && total->arguments[1].expr ? as_numeric(total, total->arguments[1]) : x;
+    TRY(y);
+    if (x->type != y->type) {
+        x = x->type == TYPE_FLOAT ? x : as_float(pool, x);
+        y = y->type == TYPE_FLOAT ? y : as_float(pool, y);
+    }
+    pair[0] = apply_filter(total, x == y ? x : EXPR_CALL_OF(pool, "if paired", x, y));
+    pair[1] = apply_filter(total, x == y ? y : EXPR_CALL_OF(pool, "if paired", y, x));
+    TRY(pair[0] && pair[1]);
+    if (!total->shared.is_distinct) return true;
+    /* It is the pairs that must be distinct, and not their products. */
+    SortKey *keys = env_alloc(pool->env, 2 * sizeof *keys);
+    TRY(keys);
+    keys[0].value = pair[0];
+    keys[1].value = pair[1];
+    total->shared.order = (SortKeys){keys, 2};
+    return true;
+}
+
+static const Expr *add_exact_sum(const Total *total, const Expr *input) {
+    const Expr *state = add_state(total, "sum", input);
+    return state && input->type == TYPE_FLOAT ? EXPR_CALL_OF(total->pool, "exact sum", state) : state;
+}
+
+/* The population's covariance times the square of the count. It is exact up to the last step, so the
+ * subtraction cancels no digits. */
+static const Expr *add_comoment(const Total *total, const Expr *count, const Expr *x, const Expr *y) {
+    ExprPool *pool = total->pool;
+    const Expr *x_sum = add_exact_sum(total, x), *y_sum = add_exact_sum(total, y);
+    const Expr *products = add_exact_sum(total, EXPR_CALL_OF(pool, "*", x, y));
+    if (x->type == TYPE_FLOAT)
+        products = EXPR_CALL_OF(pool, "+", products,
+                                add_exact_sum(total, EXPR_CALL_OF(pool, "product error", x, y)));
+    products = EXPR_CALL_OF(pool, "*", count, products);
+    return as_float(pool, EXPR_CALL_OF(pool, "-", products, EXPR_CALL_OF(pool, "*", x_sum, y_sum)));
+}
+
+static const Expr *bind_covariance(Total *total) {
+    ExprPool *pool = total->pool;
+    const Expr *pair[2];
+    if (!pair_arguments(total, pair)) return nullptr;
+    const Expr *count = add_state(total, "count", pair[0]), *divisor = EXPR_CALL_OF(pool, "*", count, count);
+    if (total->variant & OF_SAMPLE) divisor = EXPR_CALL_OF(pool, "-", divisor, count);
+    const Expr *comoment = add_comoment(total, count, pair[0], pair[1]);
+    const Expr *covariance = EXPR_CALL_OF(pool, "/", comoment, as_float(pool, divisor));
+    return total->variant & AS_DEVIATION ? EXPR_CALL_OF(pool, "deviation of", covariance) : covariance;
+}
+
+static const Expr *bind_correlation(Total *total) {
+    const Expr *pair[2];
+    if (!pair_arguments(total, pair)) return nullptr;
+    const Expr *count = add_state(total, "count", pair[0]);
+    const Expr *both = add_comoment(total, count, pair[0], pair[1]);
+    const Expr *first = add_comoment(total, count, pair[0], pair[0]);
+    return EXPR_CALL_OF(total->pool, "correlation of", both, first,
+                        add_comoment(total, count, pair[1], pair[1]));
+}
+
+/* ---- Totals of rows in order ---- */
+
+/* Else one text could have several places. */
+static bool is_ordered_by_argument(const Total *total) {
+    const Expr *value = coerce_to_apparent_type(total->binder, total->arguments[0]);
+    for (size_t i = 0; i < total->order.count; i++)
+        if (total->order.items[i].value != value) return false;
+    return true;
+}
+
+static const Expr *bind_concatenation(Total *total) {
+    Operand separator = total->arguments[1];
+    if (separator.expr && !is_string(separator.expr))
+        return refuse_syntax(total->binder, separator.syntax, "must be a text in single quotes");
+    if (total->shared.is_distinct && total->order.count && !is_ordered_by_argument(total))
+        return refuse_syntax(total->binder, total->syntax, "is distinct, so only its argument can order it");
+    total->shared.parameter =
+        separator.expr ? separator.expr : expr_constant(total->pool, TYPE_TEXT, cell_of(",", 1));
+    total->shared.order = total->order;
+    if (!total->shared.parameter) return nullptr;
+    return add_state(total, "concatenate",
+                     apply_filter(total, cast(total->binder, total->arguments[0], TYPE_TEXT, total->syntax)));
+}
+
+/* ---- The table ---- */
+
+typedef struct {
+    const char *name;
+    size_t fewest_arguments, most_arguments;
+    const Expr *(*bind)(Total *total);
+    unsigned variant;
+} TotalFunction;
+
+/* docs/aggregate.md lists these, and a test compares the two. */
+static const TotalFunction functions[] = {
+    {"count", 0, 1, bind_count, 0},
+    {"sum", 1, 1, bind_sum, 0},
+    {"avg", 1, 1, bind_mean, 0},
+    {"min", 1, 1, bind_extreme, 0},
+    {"max", 1, 1, bind_extreme, 0},
+    {"arg_min", 2, 2, bind_value_at_extreme, 0},
+    {"arg_max", 2, 2, bind_value_at_extreme, OF_GREATEST},
+    {"variance", 1, 1, bind_covariance, OF_SAMPLE},
+    {"var_samp", 1, 1, bind_covariance, OF_SAMPLE},
+    {"var_pop", 1, 1, bind_covariance, 0},
+    {"stddev", 1, 1, bind_covariance, AS_DEVIATION | OF_SAMPLE},
+    {"stddev_samp", 1, 1, bind_covariance, AS_DEVIATION | OF_SAMPLE},
+    {"stddev_pop", 1, 1, bind_covariance, AS_DEVIATION},
+    {"covar_samp", 2, 2, bind_covariance, OF_SAMPLE},
+    {"covar_pop", 2, 2, bind_covariance, 0},
+    {"corr", 2, 2, bind_correlation, 0},
+    {"string_agg", 1, 2, bind_concatenation, 0},
+    {"group_concat", 1, 2, bind_concatenation, 0},
+};
+
+const char *total_name(size_t index) {
+    return index < COUNT_OF(functions) ? functions[index].name : nullptr;
+}
+
+static const TotalFunction *find_function(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (!strcmp(functions[i].name, name)) return &functions[i];
+    return nullptr;
+}
+
+/* ---- Calls ---- */
+
 bool syntax_is_aggregate(const Syntax *syntax) {
-    if (syntax->kind != SYNTAX_CALL || syntax->over) return false;
-    return !strcmp(syntax->word, "avg") || aggregate_next(nullptr, syntax->word);
+    return syntax->kind == SYNTAX_CALL && !syntax->over && find_function(syntax->word);
 }
 
 static bool list_has_aggregate(SyntaxList list) {
@@ -26,39 +254,50 @@ bool syntax_has_aggregate(const Syntax *syntax) {
            order_has_aggregate(syntax->order) || syntax_has_aggregate(syntax->filter);
 }
 
-/* Gives the input the type that the aggregate takes. */
-static const Expr *fit_input(Binder *binder, const Syntax *syntax, const char *name, Operand input) {
-    if (!input.expr) return nullptr;
-    if (!strcmp(name, "count"))
-        return input.expr->type == TYPE_NULL ? coerce(binder, input, TYPE_ANY)
-                                             : without_missing_words(pool_of(binder), input.expr);
-    if (aggregate_next(nullptr, name)->traits & PICKS_OPERAND) return coerce_to_apparent_type(binder, input);
-    for (const AggregateFunction *row = nullptr; (row = aggregate_next(row, name));)
-        if (coercion_cost(input.expr, row->input) != NO_COERCION) return coerce(binder, input, row->input);
-    return refuse_operands(binder, syntax, &input, 1);
+/* What is wrong with the arguments as they are written, or NULL. */
+static const char *complain_of_arguments(const Binder *binder, const Syntax *syntax,
+                                         const TotalFunction *function) {
+    size_t count = syntax->arguments.count;
+    if (count < function->fewest_arguments || count > function->most_arguments ||
+        (!count && syntax->is_distinct)) {
+        if (function->most_arguments == 1) return "takes one argument";
+        return function->fewest_arguments == 1 ? "takes one or two arguments" : "takes two arguments";
+    }
+    if (binder->query || function->bind == bind_count) return nullptr;
+    const Syntax *first = syntax->arguments.items[0];
+    bool names_column = syntax_position(first) && scope_has(&binder->scope, first->word);
+    return names_column ? "would total a constant: put the column's name in double quotes" : nullptr;
 }
 
-static const Expr *add_aggregate(Binder *binder, Grouping *grouping, const char *name, const Expr *input) {
-    return aggregate_result(pool_of(binder), grouping, aggregate_find(name, input), input);
+static bool bind_parts(Total *total) {
+    Binder *binder = total->binder;
+    const Syntax *syntax = total->syntax;
+    for (size_t i = 0; i < syntax->arguments.count; i++) {
+        const Syntax *argument = syntax->arguments.items[i];
+        total->arguments[i] = (Operand){bind_expression(binder, argument), argument};
+        TRY(total->arguments[i].expr);
+    }
+    total->order =
+        (SortKeys){env_alloc(total->pool->env, syntax->order.count * sizeof(SortKey)), syntax->order.count};
+    TRY(total->order.items);
+    for (size_t i = 0; i < syntax->order.count; i++) {
+        OrderItem item = syntax->order.items[i];
+        Operand key = {bind_expression(binder, item.expression), item.expression};
+        TRY(key.expr);
+        total->order.items[i] =
+            (SortKey){coerce_to_apparent_type(binder, key), item.descending, item.nulls_first};
+        TRY(total->order.items[i].value);
+    }
+    if (syntax->filter) TRY(total->filter = bind_condition(binder, syntax->filter));
+    return true;
 }
 
 const Expr *bind_aggregate(Binder *on_rows, const Syntax *syntax, Grouping *grouping) {
-    if (syntax->is_distinct || syntax->filter || syntax->order.count)
-        return refuse_syntax(on_rows, syntax, "is not supported");
-    if (!syntax->arguments.count && syntax_calls(syntax, "count"))
-        return add_aggregate(on_rows, grouping, "count", nullptr);
-    if (syntax->arguments.count != 1) return refuse_syntax(on_rows, syntax, "takes one argument");
-    const Syntax *argument = syntax->arguments.items[0];
-    if (!on_rows->query && !syntax_calls(syntax, "count") && syntax_position(argument) &&
-        scope_has(&on_rows->scope, argument->word))
-        return refuse_syntax(on_rows, syntax,
-                             "would total a constant: put the column's name in double quotes");
-    bool is_mean = syntax_calls(syntax, "avg");
-    const char *name = is_mean ? "sum" : syntax->word;
-    const Expr *input =
-        fit_input(on_rows, syntax, name, (Operand){bind_expression(on_rows, argument), argument});
-    const Expr *total = input ? add_aggregate(on_rows, grouping, name, input) : nullptr;
-    if (!total || !is_mean) return total;
-    Operand operands[] = {{total, syntax}, {add_aggregate(on_rows, grouping, "count", input), syntax}};
-    return operands[1].expr ? call_best(on_rows, syntax, "/", operands, 2) : nullptr;
+    const TotalFunction *function = find_function(syntax->word);
+    assert(function);
+    const char *complaint = complain_of_arguments(on_rows, syntax, function);
+    if (complaint) return refuse_syntax(on_rows, syntax, complaint);
+    Total total = {on_rows,  pool_of(on_rows),  syntax,
+                   grouping, function->variant, .shared.is_distinct = syntax->is_distinct};
+    return bind_parts(&total) ? function->bind(&total) : nullptr;
 }

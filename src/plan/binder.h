@@ -50,6 +50,8 @@ const Expr *refuse_operands(Binder *binder, const Syntax *whole, const Operand *
 
 /* ---- bind_aggregate.c ---- */
 
+/* The names that users can call, from 0 on; NULL after the last. */
+const char *total_name(size_t index);
 /* Whether it calls an aggregate, without `over`. */
 bool syntax_is_aggregate(const Syntax *syntax);
 /* Whether it or a part of it does, outside subqueries. */

@@ -7,6 +7,7 @@
 
 #include "plan/binder.h"
 #include "plan/results.h"
+#include "plan/totals.h"
 
 typedef struct {
     const ParsedJob *job;
@@ -225,30 +226,15 @@ static bool bind_aggregates(Lowering *work, Grouping *grouping, const Exprs *key
     return true;
 }
 
-/* A field that is decoded for another aggregate anyway tells more quickly whether it is missing. */
-static void count_decoded_fields(Grouping *grouping) {
-    Aggregate *end = grouping->aggregates + grouping->count;
-    for (Aggregate *counter = grouping->aggregates; counter < end; counter++) {
-        const Expr *input = counter->input;
-        if (!input || input->type != TYPE_FIELD)
-            continue; /* only count takes one, in without_missing_words() */
-        const Expr *field = input->operands[0];
-        for (const Aggregate *other = grouping->aggregates; other < end && expr_is_field(field); other++)
-            if (other->input && expr_is_field(other->input) && other->input->table == field->table &&
-                other->input->column == field->column)
-                counter->input = other->input;
-    }
-}
-
 static bool lower_aggregates(Lowering *work) {
     const mpjoin_plan *spec = work->spec;
     Grouping grouping = {};
     Exprs key_columns = {};
     TRY(bind_keys(work, &grouping, &key_columns) && bind_aggregates(work, &grouping, &key_columns));
-    count_decoded_fields(&grouping);
     const char *label = env_print(env_of(work), "%s%s%s", spec->aggregates ? spec->aggregates : "count(*)",
                                   spec->by ? " by " : "", spec->by ? spec->by : "");
-    return label && extend(work, plan_aggregate(work->plan, work->last, grouping, key_columns), label);
+    TotalsPlan totals = {grouping, key_columns, .label = label};
+    return label && extend(work, plan_totals(work->plan, work->last, totals), label);
 }
 
 static bool lower_steps(Lowering *work) {
