@@ -1,16 +1,19 @@
 /* Eager aggregation: total a table before its lookups.
  *
- *     scan -> lookups -> [filter] -> aggregate    becomes    scan -> combine -> lookups -> [filter] ->
- * aggregate
+ *     scan -> [filters] ->            lookups -> [filter] -> aggregate    becomes
+ *     scan -> [filters] -> combine -> lookups -> [filter] -> aggregate
  *
  * All rows with one key meet the same lookup row, so sum(quantity * price) is the sum over keys of
  * sum(quantity) * price, exactly. The lookups then see one row per key, not one per order. A filter on the
  * scanned table masks rows and does not drop them, since a row that matches nothing counts as unmatched
  * regardless. Products of floats round, so they are never split.
+ *
+ * An inner join serves as a lookup, since all rows with one key also meet the same several rows, or none.
  */
 #include "plan/rewrites.h"
 
 enum { FROM_SCAN = 1, FROM_LOOKUPS = 2 };
+enum { LEAST_ROWS_PER_KEY = 4 }; /* for an inner join to be worth it */
 
 typedef struct {
     Plan *plan;
@@ -62,7 +65,8 @@ static bool choose_keys(Rewrite *rewrite, size_t table) {
     const Nodes *lookups = &rewrite->lookups;
     bool shuffles = false;
     for (size_t i = 0; i < lookups->count; i++)
-        shuffles |= lookups->items[i]->join->expects_repartition;
+        shuffles |=
+            lookups->items[i]->join->how == MPJOIN_LOOKUP && lookups->items[i]->join->expects_repartition;
     trace_dependencies(rewrite, table);
     for (size_t i = lookups->count; i-- > 0;)
         TRY(add_keys(rewrite, table, &lookups->items[i]->join->left_columns,
@@ -180,6 +184,18 @@ static bool may_change(const Plan *plan, const Node *node) {
     return consumers == 1 || node->kind == NODE_AGGREGATE;
 }
 
+static bool is_like_lookup(const Node *node) {
+    if (node->kind != NODE_JOIN) return false;
+    return node->join->how == MPJOIN_LOOKUP || (node->join->how == MPJOIN_INNER && !node->join->residual);
+}
+
+/* An inner join that drops most rows is cheaper than totalling them first. */
+static bool pays(const Node *first) {
+    if (first->join->how == MPJOIN_LOOKUP) return true;
+    double rows = first->input->estimated_rows, keys = first->build->input->estimated_rows;
+    return keys > 0 && rows >= LEAST_ROWS_PER_KEY * keys && 2 * first->estimated_rows >= rows;
+}
+
 static bool rewrite_aggregate(Plan *plan, Node *aggregate) {
     Rewrite rewrite = {.plan = plan, .aggregate = aggregate, .is_possible = may_change(plan, aggregate)};
     Node *node = aggregate->input;
@@ -187,10 +203,12 @@ static bool rewrite_aggregate(Plan *plan, Node *aggregate) {
         rewrite.filter = node;
         node = node->input;
     }
-    for (; node->kind == NODE_JOIN && node->join->how == MPJOIN_LOOKUP && may_change(plan, node);
-         node = node->input)
+    for (; is_like_lookup(node) && may_change(plan, node); node = node->input)
         TRY(nodes_add(plan->pool.env, &rewrite.lookups, node));
+    while (node->kind == NODE_FILTER || node->kind == NODE_KEY_FILTER)
+        node = node->input;
     if (!rewrite.is_possible || !rewrite.lookups.count || node->kind != NODE_SCAN) return true;
+    if (!pays(rewrite.lookups.items[rewrite.lookups.count - 1])) return true;
     return try_rewrite(&rewrite, node->scan.table);
 }
 
