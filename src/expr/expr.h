@@ -82,6 +82,13 @@ static inline bool expr_is_field(const Expr *expr) {
     return expr->kind == EXPR_STORED && expr->column != POSITION_COLUMN;
 }
 
+/* The expression whose values a column repeats, through any number of operators; or else itself. */
+static inline const Expr *expr_original(const Expr *expr) {
+    while (expr->source)
+        expr = expr->source;
+    return expr;
+}
+
 /* Fails if `expr` is NULL, so that it can take the result of the functions above. */
 bool exprs_add(Env *env, Exprs *exprs, const Expr *expr);
 bool exprs_add_all(Env *env, Exprs *exprs, const Exprs *more);

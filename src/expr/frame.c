@@ -46,6 +46,13 @@ bool origin_open(Origin *origin, Evaluator *evaluator, const Exprs *values) {
     return true;
 }
 
+void origin_hide_calls(Origin *origin, const Exprs *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *slot = &origin->slots[values->items[i]->index];
+        if (values->items[i]->kind == EXPR_CALL && *slot == i + 1) *slot = 0;
+    }
+}
+
 static Column *get_constant(const Evaluator *evaluator, const Expr *value, Memo *memo) {
     Column *column = &memo->scratch;
     if (memo->filled) return column;

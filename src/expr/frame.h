@@ -54,6 +54,9 @@ bool evaluator_open(Evaluator *evaluator, Env *env, const ExprPool *pool);
 bool evaluator_open_beside(Evaluator *evaluator, const Evaluator *other);
 void evaluator_close(Evaluator *evaluator);
 bool origin_open(Origin *origin, Evaluator *evaluator, const Exprs *values);
+/* Has the calls among its first `count` values computed anew, and not loaded. In an outer join's absent rows
+ * a loaded value is NULL, which a call on NULL operands need not be. */
+void origin_hide_calls(Origin *origin, const Exprs *values, size_t count);
 
 /* NULL on failure. The column is valid until a frame is pushed on, and only its `cells` may be filled in. */
 Column *frame_get(Frame *frame, const Expr *value);

@@ -6,7 +6,7 @@ enum { SHORTCUT_PER_ROW = 2, SHORTCUT_EXTRA = 1024 };
 
 /* Offsets in the table's memory, which begins with its facts. */
 typedef struct {
-    size_t entries, slots, next, shortcut, heap, end;
+    size_t entries, slots, next, ranges, shortcut, heap, end;
 } TableLayout;
 
 static size_t after(size_t offset, size_t size) {
@@ -22,7 +22,8 @@ static TableLayout lay_out(const JoinTable *table, TableSize size) {
     at.entries = after(0, sizeof(TableFacts)) + keytable_lead(&table->keys);
     at.slots = after(at.entries, size.rows * table->keys.index.stride);
     at.next = after(at.slots, sizeof(uint32_t) << keytable_slot_bits(size.rows));
-    at.shortcut = after(at.next, size.rows * sizeof(uint32_t));
+    at.ranges = after(at.next, size.rows * sizeof(uint32_t));
+    at.shortcut = after(at.ranges, table->plan->bound_count ? ranges_bytes(size.rows) : 0);
     at.heap = after(at.shortcut, (widest_range(size) + 1) * sizeof(uint32_t));
     at.end = at.heap + size.long_bytes;
     return at;
@@ -48,16 +49,26 @@ static Column *load(Origin *origin, size_t slot, const Frame *frame, const uint3
     return out;
 }
 
+static bool open_keys(JoinTable *table, Env *env) {
+    const Exprs *keys = &table->plan->right_keys;
+    bool *is_field = env_alloc(env, keys->count);
+    TRY(is_field &&
+        keytable_open(&table->keys, env, keys, (table->values.count - keys->count) * sizeof(Cell)));
+    for (size_t k = 0; k < keys->count; k++)
+        is_field[k] = keys->items[k]->type == TYPE_FIELD;
+    table->keys.index.is_field = is_field;
+    return true;
+}
+
 bool jointable_open(JoinTable *table, Evaluator *evaluator, const JoinPlan *plan, size_t record_width,
                     bool with_order) {
     Env *env = evaluator->env;
     *table = (JoinTable){.origin.load = load, .plan = plan, .record_width = record_width};
-    TRY(exprs_add_all(env, &table->values, &plan->right_keys) &&
-        exprs_add_all(env, &table->values, &plan->payload));
+    TRY(join_right_values(env, plan, &table->values));
     if (with_order) TRY(exprs_add_all(env, &table->values, &plan->order_payload));
-    size_t payload_size = (table->values.count - plan->right_keys.count) * sizeof(Cell);
-    return origin_open(&table->origin, evaluator, &table->values) &&
-           keytable_open(&table->keys, env, &plan->right_keys, payload_size);
+    TRY(origin_open(&table->origin, evaluator, &table->values));
+    origin_hide_calls(&table->origin, &table->values, plan->right_keys.count + plan->bound_count);
+    return open_keys(table, env);
 }
 
 bool jointable_place(JoinTable *table, void *memory, TableSize size) {
@@ -75,6 +86,8 @@ bool jointable_place(JoinTable *table, void *memory, TableSize size) {
     index->heap = base + at.heap;
     index->count = index->heap_size = 0;
     table->next = (uint32_t *)(base + at.next);
+    if (table->plan->bound_count)
+        ranges_place(&table->ranges, table->plan, index, base + at.ranges, size.rows);
     table->keys.shortcut = (uint32_t *)(base + at.shortcut);
     return true;
 }
@@ -95,6 +108,15 @@ bool jointable_add(void *context, Page page) {
     assert(index.count <= table->size.rows && index.heap_size <= table->size.long_bytes);
     table->keys.index = index;
     return true;
+}
+
+bool jointable_has_null_key(const JoinTable *table, const char *record) {
+    for (size_t k = 0; k < table->keys.index.key_count; k++) {
+        Cell key;
+        record = field_read(record, &key);
+        if (index_is_null_key(&table->keys.index, k, key)) return true;
+    }
+    return false;
 }
 
 bool jointable_lacks_required(const JoinTable *table, uint32_t id) {
@@ -119,6 +141,7 @@ void jointable_build(JoinTable *table) {
     index->slot_bits = keytable_slot_bits(index->count);
     memset(index->slots, 0, sizeof *index->slots << index->slot_bits);
     bool has_duplicates = probe_kernels(keys->env)->build(index, table->next);
+    if (table->plan->bound_count) ranges_build(&table->ranges, table->next);
     keys->range = keytable_survey(keys, widest_range(table->size));
     memset(keys->shortcut, 0, (keys->range.span + 1) * sizeof *keys->shortcut);
     keytable_fill_shortcut(keys);

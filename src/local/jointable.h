@@ -1,13 +1,13 @@
 /* The right side of a join, in one block of memory with no pointers, which ranks may share.
  *
- * It is built from records that begin with the join's keys, its payload and its order payload. A row's id is
- * its place among them.
+ * It is built from records that begin with join_right_values() and the order payload. A row's id is its place
+ * among them.
  */
 #pragma once
 
 #include "expr/frame.h"
 #include "local/keytable.h"
-#include "plan/node.h"
+#include "local/ranges.h"
 #include "spill/record.h"
 
 typedef struct {
@@ -32,6 +32,7 @@ typedef struct {
     KeyTable keys;
     TableFacts *facts;
     uint32_t *next; /* the next row with the same key, or NO_ROW */
+    Ranges ranges;  /* if the join has bounds */
     TableSize size;
     Buffer own_memory;
 } JoinTable;
@@ -50,4 +51,6 @@ void jointable_build(JoinTable *table);
 /* In place of adding and building, once another process has done so in the same memory. */
 void jointable_adopt(JoinTable *table);
 
+/* Whether one of the table's records can match nothing. */
+bool jointable_has_null_key(const JoinTable *table, const char *record);
 bool jointable_lacks_required(const JoinTable *table, uint32_t id);

@@ -20,11 +20,12 @@ static bool extend_bits(Env *env, Buffer *bits, size_t count) {
 
 bool prober_begin(Prober *prober) {
     prober->left_rows = prober->matched.size = 0;
-    if (!join_keeps_right(prober->table->plan)) return true;
+    if (prober->pairs) TRY(pairs_reset(prober->pairs, prober->table));
+    if (!join_marks_right(prober->table->plan)) return true;
     return extend_bits(prober->table->keys.env, &prober->matched, prober->table->facts->rows);
 }
 
-void prober_mark_matched(Prober *prober, uint32_t id) {
+static void mark_chain(Prober *prober, uint32_t id) {
     for (; id != NO_ROW && !bit_at(&prober->matched, id); id = prober->table->next[id])
         set_bit(&prober->matched, id);
 }
@@ -85,7 +86,7 @@ static Wanted wanted_of(const Prober *prober) {
     bool keeps = how == MPJOIN_LOOKUP && prober->table->plan->unmatched == MPJOIN_UNMATCHED_KEEP;
     return (Wanted){how != MPJOIN_ANTI,
                     keeps || how == MPJOIN_LEFT || how == MPJOIN_FULL || how == MPJOIN_ANTI,
-                    how == MPJOIN_LOOKUP || how == MPJOIN_SEMI || how == MPJOIN_ANTI};
+                    !join_multiplies(prober->table->plan)};
 }
 
 static bool push_single_matches(Prober *prober, Frame *frame, Wanted wanted) {
@@ -99,25 +100,31 @@ static bool push_single_matches(Prober *prober, Frame *frame, Wanted wanted) {
                       count);
 }
 
+static bool push_waiting(Prober *prober, Frame *frame) {
+    size_t count = prober->waiting;
+    prober->waiting = 0;
+    return push_pairs(prober, frame, prober->picks, prober->partners, count);
+}
+
+static inline bool add_pair(Prober *prober, Frame *frame, size_t row, uint32_t partner) {
+    size_t place = prober->waiting++;
+    prober->picks[place] = (uint32_t)row;
+    prober->partners[place] = partner;
+    if (LIKELY(place + 1 < BATCH_ROWS)) return true;
+    return push_waiting(prober, frame) && env_proceed(frame->evaluator->env);
+}
+
 static bool push_all_matches(Prober *prober, Frame *frame, Wanted wanted) {
-    size_t count = 0;
+    const uint32_t *next = prober->table->next;
     for (size_t i = 0; i < frame->count; i++) {
         uint32_t id = prober->ids[i];
         bool again = prober->in_parts && wanted.once && bit_at(&prober->seen, prober->left_rows + i);
-        if (prober->in_parts && id != NO_ROW) set_bit(&prober->seen, prober->left_rows + i);
         if (id == NO_ROW ? !wanted.unmatched || !is_unmatched(prober, i) : !wanted.matched || again) continue;
-        do {
-            prober->picks[count] = (uint32_t)i;
-            prober->partners[count++] = id;
-            if (count == BATCH_ROWS) {
-                TRY(push_pairs(prober, frame, prober->picks, prober->partners, count) &&
-                    env_proceed(frame->evaluator->env));
-                count = 0;
-            }
-        } while (id != NO_ROW && !wanted.once && (id = prober->table->next[id]) != NO_ROW);
+        do
+            TRY(add_pair(prober, frame, i, id));
+        while (id != NO_ROW && !wanted.once && (id = next[id]) != NO_ROW);
     }
-    prober->left_rows += frame->count;
-    return push_pairs(prober, frame, prober->picks, prober->partners, count);
+    return push_waiting(prober, frame);
 }
 
 static bool all_found(const uint32_t *ids, size_t count) {
@@ -127,33 +134,108 @@ static bool all_found(const uint32_t *ids, size_t count) {
     return all != NO_ROW;
 }
 
-static bool prober_push(Consumer *self, Frame *frame) {
-    Prober *prober = (Prober *)self;
-    JoinTable *table = prober->table;
-    TRY(frame_get_all(frame, &table->plan->left_keys, prober->keys));
-    TRY(keytable_find(&table->keys, frame->arena, prober->keys, frame->count, prober->ids));
-    if (prober->unpaired.is_watching)
-        TRY(unpaired_add_left(&prober->unpaired, frame, prober->keys, prober->ids));
-    if (prober->in_parts) TRY(extend_bits(table->keys.env, &prober->seen, prober->left_rows + frame->count));
-    if (table->facts->lacks_required) drop_incomplete(prober, frame->count);
-    for (size_t i = 0; prober->matched.size && i < frame->count; i++)
-        prober_mark_matched(prober, prober->ids[i]);
-
+/* Each id is a row's chain of partners or, if the join does not multiply rows, any one of them. */
+static bool push_matches(Prober *prober, Frame *frame) {
     bool complete = all_found(prober->ids, frame->count);
     if (!complete) TRY(note_misses(prober, frame));
     Wanted wanted = wanted_of(prober);
-    if (prober->in_parts || (table->facts->has_duplicates && !wanted.once))
+    if (prober->in_parts || (prober->table->facts->has_duplicates && !wanted.once))
         return push_all_matches(prober, frame, wanted);
     if (complete && wanted.matched) return push_pairs(prober, frame, nullptr, prober->ids, frame->count);
     return push_single_matches(prober, frame, wanted);
 }
 
-bool prober_push_right_only(Prober *prober, size_t first, size_t end) {
+/* ---- With a residual ---- */
+
+/* Of the left rows from `*row` to `end`, whose pairs are all known. */
+static bool add_unmatched(Prober *prober, Frame *frame, size_t *row, size_t end) {
+    for (; *row < end; ++*row)
+        if (prober->ids[*row] == NO_ROW && is_unmatched(prober, *row))
+            TRY(add_pair(prober, frame, *row, NO_ROW));
+    return true;
+}
+
+static bool push_passing_pairs(Prober *prober, Frame *frame) {
+    Pairs *pairs = prober->pairs;
+    size_t settled = wanted_of(prober).unmatched ? 0 : frame->count;
+    while (!pairs_are_done(pairs)) {
+        TRY(pairs_next(pairs));
+        for (size_t i = 0; i < pairs->count; i++) {
+            uint32_t row = pairs->picks[i], partner = pairs->partners[i];
+            prober->ids[row] = partner;
+            if (prober->matched.size) set_bit(&prober->matched, partner);
+            TRY(add_unmatched(prober, frame, &settled, row) && add_pair(prober, frame, row, partner));
+        }
+    }
+    return add_unmatched(prober, frame, &settled, frame->count) && push_waiting(prober, frame) &&
+           note_misses(prober, frame);
+}
+
+static bool mark_passing_pairs(Prober *prober) {
+    Pairs *pairs = prober->pairs;
+    while (!pairs_are_done(pairs)) {
+        TRY(pairs_next(pairs));
+        for (size_t i = 0; i < pairs->count; i++) {
+            set_bit(&prober->matched, pairs->partners[i]);
+            pairs_retire(pairs, pairs->partners[i]);
+        }
+    }
+    return true;
+}
+
+static bool join_with_residual(Prober *prober, Frame *frame) {
+    const JoinPlan *plan = prober->table->plan;
+    TRY(pairs_begin(prober->pairs, frame, prober->ids));
+    if (plan->filters_right) return mark_passing_pairs(prober);
+    if (join_multiplies(plan)) return push_passing_pairs(prober, frame);
+    return pairs_find_one_each(prober->pairs, prober->ids) && push_matches(prober, frame);
+}
+
+/* ---- A frame ---- */
+
+static bool join_by_keys(Prober *prober, Frame *frame) {
+    if (prober->table->facts->lacks_required) drop_incomplete(prober, frame->count);
+    for (size_t i = 0; prober->matched.size && i < frame->count; i++)
+        mark_chain(prober, prober->ids[i]);
+    if (!prober->table->plan->filters_right) TRY(push_matches(prober, frame));
+    return true;
+}
+
+/* Without keys the table is one chain. */
+static bool find_keys(Prober *prober, Frame *frame) {
+    JoinTable *table = prober->table;
+    if (!table->plan->left_keys.count) {
+        uint32_t first = table->facts->rows ? 0 : NO_ROW;
+        for (size_t i = 0; i < frame->count; i++)
+            prober->ids[i] = first;
+        return true;
+    }
+    TRY(frame_get_all(frame, &table->plan->left_keys, prober->keys));
+    TRY(keytable_find(&table->keys, frame->arena, prober->keys, frame->count, prober->ids));
+    if (prober->unpaired.is_watching)
+        TRY(unpaired_add_left(&prober->unpaired, frame, prober->keys, prober->ids));
+    return true;
+}
+
+static bool prober_push(Consumer *self, Frame *frame) {
+    Prober *prober = (Prober *)self;
+    size_t count = frame->count;
+    if (prober->in_parts) TRY(extend_bits(frame->evaluator->env, &prober->seen, prober->left_rows + count));
+    TRY(find_keys(prober, frame));
+    TRY(prober->pairs ? join_with_residual(prober, frame) : join_by_keys(prober, frame));
+    for (size_t i = 0; prober->in_parts && i < count; i++)
+        if (prober->ids[i] != NO_ROW) set_bit(&prober->seen, prober->left_rows + i);
+    prober->left_rows += count;
+    return true;
+}
+
+bool prober_push_right_rows(Prober *prober, size_t first, size_t end) {
+    bool wants_matched = prober->table->plan->how == MPJOIN_SEMI;
     while (first < end) {
         size_t count = 0;
         for (; first < end && count < BATCH_ROWS; first++) {
             prober->partners[count] = (uint32_t)first;
-            count += !bit_at(&prober->matched, first);
+            count += bit_at(&prober->matched, first) == wants_matched;
         }
         Frame *nothing = batch_begin(prober->absent, count);
         batch_adopt_cells(prober->absent);
@@ -167,16 +249,32 @@ bool join_left_values(Env *env, const JoinPlan *plan, Exprs *values) {
     return exprs_add_all(env, values, &plan->left_keys) && exprs_add_all(env, values, &plan->carried);
 }
 
+static bool open_absent_side(Prober *prober, Evaluator *evaluator) {
+    const JoinPlan *plan = prober->table->plan;
+    Exprs left = {};
+    if (!plan->filters_right) TRY(join_left_values(evaluator->env, plan, &left));
+    prober->absent = batch_new(evaluator, &left, nullptr);
+    TRY(prober->absent);
+    origin_hide_calls(&prober->absent->origin, &left, min_size(plan->left_keys.count, left.count));
+    return true;
+}
+
 Prober *prober_new(Evaluator *evaluator, JoinTable *table, Consumer *next) {
     Env *env = evaluator->env;
     Prober *prober = env_alloc(env, sizeof *prober);
-    Exprs left = {};
-    if (!prober || !join_left_values(env, table->plan, &left)) return nullptr;
+    if (!prober) return nullptr;
     prober->base.push = prober_push;
     prober->next = next;
     prober->table = table;
-    if (join_keeps_right(table->plan) && !(prober->absent = batch_new(evaluator, &left, nullptr)))
-        return nullptr;
-    return (prober->keys = env_alloc(env, table->plan->left_keys.count * sizeof(Column *))) ? prober
-                                                                                            : nullptr;
+    prober->keys = env_alloc(env, table->plan->left_keys.count * sizeof(Column *));
+    if (table->plan->residual && !(prober->pairs = env_alloc(env, sizeof(Pairs)))) return nullptr;
+    if (join_marks_right(table->plan) && !open_absent_side(prober, evaluator)) return nullptr;
+    return prober->keys ? prober : nullptr;
+}
+
+void prober_close(Prober *prober) {
+    Env *env = prober->table->keys.env;
+    buffer_free(env, &prober->matched);
+    buffer_free(env, &prober->seen);
+    if (prober->pairs) buffer_free(env, &prober->pairs->shortcuts);
 }

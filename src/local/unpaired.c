@@ -19,8 +19,8 @@ static Cell *spelled_key(const Unpaired *unpaired) {
 
 static bool are_fields(const Exprs *keys) {
     for (size_t k = 0; k < keys->count; k++)
-        if (!expr_is_field(keys->items[k]) || keys->items[k]->type != TYPE_FIELD) return false;
-    return true;
+        if (!expr_is_field(expr_original(keys->items[k])) || keys->items[k]->type != TYPE_FIELD) return false;
+    return keys->count;
 }
 
 bool unpaired_open(Unpaired *unpaired, Store *store, const Schema *schemas, const JoinTable *table,
@@ -86,7 +86,7 @@ static bool shorten_key(Unpaired *unpaired, Side side, KeyForm *form) {
         }
         bool is_number;
         unpaired->record[k] = spelled[k];
-        TRY(shorten_number(unpaired, fields->items[k], &unpaired->record[k], &is_number));
+        TRY(shorten_number(unpaired, expr_original(fields->items[k]), &unpaired->record[k], &is_number));
         form->can_match |= is_number;
         form->is_shortest &= cell_equal(unpaired->record[k], spelled[k]);
     }

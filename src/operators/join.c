@@ -7,17 +7,12 @@ enum { ROUND_PER_RIGHT_BYTE = 2 };
 
 /* ---- The right side ---- */
 
-typedef struct {
-    Operator base;
-    Spooler *rows; /* their pages are tagged by wave, so a broadcast can keep the rows in order */
-    bool with_flushes;
-} Build;
-
 static bool begin_build(Operator *self, Flow *flow) {
     Build *build = (Build *)self;
     Demands *demands = flow->demands;
     build->rows =
         spooler_new(&self->context->cluster->store, &self->node->reads, self->node->join->right_keys.count);
+    build->is_ordered = flow->is_ordered;
     build->with_flushes = flow->with_flushes;
     Spool **tagged =
         env_grow_list(operator_env(self), demands->tagged, demands->tagged_count, sizeof(Spool *));
@@ -39,9 +34,7 @@ static bool flush_build(Operator *self, bool) {
 
 static bool print_columns(const Operator *self, const Exprs *columns, Buffer *line) {
     for (size_t i = 0; i < columns->count; i++) {
-        const Expr *column = columns->items[i];
-        while (column->source)
-            column = column->source;
+        const Expr *column = expr_original(columns->items[i]);
         const Schema *schema = &self->context->schemas[column->table];
         TRY(buffer_print(operator_env(self), line, "%s", i ? ", " : ""));
         TRY(expr_is_field(column) ? buffer_print(operator_env(self), line, "%s.%s", schema->name,
@@ -54,9 +47,14 @@ static bool print_columns(const Operator *self, const Exprs *columns, Buffer *li
 static bool explain_build(const Operator *self, bool, Buffer *line) {
     const JoinPlan *plan = self->node->join;
     Env *env = operator_env(self);
-    return buffer_print(env, line, "%s it by ",
-                        plan->expects_repartition ? "repartition" : "broadcast and index") &&
-           print_columns(self, &plan->right_columns, line) && buffer_print(env, line, ", %s", plan->reason);
+    if (plan->right_keys.count)
+        TRY(buffer_print(env, line, "%s it by ",
+                         plan->expects_repartition ? "repartition" : "broadcast and index") &&
+            print_columns(self, &plan->right_columns, line));
+    else
+        TRY(buffer_print(env, line, "broadcast it"));
+    if (plan->bound_count) TRY(buffer_print(env, line, ", sorted for a binary search"));
+    return buffer_print(env, line, ", %s", plan->reason);
 }
 
 const OperatorClass build_class = {sizeof(Build), .push = push_build, .explain = explain_build,
@@ -119,15 +117,23 @@ static bool wait_for_shuffle(Join *join, Flow *flow) {
     return join->left != nullptr;
 }
 
+/* Whether a broadcast table gives rows in the plan's order. A range gives a left row's partners by value. */
+static bool keeps_order(const JoinPlan *plan, const Build *build, const Flow *flow, bool has_duplicates) {
+    if (plan->filters_right) return build->is_ordered;
+    /* Right-only rows would share their wave with the rows that other ranks get in the same flush. */
+    if (join_keeps_right(plan) && (!build->is_ordered || flow->with_flushes)) return false;
+    bool has_many_partners = join_multiplies(plan) && has_duplicates;
+    return flow->is_ordered && (!has_many_partners || (build->is_ordered && !plan->bound_count));
+}
+
 static bool begin(Operator *self, Flow *flow) {
     Join *join = (Join *)self;
     OperatorContext *context = self->context;
     join->plan = self->node->join;
-    join->right = ((Build *)context->operators[self->node->build->index])->rows;
-    /* Right-only rows would share their wave with the rows that other ranks get in the same flush. */
-    if (join_keeps_right(join->plan) && flow->with_flushes) flow->is_ordered = false;
+    const Build *build = (Build *)context->operators[self->node->build->index];
+    join->right = build->rows;
     Phase before = cluster_enter(context->cluster, PHASE_LOOKUPS);
-    TRY(measure_right(join) && place_table(join, flow->is_ordered));
+    TRY(measure_right(join) && place_table(join, keeps_order(join->plan, build, flow, true)));
     cluster_enter(context->cluster, before);
     context->joins++;
 
@@ -137,12 +143,15 @@ static bool begin(Operator *self, Flow *flow) {
     if (join_should_pair(join->plan))
         TRY(unpaired_open(&join->prober->unpaired, &context->cluster->store, context->schemas, &join->table,
                           is_broadcast));
-    if (join_keeps_right(join->plan)) { /* right-only rows are known only after all left rows */
+    flow->is_ordered = is_broadcast && keeps_order(join->plan, build, flow, !join->is_unique);
+    if (join_marks_right(join->plan)) { /* which right rows go on is known only after all left rows */
         flow->demands->needs_one_round = flow->demands->saves_only_at_end = true;
         flow->with_flushes = true;
+        flow->with_waves &= !join->plan->filters_right;
     }
-    flow->demands->needs_verifying |= is_broadcast && !join->is_unique;
-    return is_broadcast ? prober_begin(join->prober) : wait_for_shuffle(join, flow);
+    if (!is_broadcast) return wait_for_shuffle(join, flow);
+    flow->demands->needs_verifying |= !join->is_unique;
+    return prober_begin(join->prober);
 }
 
 /* ---- Joining ---- */
@@ -156,18 +165,17 @@ static bool verify(Operator *self) {
     return join_check_keys((Join *)self);
 }
 
-/* Each rank takes a share of the rows. */
-static bool push_right_only(Join *join) {
+bool join_push_right_rows(Join *join) {
     Comm *comm = &join_cluster(join)->comm;
     Buffer *matched = &join->prober->matched;
     size_t rows = join->table.facts->rows, rank = (size_t)comm->rank, ranks = (size_t)comm->size;
     return comm_reduce(comm, REDUCE_OR, (uint64_t *)matched->data, matched->size / sizeof(uint64_t)) &&
-           prober_push_right_only(join->prober, rows * rank / ranks, rows * (rank + 1) / ranks);
+           prober_push_right_rows(join->prober, rows * rank / ranks, rows * (rank + 1) / ranks);
 }
 
 static bool flush(Operator *self, bool is_last) {
     Join *join = (Join *)self;
-    if (join_keeps_right(join->plan)) {
+    if (join_marks_right(join->plan)) {
         /* A restored checkpoint may say so, on the ranks that have read a part of it. */
         uint64_t is_done = join->has_pushed_right;
         TRY(comm_reduce(&join_cluster(join)->comm, REDUCE_OR, &is_done, 1));
@@ -175,7 +183,7 @@ static bool flush(Operator *self, bool is_last) {
         if (is_done) return true;
     }
     if (join->left) return repartition_join(join, is_last);
-    if (join_keeps_right(join->plan)) TRY(push_right_only(join));
+    if (join_marks_right(join->plan)) TRY(join_push_right_rows(join));
     return true;
 }
 
@@ -186,6 +194,7 @@ static bool finish(Operator *self) {
 /* Shared memory stays until the run ends. */
 static void close_join(Operator *self) {
     Join *join = (Join *)self;
+    prober_close(join->prober);
     buffer_free(operator_env(self), &join->table.own_memory);
     spool_clear(&join->right->rows);
     if (join->strategy.placement == PLACE_ON_EACH_RANK)
@@ -220,17 +229,30 @@ static bool restore(Operator *self, unsigned part, Page page) {
     }
 }
 
-static bool explain(const Operator *self, bool, Buffer *line) {
+static const char *kind_of(const JoinPlan *plan) {
     static const char *const kinds[] = {[MPJOIN_LOOKUP] = "look up", [MPJOIN_INNER] = "inner join",
                                         [MPJOIN_LEFT] = "left join", [MPJOIN_RIGHT] = "right join",
                                         [MPJOIN_FULL] = "full join", [MPJOIN_SEMI] = "semi join",
                                         [MPJOIN_ANTI] = "anti join"};
+    if (plan->takes_one_partner) return "mark join";
+    if (plan->filters_right) return plan->how == MPJOIN_SEMI ? "right semi join" : "right anti join";
+    if (plan->how == MPJOIN_INNER && !plan->left_keys.count && !plan->residual) return "cross join";
+    return kinds[plan->how];
+}
+
+static bool explain(const Operator *self, bool, Buffer *line) {
     const JoinPlan *plan = self->node->join;
     Env *env = operator_env(self);
-    const char *shuffle = plan->expects_repartition ? "shuffle by key, and " : "";
-    return buffer_print(env, line, "%s%s ", shuffle, kinds[plan->how]) &&
-           print_columns(self, &plan->left_columns, line) && buffer_print(env, line, " = ") &&
-           print_columns(self, &plan->right_columns, line);
+    if (plan->expects_repartition)
+        TRY(buffer_print(env, line, "%s, and ",
+                         plan->left_keys.count ? "shuffle by key" : "deal the rows out"));
+    TRY(buffer_print(env, line, "%s", kind_of(plan)));
+    if (self->node->label) return buffer_print(env, line, " on %s", self->node->label);
+    if (plan->left_keys.count)
+        TRY(buffer_print(env, line, " ") && print_columns(self, &plan->left_columns, line) &&
+            buffer_print(env, line, " = ") && print_columns(self, &plan->right_columns, line));
+    if (plan->residual) TRY(buffer_print(env, line, ", testing each pair"));
+    return true;
 }
 
 const OperatorClass join_class = {

@@ -7,13 +7,19 @@
 
 typedef struct {
     Operator base;
+    Spooler *rows; /* their pages are tagged by wave, so a broadcast can keep the rows in order */
+    bool is_ordered, with_flushes; /* as they came */
+} Build;
+
+typedef struct {
+    Operator base;
     const JoinPlan *plan;
     Spooler *right; /* this rank's slice */
     TableSize size; /* of the whole table */
     uint64_t bytes; /* of all ranks' slices */
     Strategy strategy;
     bool is_unique;        /* a lookup's keys are known to be */
-    bool has_pushed_right; /* the rows that only the right side has */
+    bool has_pushed_right; /* the right rows that go on by themselves */
     JoinTable table;
     Prober *prober;
     Spooler *left; /* if repartitioned: the rows that wait for the shuffle */
@@ -37,6 +43,9 @@ bool join_check_misses(Join *join);
 
 /* Fails the job if the join should pair rows and has found no pair, though keys agree as numbers. */
 bool join_check_spelling(Join *join);
+
+/* With the same table on all ranks: each pushes a share of the right rows that go on by themselves. */
+bool join_push_right_rows(Join *join);
 
 /* Joins the left rows that have gathered, and pushes the result. */
 bool repartition_join(Join *join, bool is_last);

@@ -1,8 +1,9 @@
 /* The reduce-side join. Both sides are shuffled by the hash of their keys, and each rank joins its share in
  * partitions small enough for the cache. The left rows of a hot key are dealt to all ranks instead, and its
- * right rows are copied to all. */
+ * right rows are copied to all. In a join without keys, all rows are hot. */
 #include "exchange/sample.h"
 #include "exchange/shuffle.h"
+#include "io/relay.h"
 #include "operators/join.h"
 #include "spill/partitions.h"
 
@@ -21,8 +22,9 @@ typedef struct {
     HotSlot *hot_slots;
     size_t hot_mask, dealt;
     Batch *left;
-    bool is_last; /* this is the last round, so the right rows need not be kept */
-    bool suspect; /* a lookup's key may stand twice */
+    bool is_last;   /* this is the last round, so the right rows need not be kept */
+    bool is_copied; /* all ranks are joining with the same right rows */
+    bool suspect;   /* a lookup's key may stand twice */
 } Repartition;
 
 /* ---- Routing ---- */
@@ -39,47 +41,54 @@ static bool index_hot_keys(Repartition *work) {
     return true;
 }
 
-static inline size_t route_or_hot(const Repartition *work, const char *record) {
-    uint64_t hash = record_hash(record, work->keys);
+static inline bool is_hot(const Repartition *work, const char *record, uint64_t hash) {
     const HotSlot *hot;
     for (uint64_t slot = hash >> 32; (hot = &work->hot_slots[slot & work->hot_mask])->key; slot++)
-        if (hot->hash == hash && !records_compare(hot->key, record, work->keys)) return EVERY_RANK;
-    return hash_part(hash, RANK_LEVEL, work->ranks);
+        if (hot->hash == hash && !records_compare(hot->key, record, work->keys)) return true;
+    return !work->keys;
 }
 
-static size_t route_left(void *context, const char *record) {
+static size_t route(void *context, const char *record) {
     Repartition *work = context;
-    size_t rank = route_or_hot(work, record);
-    return rank != EVERY_RANK ? rank : work->dealt++ % work->ranks;
+    uint64_t hash = record_hash(record, work->keys);
+    return is_hot(work, record, hash) ? work->dealt++ % work->ranks
+                                      : hash_part(hash, RANK_LEVEL, work->ranks);
 }
 
-/* A null key matches nothing, so its rows need no copies, and each may be a right-only row. */
-static size_t route_right(void *context, const char *record) {
-    size_t rank = route_or_hot(context, record);
-    return rank == EVERY_RANK && record_has_null_key(record, ((Repartition *)context)->keys) ? 0 : rank;
+/* What a rank has received of one side. */
+typedef struct {
+    const Repartition *work;
+    bool is_right;
+    Partitions cold;
+    Spool hot;
+} Arrivals;
+
+/* A right row with a null key matches nothing, so no other rank needs it. */
+static bool receive(void *context, Page page) {
+    Arrivals *side = context;
+    const Repartition *work = side->work;
+    if (work->keys && !work->hot.count) return partitions_add(&side->cold, page);
+    FOR_RECORDS (record, page) {
+        uint64_t hash = record_hash(record, work->keys);
+        if (is_hot(work, record, hash) &&
+            !(side->is_right && jointable_has_null_key(&work->join->table, record)))
+            TRY(record_spool(&side->hot, record));
+        else
+            TRY(partitions_add_hashed(&side->cold, record, hash));
+    }
+    return true;
 }
 
 /* ---- Joining one partition ---- */
 
-static TableSize size_of(const Repartition *work, const Spool *right) {
-    return (TableSize){right->pieces, work->join->size.long_bytes ? right->bytes : 0};
+/* The stage's broadcast tables draw on the same share of the budget. */
+static uint64_t table_room(const Repartition *work) {
+    size_t share = env_share(&work->cluster->env);
+    return max_size(min_size(work->join->base.context->join_budget.room, share), share / 4);
 }
 
-/* A hot key has left rows somewhere, so its right rows are not right-only, even if none came here. */
-static bool mark_hot_rows(Repartition *work) {
-    Prober *prober = work->join->prober;
-    for (size_t i = 0; i < work->hot.count; i++) {
-        uint32_t id;
-        Frame *frame = batch_begin(work->left, 1);
-        batch_read_row(work->left->columns, work->keys, 0, work->hot.records[i]);
-        for (size_t k = 0; k < work->keys; k++) {
-            prober->keys[k] = &work->left->columns[k];
-            column_adopt_cells(&work->cluster->env, prober->keys[k], work->left->values.items[k]->type, 1);
-        }
-        TRY(keytable_find(&prober->table->keys, frame->arena, prober->keys, 1, &id));
-        prober_mark_matched(prober, id);
-    }
-    return true;
+static TableSize size_of(const Repartition *work, const Spool *right) {
+    return (TableSize){right->pieces, work->join->size.long_bytes ? right->bytes : 0};
 }
 
 /* The check needs these rows to say where a key stands twice. */
@@ -96,9 +105,9 @@ static bool probe_table(Repartition *work, Spool *left, Retention retention) {
     TRY(prober_begin(join->prober) && spool_visit(left, retention, batch_push_page, work->left));
     Unpaired *unpaired = &join->prober->unpaired;
     if (unpaired->is_watching && work->is_last) TRY(unpaired_add_right(unpaired, 0, join->table.facts->rows));
-    if (join_keeps_right(join->plan))
-        TRY(mark_hot_rows(work) && prober_push_right_only(join->prober, 0, join->table.facts->rows));
-    return true;
+    if (!join_marks_right(join->plan)) return true;
+    if (work->is_copied) return join_push_right_rows(join);
+    return prober_push_right_rows(join->prober, 0, join->table.facts->rows);
 }
 
 /* The pages at the front of `right` that make the next table, and a bound on its size. */
@@ -108,7 +117,7 @@ static size_t measure_part(const Repartition *work, const Spool *right, TableSiz
     for (uint64_t bytes = 0; pages < spool_page_count(right); pages++) {
         bytes += spool_page_size(right, pages);
         TableSize bound = {bytes / (RECORD_HEADER + table->record_width), bytes};
-        if (pages && jointable_bytes(table, bound) > env_share(&work->cluster->env)) break;
+        if (pages && jointable_bytes(table, bound) > table_room(work)) break;
         *size = bound;
     }
     return pages;
@@ -144,10 +153,15 @@ static bool join_whole(Repartition *work, Spool *right, Spool *left) {
     return probe_table(work, left, SPOOL_CONSUME);
 }
 
+static bool fits(const Repartition *work, const Spool *right) {
+    return right->pieces <= 1 ||
+           jointable_bytes(&work->join->table, size_of(work, right)) <= table_room(work);
+}
+
 static bool open_sides(Repartition *work, uint64_t table_bytes, unsigned level, Partitions *right,
                        Partitions *left) {
     Store *store = &work->cluster->store;
-    size_t count = min_size(table_bytes / min_size(PARTITION_BYTES, env_share(store->env) / 2 + 1) + 1,
+    size_t count = min_size(table_bytes / min_size(PARTITION_BYTES, table_room(work) / 2 + 1) + 1,
                             partitions_limit(store));
     *right = (Partitions){.count = count, .keys = work->keys, .level = level};
     *left = *right;
@@ -157,12 +171,9 @@ static bool open_sides(Repartition *work, uint64_t table_bytes, unsigned level, 
 static bool join_sides(Repartition *work, Partitions *right, Partitions *left);
 
 static bool join_partition(Repartition *work, Partition *right, Spool *left, unsigned level) {
-    JoinTable *table = &work->join->table;
-    TableSize size = size_of(work, &right->rows);
-    uint64_t bytes = jointable_bytes(table, size);
-    if (bytes <= env_share(&work->cluster->env) || size.rows <= 1)
-        return join_whole(work, &right->rows, left);
+    if (fits(work, &right->rows)) return join_whole(work, &right->rows, left);
     if (!right->divisible) return join_in_parts(work, &right->rows, left);
+    uint64_t bytes = jointable_bytes(&work->join->table, size_of(work, &right->rows));
     Partitions right_parts, left_parts;
     return open_sides(work, bytes, level + 1, &right_parts, &left_parts) &&
            spool_visit(&right->rows, SPOOL_CONSUME, partitions_add, &right_parts) &&
@@ -181,19 +192,33 @@ static bool join_sides(Repartition *work, Partitions *right, Partitions *left) {
 
 /* ---- The whole ---- */
 
+/* All ranks get the same pages, so they cut the same tables, and can combine what has matched in each. */
+static bool join_hot_rows(Repartition *work, Spool *right, Spool *left) {
+    Spool copy = {.store = right->store};
+    TRY(spool_close_page(right) && relay_pages(&work->cluster->comm, right, TO_ALL, records_respool, &copy) &&
+        spool_close_page(&copy));
+    spool_clear(right);
+    work->is_copied = true;
+    TRY(fits(work, &copy) ? join_whole(work, &copy, left) : join_in_parts(work, &copy, left));
+    spool_clear(&copy);
+    spool_clear(left);
+    return true;
+}
+
 static bool shuffle_and_join(Repartition *work) {
     Cluster *cluster = work->cluster;
     Join *join = work->join;
     Retention retention = work->is_last ? SPOOL_CONSUME : SPOOL_KEEP;
     TableSize share = {join->size.rows / work->ranks, join->size.long_bytes / work->ranks};
-    Partitions right, left;
-    return open_sides(work, jointable_bytes(&join->table, share), FIRST_JOIN_LEVEL, &right, &left) &&
-           shuffle(cluster,
-                   (Shuffle){&join->right->rows, retention, route_right, work, partitions_add, &right}) &&
-           partitions_seal(&right) &&
-           shuffle(cluster,
-                   (Shuffle){&join->left->rows, SPOOL_CONSUME, route_left, work, partitions_add, &left}) &&
-           join_sides(work, &right, &left);
+    Arrivals right = {work, .is_right = true, .hot.store = &cluster->store};
+    Arrivals left = {work, .hot.store = &cluster->store};
+    TRY(open_sides(work, jointable_bytes(&join->table, share), FIRST_JOIN_LEVEL, &right.cold, &left.cold));
+    TRY(shuffle(cluster, (Shuffle){&join->right->rows, retention, route, work, receive, &right}));
+    TRY(partitions_seal(&right.cold));
+    TRY(shuffle(cluster, (Shuffle){&join->left->rows, SPOOL_CONSUME, route, work, receive, &left}));
+    TRY(join_sides(work, &right.cold, &left.cold));
+    if (work->hot.count || !work->keys) TRY(join_hot_rows(work, &right.hot, &left.hot));
+    return true;
 }
 
 bool repartition_join(Join *join, bool is_last) {
@@ -206,7 +231,7 @@ bool repartition_join(Join *join, bool is_last) {
                         .is_last = is_last};
     Phase before = cluster_enter(cluster, PHASE_JOIN);
     TRY(work.left = batch_new(&join->base.context->evaluator, &join->left->values, &join->prober->base));
-    TRY(sample_hot_keys(cluster, &join->left->rows, work.keys, &work.hot));
+    if (work.keys) TRY(sample_hot_keys(cluster, &join->left->rows, work.keys, &work.hot));
     TRY(index_hot_keys(&work) && shuffle_and_join(&work));
     key_list_free(&cluster->env, &work.hot);
     env_free(&cluster->env, work.hot_slots);

@@ -41,7 +41,15 @@ bool node_list_reads(Env *env, Node *node) {
                add_optional(env, reads, node->filter.weight_kept);
     if (node->kind != NODE_JOIN) return list_grouping(env, &node->aggregate.grouping, reads);
     if (join_stops_unmatched(node->join)) TRY(exprs_add_all(env, reads, &node->join->left_columns));
-    return exprs_add_all(env, reads, &node->join->left_keys) && add_optional(env, reads, node->join->weight);
+    return exprs_add_all(env, reads, &node->join->left_keys) &&
+           add_optional(env, reads, node->join->weight) && add_optional(env, reads, node->join->residual);
+}
+
+bool join_right_values(Env *env, const JoinPlan *join, Exprs *values) {
+    TRY(exprs_add_all(env, values, &join->right_keys));
+    for (size_t i = 0; i < join->bound_count; i++)
+        TRY(exprs_add(env, values, join->bounds[i].right));
+    return exprs_add_all(env, values, &join->payload);
 }
 
 static uint64_t sign(const Node *node) {
@@ -102,7 +110,7 @@ Node *plan_with_order(Plan *plan, Node *input) {
 /* Rows that only the right side has come last. A lookup adds no rows, so it needs no order of its own. */
 static bool order_joined_rows(Plan *plan, const Node *left, const Node *right, Node *node) {
     ExprPool *pool = &plan->pool;
-    mpjoin_how how = node->join->how;
+    if (node->join->filters_right) return exprs_add_all(pool->env, &node->order, &right->order);
     TRY(exprs_add_all(pool->env, &node->order, &left->order));
     if (join_keeps_right(node->join)) {
         /* Above any position, and above that of an earlier such join, whose order was shorter. */
@@ -111,8 +119,8 @@ static bool order_joined_rows(Plan *plan, const Node *left, const Node *right, N
         node->order.items[0] = EXPR_CALL_OF(pool, "first filled", node->order.items[0], last);
         TRY(node->order.items[0]);
     }
-    if (how == MPJOIN_LOOKUP || how == MPJOIN_SEMI || how == MPJOIN_ANTI) return true;
-    return exprs_add_all(pool->env, &node->order, &right->order);
+    if (join_multiplies(node->join)) TRY(exprs_add_all(pool->env, &node->order, &right->order));
+    return true;
 }
 
 /* The order that an earlier such join has computed must be NULL in the absent rows of this one. */
@@ -134,7 +142,10 @@ Node *plan_join(Plan *plan, Node *left, Node *right, JoinPlan join) {
     right = plan_with_order(plan, right);
     if (!shared || !left || !right) return nullptr;
     assert(join.how != MPJOIN_LOOKUP || join.right_table != NO_TABLE);
+    assert(!join.takes_one_partner || join.how == MPJOIN_LEFT);
+    assert(!join.filters_right || join.how == MPJOIN_SEMI || join.how == MPJOIN_ANTI);
     *shared = join;
+    shared->pair_test = join.residual;
     Node *build =
         plan_add_node(plan, (Node){NODE_BUILD, .input = right, .reads = join.right_keys, .join = shared});
     Node node = {NODE_JOIN, .input = left, .build = build, .passes_input = true, .join = shared};

@@ -59,6 +59,15 @@ typedef struct {
     const Expr *weight_kept; /* those of them that a row which passes has kept */
 } FilterPlan;
 
+/* A comparison in a join's residual, between a value of the right side and one of the left. */
+typedef struct {
+    const Expr *right, *left;
+    int sign; /* 1 if the right value must be the greater, -1 if the lesser */
+    bool is_strict;
+} JoinBound;
+
+enum { MAX_BOUNDS = 2 };
+
 typedef struct {
     mpjoin_how how;
     mpjoin_unmatched unmatched;
@@ -74,6 +83,11 @@ typedef struct {
     bool takes_one_partner;
     /* With MPJOIN_SEMI or MPJOIN_ANTI: the rows that go on are those of the right side, and not the left. */
     bool filters_right;
+
+    /* The residual, as find_join_bounds() divides it: */
+    JoinBound bounds[MAX_BOUNDS]; /* the table finds the rows that are within these */
+    size_t bound_count;
+    const Expr *pair_test; /* optional: the rest */
 
     /* Set by prune_columns(): */
     Exprs carried;       /* the left values that are needed later, besides the keys */
@@ -189,7 +203,6 @@ Node *plan_with_order(Plan *plan, Node *input);
 
 Node *plan_scan(Plan *plan, size_t table);
 Node *plan_filter(Plan *plan, Node *input, const Expr *condition);
-/* The rows of `right` must come in their order, so a join there needs plan_reorder(). */
 Node *plan_join(Plan *plan, Node *left, Node *right, JoinPlan join);
 Node *plan_explode(Plan *plan, Node *input, const Expr *text, const Expr *word, const mpjoin_words *words);
 /* Only the values in `row` come out of these two. */
@@ -207,6 +220,9 @@ Node *plan_output(Plan *plan, NodeKind kind, Node *input, WritePlan write);
 /* Sets `reads` anew, after a rewrite has changed a filter, a join or an aggregate. */
 bool node_list_reads(Env *env, Node *node);
 
+/* The first fields of the right side's records: its keys, its bounded values and its payload. */
+bool join_right_values(Env *env, const JoinPlan *join, Exprs *values);
+
 bool results_values(Env *env, const Results *results, Exprs *values);
 
 static inline Style result_style(const Result *result) {
@@ -215,6 +231,17 @@ static inline Style result_style(const Result *result) {
 
 static inline bool join_keeps_right(const JoinPlan *join) {
     return join->how == MPJOIN_RIGHT || join->how == MPJOIN_FULL;
+}
+
+/* Whether rows of the right side go on by themselves, once all left rows have been seen. */
+static inline bool join_marks_right(const JoinPlan *join) {
+    return join_keeps_right(join) || join->filters_right;
+}
+
+/* Whether a left row goes on once for each of its partners. */
+static inline bool join_multiplies(const JoinPlan *join) {
+    return join->how != MPJOIN_LOOKUP && join->how != MPJOIN_SEMI && join->how != MPJOIN_ANTI &&
+           !join->takes_one_partner;
 }
 
 /* Whether a left row without a match ends the job. */

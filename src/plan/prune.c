@@ -58,6 +58,16 @@ static bool find_all_sources(SourceSearch *search, const Exprs *exprs, Exprs *fo
     return true;
 }
 
+bool draws_on(const Plan *plan, const Expr *expr, const Node *node, bool *does) {
+    SourceSearch search;
+    Exprs found = {};
+    TRY(search_open(&search, plan, node) && find_sources(&search, expr, &found));
+    search_close(&search);
+    env_free(search.env, found.items);
+    *does = found.count;
+    return true;
+}
+
 /* A join's keys come along anyway. But a computed key is not NULL in an outer join's absent rows as its
  * operands would make it, and a float key has lost the sign of its zero. */
 static void pass_over_keys(SourceSearch *search, const Exprs *keys) {
@@ -90,10 +100,10 @@ static bool prune_right_side(const Plan *plan, const Node *node, const Needs *ne
     join->payload = join->order_payload = build->reads = (Exprs){};
     TRY(find_all_sources(&search, &needs->values, &join->payload));
     TRY(find_all_sources(&search, &join->required, &join->payload));
+    if (join->pair_test) TRY(find_sources(&search, join->pair_test, &join->payload));
     TRY(find_all_sources(&search, &needs->for_order, &join->order_payload));
     search_close(&search);
-    TRY(exprs_add_all(search.env, &build->reads, &join->right_keys));
-    TRY(exprs_add_all(search.env, &build->reads, &join->payload));
+    TRY(join_right_values(search.env, join, &build->reads));
     TRY(exprs_add_all(search.env, &build->reads, &join->order_payload));
     if (join->how == MPJOIN_LOOKUP) TRY(exprs_add(search.env, &build->reads, build->input->order.items[0]));
     return true;

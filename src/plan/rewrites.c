@@ -1,6 +1,6 @@
 #include "plan/rewrites.h"
 
 bool plan_optimize(Plan *plan, JoinBudget budget) {
-    return prune_columns(plan) && estimate_joins(plan, budget) && aggregate_before_joins(plan) &&
-           prune_columns(plan);
+    return find_join_bounds(plan) && prune_columns(plan) && estimate_joins(plan, budget) &&
+           aggregate_before_joins(plan) && prune_columns(plan);
 }

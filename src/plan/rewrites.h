@@ -10,6 +10,12 @@ bool plan_optimize(Plan *plan, JoinBudget budget);
 /* Sets what each scan loads, and what each join carries along. It may be run again after another rewrite. */
 bool prune_columns(Plan *plan);
 
+/* Whether the expression is computed from any value of the node's rows. */
+bool draws_on(const Plan *plan, const Expr *expr, const Node *node, bool *does);
+
+/* Finds the comparisons in each join's residual that its table can answer by a search. */
+bool find_join_bounds(Plan *plan);
+
 /* Says for each join which strategy its estimated size suggests, and why. The columns must be pruned. */
 bool estimate_joins(Plan *plan, JoinBudget budget);
 

@@ -1,6 +1,10 @@
 #include "plan/strategy.h"
 
+#include <math.h>
+
 #include "plan/rewrites.h"
+
+#define MOST_ESTIMATED_ROWS 1e13 /* so that their bytes can be counted */
 
 /* Above this a table is far out of the cache, and building it on every node costs more than one shuffle. */
 #define LARGE_TABLE (128 * MIB)
@@ -11,20 +15,32 @@
 
 enum { INDEX_BYTES_PER_ROW = 16 };
 
+/* With so many tests for each left row, moving that row to an idle rank costs next to nothing. */
+enum { MANY_PAIRS = 1024 };
+
 static uint64_t estimate_bytes(const JoinPlan *join, uint64_t rows) {
-    return rows * ((join->right_keys.count + join->payload.count) * sizeof(Cell) + INDEX_BYTES_PER_ROW);
+    size_t width = join->right_keys.count + 2 * join->bound_count + join->payload.count;
+    return rows * (width * sizeof(Cell) + INDEX_BYTES_PER_ROW);
+}
+
+/* Without keys, all ranks get the whole table either way, but the left rows are dealt out evenly. */
+static const char *reason_to_deal(const JoinPlan *join, uint64_t rows) {
+    bool is_heavy = rows >= MANY_PAIRS && !join->bound_count && (join->residual || join->is_totalled);
+    return is_heavy ? "is paired with every row, which all ranks should share" : nullptr;
 }
 
 /* It goes by the rows, so that the run agrees with the explanation if their number was estimated well. */
 static const char *reason_to_repartition(const JoinBudget *budget, const JoinPlan *join, uint64_t rows) {
-    if (budget->asked != MPJOIN_AUTO || estimate_bytes(join, rows) <= LARGE_TABLE || budget->ranks == 1)
-        return nullptr;
+    if (budget->asked != MPJOIN_AUTO || budget->ranks == 1) return nullptr;
+    if (!join->right_keys.count) return reason_to_deal(join, rows);
+    if (estimate_bytes(join, rows) <= LARGE_TABLE) return nullptr;
     if (join->is_totalled) return "is large, and totals shuffle cheaply";
     return join->right_is_larger ? "is large, and larger than the table that it is joined to" : nullptr;
 }
 
 Strategy choose_strategy(const JoinBudget *budget, const JoinPlan *join, uint64_t rows, uint64_t bytes,
                          bool can_share) {
+    if (!join->right_keys.count && rows <= 1) return (Strategy){PLACE_ON_EACH_RANK, .reason = "has one row"};
     if (budget->asked == MPJOIN_REPARTITION) return (Strategy){.placement = PLACE_IN_PARTITIONS};
     uint64_t share = can_share ? bytes / (uint64_t)budget->fewest_on_node : bytes;
     if (share > budget->room)
@@ -40,12 +56,12 @@ Strategy choose_strategy(const JoinBudget *budget, const JoinPlan *join, uint64_
     return (Strategy){PLACE_ON_EACH_NODE, share, reason};
 }
 
-/* Of the table that the rows come from. No node before a join's build adds many. */
+/* The nearest estimate on the way back to the rows' source. */
 static uint64_t estimate_rows(const Plan *plan, const Node *node) {
-    while (node->input)
+    while (node->input && !(node->estimated_rows > 0))
         node = node->input;
-    if (node->kind != NODE_SCAN) return (uint64_t)node->estimated_rows;
-    return plan->schemas[node->scan.table].estimated_rows;
+    if (node->estimated_rows > 0) return (uint64_t)ceil(fmin(node->estimated_rows, MOST_ESTIMATED_ROWS));
+    return node->kind == NODE_SCAN ? plan->schemas[node->scan.table].estimated_rows : 1;
 }
 
 bool estimate_joins(Plan *plan, JoinBudget budget) {
@@ -53,7 +69,7 @@ bool estimate_joins(Plan *plan, JoinBudget budget) {
         const Node *node = plan->nodes.items[i];
         if (node->kind != NODE_BUILD) continue;
         JoinPlan *join = node->join;
-        uint64_t rows = estimate_rows(plan, node), bytes = estimate_bytes(join, rows);
+        uint64_t rows = estimate_rows(plan, node->input), bytes = estimate_bytes(join, rows);
         Strategy strategy = choose_strategy(&budget, join, rows, bytes, true);
         budget.room -= strategy.cost;
         join->expects_repartition = strategy.placement == PLACE_IN_PARTITIONS;

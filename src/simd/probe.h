@@ -20,6 +20,7 @@ typedef struct {
     unsigned slot_bits; /* log2 of their number, which is also the width of an id */
     char *entries;      /* key cells, then payload. Entry -1 exists, and equals no key. */
     size_t stride, key_count, count;
+    const bool *is_field; /* by key, for chains: whether \N is a null key there */
     char *heap;
     size_t heap_size;
 } KeyIndex;
@@ -65,6 +66,15 @@ ALWAYS_INLINE void index_prefetch(const KeyIndex *index, const uint32_t *ids, si
 static inline Cell index_load(const KeyIndex *index, Cell stored) {
     stored.low += cell_is_long(stored) ? (uintptr_t)index->heap - IN_HEAP : 0;
     return stored;
+}
+
+static inline bool index_is_null_key(const KeyIndex *index, size_t key, Cell cell) {
+    return cell_is_null_key(cell) && (cell_is_empty(cell) || index->is_field[key]);
+}
+
+/* The id in a slot, or NO_ROW if it is empty. */
+static inline uint32_t index_slot_id(const KeyIndex *index, size_t slot) {
+    return index->slots[slot] ? index->slots[slot] & ~(UINT32_MAX << index->slot_bits) : NO_ROW;
 }
 
 /* The heap must have room. */

@@ -43,12 +43,19 @@ bool partitions_add_rows(Partitions *partitions, const Cell *const *columns, siz
     return true;
 }
 
+ALWAYS_INLINE bool add_record(const Partitions *all, const char *record, uint64_t hash) {
+    Spool *spool = spool_for(all, hash);
+    return record_spool(spool, record) && close_if_huge(spool);
+}
+
+bool partitions_add_hashed(Partitions *partitions, const char *record, uint64_t hash) {
+    return add_record(partitions, record, hash);
+}
+
 bool partitions_add(void *context, Page page) {
     const Partitions all = *(Partitions *)context;
-    FOR_RECORDS (record, page) {
-        Spool *spool = spool_for(&all, record_hash(record, all.keys));
-        TRY(record_spool(spool, record) && close_if_huge(spool));
-    }
+    FOR_RECORDS (record, page)
+        TRY(add_record(&all, record, record_hash(record, all.keys)));
     return true;
 }
 

@@ -24,6 +24,8 @@ size_t partitions_limit(const Store *store);
 bool partitions_open(Partitions *partitions, Store *store);
 /* A PageFn. */
 bool partitions_add(void *context, Page page);
+/* Adds one record, whose keys have this hash. */
+bool partitions_add_hashed(Partitions *partitions, const char *record, uint64_t hash);
 /* Adds rows given as an array of cells for each field. */
 bool partitions_add_rows(Partitions *partitions, const Cell *const *columns, size_t width, size_t count);
 /* Closes the open pages. */

@@ -213,7 +213,7 @@ static void search(KeyIndex *shared, const Probe *probe, bool add, uint32_t *ids
 
 static bool has_null_key(const KeyIndex *index, const Cell *entry) {
     for (size_t k = 0; k < index->key_count; k++)
-        if (cell_is_null_key(entry[k])) return true;
+        if (index_is_null_key(index, k, entry[k])) return true;
     return false;
 }
 
