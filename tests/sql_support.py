@@ -57,6 +57,10 @@ class Answer:
 class Crash(AssertionError):
     """The program ended in the middle of a query."""
 
+    def __init__(self, setting, query, result):
+        super().__init__(f"status {result.status} in {setting}: {query}\n{result.err}")
+        self.query = query
+
 
 def write_tables(tables, folder=FOLDER):
     """Writes {name: (columns, rows)} as CSV. None is an empty field."""
@@ -86,7 +90,7 @@ def run_batch(cases, folder=FOLDER, env=None, timeout=TIMEOUT):
     result = run(command, status=None, ranks=ranks, env=env, timeout=timeout)
     lines = Path("answers.json").read_text().split("\n")[:-1]
     if result.status:
-        raise Crash(f"status {result.status} in {cases[len(lines):][:1]}:\n{result.err}")
+        raise Crash(*cases[min(len(lines), len(cases) - 1)], result)
     return [parse_answer(line) for line in lines]
 
 

@@ -1,0 +1,99 @@
+"""Drawn queries give SQLite's rows, and the same bytes however they are run.
+
+A query that fails is shrunk before it is reported. $MPJOIN_SEEDS chooses the seeds, as for all property tests.
+"""
+
+import random
+import sqlite3
+from dataclasses import dataclass
+
+import pytest
+from conftest import SEEDS
+from sql_draw import Part, Queries, draw_tables
+from sql_support import (
+    PLAIN, Crash, Setting, answers_by_setting, difference, is_ordered, sqlite_with, write_tables,
+)
+
+QUERIES_PER_SEED = 30
+LONGEST_QUERY = 1500
+MOST_ROWS = 3000
+MOST_STEPS = 400_000  # of SQLite's machine
+
+
+@dataclass
+class Case:
+    query: str
+    choices: Part
+    rows: list
+
+
+def case_of(database, queries):
+    """None if the query is too much work, or beyond SQLite."""
+    query, theirs, choices = queries.draw()
+    database.set_progress_handler(lambda: True, MOST_STEPS)
+    try:
+        rows = database.execute(theirs).fetchall()
+    except sqlite3.OperationalError:
+        return None
+    return Case(query, choices, rows) if len(rows) <= MOST_ROWS and len(query) <= LONGEST_QUERY else None
+
+
+def draw_cases(database, chance):
+    """Few of those without rows are kept, since they show little."""
+    cases = []
+    while len(cases) < QUERIES_PER_SEED:
+        case = case_of(database, Queries(chance))
+        if case and (case.rows or chance.random() < 0.2):
+            cases.append(case)
+    return cases
+
+
+def fault_in(case, by_setting):
+    first = next(iter(by_setting.values()))
+    for setting, answer in by_setting.items():
+        wrong = answer.message or difference(answer.rows, case.rows, is_ordered(case.query))
+        if wrong or answer != first:
+            return f"{wrong or 'the order of the rows differs'}, in {setting}"
+    return ""
+
+
+def first_failure(cases, settings):
+    """A case and its fault, or None."""
+    try:
+        found = answers_by_setting([case.query for case in cases], settings)
+    except Crash as crash:
+        return next(case for case in cases if case.query == crash.query), str(crash)
+    return next(((case, fault) for case, each in zip(cases, found) if (fault := fault_in(case, each))), None)
+
+
+def shrink(database, failure, settings):
+    while True:
+        simpler = (case_of(database, Queries(given=choices)) for choices in failure[0].choices.simpler())
+        shorter = {case.query: case for case in simpler if case and len(case.query) < len(failure[0].query)}
+        cases = sorted(shorter.values(), key=lambda case: len(case.query))
+        smaller = cases and first_failure(cases, settings)
+        if not smaller:
+            return failure
+        failure = smaller
+
+
+def draw_settings(chance):
+    ranks, block = chance.choice([2, 3, 4]), chance.choice([64, 256])
+    return [
+        PLAIN,
+        Setting(1, "repartition", block, 70_000),
+        Setting(ranks, "broadcast", block),
+        Setting(ranks, "repartition", block, 100_000),
+    ]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_drawn_queries(seed):
+    chance, tables = random.Random(seed), draw_tables(seed)
+    write_tables(tables)
+    database, settings = sqlite_with(tables), draw_settings(chance)
+    failure = first_failure(draw_cases(database, chance), settings)
+    if failure:
+        fails_alone = first_failure([failure[0]], [PLAIN])
+        case, fault = shrink(database, fails_alone or failure, [PLAIN] if fails_alone else settings)
+        pytest.fail(f"{case.query}\n{fault}\nThe tables are in db/ of this test's folder.", pytrace=False)
