@@ -19,3 +19,10 @@ UpdateFn sum_floats, sum_terms;
 ReadFn read_float_sums;
 MergeFn merge_float_sums;
 Kernel float_sum_to_number;
+
+typedef struct {
+    char bytes[32];
+} FloatSumRoom;
+
+/* The sum of one value, as it is read. It borrows from the room. */
+Cell float_sum_of(double value, FloatSumRoom *room);

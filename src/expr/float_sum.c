@@ -23,6 +23,7 @@ enum {
     UNIT_STEP = 8,      /* units are multiples of this, so that the terms of different ranks merge */
     HIGHEST_UNIT = INFINITE_EXPONENT - SUM_WINDOW,
     OUTLIER_STEP = 32,
+    EXPONENT_OF_TWO = 1024,
     PLUS_INFINITY = INT16_MAX,
     MINUS_INFINITY = INT16_MAX - 1,
 };
@@ -96,6 +97,13 @@ static Term term_of(double value) {
     int exponent = exponent_of(value) ? exponent_of(value) : 1; /* a subnormal has no hidden bit */
     Int128 magnitude = (Int128)(exponent_of(value) ? mantissa + hidden : mantissa) << exponent % OUTLIER_STEP;
     return (Term){value < 0 ? -magnitude : magnitude, (int16_t)(exponent - exponent % OUTLIER_STEP)};
+}
+
+Cell float_sum_of(double value, FloatSumRoom *room) {
+    static_assert(sizeof *room >= sizeof(Term));
+    Term *term = (Term *)room->bytes;
+    *term = value == 0 ? (Term){0, EXPONENT_OF_TWO} : term_of(value); /* a zero needs no term of its own */
+    return isnan(value) ? (Cell){} : cell_of_terms(term, 1);
 }
 
 /* Most often the group's overflow has a term that can take it as it is. */
@@ -305,6 +313,22 @@ static double round_terms(const Term *terms, size_t count) {
     return result;
 }
 
+/* Values of like size that were added one by one give two terms a step apart, which need no GMP. If their sum
+ * has too many bits, the lowest make it odd, as in round_big(). */
+static double round_pair(const Term *terms) {
+    bool ascends = terms[0].exponent < terms[1].exponent;
+    Term low = terms[!ascends], high = terms[ascends];
+    Int128 upper, whole;
+    if (high.exponent != low.exponent + OUTLIER_STEP ||
+        ckd_add(&upper, high.value, low.value >> OUTLIER_STEP))
+        return round_terms(terms, 2);
+    static_assert(OUTLIER_STEP == 32);
+    uint32_t rest = (uint32_t)low.value;
+    if (ckd_mul(&whole, upper, (Int128)1 << OUTLIER_STEP))
+        return round_term(upper | (rest != 0), high.exponent);
+    return round_term(whole + rest, low.exponent);
+}
+
 bool round_float_sum(const Call *call) {
     for (size_t i = 0; i < call->count; i++) {
         const Cell *sum = &call->in[0]->cells[i];
@@ -313,6 +337,8 @@ bool round_float_sum(const Call *call) {
             call->out->reals[i] = NAN;
         else if (term_count(*sum) == 1 && terms->exponent < INFINITE_EXPONENT)
             call->out->reals[i] = round_term(terms->value, terms->exponent);
+        else if (term_count(*sum) == 2)
+            call->out->reals[i] = round_pair(terms);
         else
             call->out->reals[i] = round_terms(terms, term_count(*sum));
     }

@@ -69,38 +69,39 @@ void batch_adopt_cells(Batch *batch) {
         column_adopt_cells(env, &batch->columns[i], batch->values.items[i]->type, batch->frame.count);
 }
 
-static bool push_frame(Batch *batch, const char *const *records, size_t count, size_t skipped) {
-    batch_begin(batch, count);
+Frame *batch_read_records(Batch *batch, const char *const *records, size_t count, size_t skipped,
+                          size_t width) {
+    Frame *frame = batch_begin(batch, count);
     /* Field by field, since each field of a row waits for the one before, but rows do not wait for each
      * other. */
     const char *next[BATCH_ROWS];
     for (size_t row = 0; row < count; row++)
         next[row] = fields_skip(records[row], skipped);
-    for (Column *column = batch->columns; column < batch->columns + batch->values.count; column++)
+    for (size_t i = 0; i < width; i++) {
+        Column *column = &batch->columns[i];
         for (size_t row = 0; row < count; row++)
             next[row] = field_read(next[row], &column->cells[row]);
-    batch_adopt_cells(batch);
-    return consumer_push(batch->next, &batch->frame);
+        column_adopt_cells(frame->evaluator->env, column, batch->values.items[i]->type, count);
+    }
+    return frame;
 }
 
 bool batch_push_records(Batch *batch, const Records *records, size_t skipped) {
     size_t most = batch_capacity(batch);
-    for (size_t first = 0; first < records->count; first += most)
-        TRY(push_frame(batch, records->items + first, min_size(records->count - first, most), skipped));
+    for (size_t first = 0; first < records->count; first += most) {
+        size_t count = min_size(records->count - first, most);
+        TRY(consumer_push(batch->next, batch_read_records(batch, records->items + first, count, skipped,
+                                                          batch->values.count)));
+    }
     return true;
 }
 
+static bool push_whole_records(void *batch, const Records *records) {
+    return batch_push_records(batch, records, 0);
+}
+
 bool batch_push_page(void *context, Page page) {
-    Batch *batch = context;
-    Records records;
-    records.count = 0;
-    FOR_RECORDS (record, page) {
-        records.items[records.count++] = record;
-        if (records.count < BATCH_ROWS) continue;
-        TRY(batch_push_records(batch, &records, 0));
-        records.count = 0;
-    }
-    return batch_push_records(batch, &records, 0);
+    return records_visit_page(page, BATCH_ROWS, push_whole_records, context);
 }
 
 bool frame_get_fields(Frame *frame, const Exprs *values, size_t keys, const Cell **columns) {

@@ -41,6 +41,9 @@ static inline const char *batch_read_row(Column *columns, size_t width, size_t r
     return record;
 }
 
+/* Starts a frame, and fills its first `width` columns from the fields that follow `skipped` others. */
+Frame *batch_read_records(Batch *batch, const char *const *records, size_t count, size_t skipped,
+                          size_t width);
 /* Pushes records that have a field for each value, after `skipped` others. */
 bool batch_push_records(Batch *batch, const Records *records, size_t skipped);
 /* A PageFn that pushes a page's records to the batch's consumer. */

@@ -3,6 +3,12 @@
 
 #include "local/keytable.h"
 
+#define APPROXIMATION_ERROR 1e-14 /* relative */
+
+/* Doubles that are highest for the best values, and minus infinity for NULL alone. Returns whether they
+ * differ wherever the values do. Text must have its cells. */
+bool approximate_values(const Env *env, const Column *values, size_t count, bool ascending, double *out);
+
 typedef struct {
     double threshold; /* NaN while there are fewer than N values */
     uint64_t count;
@@ -22,6 +28,10 @@ bool thresholds_find(Thresholds *thresholds, Arena *arena, Column *const *keys, 
 static inline Heap *thresholds_heap(const Thresholds *thresholds, uint32_t id) {
     return keytable_payload(&thresholds->groups, id);
 }
+
+/* The rows whose value is above their group's threshold, or whose group has none; returns how many. */
+size_t thresholds_pick(const Thresholds *thresholds, const double *values, const uint32_t *ids, size_t count,
+                       uint32_t *picks);
 
 bool thresholds_admit(Thresholds *thresholds, Heap *heap, double value);
 

@@ -3,13 +3,6 @@
 #include <float.h>
 #include <math.h>
 
-#include "simd/compute.h"
-
-/* Decimals of up to 15 digits keep their order, and their differences, as doubles. */
-enum { EXACT_BITS = 49 };
-
-#define APPROXIMATION_ERROR 1e-14
-
 #define LARGEST_SHORTLIST (16 * MIB)
 
 enum { LEAST_WINDOW = 4096, WINDOW_PER_PLACE = 16, LOOK_AHEAD = 32 };
@@ -37,28 +30,10 @@ static Candidate *candidate_at(const Top *top, size_t index) {
     return (Candidate *)(top->shortlist.data + index * candidate_size(top));
 }
 
-/* Never infinite. For a text, its first six bytes stand in. */
-static double approximate(const Column *values, size_t row) {
-    enum { PREFIX_SHIFT = 16 };
-    Cell value = values->cells[row];
-    if (values->is_number) return decimal_approximate(value);
-    return (double)(bytes_prefix(cell_data(&values->cells[row]), cell_size(value)) >> PREFIX_SHIFT);
-}
-
 /* Fills `upper` with bounds on the values, best highest and NULL lowest, and returns the lower ones. */
 static const double *bound_values(Top *top, const Column *numbers, size_t count) {
-    double sign = top->rules.plan->ascending ? -1 : 1;
-    if (numbers->narrow) {
-        compute_kernels(env_of(top))
-            ->approximate(numbers->ints, sign * (double)powers_of_ten[numbers->scale], count, top->upper);
-        if (numbers->bits <= EXACT_BITS && top->rules.ties_ascend) return top->upper;
-    } else if (numbers->is_float) {
-        bool is_exact = compute_kernels(env_of(top))->orient_reals(numbers->reals, sign, count, top->upper);
-        if (is_exact && top->rules.ties_ascend) return top->upper;
-    } else {
-        for (size_t i = 0; i < count; i++)
-            top->upper[i] = cell_is_empty(numbers->cells[i]) ? -INFINITY : sign * approximate(numbers, i);
-    }
+    bool is_exact = approximate_values(env_of(top), numbers, count, top->rules.plan->ascending, top->upper);
+    if (is_exact && top->rules.ties_ascend) return top->upper;
     for (size_t i = 0; i < count; i++) {
         double margin = top->upper[i] == -INFINITY ? 0 : fabs(top->upper[i]) * APPROXIMATION_ERROR + DBL_MIN;
         top->lower[i] = top->upper[i] - margin;
@@ -68,18 +43,6 @@ static const double *bound_values(Top *top, const Column *numbers, size_t count)
             top->upper[i] = -DBL_MAX;
     }
     return top->lower;
-}
-
-/* Of equal rows the earlier wins, so a row must be strictly above the threshold that earlier frames have set.
- */
-static size_t pick_above_threshold(Top *top, size_t count) {
-    const char *first = (const char *)thresholds_heap(&top->thresholds, 0);
-    size_t stride = top->thresholds.groups.index.stride;
-    bool one_group = top->thresholds.groups.index.count == 1;
-    double thresholds[BATCH_ROWS + BATCH_PADDING];
-    for (size_t i = 0; i < (one_group ? 1 : count); i++)
-        thresholds[i] = ((const Heap *)(first + top->ids[i] * stride))->threshold;
-    return compute_kernels(env_of(top))->pick_above(top->upper, thresholds, one_group, count, top->picks);
 }
 
 /* Returns how many of the picked rows are left. */
@@ -198,7 +161,8 @@ bool top_add(Top *top, Frame *frame) {
     TRY(numbers && frame_get_all(frame, &top->rules.plan->groups, top->group_keys));
     TRY(thresholds_find(&top->thresholds, frame->arena, top->group_keys, frame->count, top->ids));
     const double *lower = bound_values(top, numbers, frame->count);
-    size_t picked = pick_above_threshold(top, frame->count);
+    /* Of equal rows the earlier wins, so a row must be strictly above what earlier frames have set. */
+    size_t picked = thresholds_pick(&top->thresholds, top->upper, top->ids, frame->count, top->picks);
     if (top->rules.missing_rows && (!numbers->narrow || numbers->has_missing))
         picked = leave_out_missing(top, frame->count, picked);
     if (picked && picked < frame->count) frame = frame_select(&top->selection, frame, top->picks, picked);

@@ -7,7 +7,7 @@ extern const OperatorClass filter_class, build_class, join_class, explode_class,
     combine_class, aggregate_class, top_class, map_class, reduce_class, concatenate_class, write_class,
     collect_class;
 
-extern const OperatorClass values_class, project_class, keep_class, reread_class;
+extern const OperatorClass values_class, project_class, keep_class, reread_class, sort_class, window_class;
 
 static const OperatorClass *const classes[] = {
     [NODE_VALUES] = &values_class,
@@ -24,6 +24,8 @@ static const OperatorClass *const classes[] = {
     [NODE_COMBINE] = &combine_class,
     [NODE_AGGREGATE] = &aggregate_class,
     [NODE_TOP] = &top_class,
+    [NODE_SORT] = &sort_class,
+    [NODE_WINDOW] = &window_class,
     [NODE_MAP] = &map_class,
     [NODE_REDUCE] = &reduce_class,
     [NODE_WRITE] = &write_class,

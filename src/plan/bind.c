@@ -246,6 +246,8 @@ static const Expr *bind_total(Binder *binder, const Syntax *syntax) {
 static const Expr *bind_call_syntax(Binder *binder, const Syntax *syntax) {
     if (syntax->over)
         return refuse_syntax(binder, syntax, "is a window function, which can stand only in a query");
+    if (needs_over(syntax->word))
+        return refuse_syntax(binder, syntax, "is a window function, which needs over (...) in a query");
     if (syntax_is_aggregate(syntax)) return bind_total(binder, syntax);
     if (syntax_calls(syntax, "negate")) return bind_negation(binder, syntax);
     const Function *function = function_next(nullptr, syntax->word);

@@ -8,6 +8,7 @@
 
 #include "plan/node.h"
 #include "plan/scope.h"
+#include "plan/window.h"
 
 typedef struct Binder {
     Plan *plan;
@@ -58,6 +59,14 @@ bool syntax_is_aggregate(const Syntax *syntax);
 bool syntax_has_aggregate(const Syntax *syntax);
 /* Binds the arguments with `on_rows`, adds to the grouping, and returns the finished value. */
 const Expr *bind_aggregate(Binder *on_rows, const Syntax *syntax, Grouping *grouping);
+
+/* ---- bind_window.c ---- */
+
+/* Binds a call that has `over`, adds it to the window with the same keys or to a new one, and returns its
+ * value. The binder must refuse other such calls within it. */
+const Expr *bind_window(Binder *binder, const Syntax *call, Windows *windows);
+/* Whether the name is that of a function which has no meaning without `over`. */
+bool needs_over(const char *name);
 
 /* ---- coerce.c ---- */
 

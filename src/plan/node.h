@@ -33,7 +33,6 @@ typedef enum {
     NODE_REREAD,
     NODE_UNION,
     NODE_SORT,
-    NODE_LIMIT,
     NODE_WINDOW,
     NODE_KEY_FILTER, /* drops rows whose key a later join's right side surely lacks */
     NODE_CONCATENATE,
@@ -178,7 +177,7 @@ typedef struct Node {
         WritePlan write;
         Exprs projected; /* by column of a project node, or of the union that a keep node is a branch of */
         const struct ValuesPlan *values; /* see sources.h */
-        const struct SortPlan *sort;     /* see sort.h; also of a limit node */
+        const struct SortPlan *sort;     /* see sort.h */
         const struct WindowPlan *window; /* see window.h */
     };
 } Node;

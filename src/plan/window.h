@@ -7,15 +7,27 @@ typedef enum {
     WINDOW_ROW_NUMBER,
     WINDOW_RANK,
     WINDOW_DENSE_RANK,
+    WINDOW_NTILE,
+    /* These have a frame: */
     WINDOW_COUNT, /* of its input's values, or of rows if it has none */
+    WINDOW_SUM,   /* gives the aggregate's state, which for floats is yet to be rounded */
+    WINDOW_MIN,
+    WINDOW_MAX,
+    WINDOW_FIRST_VALUE, /* gives the fallback for an empty frame */
+    WINDOW_LAST_VALUE,
 } WindowFunction;
+
+static inline bool window_function_ranks(WindowFunction function) {
+    return function < WINDOW_COUNT;
+}
 
 typedef struct {
     WindowFunction function;
     const Expr *input, *fallback; /* optional; it reads no other expressions */
     bool counts_rows; /* if not, its frame runs from the partition's start to the row's last peer */
-    int64_t first,
-        last; /* else these rows, relative to the current one; INT64_MIN and INT64_MAX are unbounded */
+    /* Else these rows, relative to the current one; INT64_MIN and INT64_MAX are unbounded. */
+    int64_t first, last;
+    int64_t tiles;
     const Expr *column; /* that it supplies */
 } WindowCall;
 

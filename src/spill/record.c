@@ -69,3 +69,31 @@ bool records_respool(void *spool, Page page) {
         TRY(record_spool(spool, record));
     return true;
 }
+
+bool records_visit_page(Page page, size_t most, RecordsFn *visit, void *context) {
+    assert(most && most <= BATCH_ROWS);
+    Records records;
+    records.count = 0;
+    FOR_RECORDS (record, page) {
+        records.items[records.count++] = record;
+        if (records.count < most) continue;
+        TRY(visit(context, &records));
+        records.count = 0;
+    }
+    return !records.count || visit(context, &records);
+}
+
+typedef struct {
+    size_t most;
+    RecordsFn *visit;
+    void *context;
+} Visitor;
+
+static bool visit_page(void *context, Page page) {
+    const Visitor *visitor = context;
+    return records_visit_page(page, visitor->most, visitor->visit, visitor->context);
+}
+
+bool records_consume(Spool *spool, size_t most, RecordsFn *visit, void *context) {
+    return spool_visit(spool, SPOOL_CONSUME, visit_page, &(Visitor){most, visit, context});
+}

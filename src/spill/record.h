@@ -109,13 +109,18 @@ static inline uint64_t record_prefix(const char *record) {
     return bytes_prefix(bytes, size);
 }
 
-/* With its header. May read and write SLACK bytes past it. */
-static inline void record_copy(char *to, const char *record) {
+/* May read and write SLACK bytes past them. */
+static inline void bytes_copy(char *to, const char *from, size_t size) {
     __builtin_prefetch(to + WRITE_AHEAD, 1); /* the processor does not predict writes to many places */
-    if (LIKELY(record_size(record) <= SLACK))
-        memcpy(to, record - RECORD_HEADER, SLACK);
+    if (LIKELY(size <= SLACK))
+        memcpy(to, from, SLACK);
     else
-        memcpy(to, record - RECORD_HEADER, record_size(record));
+        memcpy(to, from, size);
+}
+
+/* With its header, as bytes_copy() does. */
+static inline void record_copy(char *to, const char *record) {
+    bytes_copy(to, record - RECORD_HEADER, record_size(record));
 }
 
 static inline bool record_spool(Spool *spool, const char *record) {
@@ -159,3 +164,9 @@ typedef struct {
 bool records_spool(Spool *spool, const Records *records);
 /* A PageFn that appends the records to a spool. */
 bool records_respool(void *spool, Page page);
+
+typedef bool RecordsFn(void *context, const Records *records);
+
+/* These pass on all records, from one to `most` at a time. The second empties the spool. */
+bool records_visit_page(Page page, size_t most, RecordsFn *visit, void *context);
+bool records_consume(Spool *spool, size_t most, RecordsFn *visit, void *context);

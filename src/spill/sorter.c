@@ -103,6 +103,7 @@ static bool add_slice(Sorter *sorter, Page *page) {
     assert(count && size <= page->size); /* a page holds whole records */
     memcpy(to, page->data, size);
     home->size += size;
+    sorter->added += count;
     sorter->entries.size += count * sizeof *entry;
     *page = (Page){.data = page->data + size, .size = page->size - size};
     return true;
@@ -237,9 +238,15 @@ bool sorter_read(Sorter *sorter, Records *out) {
     else
         read_from_memory(sorter, out);
     if (out->count) return env_proceed(env_of(sorter));
+    sorter_free(sorter);
+    return true;
+}
+
+void sorter_free(Sorter *sorter) {
     free_memory(sorter);
+    for (size_t i = 0; i < run_count(sorter); i++)
+        spool_clear((Spool *)sorter->runs.data + i);
     buffer_free(env_of(sorter), &sorter->runs);
     env_free(env_of(sorter), sorter->heap);
     sorter->heap = nullptr;
-    return true;
 }

@@ -9,6 +9,7 @@ typedef struct {
     Store *store;
     size_t keys;
 
+    uint64_t added;        /* records */
     Buffer entries, pages; /* of the run in memory; a page is a Buffer of records */
     size_t page_bytes;
     size_t next;   /* entry to read */
@@ -23,3 +24,5 @@ bool sorter_add(void *context, Page page);
 bool sorter_finish(Sorter *sorter);
 /* The next records, valid until the next call; none after the last, when all memory has been given back. */
 bool sorter_read(Sorter *sorter, Records *out);
+/* Gives up the records that are still to be read. */
+void sorter_free(Sorter *sorter);
