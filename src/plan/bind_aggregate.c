@@ -165,6 +165,43 @@ static const Expr *bind_correlation(Total *total) {
 
 /* ---- Totals of rows in order ---- */
 
+static const Expr *bind_fraction(const Total *total) {
+    Operand fraction = total->arguments[1];
+    if (!fraction.expr) return expr_constant(total->pool, TYPE_NUMBER, decimal_small(5, 1));
+    Cell number = fraction.expr->constant;
+    bool is_number =
+        fraction.expr->kind == EXPR_CONSTANT && fraction.expr->type == TYPE_NUMBER && !cell_is_empty(number);
+    if (is_number && decimal_compare(number, decimal_small(0, 0)) >= 0 &&
+        decimal_compare(number, decimal_small(1, 0)) <= 0)
+        return fraction.expr;
+    return refuse_syntax(total->binder, fraction.syntax, "must be a number from 0 to 1");
+}
+
+/* A type that has points between its values, if the argument can have one. */
+static const Expr *as_continuous(const Total *total, Operand value) {
+    value.expr = coerce_to_apparent_type(total->binder, value);
+    if (value.expr && type_is_float(value.expr->type)) return coerce(total->binder, value, TYPE_FLOAT);
+    if (value.expr && value.expr->type == TYPE_DATE)
+        return expr_call(total->pool, function_cast(TYPE_DATE, TYPE_TIMESTAMP), &value.expr);
+    return value.expr;
+}
+
+/* Of other types, such as text, the median is the lower of the middle values. */
+static const Expr *bind_quantile(Total *total) {
+    if (total->order.count) return refuse_syntax(total->binder, total->syntax, "cannot have an order by");
+    const Expr *input = apply_filter(total, as_continuous(total, total->arguments[0]));
+    total->shared.parameter = input ? bind_fraction(total) : nullptr;
+    if (!total->shared.parameter) return nullptr;
+    const Expr *below = add_state(total, "quantile below", input);
+    if (!type_is_numeric(input->type) && input->type != TYPE_TIMESTAMP && input->type != TYPE_INTERVAL)
+        return total->arguments[1].expr ? refuse_operands(total->binder, total->syntax,
+                                                          &(Operand){input, total->arguments[0].syntax}, 1)
+                                        : below;
+    const Expr *above = add_state(total, "quantile above", input);
+    return EXPR_CALL_OF(total->pool, "point between", below, above,
+                        add_state(total, "quantile weight", input));
+}
+
 /* Else one text could have several places. */
 static bool is_ordered_by_argument(const Total *total) {
     const Expr *value = coerce_to_apparent_type(total->binder, total->arguments[0]);
@@ -214,6 +251,8 @@ static const TotalFunction functions[] = {
     {"covar_samp", 2, 2, bind_covariance, OF_SAMPLE},
     {"covar_pop", 2, 2, bind_covariance, 0},
     {"corr", 2, 2, bind_correlation, 0},
+    {"median", 1, 1, bind_quantile, 0},
+    {"quantile_cont", 2, 2, bind_quantile, 0},
     {"string_agg", 1, 2, bind_concatenation, 0},
     {"group_concat", 1, 2, bind_concatenation, 0},
 };

@@ -113,6 +113,67 @@ static bool total_in_part(Planner *planner, Branch *branch) {
     return branch->node != nullptr;
 }
 
+/* ---- Quantiles ---- */
+
+static const Expr *whole_number(ExprPool *pool, int64_t value) {
+    return expr_constant(pool, TYPE_NUMBER, decimal_small(value, 0));
+}
+
+/* How far a row stands before the quantile, in rows. */
+static const Expr *distance_to(ExprPool *pool, const Expr *fraction, const Expr *number, const Expr *count) {
+    const Expr *one = whole_number(pool, 1);
+    const Expr *place = EXPR_CALL_OF(pool, "*", fraction, EXPR_CALL_OF(pool, "-", count, one));
+    return EXPR_CALL_OF(pool, "-", place, EXPR_CALL_OF(pool, "-", number, one));
+}
+
+/* Whether low <= value < low + width. */
+static const Expr *lies_from(ExprPool *pool, const Expr *value, int64_t low, int64_t width) {
+    const Expr *is_from = EXPR_CALL_OF(pool, ">=", value, whole_number(pool, low));
+    return EXPR_CALL_OF(pool, "and", is_from,
+                        EXPR_CALL_OF(pool, "<", value, whole_number(pool, low + width)));
+}
+
+static bool pick_from_row(ExprPool *pool, Aggregate *aggregate, const Expr *distance) {
+    const char *name = aggregate->function->name;
+    const Expr *value = !strcmp(name, "quantile weight") ? distance : aggregate->input;
+    if (!strcmp(name, "quantile above")) distance = EXPR_CALL_OF(pool, "-", whole_number(pool, 0), distance);
+    return replace_aggregate(aggregate, "any value",
+                             EXPR_CALL_OF(pool, "only if", value, lies_from(pool, distance, 0, 1)));
+}
+
+/* The filter leaves a row even of a group without values, whose first row is at most 1 after the quantile. */
+static bool find_quantiles(Planner *planner, Branch *branch) {
+    ExprPool *pool = planner->pool;
+    Grouping *grouping = &branch->grouping;
+    SortKey *order = env_alloc(planner->env, sizeof *order);
+    TRY(order);
+    order->value = grouping->aggregates->input;
+    WindowPlan window = {.order = {order, 1}, .label = "the values, for their quantiles"};
+    TRY(exprs_add_all(planner->env, &window.partition, &grouping->keys));
+    const Expr *number = window_add(pool, &window, (WindowCall){.function = WINDOW_ROW_NUMBER});
+    const Expr *count = window_add(pool, &window,
+                                   (WindowCall){.function = WINDOW_COUNT,
+                                                .input = order->value,
+                                                .counts_rows = true,
+                                                .first = INT64_MIN,
+                                                .last = INT64_MAX});
+    const Expr *is_near = nullptr, *fraction = nullptr;
+    for (size_t i = 0; i < grouping->count; i++) {
+        Aggregate *aggregate = &grouping->aggregates[i];
+        const Expr *distance = distance_to(pool, aggregate->parameter, number, count);
+        if (aggregate->parameter != fraction) {
+            const Expr *is_near_this = lies_from(pool, distance, -1, 2);
+            is_near = is_near ? EXPR_CALL_OF(pool, "or", is_near, is_near_this) : is_near_this;
+        }
+        fraction = aggregate->parameter;
+        TRY(is_near && pick_from_row(pool, aggregate, distance));
+    }
+    branch->node = plan_filter(planner->plan, plan_window(planner->plan, branch->node, window), is_near);
+    TRY(branch->node);
+    branch->node->label = "next to a quantile";
+    return true;
+}
+
 /* ---- Concatenation ---- */
 
 /* Rows that the order does not place keep that of the input, or if they are distinct are sorted as text. */
@@ -178,6 +239,7 @@ static bool cut_into_branches(Planner *planner, Node *input, const Grouping *gro
 static bool plan_branch(Planner *planner, Branch *branch) {
     const Aggregate first = *branch->grouping.aggregates;
     if (first.is_distinct || is_plain(&first)) TRY(total_in_part(planner, branch));
+    if (first.function->traits & IS_QUANTILE) TRY(find_quantiles(planner, branch));
     if (first.function->traits & CONCATENATES) TRY(concatenate(planner, branch, first.is_distinct));
     return true;
 }
