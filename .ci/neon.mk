@@ -13,7 +13,7 @@ libraries := $(ROOT)/usr/lib/aarch64-linux-gnu
 # The host's mpi.h will do for the one type that the public header takes from it.
 system_headers := $(ROOT)/usr/include $(ROOT)/usr/include/aarch64-linux-gnu $(shell mpicc --showme:incdirs)
 warnings := -Wall -Wextra -Wconversion -Werror
-compile = mkdir -p $(@D) && clang-22 --target=aarch64-linux-gnu -std=gnu23 -O2 -D_GNU_SOURCE $(warnings) \
+compile = mkdir -p $(@D) && clang-22 --target=aarch64-linux-gnu -std=gnu23 -O2 -ffp-contract=off -D_GNU_SOURCE $(warnings) \
     -Iinclude -Isrc -DLIBARCHIVE_DIRECTORY='"$(libraries)"' $(addprefix -isystem ,$(system_headers))
 
 .SILENT:

@@ -34,6 +34,7 @@ need_to_build() {
     need libgmp-dev gmp has_library gmp
     need libjansson-dev jansson has_library jansson
     need libisal-dev isa-l has_library libisal
+    need libpcre2-dev pcre2 has_library libpcre2-8
     need libutf8proc-dev utf8proc has_library libutf8proc
     need libxxhash-dev xxhash has_library libxxhash
     need libzstd-dev zstd has_library libzstd

@@ -36,7 +36,8 @@ macro(add_kernel_set isa)
   add_library(mpjoin_${isa} OBJECT ${kernel_sources})
   target_link_libraries(mpjoin_${isa} PRIVATE mpjoin_headers)
   target_compile_definitions(mpjoin_${isa} PRIVATE KERNEL_ISA=${isa} KERNEL_${upper_isa})
-  target_compile_options(mpjoin_${isa} PRIVATE ${ARGN})
+  # A fused multiply-add would round differently from the sets that lack it.
+  target_compile_options(mpjoin_${isa} PRIVATE -ffp-contract=off ${ARGN})
   list(APPEND objects $<TARGET_OBJECTS:mpjoin_${isa}>)
 endmacro()
 

@@ -221,6 +221,71 @@ bool decimal_apply(Env *env, Arena *arena, DecimalOp op, Cell a, Cell b, Cell *r
     return big_apply(env, arena, op, a, b, result);
 }
 
+int decimal_sign(Cell number) {
+    int64_t value = decimal_is_small(number) ? (int64_t)number.low : big_header(number).signed_limbs;
+    return (value > 0) - (value < 0);
+}
+
+bool decimal_divide_whole(Env *env, Arena *arena, Cell a, Cell b, Cell *quotient, Cell *remainder) {
+    *quotient = *remainder = (Cell){};
+    if (cell_is_empty(a) || cell_is_empty(b) || !decimal_sign(b)) return true;
+    Wide x, y;
+    if (wide_unpack(a, &x) && wide_unpack(b, &y) && wide_align(&x, &y))
+        return wide_pack(env, arena, (Wide){x.mantissa / y.mantissa, 0}, quotient) &&
+               wide_pack(env, arena, (Wide){x.mantissa % y.mantissa, x.scale}, remainder);
+    mpz_t top, bottom;
+    int top_scale = decimal_unpack(a, top), bottom_scale = decimal_unpack(b, bottom);
+    int scale = big_align(top, top_scale, bottom, bottom_scale);
+    mpz_tdiv_qr(top, bottom, top, bottom);
+    bool packed =
+        decimal_pack(env, arena, top, 0, quotient) && decimal_pack(env, arena, bottom, scale, remainder);
+    mpz_clears(top, bottom, nullptr);
+    return packed;
+}
+
+/* What to add to a truncated value: -1, 0 or 1. `sign` is that of the part that was cut off. */
+static int rounding_step(Rounding rounding, int sign, bool reaches_half) {
+    switch (rounding) {
+    case ROUND_DOWN: return -(sign < 0);
+    case ROUND_UP: return sign > 0;
+    case ROUND_HALF_AWAY: return reaches_half ? sign : 0;
+    default: return 0;
+    }
+}
+
+static bool big_round(Env *env, Arena *arena, Cell number, int64_t places, Rounding rounding, Cell *result) {
+    mpz_t value, unit;
+    int scale = decimal_unpack(number, value);
+    /* With a unit far above the number, any other gives the same 0. */
+    int64_t fewest = -(int64_t)mpz_sizeinbase(value, 10) - 1;
+    int kept = (int)(places < fewest ? fewest : places > scale ? scale : places);
+    mpz_init_set_ui(unit, 1);
+    mpz_shift_places(unit, (unsigned)(scale - kept));
+    mpz_t rest;
+    mpz_init(rest);
+    mpz_tdiv_qr(value, rest, value, unit);
+    mpz_mul_2exp(rest, rest, 1);
+    mpz_set_si(rest, rounding_step(rounding, mpz_sgn(rest), mpz_cmpabs(rest, unit) >= 0));
+    mpz_add(value, value, rest);
+    bool packed = decimal_pack(env, arena, value, kept, result);
+    mpz_clears(value, unit, rest, nullptr);
+    return packed;
+}
+
+bool decimal_round(Env *env, Arena *arena, Cell number, int64_t places, Rounding rounding, Cell *result) {
+    *result = number;
+    if (cell_is_empty(number)) return true;
+    int64_t dropped = decimal_small_scale(number) - places;
+    if (!decimal_is_small(number) || places < 0 || dropped > DECIMAL_INT_DIGITS)
+        return big_round(env, arena, number, places, rounding, result);
+    if (dropped <= 0) return true;
+    int64_t unit = powers_of_ten[dropped], value = (int64_t)number.low / unit,
+            rest = (int64_t)number.low % unit;
+    int step = rounding_step(rounding, (rest > 0) - (rest < 0), 2 * magnitude_of(rest) >= (uint64_t)unit);
+    *result = decimal_small(value + step, (unsigned)places);
+    return true;
+}
+
 int decimal_compare(Cell a, Cell b) {
     Wide x, y;
     if (wide_unpack(a, &x) && wide_unpack(b, &y) && wide_align(&x, &y))

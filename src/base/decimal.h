@@ -33,6 +33,15 @@ typedef enum { DECIMAL_ADD, DECIMAL_SUBTRACT, DECIMAL_MULTIPLY, DECIMAL_DIVIDE }
 
 /* Division rounds half to even at 15 significant digits, and x / 0 is missing. */
 bool decimal_apply(Env *env, Arena *arena, DecimalOp op, Cell a, Cell b, Cell *result);
+/* The whole quotient, truncated toward zero, and what it leaves of `a`. Both are missing for a `b` of 0. */
+bool decimal_divide_whole(Env *env, Arena *arena, Cell a, Cell b, Cell *quotient, Cell *remainder);
+
+typedef enum { ROUND_TOWARD_ZERO, ROUND_DOWN, ROUND_UP, ROUND_HALF_AWAY } Rounding;
+
+/* To so many places, which may be negative. */
+bool decimal_round(Env *env, Arena *arena, Cell number, int64_t places, Rounding rounding, Cell *result);
+/* -1, 0 or 1, of a number that is not missing. */
+int decimal_sign(Cell number);
 /* Neither may be missing. */
 int decimal_compare(Cell a, Cell b);
 /* Within a few units in the last place; saturates. */

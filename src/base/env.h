@@ -50,6 +50,7 @@ typedef struct Env {
     void (*heartbeat)(void *context); /* optional: for progress reports, in long work and in long waits */
     void *heartbeat_context;
     unsigned slow_huge_pages; /* rises by one with each slow huge page fault, and falls with each fast one */
+    struct RegexCache *regexes; /* see expr/regex.c */
     struct Allocation *allocations;
     struct Cleanup *cleanups;
 } Env;

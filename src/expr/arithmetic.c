@@ -1,6 +1,7 @@
 /* Arithmetic and comparisons. Narrow columns go to a vector kernel when their bounds rule out overflow. Other
  * exact numbers go row by row through decimal.h. */
 #include "expr/kernels.h"
+#include "simd/divide.h"
 
 static unsigned scale_up(const Column *column, unsigned scale, Scaled *scaled) {
     *scaled = (Scaled){column->ints, powers_of_ten[scale - column->scale]};
@@ -20,6 +21,18 @@ bool fill_operand_cells(const Call *call) {
            column_cells(call->env, call->arena, call->in[1], call->count);
 }
 
+/* False if the operands are not narrow enough. */
+static bool divide_narrow(const Call *call) {
+    const Column *a = call->in[0], *b = call->in[1];
+    if (!a->narrow || !b->narrow) return false;
+    unsigned scale = (unsigned)max_size(a->scale, b->scale);
+    Scaled top;
+    if (scale_up(a, scale, &top) > DIVISION_BITS || b->bits > DIVISION_BITS) return false;
+    divide_kernels(call->env)->divide(top, (Scaled){b->ints, 1}, scale - b->scale, call->count,
+                                      call->out->cells);
+    return true;
+}
+
 bool calculate_exactly(const Call *call) {
     const ComputeKernels *kernels = compute_kernels(call->env);
     const Column *a = call->in[0], *b = call->in[1];
@@ -37,7 +50,8 @@ bool calculate_exactly(const Call *call) {
         column_set_ints(call->out, a->scale + b->scale, a->bits + b->bits, either_has_missing(call));
         return true;
     }
-    for (size_t i = 0; i < call->count; i++)
+    bool is_done = op == DECIMAL_DIVIDE && divide_narrow(call);
+    for (size_t i = 0; !is_done && i < call->count; i++)
         TRY(decimal_apply(call->env, call->arena, op, column_number(a, i), column_number(b, i),
                           &call->out->cells[i]));
     kernels->narrow(call->out, call->count);

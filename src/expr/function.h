@@ -36,6 +36,11 @@ enum {
     PICKS_OPERAND = 4, /* its value is that of one of its operands, or NULL */
     CAN_FAIL = 8,      /* see call_fail(). Such a call has one more operand, the row's position. */
     IS_LAZY = 16,      /* its second operand is needed only in the rows that pick_undecided() gives */
+
+    /* Its kernel refuses a bad constant, such as a pattern: see call_check_constants(). */
+    CHECKS_CONSTANTS = 1 << 8,
+    /* Only for a second operand that is a constant. The next row takes any other, and can fail. */
+    NEEDS_CONSTANT_PATTERN = 1 << 9,
 };
 
 /* The operands that are TYPE_ANY have one type, which is also that of such a result. */
@@ -83,6 +88,9 @@ static inline Notation detail_notation(size_t detail) {
 
 /* Of a lazy call that has its first operand: the rows whose value that leaves open. Returns how many. */
 size_t pick_undecided(const Call *call, uint32_t *rows);
+
+/* Runs the call's kernel on no rows, so that it refuses a bad constant before any work. */
+bool call_check_constants(Env *env, const Expr *call);
 
 /* For kernels: notes that a row has no value. The kernel gives NULL for it, and goes on. */
 void call_fail(const Call *call, size_t row, const char *format, ...) PRINTF_LIKE(3);

@@ -15,6 +15,10 @@ Kernel copy_operand, number_to_float, float_to_number, field_to_text, print_valu
 /* float_sum.c */
 Kernel round_float_sum;
 
+/* The named functions have their kernels and their table in one file each. */
+extern const FunctionTable number_functions, text_functions, like_functions, regex_functions, time_functions,
+    time_format_functions;
+
 /* Two narrow columns on one scale. */
 typedef struct {
     Scaled a, b;

@@ -23,6 +23,7 @@ static_assert(LANES <= BATCH_PADDING, "a column must hold its last vector");
 /* Comparisons give masks: lanes of all ones or all zeros. */
 typedef uint64_t Lanes __attribute__((vector_size(8 * LANES)));
 typedef int64_t SignedLanes __attribute__((vector_size(8 * LANES)));
+typedef double RealLanes __attribute__((vector_size(8 * LANES)));
 typedef uint8_t LaneBytes __attribute__((vector_size(8 * LANES)));
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared here */
@@ -75,6 +76,40 @@ ALWAYS_INLINE Lanes lanes_less(Lanes a, Lanes b) {
 
 ALWAYS_INLINE Lanes lanes_select(Lanes mask, Lanes if_set, Lanes otherwise) {
     return (mask & if_set) | (~mask & otherwise);
+}
+
+#define MISSING_LANES lanes_of((uint64_t)MISSING_INT)
+
+ALWAYS_INLINE void store_unless(Lanes missing, int64_t *out, Lanes values) {
+    lanes_store(out, lanes_select(missing, MISSING_LANES, values));
+}
+
+ALWAYS_INLINE RealLanes reals_of(double value) {
+    return (RealLanes)lanes_of(real_bits(value));
+}
+
+ALWAYS_INLINE RealLanes reals_at(const Real *values, size_t i) {
+    return (RealLanes)lanes_load(values + i);
+}
+
+ALWAYS_INLINE RealLanes reals_select(Lanes mask, RealLanes if_set, RealLanes otherwise) {
+    return (RealLanes)lanes_select(mask, (Lanes)if_set, (Lanes)otherwise);
+}
+
+/* Doubles near this one are the whole numbers, and count up in their low bits. So adding it rounds half to
+ * even and converts, for magnitudes below 2^51, also where the instruction set has no such conversion. */
+#define WHOLE_BIAS 0x1.8p52
+
+ALWAYS_INLINE RealLanes reals_nearest_whole(RealLanes values) {
+    return values + WHOLE_BIAS - WHOLE_BIAS;
+}
+
+ALWAYS_INLINE Lanes reals_to_whole(RealLanes values) {
+    return (Lanes)(values + WHOLE_BIAS) - real_bits(WHOLE_BIAS);
+}
+
+ALWAYS_INLINE RealLanes reals_from_whole(Lanes values) {
+    return (RealLanes)(values + real_bits(WHOLE_BIAS)) - WHOLE_BIAS;
 }
 
 /* The mask of the lanes that hold rows, given the number of rows that remain. */

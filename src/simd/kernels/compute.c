@@ -5,8 +5,6 @@
 #include "base/digits.h"
 #include "simd/lanes.h"
 
-#define MISSING_LANES lanes_of((uint64_t)MISSING_INT)
-
 ALWAYS_INLINE Lanes missing_at(const int64_t *values, size_t i) {
     return (Lanes)(lanes_load(values + i) == MISSING_LANES);
 }
@@ -14,10 +12,6 @@ ALWAYS_INLINE Lanes missing_at(const int64_t *values, size_t i) {
 ALWAYS_INLINE Lanes scaled_at(Scaled a, size_t i) {
     Lanes values = lanes_load(a.values + i);
     return a.factor == 1 ? values : values * (uint64_t)a.factor;
-}
-
-ALWAYS_INLINE void store_unless(Lanes missing, int64_t *out, Lanes values) {
-    lanes_store(out, lanes_select(missing, MISSING_LANES, values));
 }
 
 static void add(Scaled a, Scaled b, size_t count, int64_t *out) {
@@ -120,8 +114,6 @@ static size_t pick_true(const int64_t *truths, size_t count, uint32_t *rows) {
     return (size_t)(end - rows);
 }
 
-typedef double RealLanes __attribute__((vector_size(8 * LANES)));
-
 static void approximate(const int64_t *values, double divisor, size_t count, double *out) {
     Lanes last = (Lanes)((RealLanes){} - (double)INFINITY);
     FOR_VECTORS (i, count) {
@@ -145,10 +137,6 @@ static size_t pick_above(const double *values, const double *thresholds, bool on
 
 static void narrow(Column *column, size_t count) {
     column_narrow(column, count);
-}
-
-ALWAYS_INLINE RealLanes reals_at(const Real *values, size_t i) {
-    return (RealLanes)lanes_load(values + i);
 }
 
 ALWAYS_INLINE RealLanes apply(DecimalOp op, RealLanes x, RealLanes y) {

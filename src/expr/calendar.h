@@ -1,0 +1,57 @@
+/* The fields of dates and timestamps, which the time functions extract, truncate to, count, print and read.
+ */
+#pragma once
+
+#include "base/column.h"
+#include "base/timestamp.h"
+
+typedef enum {
+    /* Of the date: */
+    FIELD_MILLENNIUM,
+    FIELD_CENTURY,
+    FIELD_DECADE,
+    FIELD_YEAR,
+    FIELD_QUARTER,
+    FIELD_MONTH,
+    FIELD_DAY,
+    FIELD_DAY_OF_YEAR,
+    FIELD_DAY_OF_WEEK, /* 0 is Sunday */
+    FIELD_ISO_DAY,     /* 1 is Monday, and 7 Sunday */
+    FIELD_WEEK,        /* ISO 8601: a week belongs to the year of its Thursday */
+    FIELD_ISO_YEAR,
+    FIELD_YEAR_WEEK, /* yyyyww */
+    /* Of the time of day. The last two include the seconds. */
+    FIELD_HOUR,
+    FIELD_MINUTE,
+    FIELD_SECOND,
+    FIELD_MILLISECOND,
+    FIELD_MICROSECOND,
+    FIELD_EPOCH, /* not a whole number, so not for the functions below */
+} TimeField;
+
+#define NANOSECONDS_PER_MINUTE ((int64_t)60 * NANOSECONDS_PER_SECOND)
+#define NANOSECONDS_PER_HOUR (60 * NANOSECONDS_PER_MINUTE)
+
+static inline bool is_date_field(TimeField field) {
+    return field < FIELD_HOUR;
+}
+
+/* By any of DuckDB's names for it, in any letter case. */
+bool time_field_named(const char *name, size_t size, TimeField *field);
+
+/* `date` is yyyymmdd. */
+int64_t field_of_date(TimeField field, int64_t date);
+/* The nanoseconds are those since midnight, or those of an interval. */
+int64_t field_of_time(TimeField field, int64_t nanoseconds);
+
+/* The start of the year, the week, the hour and so on. A day of the week or of the year stands for the day.
+ */
+DayAndTime truncate_time(TimeField unit, DayAndTime time);
+/* How often such a unit begins after `from`, up to `to`. Weeks are whole weeks of days, as in DuckDB. */
+int64_t count_boundaries(TimeField unit, DayAndTime from, DayAndTime to);
+
+/* Of a column of timestamps, in a row that is not NULL. */
+static inline DayAndTime timestamp_at(const Column *column, size_t row) {
+    return column->narrow ? timestamp_split_scaled(column->ints[row], column->scale)
+                          : timestamp_split(column->cells[row]);
+}

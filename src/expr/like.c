@@ -1,0 +1,148 @@
+/* `like` and `ilike`.
+ *
+ * A pattern is cut at each % into pieces. The first must begin the text and the last must end it. Each of the
+ * others is taken where it first occurs, which leaves the most text for those after it, so nothing is ever
+ * tried again. */
+#include "expr/kernels.h"
+#include "expr/operands.h"
+
+typedef struct {
+    Span bytes;          /* without escapes */
+    const bool *is_wild; /* for each byte, whether it is the wildcard _; NULL if none is */
+} Piece;
+
+typedef struct {
+    Span escape;  /* one character, or none */
+    Cell written; /* the pattern that the pieces are made of, or NULL */
+    Buffer room;
+    Piece *pieces;
+    size_t count; /* 0 if the pattern ends in its escape, and so matches nothing */
+} Pattern;
+
+enum { EXACT_CASE, ANY_CASE };
+
+static bool compile(Env *env, Pattern *pattern, Span text) {
+    size_t pieces_size = (text.size + 1) * sizeof(Piece);
+    TRY(buffer_reserve(env, &pattern->room, pieces_size + 2 * text.size));
+    char *bytes = pattern->room.data + pieces_size;
+    bool *is_wild = (bool *)(bytes + text.size);
+    Piece *piece = pattern->pieces = (Piece *)pattern->room.data;
+    *piece = (Piece){.bytes = {bytes, 0}};
+    pattern->count = 0;
+    for (size_t at = 0, size = 0; at < text.size; at++) {
+        bool is_escaped = pattern->escape.size && span_starts_with(span_from(text, at), pattern->escape);
+        if (is_escaped) at += pattern->escape.size;
+        if (at == text.size) return true;
+        if (!is_escaped && text.data[at] == '%') {
+            *++piece = (Piece){.bytes = {bytes + size, 0}};
+            continue;
+        }
+        bytes[size] = text.data[at];
+        is_wild[size] = !is_escaped && text.data[at] == '_';
+        if (is_wild[size]) piece->is_wild = is_wild + size - piece->bytes.size;
+        piece->bytes.size++;
+        size++;
+    }
+    pattern->count = (size_t)(piece - pattern->pieces) + 1;
+    return true;
+}
+
+/* These three take a piece off the text, if it is there. */
+
+ALWAYS_INLINE bool take_at_start(Span *text, const Piece *piece) {
+    Span rest = *text;
+    for (size_t i = 0; i < piece->bytes.size; i++) {
+        bool is_wild = piece->is_wild && piece->is_wild[i];
+        if (!rest.size || (!is_wild && *rest.data != piece->bytes.data[i])) return false;
+        rest = span_from(rest, is_wild ? span_first(rest).size : 1);
+    }
+    *text = rest;
+    return true;
+}
+
+static bool take_at_end(Span *text, const Piece *piece) {
+    for (size_t i = piece->bytes.size; i--;) {
+        bool is_wild = piece->is_wild && piece->is_wild[i];
+        if (!text->size || (!is_wild && text->data[text->size - 1] != piece->bytes.data[i])) return false;
+        text->size -= is_wild ? span_last(*text).size : 1;
+    }
+    return true;
+}
+
+/* Also takes what comes before it. */
+static bool take_anywhere(Span *text, const Piece *piece) {
+    if (piece->is_wild) {
+        for (; text->size; *text = span_from(*text, span_first(*text).size))
+            if (take_at_start(text, piece)) return true;
+        return false;
+    }
+    size_t offset = span_find(*text, piece->bytes);
+    if (offset == NOT_FOUND) return false;
+    *text = span_from(*text, offset + piece->bytes.size);
+    return true;
+}
+
+static bool matches(const Pattern *pattern, Span text) {
+    if (!pattern->count || !take_at_start(&text, &pattern->pieces[0])) return false;
+    if (pattern->count == 1) return !text.size;
+    if (!take_at_end(&text, &pattern->pieces[pattern->count - 1])) return false;
+    for (size_t i = 1; i < pattern->count - 1; i++)
+        if (!take_anywhere(&text, &pattern->pieces[i])) return false;
+    return true;
+}
+
+/* The text as it is compared: `ilike` puts it in lower case, in `copy`. NULL on failure. */
+ALWAYS_INLINE const Cell *as_compared(TextBuilder *builder, const Cell *text, Cell *copy) {
+    if (builder->call->expr->function->variant == EXACT_CASE) return text;
+    return text_in_case(builder, text, LOWER_CASE, copy) ? copy : nullptr;
+}
+
+static bool use_pattern(Pattern *pattern, TextBuilder *builder, const Cell *written) {
+    Cell copy;
+    const Cell *compared = as_compared(builder, written, &copy);
+    pattern->written = *written;
+    return compared && compile(builder->call->env, pattern, text_span(compared));
+}
+
+static int64_t like_row(Operands *in, size_t row) {
+    Pattern *pattern = in->state;
+    const Cell *written = &in->texts[1][row];
+    if (UNLIKELY(!cell_equal(*written, pattern->written)) && !use_pattern(pattern, &in->builder, written))
+        return MISSING_INT;
+    Cell copy;
+    const Cell *text = as_compared(&in->builder, &in->texts[0][row], &copy);
+    return text ? matches(pattern, text_span(text)) : MISSING_INT;
+}
+
+/* `copy` must live as long as the pattern. */
+static bool read_escape(const Call *call, Pattern *pattern, Cell *copy) {
+    TextBuilder builder = {.call = call};
+    const Cell *escape;
+    TRY(constant_operand(call, 2, "the escape", &escape) && (escape = as_compared(&builder, escape, copy)));
+    pattern->escape = text_span(escape);
+    if (span_length(pattern->escape) > 1) return env_refuse(call->env, "the escape must be one character");
+    const Expr *written = call->expr->operands[1];
+    if (written->kind != EXPR_CONSTANT || cell_is_empty(written->constant)) return true;
+    TRY(use_pattern(pattern, &builder, &written->constant));
+    return pattern->count || env_refuse(call->env, "the pattern ends in its escape character");
+}
+
+static bool like(const Call *call) {
+    Pattern pattern = {};
+    Cell escape;
+    if (call->expr->function->arity > 2) TRY(read_escape(call, &pattern, &escape));
+    TRY(compute_wholes(call, &pattern, like_row));
+    buffer_free(call->env, &pattern.room);
+    return true;
+}
+
+/* clang-format off */
+static const Function functions[] = {
+    {"like", 2, {TYPE_TEXT, TYPE_TEXT}, TYPE_BOOLEAN, like, EXACT_CASE, 0},
+    {"like", 3, {TYPE_TEXT, TYPE_TEXT, TYPE_TEXT}, TYPE_BOOLEAN, like, EXACT_CASE, CHECKS_CONSTANTS},
+    {"ilike", 2, {TYPE_TEXT, TYPE_TEXT}, TYPE_BOOLEAN, like, ANY_CASE, 0},
+    {"ilike", 3, {TYPE_TEXT, TYPE_TEXT, TYPE_TEXT}, TYPE_BOOLEAN, like, ANY_CASE, CHECKS_CONSTANTS},
+};
+/* clang-format on */
+
+const FunctionTable like_functions = {functions, COUNT_OF(functions)};

@@ -1,0 +1,112 @@
+#include "expr/regex.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+enum { CACHED_REGEXES = 64, MAX_STEPS = 10000000, FIRST_STACK = 32 << 10, MAX_STACK = 32 << 20 };
+
+struct Regex {
+    Buffer pattern;
+    unsigned flags;
+    pcre2_code *code; /* NULL if the pattern is not valid */
+    pcre2_match_data *match;
+    pcre2_match_context *limits;
+    bool has_machine_code; /* a system may forbid it, and then PCRE2 interprets the pattern */
+    char complaint[128];
+};
+
+typedef struct RegexCache {
+    Regex entries[CACHED_REGEXES];
+    size_t compiled; /* so far; the entries are replaced in turn */
+    pcre2_match_context *limits;
+    pcre2_jit_stack *stack;
+} RegexCache;
+
+static void forget(Regex *regex) {
+    pcre2_match_data_free(regex->match);
+    pcre2_code_free(regex->code);
+    *regex = (Regex){.pattern = {.data = regex->pattern.data, .capacity = regex->pattern.capacity}};
+}
+
+static void close_cache(void *resource) {
+    RegexCache *cache = resource;
+    for (size_t i = 0; i < CACHED_REGEXES; i++)
+        forget(&cache->entries[i]);
+    pcre2_match_context_free(cache->limits);
+    pcre2_jit_stack_free(cache->stack);
+}
+
+static bool open_cache(Env *env) {
+    RegexCache *cache = env_alloc(env, sizeof *cache);
+    TRY(cache && env_defer(env, close_cache, cache));
+    cache->limits = pcre2_match_context_create(nullptr);
+    if (!cache->limits) return env_fail(env, "out of memory");
+    cache->stack = pcre2_jit_stack_create(FIRST_STACK, MAX_STACK, nullptr);
+    pcre2_jit_stack_assign(cache->limits, nullptr, cache->stack);
+    pcre2_set_match_limit(cache->limits, MAX_STEPS);
+    pcre2_set_heap_limit(cache->limits, MAX_STACK / KIB);
+    env->regexes = cache;
+    return true;
+}
+
+/* As in DuckDB's RE2, $ is only the very end, and \w and \d are ASCII. */
+static uint32_t compile_options(unsigned flags) {
+    uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF;
+    if (flags & REGEX_ANY_CASE) options |= PCRE2_CASELESS;
+    if (flags & REGEX_WHOLE_TEXT) options |= PCRE2_ANCHORED | PCRE2_ENDANCHORED;
+    if (flags & REGEX_LITERAL) return options | PCRE2_LITERAL;
+    if (flags & REGEX_DOT_TAKES_NEWLINE) options |= PCRE2_DOTALL;
+    return options | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C;
+}
+
+static bool compile(Env *env, Regex *regex, Span pattern, unsigned flags) {
+    forget(regex);
+    TRY(buffer_append(env, &regex->pattern, pattern.data, pattern.size));
+    regex->flags = flags;
+    regex->limits = env->regexes->limits;
+    int error;
+    size_t offset;
+    regex->code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size, compile_options(flags), &error,
+                                &offset, nullptr);
+    if (!regex->code) {
+        pcre2_get_error_message(error, (PCRE2_UCHAR *)regex->complaint, sizeof regex->complaint);
+        return true;
+    }
+    regex->has_machine_code = !pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
+    regex->match = pcre2_match_data_create_from_pattern(regex->code, nullptr);
+    return regex->match || env_fail(env, "out of memory");
+}
+
+Regex *regex_get(Env *env, Span pattern, unsigned flags) {
+    if (!env->regexes && !open_cache(env)) return nullptr;
+    RegexCache *cache = env->regexes;
+    for (size_t i = 0; i < min_size(cache->compiled, CACHED_REGEXES); i++) {
+        Regex *regex = &cache->entries[i];
+        if (regex->flags == flags && regex->pattern.size == pattern.size &&
+            (!pattern.size || !memcmp(regex->pattern.data, pattern.data, pattern.size)))
+            return regex;
+    }
+    Regex *regex = &cache->entries[cache->compiled++ % CACHED_REGEXES];
+    return compile(env, regex, pattern, flags) ? regex : nullptr;
+}
+
+const char *regex_complaint(const Regex *regex) {
+    return regex->code ? nullptr : regex->complaint;
+}
+
+size_t regex_group_count(const Regex *regex) {
+    return pcre2_get_ovector_count(regex->match) - 1;
+}
+
+RegexOutcome regex_match(Regex *regex, Span text, size_t offset) {
+    auto match = regex->has_machine_code ? pcre2_jit_match : pcre2_match;
+    int result = match(regex->code, (PCRE2_SPTR)text.data, text.size, offset, 0, regex->match, regex->limits);
+    return result >= 0 ? REGEX_MATCH : result == PCRE2_ERROR_NOMATCH ? REGEX_NO_MATCH : REGEX_GAVE_UP;
+}
+
+Span regex_group(const Regex *regex, Span text, size_t group) {
+    const size_t *bounds = pcre2_get_ovector_pointer(regex->match);
+    if (group > regex_group_count(regex) || bounds[2 * group] == PCRE2_UNSET) return span_until(text, 0);
+    return span_from(span_until(text, bounds[2 * group + 1]),
+                     min_size(bounds[2 * group], bounds[2 * group + 1]));
+}
