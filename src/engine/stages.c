@@ -71,10 +71,14 @@ static const Node *source_before(const Builder *builder, const Node *node) {
     return node;
 }
 
-static bool can_fail(const Node *node) {
-    for (size_t i = 0; i < node->reads.count; i++)
-        if (node->reads.items[i]->can_fail) return true;
-    return false;
+/* Any operator may add an origin to the frames that pass it. */
+static bool check_length(const Builder *builder, const Node *node) {
+    size_t origins = 1;
+    for (; !is_source(builder, node); node = node->input)
+        origins += node->build || node->columns.count;
+    if (origins <= MAX_ORIGINS) return true;
+    return env_refuse(builder->env, "the query is too long: its rows pass more than %d joins and subqueries",
+                      MAX_ORIGINS / 2);
 }
 
 static bool gather_operators(const Builder *builder, const Node *node, Stage *stage) {
@@ -85,9 +89,10 @@ static bool gather_operators(const Builder *builder, const Node *node, Stage *st
         TRY(operators);
         stage->operators = operators;
         operators[stage->count++] = operator_of(builder, consumers->items[i]);
-        stage->can_fail |= can_fail(consumers->items[i]);
+        stage->can_fail |= node_can_fail(consumers->items[i]);
         if (!is_source(builder, consumers->items[i]))
-            TRY(gather_operators(builder, consumers->items[i], stage));
+            TRY(check_length(builder, consumers->items[i]) &&
+                gather_operators(builder, consumers->items[i], stage));
     }
     return true;
 }
@@ -100,12 +105,12 @@ static bool schedule(Builder *builder, const Node *source, bool feeds_join) {
         return env_fail(builder->env, "internal error: a stage feeds both sides of a join");
     *visit = VISITING;
     Stage stage = {source, .feeds_join = feeds_join,
-                   .can_fail = source->kind == NODE_VALUES && can_fail(source)};
+                   .can_fail = source->kind == NODE_VALUES && node_can_fail(source)};
     stage.head =
         source->kind == NODE_SCAN ? consumer_of(builder, source) : operator_of(builder, source)->next;
     TRY(stage.head && gather_operators(builder, source, &stage));
     for (size_t i = 0; i < stage.count; i++) {
-        const Node *build = stage.operators[i]->node->build;
+        const Node *build = node_awaits(stage.operators[i]->node);
         if (build) TRY(schedule(builder, source_before(builder, build), true));
     }
     for (size_t i = 0; i < source->kept.count; i++) {

@@ -54,15 +54,18 @@ void keytable_read(const KeyTable *table, size_t first, size_t count, Column *ke
 
 /* ---- The shortcut ---- */
 
-/* Fills the scratch numbers: each key's value if it is a whole number, else a negative one. */
-static void find_whole_numbers(KeyTable *table, const Cell *keys, size_t count) {
-    int64_t *numbers = table->scratch->numbers;
-    if (type_is_text(table->keys.items[0]->type)) {
-        decode_whole_keys(table->env, keys, count, numbers);
+void keys_as_wholes(const Env *env, bool is_text, const Cell *keys, size_t count, int64_t *numbers) {
+    if (is_text) {
+        decode_whole_keys(env, keys, count, numbers);
         return;
     }
     for (size_t i = 0; i < count; i++)
         numbers[i] = keys[i].high == decimal_small(0, 0).high ? (int64_t)keys[i].low : -1;
+}
+
+static void find_whole_numbers(KeyTable *table, const Cell *keys, size_t count) {
+    keys_as_wholes(table->env, type_is_text(table->keys.items[0]->type), keys, count,
+                   table->scratch->numbers);
 }
 
 static size_t read_numbers(KeyTable *table, size_t first) {

@@ -49,7 +49,7 @@ void unpaired_close(Unpaired *unpaired) {
     if (!unpaired->is_watching) return;
     unpaired->is_watching = false;
     spool_clear(&unpaired->records);
-    env_free(unpaired->table->keys.env, unpaired->filter);
+    env_free(unpaired->table->keys.env, unpaired->filter.words);
 }
 
 static bool is_plain_integer(const char *text, size_t size) {
@@ -107,27 +107,24 @@ static bool keep_record(Unpaired *unpaired, KeyForm form) {
     return record_append(&unpaired->records, unpaired->fields, 2 * key_count(unpaired) + 1, 0);
 }
 
-/* The filter's word for the record's key, and the key's bits in it. */
-static uint64_t *filter_word(const Unpaired *unpaired, uint64_t *bits) {
+static uint64_t hash_key(const Unpaired *unpaired) {
     uint64_t hash = 0;
     for (size_t k = 0; k < key_count(unpaired); k++)
         hash = hash_cell(hash, unpaired->record[k]);
-    *bits = 1ull << (hash >> 58) | 1ull << (hash >> 52 & 63) | 1ull << (hash >> 46 & 63);
-    return &unpaired->filter[hash_part(hash, 0, unpaired->filter_words)];
+    return hash;
 }
 
 static bool build_filter(Unpaired *unpaired) {
     Env *env = unpaired->table->keys.env;
     size_t rows = unpaired->table->keys.index.count, affordable = env_share(env) / 8 / sizeof(uint64_t);
-    unpaired->filter_words = max_size(min_size(rows / KEYS_PER_FILTER_WORD, affordable), FEWEST_FILTER_WORDS);
-    TRY(unpaired->filter = env_alloc(env, unpaired->filter_words * sizeof(uint64_t)));
+    unpaired->filter.count = max_size(min_size(rows / KEYS_PER_FILTER_WORD, affordable), FEWEST_FILTER_WORDS);
+    TRY(unpaired->filter.words = env_alloc(env, unpaired->filter.count * sizeof(uint64_t)));
     unpaired->table_is_shortest = true;
     for (size_t row = 0; row < rows; row++) {
         KeyForm form;
         TRY(read_right_key(unpaired, row, &form));
         if (!form.can_match) continue;
-        uint64_t bits, *word = filter_word(unpaired, &bits);
-        *word |= bits;
+        bloom_add(unpaired->filter, hash_key(unpaired));
         unpaired->table_is_shortest &= form.is_shortest;
     }
     return true;
@@ -141,9 +138,7 @@ static bool filter_pays(const Unpaired *unpaired) {
 
 static bool may_be_in_table(const Unpaired *unpaired, KeyForm form) {
     if (!form.can_match || (form.is_shortest && unpaired->table_is_shortest)) return false;
-    if (!unpaired->filter) return true;
-    uint64_t bits, *word = filter_word(unpaired, &bits);
-    return (*word & bits) == bits;
+    return !unpaired->filter.words || bloom_may_have(unpaired->filter, hash_key(unpaired));
 }
 
 bool unpaired_add_left(Unpaired *unpaired, Frame *frame, Column *const *keys, const uint32_t *ids) {
@@ -152,7 +147,7 @@ bool unpaired_add_left(Unpaired *unpaired, Frame *frame, Column *const *keys, co
             unpaired_close(unpaired);
             return true;
         }
-    if (!unpaired->filter && filter_pays(unpaired)) TRY(build_filter(unpaired));
+    if (!unpaired->filter.words && filter_pays(unpaired)) TRY(build_filter(unpaired));
     for (size_t k = 0; k < key_count(unpaired); k++)
         TRY(column_cells(frame->evaluator->env, frame->arena, keys[k], frame->count));
     for (size_t row = 0; row < frame->count; row++) {

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "local/bloom.h"
 #include "local/jointable.h"
 
 typedef enum { SIDE_LEFT, SIDE_RIGHT } Side;
@@ -23,8 +24,7 @@ typedef struct {
     Arena arena;
 
     /* Once many left keys are kept, only those that may be in the table are: */
-    uint64_t *filter; /* a Bloom filter of the table's keys */
-    size_t filter_words;
+    Bloom filter;           /* of the table's keys */
     bool table_is_shortest; /* so a left key that is in its shortest form too cannot be there */
 } Unpaired;
 

@@ -32,15 +32,23 @@ static bool flush_build(Operator *self, bool) {
     return true;
 }
 
+static bool finish_build(Operator *self) {
+    ((Build *)self)->is_intact = true;
+    return true;
+}
+
+bool print_key(const Operator *self, const Expr *key, Buffer *line) {
+    const Expr *column = expr_original(key);
+    if (!expr_is_field(column)) return buffer_print(operator_env(self), line, "a computed key");
+    const Schema *schema = &self->context->schemas[column->table];
+    return buffer_print(operator_env(self), line, "%s.%s", schema->name,
+                        schema->columns.items[column->column]);
+}
+
 static bool print_columns(const Operator *self, const Exprs *columns, Buffer *line) {
-    for (size_t i = 0; i < columns->count; i++) {
-        const Expr *column = expr_original(columns->items[i]);
-        const Schema *schema = &self->context->schemas[column->table];
-        TRY(buffer_print(operator_env(self), line, "%s", i ? ", " : ""));
-        TRY(expr_is_field(column) ? buffer_print(operator_env(self), line, "%s.%s", schema->name,
-                                                 schema->columns.items[column->column])
-                                  : buffer_print(operator_env(self), line, "a computed key"));
-    }
+    for (size_t i = 0; i < columns->count; i++)
+        TRY(buffer_print(operator_env(self), line, "%s", i ? ", " : "") &&
+            print_key(self, columns->items[i], line));
     return true;
 }
 
@@ -57,8 +65,8 @@ static bool explain_build(const Operator *self, bool, Buffer *line) {
     return buffer_print(env, line, ", %s", plan->reason);
 }
 
-const OperatorClass build_class = {sizeof(Build), .push = push_build, .explain = explain_build,
-                                   .begin = begin_build, .flush = flush_build};
+const OperatorClass build_class = {sizeof(Build),        .push = push_build,   .explain = explain_build,
+                                   .begin = begin_build, .flush = flush_build, .finish = finish_build};
 
 /* ---- Choosing, and broadcasting ---- */
 
@@ -130,8 +138,9 @@ static bool begin(Operator *self, Flow *flow) {
     Join *join = (Join *)self;
     OperatorContext *context = self->context;
     join->plan = self->node->join;
-    const Build *build = (Build *)context->operators[self->node->build->index];
+    Build *build = (Build *)context->operators[self->node->build->index];
     join->right = build->rows;
+    build->is_intact = false;
     Phase before = cluster_enter(context->cluster, PHASE_LOOKUPS);
     TRY(measure_right(join) && place_table(join, keeps_order(join->plan, build, flow, true)));
     cluster_enter(context->cluster, before);

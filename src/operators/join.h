@@ -9,6 +9,7 @@ typedef struct {
     Operator base;
     Spooler *rows; /* their pages are tagged by wave, so a broadcast can keep the rows in order */
     bool is_ordered, with_flushes; /* as they came */
+    bool is_intact;                /* all rows are there, and its join has not taken them */
 } Build;
 
 typedef struct {
@@ -33,6 +34,9 @@ static inline Cluster *join_cluster(const Join *join) {
 static inline const char *join_path(const Join *join, size_t table) {
     return table == NO_TABLE ? "an earlier result" : join->base.context->schemas[table].path;
 }
+
+/* Appends a column's name, for the explanation. */
+bool print_key(const Operator *self, const Expr *key, Buffer *line);
 
 /* Fails the job if a key stands twice in a lookup, and says where it first does. This sorts a lookup that is
  * not known to be unique, so it is for when something is wrong already. */

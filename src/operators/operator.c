@@ -3,9 +3,9 @@
 
 #include <assert.h>
 
-extern const OperatorClass filter_class, build_class, join_class, explode_class, number_class, reorder_class,
-    combine_class, aggregate_class, top_class, map_class, reduce_class, concatenate_class, write_class,
-    collect_class;
+extern const OperatorClass filter_class, build_class, join_class, key_filter_class, explode_class,
+    number_class, reorder_class, combine_class, aggregate_class, top_class, map_class, reduce_class,
+    concatenate_class, write_class, collect_class;
 
 extern const OperatorClass values_class, project_class, keep_class, reread_class, sort_class, window_class;
 
@@ -18,6 +18,7 @@ static const OperatorClass *const classes[] = {
     [NODE_FILTER] = &filter_class,
     [NODE_BUILD] = &build_class,
     [NODE_JOIN] = &join_class,
+    [NODE_KEY_FILTER] = &key_filter_class,
     [NODE_EXPLODE] = &explode_class,
     [NODE_NUMBER] = &number_class,
     [NODE_REORDER] = &reorder_class,

@@ -176,12 +176,7 @@ static bool try_rewrite(Rewrite *rewrite, size_t table) {
 
 /* Nothing else may see the node's rows, and what can fail must see the rows that it would have. */
 static bool may_change(const Plan *plan, const Node *node) {
-    size_t consumers = 0;
-    for (size_t i = 0; i < plan->nodes.count; i++)
-        consumers += plan->nodes.items[i]->input == node;
-    for (size_t i = 0; i < node->reads.count; i++)
-        if (node->reads.items[i]->can_fail) return false;
-    return consumers == 1 || node->kind == NODE_AGGREGATE;
+    return !node_can_fail(node) && (plan_count_consumers(plan, node) == 1 || node->kind == NODE_AGGREGATE);
 }
 
 static bool is_like_lookup(const Node *node) {
@@ -205,7 +200,7 @@ static bool rewrite_aggregate(Plan *plan, Node *aggregate) {
     }
     for (; is_like_lookup(node) && may_change(plan, node); node = node->input)
         TRY(nodes_add(plan->pool.env, &rewrite.lookups, node));
-    while (node->kind == NODE_FILTER || node->kind == NODE_KEY_FILTER)
+    while (node->kind == NODE_FILTER)
         node = node->input;
     if (!rewrite.is_possible || !rewrite.lookups.count || node->kind != NODE_SCAN) return true;
     if (!pays(rewrite.lookups.items[rewrite.lookups.count - 1])) return true;

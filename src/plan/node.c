@@ -14,6 +14,19 @@ bool nodes_add(Env *env, Nodes *nodes, Node *node) {
     return true;
 }
 
+bool node_can_fail(const Node *node) {
+    for (size_t i = 0; i < node->reads.count; i++)
+        if (node->reads.items[i]->can_fail) return true;
+    return false;
+}
+
+size_t plan_count_consumers(const Plan *plan, const Node *node) {
+    size_t consumers = 0;
+    for (size_t i = 0; i < plan->nodes.count; i++)
+        consumers += plan->nodes.items[i]->input == node;
+    return consumers;
+}
+
 bool results_values(Env *env, const Results *results, Exprs *values) {
     for (size_t i = 0; i < results->count; i++)
         TRY(exprs_add(env, values, results->items[i].value));

@@ -97,6 +97,12 @@ typedef struct {
     const char *reason;
 } JoinPlan;
 
+/* A key filter reads one value, and looks for it among the values of one key of a build node. */
+typedef struct {
+    const struct Node *build;
+    size_t key;
+} KeyFilterPlan;
+
 typedef struct {
     Grouping grouping;
     Exprs key_texts;    /* by key: the bytes by which groups are sorted */
@@ -170,6 +176,7 @@ typedef struct Node {
         ScanPlan scan;
         FilterPlan filter;
         JoinPlan *join; /* shared with its build node */
+        KeyFilterPlan key_filter;
         const mpjoin_words *words;
         AggregatePlan aggregate; /* also of a combine node */
         TopPlan top;
@@ -221,6 +228,15 @@ bool node_list_reads(Env *env, Node *node);
 
 /* The first fields of the right side's records: its keys, its bounded values and its payload. */
 bool join_right_values(Env *env, const JoinPlan *join, Exprs *values);
+
+/* The build node whose stage must have ended before the node's own begins, or NULL. */
+static inline const Node *node_awaits(const Node *node) {
+    return node->kind == NODE_KEY_FILTER ? node->key_filter.build : node->build;
+}
+
+/* Whether something that it reads can fail on a row. */
+bool node_can_fail(const Node *node);
+size_t plan_count_consumers(const Plan *plan, const Node *node);
 
 bool results_values(Env *env, const Results *results, Exprs *values);
 

@@ -21,3 +21,6 @@ bool estimate_joins(Plan *plan, JoinBudget budget);
 
 /* Totals a table by its join keys before its lookups, where that gives the same result and pays. */
 bool aggregate_before_joins(Plan *plan);
+
+/* Drops rows early whose key a selective join's right side lacks. The strategies must be estimated. */
+bool pass_join_keys(Plan *plan);
