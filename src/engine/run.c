@@ -97,6 +97,7 @@ static bool prepare(Run *run, Planner *planner) {
     Env *env = &run->cluster.env;
     TRY(run->spec->query ? plan_from_query(run) : plan_from_job(run, planner));
     context->cluster = &run->cluster;
+    context->is_query = run->spec->query;
     context->join_budget.room = env_share(env);
     context->least_round = run->block_limit ? run->block_limit : LEAST_ROUND;
     TRY(context->collections = env_alloc(env, COLLECTION_COUNT * sizeof(CollectedRows)));

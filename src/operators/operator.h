@@ -39,6 +39,7 @@ typedef struct {
     Operator **operators;   /* by node */
     Output **outputs;       /* by the target of a write node */
     CollectedRows *collections;
+    bool is_query; /* so advice is given in SQL */
     JoinBudget join_budget;
     uint64_t least_round; /* in bytes of input on each rank */
 

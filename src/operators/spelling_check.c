@@ -104,7 +104,28 @@ static bool print_command(const Join *join, const Exprs *keys, uint64_t respell,
     return buffer_print(env, line, " -o plain-%s.csv", schema->name);
 }
 
+/* It names the first key whose spelling differs. */
+static bool refuse_in_query(Env *env, const Join *join, const NearPair *pair) {
+    uint64_t respell = pair->respell[SIDE_LEFT] | pair->respell[SIDE_RIGHT];
+    assert(respell);
+    size_t key = (size_t)__builtin_ctzll(respell);
+    const Expr *left = expr_original(join->plan->left_keys.items[key]);
+    const Expr *right = expr_original(join->plan->right_keys.items[key]);
+    const Schema *schemas = join->base.context->schemas;
+    const char *left_name = schemas[left->table].columns.items[left->column];
+    const char *right_name = schemas[right->table].columns.items[right->column];
+    env_record(env, MPJOIN_FAILED, "no %s of %s matches any %s of %s, though %s and %s agree as numbers",
+               left_name, schemas[left->table].path, right_name, schemas[right->table].path,
+               quote_key(&pair->keys[SIDE_LEFT]).text, quote_key(&pair->keys[SIDE_RIGHT]).text);
+    env_hint(env,
+             "Fields match only if they are spelled alike. To match numbers, join on cast(%s as decimal) = "
+             "cast(%s as decimal); to match the spelling all the same, cast them as text.",
+             left_name, right_name);
+    return false;
+}
+
 static bool refuse_near_pair(Cluster *cluster, const Join *join, const NearPair *pair) {
+    if (join->base.context->is_query) return refuse_in_query(&cluster->env, join, pair);
     const JoinPlan *plan = join->plan;
     Buffer commands = {};
     if (pair->respell[SIDE_LEFT])
