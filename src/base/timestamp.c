@@ -12,7 +12,7 @@
 /* ---- The calendar. Its years begin in March here, so that a leap day comes last, and are counted from one
  * cycle of 400 years before the year 0, so that nothing is negative. ---- */
 
-enum { DAYS_PER_CYCLE = 146097, DAYS_PER_FOUR_YEARS = 1461, DAYS_BEFORE_1970 = 719468 + DAYS_PER_CYCLE };
+enum { DAYS_PER_FOUR_YEARS = 1461 };
 
 /* From March on, every five months have 153 days. */
 static uint32_t days_before_month(uint32_t month) {
@@ -33,6 +33,14 @@ int64_t date_from_days(int64_t days) {
     uint32_t day = in_century % DAYS_PER_FOUR_YEARS / 4, month = (5 * day + 2) / 153, is_early = month >= 10;
     int64_t year = (int64_t)(100 * century + in_century / DAYS_PER_FOUR_YEARS + is_early) - 400;
     return year * 10000 + (month + 3 - 12 * is_early) * 100 + (day - days_before_month(month) + 1);
+}
+
+int64_t date_add_months(int64_t date, int64_t months) {
+    int64_t index = date / 10000 * 12 + date / 100 % 100 - 1 + months;
+    if (index < 0 || index / 12 > 9999) return 0;
+    int64_t first = index / 12 * 10000 + (index % 12 + 1) * 100 + 1;
+    int64_t length = first / 100 % 100 == 12 ? 31 : date_to_days(first + 100) - date_to_days(first);
+    return first - 1 + (date % 100 < length ? date % 100 : length);
 }
 
 /* ---- Seconds as days and nanoseconds ---- */

@@ -4,12 +4,16 @@
 #include "base/date.h"
 #include "base/decimal.h"
 
-enum { SECONDS_PER_DAY = 86400, TIMESTAMP_PLACES = 9, DATE_BITS = 27 };
+enum { SECONDS_PER_DAY = 86400, TIMESTAMP_PLACES = 9, DATE_BITS = 27, SECOND_COUNT_BITS = 38 };
+/* A cycle has 400 years, and the calendar counts from March of the year -400. */
+enum { DAYS_PER_CYCLE = 146097, DAYS_BEFORE_1970 = 719468 + DAYS_PER_CYCLE };
 enum { FIRST_DAY = -719528, LAST_DAY = 2932896 }; /* of the years 0 and 9999, counted from 1970-01-01 */
 
 /* Between yyyymmdd and days since 1970-01-01. */
 int64_t date_to_days(int64_t date);
 int64_t date_from_days(int64_t days);
+/* The same day of that month, or its last. 0 outside the years 0 to 9999. */
+int64_t date_add_months(int64_t date, int64_t months);
 
 typedef struct {
     int64_t days;

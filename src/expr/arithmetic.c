@@ -107,3 +107,28 @@ bool compare_values(const Call *call) {
     set_booleans(call->out, true);
     return true;
 }
+
+static bool is_null_at(const Column *column, size_t row) {
+    return cell_is_empty(column->is_number ? column_number(column, row) : column->cells[row]);
+}
+
+/* As <>, but NULL is a value like any other. */
+bool tell_apart(const Call *call) {
+    TRY(compare_values(call));
+    int64_t *out = call->out->ints;
+    for (size_t i = 0; i < call->count; i++)
+        if (out[i] == MISSING_INT) out[i] = is_null_at(call->in[0], i) != is_null_at(call->in[1], i);
+    set_booleans(call->out, false);
+    return true;
+}
+
+/* As a join compares two fields. */
+bool compare_keys(const Call *call) {
+    TRY(fill_operand_cells(call));
+    const Cell *a = call->in[0]->cells, *b = call->in[1]->cells;
+    for (size_t i = 0; i < call->count; i++)
+        call->out->ints[i] =
+            cell_is_null_key(a[i]) || cell_is_null_key(b[i]) ? MISSING_INT : cell_equal(a[i], b[i]);
+    set_booleans(call->out, true);
+    return true;
+}

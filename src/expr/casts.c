@@ -22,7 +22,68 @@ bool number_to_float(const Call *call) {
     return true;
 }
 
+bool round_to_single(const Call *call) {
+    for (size_t i = 0; i < call->count; i++)
+        call->out->reals[i] = round_to_type(call->in[0]->reals[i], TYPE_SINGLE);
+    column_set_floats(call->out);
+    return true;
+}
+
+bool round_to_even(const Call *call) {
+    for (size_t i = 0; i < call->count; i++)
+        call->out->reals[i] = nearbyint(call->in[0]->reals[i]);
+    column_set_floats(call->out);
+    return true;
+}
+
+/* Of a narrow column. */
+static bool are_all_between(const Column *column, size_t count, Cell least, Cell bound) {
+    int64_t lowest = INT64_MAX, highest = MISSING_INT;
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = column->ints[i];
+        lowest = value < lowest && value != MISSING_INT ? value : lowest;
+        highest = value > highest ? value : highest;
+    }
+    return highest == MISSING_INT || (decimal_compare(decimal_small(lowest, column->scale), least) >= 0 &&
+                                      decimal_compare(decimal_small(highest, column->scale), bound) < 0);
+}
+
+bool keep_between(const Call *call, Cell least, Cell bound, const char *complaint) {
+    Column *out = call->out;
+    if (out->narrow && are_all_between(out, call->count, least, bound)) return true;
+    TRY(column_cells(call->env, call->arena, out, call->count));
+    for (size_t i = 0; i < call->count; i++) {
+        Cell value = out->cells[i];
+        if (cell_is_empty(value) || (decimal_compare(value, least) >= 0 && decimal_compare(value, bound) < 0))
+            continue;
+        call_fail(call, i, "%s", complaint);
+        out->cells[i] = (Cell){};
+    }
+    column_narrow(out, call->count);
+    return true;
+}
+
+/* The other two operands are constants, as keep_between() takes them. */
+bool check_bounds(const Call *call) {
+    const Expr *const *operands = call->expr->operands;
+    return copy_operand(call) && keep_between(call, operands[1]->constant, operands[2]->constant,
+                                              "the number is out of the type's range");
+}
+
+/* Whole doubles below 2^53 are their own shortest decimals. False if there is another. */
+static bool take_whole_floats(const Call *call) {
+    bool are_whole = call->expr->function->variant == DIGITS_OF_DOUBLE;
+    for (size_t i = 0; are_whole && i < call->count; i++) {
+        double value = call->in[0]->reals[i];
+        call->out->ints[i] = fabs(value) < 0x1p53 ? (int64_t)value : MISSING_INT;
+        are_whole = isnan(value) || (fabs(value) < 0x1p53 && (double)call->out->ints[i] == value);
+    }
+    if (are_whole) column_measure(call->out, call->count, 0);
+    return are_whole;
+}
+
 bool float_to_number(const Call *call) {
+    if (take_whole_floats(call)) return true;
     for (size_t i = 0; i < call->count; i++) {
         double value = call->in[0]->reals[i];
         if (isinf(value)) call_fail(call, i, "an infinity has no decimal");

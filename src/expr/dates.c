@@ -4,7 +4,7 @@
 
 #define OUT_OF_RANGE "the result is outside the years 0 to 9999"
 
-enum { DAY_COUNT_BITS = 22, SECOND_COUNT_BITS = 38 }; /* enough for those years */
+enum { DAY_COUNT_BITS = 22 }; /* enough for those years */
 
 bool extract_from_date(const Call *call) {
     const Column *dates = call->in[0];
@@ -25,11 +25,11 @@ bool subtract_dates(const Call *call) {
 }
 
 /* False if the number is not whole. One that is far too large for a date is only kept that large. */
-static bool read_days(Cell number, int64_t *days) {
+static bool read_steps(Cell number, int64_t *steps) {
     constexpr double too_many = 1 << 30;
     double value = fmin(fmax(decimal_approximate(number), -too_many), too_many);
-    *days = llround(value);
-    return fabs(value) == too_many || !decimal_compare(number, decimal_small(*days, 0));
+    *steps = llround(value);
+    return fabs(value) == too_many || !decimal_compare(number, decimal_small(*steps, 0));
 }
 
 bool add_days(const Call *call) {
@@ -42,7 +42,7 @@ bool add_days(const Call *call) {
         int64_t step = (int64_t)number.low;
         call->out->ints[i] = MISSING_INT;
         if (dates->ints[i] == MISSING_INT || cell_is_empty(number)) continue;
-        if (!are_whole && !read_days(number, &step)) {
+        if (!are_whole && !read_steps(number, &step)) {
             call_fail(call, i, "the days are not a whole number");
             continue;
         }
@@ -59,16 +59,43 @@ bool add_days(const Call *call) {
     return true;
 }
 
+/* Calculates seconds, which must lie within these days. */
+static bool calculate_within(const Call *call, int64_t first_day, int64_t last_day, const char *complaint) {
+    TRY(calculate_exactly(call));
+    return keep_between(call, decimal_small(first_day * SECONDS_PER_DAY, 0),
+                        decimal_small((last_day + 1) * SECONDS_PER_DAY, 0), complaint);
+}
+
 bool shift_timestamp(const Call *call) {
-    TRY(calculate_exactly(call) && column_cells(call->env, call->arena, call->out, call->count));
-    for (size_t i = 0; i < call->count; i++) {
-        Cell *timestamp = &call->out->cells[i];
-        if (cell_is_empty(*timestamp)) continue;
-        int64_t day = timestamp_split(*timestamp).days;
-        if (day >= FIRST_DAY && day <= LAST_DAY) continue;
-        call_fail(call, i, OUT_OF_RANGE);
-        *timestamp = (Cell){};
+    return calculate_within(call, FIRST_DAY, LAST_DAY, OUT_OF_RANGE);
+}
+
+bool calculate_interval(const Call *call) {
+    return calculate_within(call, FIRST_DAY - LAST_DAY - 1, LAST_DAY - FIRST_DAY,
+                            "the interval exceeds 10,000 years");
+}
+
+static bool add_months_to_row(const Call *call, size_t row, Cell *result) {
+    Cell timestamp = column_number(call->in[0], row), number = column_number(call->in[1], row);
+    *result = (Cell){};
+    if (cell_is_empty(timestamp) || cell_is_empty(number)) return true;
+    int64_t months = (int32_t)number.low;
+    if (!cell_equal(number, decimal_small(months, 0)) && !read_steps(number, &months)) {
+        call_fail(call, row, "the months are not a whole number");
+        return true;
     }
+    DayAndTime parts = timestamp_split(timestamp);
+    int64_t date = date_add_months(date_from_days(parts.days), months);
+    if (date)
+        return timestamp_join(call->env, call->arena, (DayAndTime){date_to_days(date), parts.nanoseconds},
+                              result);
+    call_fail(call, row, OUT_OF_RANGE);
+    return true;
+}
+
+bool add_months(const Call *call) {
+    for (size_t i = 0; i < call->count; i++)
+        TRY(add_months_to_row(call, i, &call->out->cells[i]));
     column_narrow(call->out, call->count);
     return true;
 }
@@ -85,9 +112,7 @@ bool date_of_timestamp(const Call *call) {
 
 bool midnight_of_date(const Call *call) {
     const Column *dates = call->in[0];
-    for (size_t i = 0; i < call->count; i++)
-        call->out->ints[i] =
-            dates->ints[i] == MISSING_INT ? MISSING_INT : date_to_days(dates->ints[i]) * SECONDS_PER_DAY;
+    compute_kernels(call->env)->midnights(dates->ints, call->count, call->out->ints);
     column_set_ints(call->out, 0, SECOND_COUNT_BITS, dates->has_missing);
     return true;
 }

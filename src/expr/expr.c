@@ -3,6 +3,9 @@
 #include "base/hash.h"
 #include "expr/function.h"
 
+/* Whatever walks or evaluates an expression recurses. */
+enum { MAX_HEIGHT = 4000 };
+
 bool exprs_add(Env *env, Exprs *exprs, const Expr *expr) {
     TRY(expr);
     const Expr **items = env_grow_list(env, exprs->items, exprs->count, sizeof(Expr *));
@@ -45,7 +48,7 @@ static bool is_copy(const Expr *expr) {
     switch (expr->kind) {
     case EXPR_STORED: return true;
     case EXPR_DERIVED: return expr->source && expr->source->is_copy;
-    case EXPR_CONSTANT: return expr->type != TYPE_BOOLEAN;
+    case EXPR_CONSTANT: return expr->type != TYPE_BOOLEAN && expr->detail != COMPUTED_FLOAT;
     case EXPR_CALL: break;
     }
     if (expr->source) return expr->source->is_copy;
@@ -58,7 +61,15 @@ static bool is_copy(const Expr *expr) {
 static bool can_fail(const Expr *expr) {
     for (size_t i = 0; i < MAX_OPERANDS && expr->operands[i]; i++)
         if (expr->operands[i]->can_fail) return true;
-    return expr->kind == EXPR_CALL && expr->function->traits & CAN_FAIL;
+    return expr->kind == EXPR_CALL && expr->function->traits & CAN_FAIL &&
+           expr->operands[expr->function->arity];
+}
+
+static unsigned height_of(const Expr *expr) {
+    unsigned below = 0;
+    for (size_t i = 0; i < MAX_OPERANDS && expr->operands[i]; i++)
+        if (expr->operands[i]->height > below) below = expr->operands[i]->height;
+    return below + 1;
 }
 
 const Expr *first_stored_in(const Expr *const operands[MAX_OPERANDS]) {
@@ -71,6 +82,12 @@ const Expr *expr_intern(ExprPool *pool, Expr expr) {
     uint64_t hash = hash_expr(&expr);
     for (HashSearch search = hash_search(&pool->index, hash); hash_search_next(&search);)
         if (same_expr(pool->all.items[search.item], &expr)) return pool->all.items[search.item];
+    expr.height = height_of(&expr);
+    if (expr.height > MAX_HEIGHT) {
+        env_record(pool->env, MPJOIN_BAD_USAGE, "an expression is too long: it may have %d steps in a row",
+                   MAX_HEIGHT);
+        return nullptr;
+    }
     expr.index = pool->all.count;
     expr.signature = hash;
     expr.is_copy = is_copy(&expr);

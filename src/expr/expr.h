@@ -15,6 +15,8 @@ enum { MAX_OPERANDS = 5 };
 
 /* The `detail` of a stored date that only the first rows have made one, so that no time may be dropped. */
 enum { DATE_WITHOUT_TIME = 1 };
+/* The `detail` of a constant float that a call has given, so that it prints as a computed one. */
+enum { COMPUTED_FLOAT = 1 };
 
 /* Checkpoints store hashes of these, so new ones go to the end. */
 typedef enum {
@@ -33,10 +35,15 @@ typedef struct Expr {
     const struct Function *function;
     const struct Expr *operands[MAX_OPERANDS]; /* the unused ones are NULL */
     size_t detail;                             /* for the function's kernel */
-    Cell constant; /* of a call that can fail: how it was written, for the message */
+    Cell constant;
+
+    /* Equal expressions may differ in these, and the pool keeps the first: */
+    Cell spelling;              /* of a call that can fail: how it was written, for the message */
+    const struct ValueSet *set; /* of the call "in set", whose `constant` lists the members */
 
     /* Set by the pool: */
-    size_t index;                    /* operands have lower ones */
+    size_t index; /* operands have lower ones */
+    unsigned height;
     uint64_t signature;              /* a hash of its meaning, alike in every run */
     const struct Expr *first_stored; /* the first stored column that it is computed from, or NULL */
     bool is_copy;  /* its values stood in the input or the query, so they print as they came */

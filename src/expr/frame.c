@@ -10,12 +10,14 @@ typedef struct Memo {
     bool filled; /* with a constant */
 } Memo;
 
+enum { MOST_LAZY_OPERANDS = 2 };
+
 /* Evaluates on some of a frame's rows. It has memos of its own, since those of the whole frame are in use. */
 typedef struct Nested {
     Evaluator evaluator;
     Selection selection;
     uint32_t picks[BATCH_ROWS], places[BATCH_ROWS];
-    ColumnRoom room;
+    ColumnRoom rooms[MOST_LAZY_OPERANDS];
 } Nested;
 
 static bool open_memos(Evaluator *evaluator, Env *env, size_t count, RowError *error) {
@@ -72,46 +74,62 @@ static Nested *nested_of(Evaluator *evaluator) {
     return evaluator->nested = nested;
 }
 
-/* Computes the second operand in the rows that need it, and makes it NULL in the others. */
-static bool compute_lazily(Frame *frame, Call *call, Column *second) {
-    const Expr *operand = call->expr->operands[1];
+/* Computes an operand in the rows that need it, and makes it NULL in the others. */
+static bool compute_lazily(Frame *frame, Call *call, size_t index, Column *column) {
+    const Expr *operand = call->expr->operands[index];
     Nested *nested = nested_of(frame->evaluator);
     TRY(nested);
-    *second = (Column)COLUMN_IN(nested->room);
-    size_t count = pick_undecided(call, nested->picks);
+    *column = (Column)COLUMN_IN(nested->rooms[index - 1]);
+    call->in[index] = column;
+    size_t count = pick_undecided(call, index, nested->picks);
     if (!count) {
-        memset(second->cells, 0, frame->count * sizeof(Cell));
-        column_adopt_cells(call->env, second, operand->type, frame->count);
+        memset(column->cells, 0, frame->count * sizeof(Cell));
+        column_adopt_cells(call->env, column, operand->type, frame->count);
         return true;
     }
     Frame *some = frame_select(&nested->selection, frame, nested->picks, count);
     some->evaluator = &nested->evaluator;
     some->stamp = ++nested->evaluator.stamps;
     some->arena = frame->arena;
+    nested->evaluator.outer = frame;
     const Column *values = frame_get(some, operand);
     TRY(values);
     for (size_t row = 0; row < frame->count; row++)
         nested->places[row] = NO_ROW;
     for (size_t i = 0; i < count; i++)
         nested->places[nested->picks[i]] = (uint32_t)i;
-    return column_gather(call->env, frame->arena, second, values, nested->places, frame->count);
+    return column_gather(call->env, frame->arena, column, values, nested->places, frame->count);
 }
 
 /* An operand that cannot fail is cheaper to compute in all rows than to select them. */
 static Column *compute(Frame *frame, const Expr *value, Column *out) {
     Call call = {frame->evaluator->env, frame->arena, frame->evaluator->error, value,
                  frame->count,          .out = out};
-    bool is_lazy = value->function->traits & IS_LAZY && value->operands[1]->can_fail;
-    for (size_t i = 0; i < (is_lazy ? 1 : MAX_OPERANDS) && value->operands[i]; i++) {
-        call.in[i] = frame_get(frame, value->operands[i]);
-        if (!call.in[i]) return nullptr;
-    }
-    Column second;
-    if (is_lazy) {
-        if (!compute_lazily(frame, &call, &second)) return nullptr;
-        call.in[1] = &second;
+    Column lazy[MOST_LAZY_OPERANDS];
+    for (size_t i = 0; i < MAX_OPERANDS && value->operands[i]; i++) {
+        if (i && value->function->traits & IS_LAZY && value->operands[i]->can_fail) {
+            if (!compute_lazily(frame, &call, i, &lazy[i - 1])) return nullptr;
+        } else if (!(call.in[i] = frame_get(frame, value->operands[i]))) {
+            return nullptr;
+        }
     }
     return value->function->kernel(&call) ? out : nullptr;
+}
+
+/* Whether a frame of which this one is a lazy selection has the value. To compute it again would double the
+ * work at each level of an expression that uses it both before a choice and after. */
+static bool is_known_outside(const Frame *frame, const Expr *value) {
+    while ((frame = frame->evaluator->outer))
+        if (frame->evaluator->memos[value->index].stamp == frame->stamp) return true;
+    return false;
+}
+
+static Column *take_from_outside(Frame *frame, const Expr *value, Column *out) {
+    Frame *outer = frame->evaluator->outer;
+    const Column *all = frame_get(outer, value);
+    const uint32_t *picks = outer->evaluator->nested->picks;
+    return all && column_gather(frame->evaluator->env, frame->arena, out, all, picks, frame->count) ? out
+                                                                                                    : nullptr;
 }
 
 static Column *find_column(Frame *frame, const Expr *value, Memo *memo) {
@@ -123,6 +141,7 @@ static Column *find_column(Frame *frame, const Expr *value, Memo *memo) {
         if (!origin->slots[value->index]) continue;
         return origin->load(origin, origin->slots[value->index] - 1, frame, rows, &memo->scratch);
     }
+    if (is_known_outside(frame, value)) return take_from_outside(frame, value, &memo->scratch);
     if (value->kind == EXPR_CALL) return compute(frame, value, &memo->scratch);
     env_record(frame->evaluator->env, MPJOIN_FAILED, "internal error: a column was not carried along");
     return nullptr;

@@ -30,6 +30,7 @@ typedef struct Evaluator {
     uint64_t stamps;
     RowError *error;
     struct Nested *nested; /* for the operands of lazy calls; made when it is first needed */
+    Frame *outer;          /* of such an evaluator: the frame from which its rows were picked */
 } Evaluator;
 
 struct Frame {

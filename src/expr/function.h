@@ -34,8 +34,12 @@ enum {
     IS_PUBLIC = 1,     /* users may call it by its name, and the manual lists it */
     IS_IMPLICIT = 2,   /* a cast that the binder inserts by itself */
     PICKS_OPERAND = 4, /* its value is that of one of its operands, or NULL */
-    CAN_FAIL = 8,      /* see call_fail(). Such a call has one more operand, the row's position. */
-    IS_LAZY = 16,      /* its second operand is needed only in the rows that pick_undecided() gives */
+    /* See call_fail(). Such a call has one more operand, the row's position; without that, it only gives
+       NULL. */
+    CAN_FAIL = 8,
+    IS_LAZY = 16, /* an operand after its first is needed only in the rows that pick_undecided() gives */
+    TAKES_CONDITION = 32, /* which says what it picks */
+    IS_IDENTITY = 64,     /* it only gives its operand a type, so the binder makes no call of it */
 
     /* Its kernel refuses a bad constant, such as a pattern: see call_check_constants(). */
     CHECKS_CONSTANTS = 1 << 8,
@@ -70,12 +74,25 @@ const Function *function_cast(Type from, Type to);
 
 /* These return NULL after an error, or if an operand is NULL, so that calls can be nested. */
 
+/* The constant that a call on constants gives, unless it fails. Any other call stays. The functions below
+ * fold. */
+const Expr *expr_fold(ExprPool *pool, const Expr *call);
+/* Whether the value is one of these constants of its type. NULL, or an empty field, gives NULL. */
+const Expr *expr_in_set(ExprPool *pool, const Expr *value, const Exprs *constants);
 /* The operands fit the function as they are, and it cannot fail. */
 const Expr *expr_call(ExprPool *pool, const Function *function, const Expr *const *operands);
 /* The same, with the first row of that name which fits. There must be one. */
 const Expr *expr_call_named(ExprPool *pool, const char *name, const Expr *const *operands, size_t count);
 #define EXPR_CALL_OF(pool, name, ...)                                                                        \
     expr_call_named(pool, name, (const Expr *[]){__VA_ARGS__}, COUNT_OF(((const Expr *[]){__VA_ARGS__})))
+
+/* How many different members the call "in set" has. */
+size_t value_set_count(const struct ValueSet *set);
+
+/* Of a call that picks an operand: the first that it may pick. */
+static inline const Expr *first_choice(const Expr *call) {
+    return call->operands[call->function->operands[0] != TYPE_ANY];
+}
 
 /* The `detail` of a call that reads text. */
 static inline size_t notation_detail(Notation notation) {
@@ -86,8 +103,8 @@ static inline Notation detail_notation(size_t detail) {
     return (Notation){(DecimalMark)(detail >> 8), (mpjoin_date_order)(detail & 0xff)};
 }
 
-/* Of a lazy call that has its first operand: the rows whose value that leaves open. Returns how many. */
-size_t pick_undecided(const Call *call, uint32_t *rows);
+/* Of a lazy call that has its first operand: the rows that need this other one. Returns how many. */
+size_t pick_undecided(const Call *call, size_t operand, uint32_t *rows);
 
 /* Runs the call's kernel on no rows, so that it refuses a bad constant before any work. */
 bool call_check_constants(Env *env, const Expr *call);

@@ -26,9 +26,15 @@ static const Function functions[] = {
     {"+", 2, {TYPE_TIMESTAMP, TYPE_INTERVAL}, TYPE_TIMESTAMP, shift_timestamp, DECIMAL_ADD, CAN_FAIL},
     {"+", 2, {TYPE_INTERVAL, TYPE_TIMESTAMP}, TYPE_TIMESTAMP, shift_timestamp, DECIMAL_ADD, CAN_FAIL},
     {"-", 2, {TYPE_TIMESTAMP, TYPE_INTERVAL}, TYPE_TIMESTAMP, shift_timestamp, DECIMAL_SUBTRACT, CAN_FAIL},
+    {"add months", 2, {TYPE_TIMESTAMP, TYPE_NUMBER}, TYPE_TIMESTAMP, add_months, 0, CAN_FAIL},
+    {"+", 2, {TYPE_INTERVAL, TYPE_INTERVAL}, TYPE_INTERVAL, calculate_interval, DECIMAL_ADD, CAN_FAIL},
+    {"-", 2, {TYPE_INTERVAL, TYPE_INTERVAL}, TYPE_INTERVAL, calculate_interval, DECIMAL_SUBTRACT, CAN_FAIL},
+    {"*", 2, {TYPE_INTERVAL, TYPE_NUMBER}, TYPE_INTERVAL, calculate_interval, DECIMAL_MULTIPLY, CAN_FAIL},
+    {"*", 2, {TYPE_NUMBER, TYPE_INTERVAL}, TYPE_INTERVAL, calculate_interval, DECIMAL_MULTIPLY, CAN_FAIL},
+    {"/", 2, {TYPE_INTERVAL, TYPE_NUMBER}, TYPE_INTERVAL, calculate_interval, DECIMAL_DIVIDE, CAN_FAIL},
     {"year", 1, {TYPE_DATE}, TYPE_NUMBER, extract_from_date, 2, IS_PUBLIC},
     {"year_month", 1, {TYPE_DATE}, TYPE_MONTH, extract_from_date, 1, IS_PUBLIC},
-    {"date", 1, {TYPE_DATE}, TYPE_DATE, copy_operand, 0, IS_PUBLIC},
+    {"date", 1, {TYPE_DATE}, TYPE_DATE, copy_operand, 0, IS_PUBLIC | IS_IDENTITY},
 
     {"=", 2, {TYPE_ANY, TYPE_ANY}, TYPE_BOOLEAN, compare_values, IF_EQUAL, 0},
     {"<>", 2, {TYPE_ANY, TYPE_ANY}, TYPE_BOOLEAN, compare_values, IF_LESS | IF_GREATER, 0},
@@ -36,11 +42,16 @@ static const Function functions[] = {
     {"<=", 2, {TYPE_ANY, TYPE_ANY}, TYPE_BOOLEAN, compare_values, IF_LESS | IF_EQUAL, 0},
     {">", 2, {TYPE_ANY, TYPE_ANY}, TYPE_BOOLEAN, compare_values, IF_GREATER, 0},
     {">=", 2, {TYPE_ANY, TYPE_ANY}, TYPE_BOOLEAN, compare_values, IF_GREATER | IF_EQUAL, 0},
+    {"is distinct from", 2, {TYPE_ANY, TYPE_ANY}, TYPE_BOOLEAN, tell_apart, IF_LESS | IF_GREATER, 0},
+    {"same key", 2, {TYPE_FIELD, TYPE_FIELD}, TYPE_BOOLEAN, compare_keys, IF_EQUAL, 0},
+    {"in set", 1, {TYPE_ANY}, TYPE_BOOLEAN, test_membership, 0, 0},
     {"and", 2, {TYPE_BOOLEAN, TYPE_BOOLEAN}, TYPE_BOOLEAN, connect_conditions, 0, IS_LAZY},
     {"or", 2, {TYPE_BOOLEAN, TYPE_BOOLEAN}, TYPE_BOOLEAN, connect_conditions, 1, IS_LAZY},
     {"not", 1, {TYPE_BOOLEAN}, TYPE_BOOLEAN, negate_condition, 0, 0},
     {"is null", 1, {TYPE_ANY}, TYPE_BOOLEAN, test_for_null, 0, 0},
-    {"coalesce", 2, {TYPE_ANY, TYPE_ANY}, TYPE_ANY, coalesce_values, 0, IS_PUBLIC | PICKS_OPERAND | IS_LAZY},
+    {"coalesce", 2, {TYPE_ANY, TYPE_ANY}, TYPE_ANY, coalesce_values, 0, PICKS_OPERAND | IS_LAZY},
+    {"if", 3, {TYPE_BOOLEAN, TYPE_ANY, TYPE_ANY}, TYPE_ANY, choose_values, 0,
+     PICKS_OPERAND | IS_LAZY | TAKES_CONDITION},
 
     {"cast", 1, {TYPE_BOOLEAN}, TYPE_NUMBER, copy_operand, 0, IS_IMPLICIT},
     {"cast", 1, {TYPE_BOOLEAN}, TYPE_FLOAT, number_to_float, 0, IS_IMPLICIT},
@@ -51,6 +62,7 @@ static const Function functions[] = {
     {"cast", 1, {TYPE_FLOAT}, TYPE_NUMBER, float_to_number, DIGITS_OF_DOUBLE, CAN_FAIL},
     {"cast", 1, {TYPE_SINGLE}, TYPE_NUMBER, float_to_number, DIGITS_OF_SINGLE, CAN_FAIL},
     {"cast", 1, {TYPE_HALF}, TYPE_NUMBER, float_to_number, DIGITS_OF_HALF, CAN_FAIL},
+    {"cast", 1, {TYPE_FLOAT}, TYPE_SINGLE, round_to_single, 0, 0},
     {"cast", 1, {TYPE_INTERVAL}, TYPE_NUMBER, copy_operand, 0, 0},
     {"cast", 1, {TYPE_INTERVAL}, TYPE_FLOAT, number_to_float, 0, 0},
     {"cast", 1, {TYPE_TIMESTAMP}, TYPE_DATE, date_of_timestamp, 0, 0},
@@ -62,12 +74,14 @@ static const Function functions[] = {
     {"cast", 1, {TYPE_FIELD}, TYPE_TEXT, field_to_text, 0, 0},
     {"cast", 1, {TYPE_ANY}, TYPE_TEXT, print_value, 0, 0},
     {"cast", 1, {TYPE_ANY}, TYPE_FIELD, print_value, 0, 0},
+    {"round to even", 1, {TYPE_FLOAT}, TYPE_FLOAT, round_to_even, 0, 0},
+    {"within bounds", 3, {TYPE_NUMBER, TYPE_NUMBER, TYPE_NUMBER}, TYPE_NUMBER, check_bounds, 0, CAN_FAIL},
 
     /* For the planner. A blank in the name keeps it from users. */
     {"try cast", 1, {TYPE_FIELD}, TYPE_ANY, parse_fields, 0, 0}, /* the planner sets the type */
     {"key text", 1, {TYPE_ANY}, TYPE_FIELD, print_value, 1, 0}, /* with all of a float's digits */
     {"first filled", 2, {TYPE_ANY, TYPE_ANY}, TYPE_ANY, first_filled, 0, PICKS_OPERAND},
-    {"only if", 2, {TYPE_ANY, TYPE_BOOLEAN}, TYPE_ANY, keep_only_if, 0, PICKS_OPERAND},
+    {"only if", 2, {TYPE_ANY, TYPE_BOOLEAN}, TYPE_ANY, keep_only_if, 0, PICKS_OPERAND | TAKES_CONDITION},
     {"round sum", 1, {TYPE_FIELD}, TYPE_FLOAT, round_float_sum, 0, 0},
 };
 /* clang-format on */
@@ -104,7 +118,7 @@ const Expr *expr_call(ExprPool *pool, const Function *function, const Expr *cons
         call.operands[i] = operands[i];
         if (function->result == TYPE_ANY && function->operands[i] == TYPE_ANY) call.type = operands[i]->type;
     }
-    return expr_intern(pool, call);
+    return expr_fold(pool, expr_intern(pool, call));
 }
 
 static bool fits(const Function *function, const Expr *const *operands, size_t count) {
@@ -132,14 +146,15 @@ bool row_error_precedes(const RowError *a, const RowError *b) {
 
 void call_fail(const Call *call, size_t row, const char *format, ...) {
     size_t last = call->expr->function->arity;
+    if (!call->expr->operands[last]) return;
     RowError error = {call->error->source_table, call->expr->operands[last]->table,
                       call->in[last]->cells[row], ""};
     bool is_comparable =
         *call->error->message && call->error->table == error.table && !cell_is_empty(call->error->position);
     if (is_comparable && cell_compare(&call->error->position, &error.position) < 0) return;
-    int written = (int)min_size(cell_size(call->expr->constant), sizeof error.message / 2);
+    int written = (int)min_size(cell_size(call->expr->spelling), sizeof error.message / 2);
     int length =
-        snprintf(error.message, sizeof error.message, "%.*s: ", written, cell_data(&call->expr->constant));
+        snprintf(error.message, sizeof error.message, "%.*s: ", written, cell_data(&call->expr->spelling));
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(error.message + length, sizeof error.message - (size_t)length, format, arguments);

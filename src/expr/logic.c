@@ -31,19 +31,20 @@ bool test_for_null(const Call *call) {
     return true;
 }
 
-static bool is_undecided(const Call *call, size_t row) {
+static bool is_undecided(const Call *call, size_t operand, size_t row) {
     const Column *first = call->in[0];
+    if (call->expr->function->kernel == choose_values) return (first->ints[row] == 1) == (operand == 1);
     if (call->expr->function->kernel == connect_conditions)
         return first->ints[row] != call->expr->function->variant;
     if (call->expr->type == TYPE_FIELD) return !first->narrow && cell_is_missing_word(first->cells[row]);
     return cell_is_empty(column_number(first, row));
 }
 
-size_t pick_undecided(const Call *call, uint32_t *rows) {
+size_t pick_undecided(const Call *call, size_t operand, uint32_t *rows) {
     size_t count = 0;
     for (size_t row = 0; row < call->count; row++) {
         rows[count] = (uint32_t)row;
-        count += is_undecided(call, row);
+        count += is_undecided(call, operand, row);
     }
     return count;
 }
@@ -106,6 +107,29 @@ bool keep_only_if(const Call *call) {
             out->cells[i] = condition[i] == 1 ? in->cells[i] : (Cell){};
         column_set_cells(out, false);
         if (in->is_number) column_narrow(out, call->count);
+    }
+    return true;
+}
+
+/* The second operand where the first is true, and else the third. */
+bool choose_values(const Call *call) {
+    const ComputeKernels *kernels = compute_kernels(call->env);
+    const int64_t *condition = call->in[0]->ints;
+    Column *a = call->in[1], *b = call->in[2], *out = call->out;
+    Call branches = {.env = call->env, .arena = call->arena, .count = call->count, .in = {a, b}};
+    Alignment both;
+    if (a->is_float) { /* the kernel only moves their bits */
+        kernels->choose(condition, (Scaled){a->ints, 1}, (Scaled){b->ints, 1}, call->count, out->ints);
+        column_set_floats(out);
+    } else if (a->is_number && align_operands(&branches, &both)) {
+        kernels->choose(condition, both.a, both.b, call->count, out->ints);
+        column_set_ints(out, both.scale, both.bits, either_has_missing(&branches));
+    } else {
+        TRY(fill_operand_cells(&branches));
+        for (size_t i = 0; i < call->count; i++)
+            out->cells[i] = (condition[i] == 1 ? a : b)->cells[i];
+        column_set_cells(out, false);
+        if (a->is_number) column_narrow(out, call->count);
     }
     return true;
 }

@@ -1,8 +1,7 @@
-/* Names, literals and calls. */
-#include <strings.h>
-
+/* Names and literals, and which file binds any other piece of syntax. */
 #include "base/text.h"
 #include "plan/binder.h"
+#include "syntax/lexer.h"
 
 /* ---- Columns ---- */
 
@@ -49,7 +48,8 @@ static const Expr *bind_key(Binder *binder, const Syntax *syntax) {
     const Expr *key = bind_name(binder, syntax, &label);
     for (size_t i = 0; key && i < binder->key_columns->count; i++)
         if (binder->grouping->keys.items[i] == key) return binder->key_columns->items[i];
-    return refuse_syntax(binder, syntax, "must stand inside sum, count, avg, min or max");
+    return refuse_syntax(binder, syntax,
+                         "must stand inside an aggregate, such as sum, count, avg, min or max");
 }
 
 static const Expr *bind_word(Binder *binder, const Syntax *syntax) {
@@ -79,162 +79,78 @@ static const Expr *bind_string(Binder *binder, const Syntax *syntax) {
                                                                : nullptr;
 }
 
-/* ---- Functions and operators ---- */
+/* ---- Calls ---- */
 
-/* Returns their number, or 0 after an error. */
-static size_t bind_operands(Binder *binder, const Syntax *syntax, Operand operands[static 2]) {
-    operands[0] = (Operand){bind_expression(binder, syntax->arguments.items[0]), syntax->arguments.items[0]};
-    if (!operands[0].expr || syntax->arguments.count < 2) return operands[0].expr != nullptr;
-    operands[1] = (Operand){bind_expression(binder, syntax->arguments.items[1]), syntax->arguments.items[1]};
-    return operands[1].expr ? 2 : 0;
+/* The calls that take more than choosing a row of the tables of functions. */
+typedef struct {
+    const char *name;
+    size_t least, most; /* arguments */
+    const Expr *(*bind)(Binder *binder, const Syntax *syntax);
+    bool is_public;
+} Form;
+
+static const Form forms[] = {
+    {"+", 2, 2, bind_addition, false},
+    {"-", 2, 2, bind_addition, false},
+    {"negate", 1, 1, bind_negation, false},
+    {"||", 2, 2, bind_concat, false},
+    {"=", 2, 2, bind_comparison, false},
+    {"<>", 2, 2, bind_comparison, false},
+    {"<", 2, 2, bind_comparison, false},
+    {"<=", 2, 2, bind_comparison, false},
+    {">", 2, 2, bind_comparison, false},
+    {">=", 2, 2, bind_comparison, false},
+    {"between", 3, 3, bind_between, false},
+    {"in", 2, SIZE_MAX, bind_in_list, false},
+    {"is null", 1, 1, bind_null_test, false},
+    {"is distinct from", 2, 2, bind_distinction, false},
+    {"not", 1, 1, bind_connective, false},
+    {"and", 2, 2, bind_connective, false},
+    {"or", 2, 2, bind_connective, false},
+    {"coalesce", 1, SIZE_MAX, bind_coalesce, true},
+    {"ifnull", 2, 2, bind_coalesce, true},
+    {"if", 3, 3, bind_case, true},
+    {"nullif", 2, 2, bind_nullif, true},
+    {"least", 1, SIZE_MAX, bind_least_or_greatest, true},
+    {"greatest", 1, SIZE_MAX, bind_least_or_greatest, true},
+    {"concat", 1, SIZE_MAX, bind_concat, true},
+};
+
+static const Form *find_form(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        if (!strcmp(forms[i].name, name)) return &forms[i];
+    return nullptr;
 }
 
-/* The row of that name which the operands fit best, or NULL. */
-static const Function *resolve(const char *name, const Operand *operands, size_t count) {
-    const Function *best = nullptr;
-    unsigned least = NO_COERCION;
-    for (const Function *row = nullptr; (row = function_next(row, name));) {
-        unsigned cost = row->arity == count ? 0 : NO_COERCION;
-        for (size_t i = 0; i < count; i++)
-            cost += coercion_cost(operands[i].expr, row->operands[i]);
-        if (cost >= least) continue;
-        least = cost;
-        best = row;
-    }
-    return best;
+static bool add_new_name(Env *env, Names *names, const char *name) {
+    return names_contain(names, name) || names_add(env, names, name);
 }
 
-const Expr *refuse_operands(Binder *binder, const Syntax *syntax, const Operand *operands, size_t count) {
+static bool list_functions(Env *env, Names *names) {
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        if (forms[i].is_public) TRY(add_new_name(env, names, forms[i].name));
+    for (const Function *row = nullptr; (row = function_next(row, nullptr));)
+        if (row->traits & IS_PUBLIC) TRY(add_new_name(env, names, row->name));
+    for (size_t i = 0; total_name(i); i++)
+        TRY(add_new_name(env, names, total_name(i)));
+    return true;
+}
+
+static const Expr *refuse_function(Binder *binder, const Syntax *call) {
     Env *env = binder->scope.env;
-    const char *first = type_name(operands[0].expr->type);
-    const char *types =
-        count == 1 ? first : env_print(env, "%s and %s", first, type_name(operands[1].expr->type));
-    if (!types) return nullptr;
-    refuse_syntax(binder, syntax, env_print(env, "has no meaning for %s", types));
-    for (size_t i = 0; i < count; i++)
-        hint_at_cast(binder, operands[i]);
+    Syntax name = {.span = {call->span.text, (int)min_size(strlen(call->word), (size_t)call->span.length)}};
+    refuse_syntax(binder, &name, "is not a function");
+    if (!binder->query && *span_end(name.span) != '(') env_hint(env, QUOTING_ADVICE); /* as in Price (EUR) */
+    Names names = {};
+    if (!list_functions(env, &names)) return nullptr;
+    const char *nearest = names_nearest(&names, call->word);
+    if (nearest) env_hint(env, "Did you mean %s?", nearest);
+    Buffer list = {};
+    for (size_t i = 0; i < names.count; i++)
+        if (!buffer_print(env, &list, "%s, ", names.items[i])) return nullptr;
+    env_hint(env, "The functions are %scast and try_cast.", list.data);
     return nullptr;
 }
-
-const Expr *call_best(Binder *binder, const Syntax *syntax, const char *name, Operand *operands,
-                      size_t count) {
-    const Function *function = resolve(name, operands, count);
-    if (!function) return refuse_operands(binder, syntax, operands, count);
-    const Expr *typed[MAX_OPERANDS] = {};
-    for (size_t i = 0; i < count; i++) {
-        typed[i] = coerce(binder, operands[i], function->operands[i]);
-        if (!typed[i]) return nullptr;
-    }
-    return bind_call(binder, function, typed, syntax);
-}
-
-static const Expr *bind_function(Binder *binder, const Syntax *syntax) {
-    Operand operands[2] = {};
-    size_t count = bind_operands(binder, syntax, operands);
-    if (!count) return nullptr;
-    const Function *function = function_next(nullptr, syntax->word);
-    bool adds = syntax_calls(syntax, "+") || syntax_calls(syntax, "-");
-    for (Operand *operand = operands; operand < operands + count; operand++) {
-        if (adds && type_is_time(apparent_type(binder, operand->expr)))
-            operand->expr = coerce_to_apparent_type(binder, *operand);
-        else if (operand->expr->type == TYPE_TIMESTAMP && function->operands[0] == TYPE_DATE)
-            operand->expr = cast(binder, *operand, TYPE_DATE, syntax);
-        if (!operand->expr) return nullptr;
-    }
-    const Expr *call = call_best(binder, syntax, syntax->word, operands, count);
-    return call && syntax_calls(syntax, "date") ? call->operands[0] : call;
-}
-
-static const Expr *bind_negation(Binder *binder, const Syntax *syntax) {
-    ExprPool *pool = pool_of(binder);
-    Cell minus_one = decimal_small(-1, 0), negated;
-    Operand operands[] = {{bind_expression(binder, syntax->arguments.items[0]), syntax->arguments.items[0]},
-                          {expr_constant(pool, TYPE_NUMBER, minus_one), syntax}};
-    const Expr *value = operands[0].expr;
-    if (!value || !operands[1].expr) return nullptr;
-    if (!resolve("*", operands, 2)) return refuse_operands(binder, syntax, operands, 1);
-    if (value->kind != EXPR_CONSTANT || value->type != TYPE_NUMBER)
-        return call_best(binder, syntax, "*", operands, 2);
-    if (!decimal_apply(pool->env, &pool->constants, DECIMAL_MULTIPLY, value->constant, minus_one, &negated))
-        return nullptr;
-    return expr_constant(pool, TYPE_NUMBER, negated);
-}
-
-/* An unknown name on the right is most often a text that has lost its quotes to the shell. */
-static const Expr *bind_compared(Binder *binder, const Syntax *syntax) {
-    if (binder->query) return bind_expression(binder, syntax);
-    if (is_keyword(binder, syntax, "null")) {
-        refuse_syntax(binder, syntax, "equals nothing, not even null");
-        env_hint(binder->scope.env, "To find missing values, write: is null, or is not null.");
-        return nullptr;
-    }
-    const Expr *value = bind_expression(binder, syntax);
-    if (!value && syntax->kind == SYNTAX_COLUMN && !syntax->table && !scope_has(&binder->scope, syntax->word))
-        env_hint(binder->scope.env, "If it is text, put it in single quotes: '%s'.", syntax->word);
-    return value;
-}
-
-static const Expr *bind_comparison(Binder *binder, const Syntax *syntax) {
-    Operand a = {bind_expression(binder, syntax->arguments.items[0]), syntax->arguments.items[0]};
-    Operand b = {a.expr ? bind_compared(binder, syntax->arguments.items[1]) : nullptr,
-                 syntax->arguments.items[1]};
-    if (!b.expr || !unify_compared(binder, syntax, &a, &b)) return nullptr;
-    return EXPR_CALL_OF(pool_of(binder), syntax->word, a.expr, b.expr);
-}
-
-static const Expr *bind_coalesce(Binder *binder, const Syntax *syntax) {
-    ExprPool *pool = pool_of(binder);
-    Operand operands[2] = {};
-    if (bind_operands(binder, syntax, operands) != 2 ||
-        !unify_alternatives(binder, syntax, operands, operands + 1))
-        return nullptr;
-    return EXPR_CALL_OF(pool, "coalesce", operands[0].expr, operands[1].expr);
-}
-
-const Expr *bind_condition(Binder *binder, const Syntax *syntax) {
-    const Expr *value = bind_expression(binder, syntax);
-    if (value && value->type == TYPE_NULL) return coerce(binder, (Operand){value, syntax}, TYPE_BOOLEAN);
-    if (!value || value->type == TYPE_BOOLEAN) return value;
-    refuse_syntax(binder, syntax, "is not a condition");
-    if (expr_is_field(value))
-        env_hint(binder->scope.env, "If it holds true and false, or 1 and 0, write %.*s = true.",
-                 syntax->span.length, syntax->span.text);
-    return nullptr;
-}
-
-static const Expr *bind_connective(Binder *binder, const Syntax *syntax) {
-    ExprPool *pool = pool_of(binder);
-    const Expr *first = bind_condition(binder, syntax->arguments.items[0]);
-    if (!first || syntax->arguments.count < 2) return EXPR_CALL_OF(pool, "not", first);
-    return EXPR_CALL_OF(pool, syntax->word, first, bind_condition(binder, syntax->arguments.items[1]));
-}
-
-static const Expr *bind_null_test(Binder *binder, const Syntax *syntax) {
-    const Expr *value = bind_expression(binder, syntax->arguments.items[0]);
-    if (value && value->type == TYPE_NULL)
-        value = coerce(binder, (Operand){value, syntax->arguments.items[0]}, TYPE_ANY);
-    return EXPR_CALL_OF(pool_of(binder), "is null", value);
-}
-
-static const Expr *bind_cast(Binder *binder, const Syntax *syntax) {
-    static const struct {
-        const char *name;
-        Type type;
-    } types[] = {{"text", TYPE_TEXT},      {"varchar", TYPE_TEXT},       {"decimal", TYPE_NUMBER},
-                 {"numeric", TYPE_NUMBER}, {"double", TYPE_FLOAT},       {"boolean", TYPE_BOOLEAN},
-                 {"date", TYPE_DATE},      {"timestamp", TYPE_TIMESTAMP}};
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (!strcasecmp(syntax->word, types[i].name))
-            return cast(
-                binder,
-                (Operand){bind_expression(binder, syntax->arguments.items[0]), syntax->arguments.items[0]},
-                types[i].type, syntax);
-    refuse_syntax(binder, syntax, "names no type");
-    env_hint(binder->scope.env, "The types are text, decimal, double, boolean, date and timestamp.");
-    return nullptr;
-}
-
-/* ---- The whole ---- */
 
 static const Expr *bind_total(Binder *binder, const Syntax *syntax) {
     if (!binder->grouping) return refuse_syntax(binder, syntax, "is an aggregate, which cannot stand here");
@@ -249,18 +165,16 @@ static const Expr *bind_call_syntax(Binder *binder, const Syntax *syntax) {
     if (needs_over(syntax->word))
         return refuse_syntax(binder, syntax, "is a window function, which needs over (...) in a query");
     if (syntax_is_aggregate(syntax)) return bind_total(binder, syntax);
-    if (syntax_calls(syntax, "negate")) return bind_negation(binder, syntax);
-    const Function *function = function_next(nullptr, syntax->word);
-    if (!function) return refuse_syntax(binder, syntax, "calls no known function");
-    if (syntax->arguments.count != function->arity)
-        return refuse_syntax(binder, syntax, "has a wrong number of arguments");
-    if (strchr("<=>", *syntax->word)) return bind_comparison(binder, syntax);
-    if (syntax_calls(syntax, "and") || syntax_calls(syntax, "or") || syntax_calls(syntax, "not"))
-        return bind_connective(binder, syntax);
-    if (syntax_calls(syntax, "coalesce")) return bind_coalesce(binder, syntax);
-    if (syntax_calls(syntax, "is null")) return bind_null_test(binder, syntax);
-    return bind_function(binder, syntax);
+    const Form *form = find_form(syntax->word);
+    if (!form && !function_next(nullptr, syntax->word)) return refuse_function(binder, syntax);
+    if (syntax->is_distinct || syntax->filter || syntax->order.count)
+        return refuse_syntax(binder, syntax, "is no aggregate, so it takes no distinct, filter or order by");
+    if (!form) return bind_function(binder, syntax);
+    return check_argument_count(binder, syntax, form->least, form->most) ? form->bind(binder, syntax)
+                                                                         : nullptr;
 }
+
+/* ---- The whole ---- */
 
 const Expr *bind_expression(Binder *binder, const Syntax *syntax) {
     if (binder->bind_in_clause) {
@@ -276,9 +190,13 @@ const Expr *bind_expression(Binder *binder, const Syntax *syntax) {
     case SYNTAX_COLUMN: return bind_word(binder, syntax);
     case SYNTAX_NUMBER: return bind_number(binder, syntax);
     case SYNTAX_STRING: return bind_string(binder, syntax);
-    case SYNTAX_CAST: return bind_cast(binder, syntax);
+    case SYNTAX_CAST:
+    case SYNTAX_TRY_CAST: return bind_cast(binder, syntax);
+    case SYNTAX_INTERVAL: return bind_interval(binder, syntax);
+    case SYNTAX_CASE:
+    case SYNTAX_CASE_OF: return bind_case(binder, syntax);
     case SYNTAX_CALL: return bind_call_syntax(binder, syntax);
-    default: return refuse_syntax(binder, syntax, "is not supported");
+    default: return refuse_syntax(binder, syntax, "cannot stand here");
     }
 }
 

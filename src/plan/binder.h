@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/decimal.h"
 #include "plan/node.h"
 #include "plan/scope.h"
 #include "plan/window.h"
@@ -13,10 +14,12 @@
 typedef struct Binder {
     Plan *plan;
     Scope scope;
-    const char *option; /* being bound, for messages */
-    bool merges_keys;   /* a left key shows the right one in rows that only the right table has */
-    bool is_guessing;   /* a field is given the type that its first rows suggest */
-    const Expr *word;   /* optional: what the name `word` means */
+    const char *option;  /* being bound, for messages */
+    bool merges_keys;    /* a left key shows the right one in rows that only the right table has */
+    bool is_guessing;    /* a field is given the type that its first rows suggest */
+    bool is_trying;      /* a call gives NULL where it would fail */
+    const Expr **reread; /* within coerce(): by Expr.index, what has been read as the new type */
+    const Expr *word;    /* optional: what the name `word` means */
 
     /* Set on totals, where aggregates are allowed and columns only as the groups' keys: */
     Grouping *grouping;
@@ -39,15 +42,50 @@ typedef struct {
 /* ---- bind.c ---- */
 
 const Expr *bind_expression(Binder *binder, const Syntax *syntax);
-const Expr *bind_condition(Binder *binder, const Syntax *syntax);
 /* An item of a list, in which a bare number is a position. `name` is set to what a result would call it. */
 const Expr *bind_item(Binder *binder, const Item *item, const char **name);
 const Expr *bind_column(Binder *binder, ColumnRef column);
 
+static inline Operand bind_operand(Binder *binder, const Syntax *syntax) {
+    return (Operand){bind_expression(binder, syntax), syntax};
+}
+
+/* Binds the syntax that bind.c hands to it, whose arguments it has counted. */
+typedef const Expr *SyntaxBinder(Binder *binder, const Syntax *syntax);
+
+/* ---- bind_call.c ---- */
+
+SyntaxBinder bind_function, bind_concat, bind_negation;
+
+/* `most` may be SIZE_MAX. */
+bool check_argument_count(Binder *binder, const Syntax *call, size_t least, size_t most);
+/* All of them, in memory that lasts as long as the plan. */
+Operand *bind_arguments(Binder *binder, const Syntax *syntax);
 /* Calls the row of that name which the operands fit best, after coercing them. `whole` is for messages. */
 const Expr *call_best(Binder *binder, const Syntax *whole, const char *name, Operand *operands, size_t count);
 /* Says that `whole` has no meaning for the operands' types. */
 const Expr *refuse_operands(Binder *binder, const Syntax *whole, const Operand *operands, size_t count);
+/* A call whose operands fit. If it can fail, `whole` is quoted in the message. */
+const Expr *bind_call(Binder *binder, const Function *function, const Expr *const *operands,
+                      const Syntax *whole);
+
+/* ---- bind_condition.c ---- */
+
+SyntaxBinder bind_connective, bind_null_test, bind_comparison, bind_between, bind_distinction, bind_in_list;
+
+/* In a query, a number or a text is cast to a boolean. */
+const Expr *bind_condition(Binder *binder, const Syntax *syntax);
+/* What a = b binds to: a call of "=" on operands of one type, or of "same key" on the fields of two tables in
+ * a query. Bytes that an outer join may leave absent are compared inside an "only if". */
+const Expr *bind_equality(Binder *binder, const Syntax *whole, Operand a, Operand b);
+
+/* ---- bind_choice.c, bind_cast.c and bind_interval.c ---- */
+
+SyntaxBinder bind_case, bind_coalesce, bind_nullif, bind_least_or_greatest, bind_cast, bind_interval,
+    bind_addition;
+
+/* Whether it is written as interval '3 days', interval 3 day or '3 days'::interval. */
+bool syntax_is_interval(const Syntax *syntax);
 
 /* ---- bind_aggregate.c ---- */
 
@@ -79,11 +117,17 @@ void hint_at_cast(Binder *binder, Operand operand);
 /* The type of the values: for a field or a string, what it seems to hold. Never TYPE_FIELD. */
 Type apparent_type(const Binder *binder, const Expr *expr);
 
+/* The same for a value that stands among fields, where a string is one of them, and so may be a number. */
+Type kind_among_fields(const Binder *binder, const Expr *expr);
+/* What a column seems to hold that has values of both kinds. */
+Type wider_kind(Type a, Type b);
+
 #define NO_COERCION 1000u
 /* How far-fetched it is to use the expression as this type; NO_COERCION if it cannot be. */
 unsigned coercion_cost(const Expr *expr, Type type);
 /* The implicit conversion. */
 const Expr *coerce(Binder *binder, Operand operand, Type type);
+bool coerce_all(Binder *binder, Operand *operands, size_t count, Type type);
 /* For a use that does not say: gives a field or a string its apparent type. */
 const Expr *coerce_to_apparent_type(Binder *binder, Operand operand);
 /* The same, to a type that the caller has made of apparent ones. */
@@ -96,17 +140,20 @@ const Expr *as_field(ExprPool *pool, const Expr *expr);
 /* A field that is empty in place of each missing word. Any other value stays as it is. */
 const Expr *without_missing_words(ExprPool *pool, const Expr *expr);
 
-/* A call whose operands fit. If it can fail, `whole` is quoted in the message. */
-const Expr *bind_call(Binder *binder, const Function *function, const Expr *const *operands,
-                      const Syntax *whole);
-
 /* ---- unify.c ---- */
 
 /* Each of these brings two operands to one type, by the rules of its place. */
-bool unify_compared(Binder *binder, const Syntax *comparison, Operand *a, Operand *b);
+bool unify_compared(Binder *binder, const Syntax *whole, bool is_equality, Operand *a, Operand *b);
 bool unify_alternatives(Binder *binder, const Syntax *whole, Operand *a, Operand *b);
+/* Of a column of union, intersect, except or values. Two nulls stay TYPE_NULL. */
+bool unify_set_column(Binder *binder, const Syntax *whole, Operand *a, Operand *b);
 /* Of a join. A text that is no value of the other key's type matches nothing. */
 bool unify_keys(Binder *binder, const Syntax *whole, Operand *a, Operand *b);
+
+/* Whether they are columns of two tables, so that = compares them as a join's keys. */
+bool are_keys(const Binder *binder, const Expr *a, const Expr *b);
+/* The type for the alternatives of a choice such as coalesce. It is TYPE_NULL if all are null. */
+bool find_common_type(Binder *binder, const Syntax *whole, const Operand *values, size_t count, Type *type);
 
 /* ---- Shared by those files ---- */
 
@@ -114,6 +161,8 @@ bool unify_keys(Binder *binder, const Syntax *whole, Operand *a, Operand *b);
 Type string_type(Cell text);
 /* Whether it is three numbers, of which the year is the one at `year`, whether or not there is such a day. */
 bool has_date_shape(Cell text, size_t year);
+/* The column or constant whose values the expression has first. */
+const Expr *origin_of(const Expr *expr);
 /* How the column that an expression comes from writes its numbers and dates. */
 Notation notation_of(const Binder *binder, const Expr *expr);
 
@@ -121,12 +170,19 @@ static inline ExprPool *pool_of(const Binder *binder) {
     return &binder->plan->pool;
 }
 
+static inline Operand *operands_new(Binder *binder, size_t count) {
+    return arena_alloc(binder->scope.env, &pool_of(binder)->constants, count * sizeof(Operand));
+}
+
+static inline Operand number_operand(Binder *binder, int64_t number, const Syntax *syntax) {
+    return (Operand){expr_constant(pool_of(binder), TYPE_NUMBER, decimal_small(number, 0)), syntax};
+}
+
 static inline bool is_year(const Expr *expr) {
-    while (expr->source)
-        expr = expr->source;
+    expr = expr_original(expr);
     return expr->kind == EXPR_CALL && !strcmp(expr->function->name, "year");
 }
 
 static inline bool is_string(const Expr *expr) {
-    return expr->kind == EXPR_CONSTANT && type_is_text(expr->type);
+    return expr->kind == EXPR_CONSTANT && type_is_text(expr->type) && !cell_is_empty(expr->constant);
 }

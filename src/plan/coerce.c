@@ -36,9 +36,8 @@ static const Expr *refuse_type(Binder *binder, Operand operand, Type wanted) {
 
 /* ---- What fields and strings seem to be ---- */
 
-static bool picks_among_two(const Expr *expr) {
-    return expr->kind == EXPR_CALL && expr->function->traits & PICKS_OPERAND &&
-           expr->function->operands[1] == TYPE_ANY;
+static bool is_choice(const Expr *expr) {
+    return expr->kind == EXPR_CALL && expr->function->traits & PICKS_OPERAND;
 }
 
 /* A typed value that stands among fields, as the 0 in coalesce(x, 0). */
@@ -46,16 +45,14 @@ static bool is_printed_value(const Expr *expr) {
     return expr->kind == EXPR_CALL && expr->type == TYPE_FIELD && !strcmp(expr->function->name, "cast");
 }
 
-/* The column or constant whose values the expression has first. */
-static const Expr *origin_of(const Expr *expr) {
-    for (;;) {
-        if (expr->source)
-            expr = expr->source;
-        else if (picks_among_two(expr) || is_printed_value(expr))
-            expr = expr->operands[0];
-        else
-            return expr;
+const Expr *origin_of(const Expr *expr) {
+    for (expr = expr_original(expr); is_choice(expr) || is_printed_value(expr);) {
+        const Expr *first = first_choice(expr);
+        /* if(c, null, x) has the values of x. */
+        if (first->kind == EXPR_CONSTANT && expr->function->arity == 3) first = expr->operands[2];
+        expr = expr_original(first);
     }
+    return expr;
 }
 
 Notation notation_of(const Binder *binder, const Expr *expr) {
@@ -86,31 +83,42 @@ Type string_type(Cell text) {
     return has_date_shape(text, 2) ? TYPE_TEXT : TYPE_DATE;
 }
 
-Type apparent_type(const Binder *binder, const Expr *expr) {
-    if (expr->type == TYPE_FIELD) expr = origin_of(expr);
-    if (is_string(expr)) return string_type(expr->constant);
-    if (expr->type != TYPE_FIELD) return expr->type;
-    return expr_is_field(expr) ? schema_kind(&binder->scope.schemas[expr->table], expr->column) : TYPE_TEXT;
+Type wider_kind(Type a, Type b) {
+    if (a == TYPE_NULL || b == TYPE_TEXT) return b;
+    return (a == TYPE_DATE && b == TYPE_TIMESTAMP) || (a == TYPE_NUMBER && b == TYPE_FLOAT) ? b : a;
 }
 
-/* ---- Calls ---- */
-
-const Expr *bind_call(Binder *binder, const Function *function, const Expr *const *operands,
-                      const Syntax *whole) {
-    ExprPool *pool = pool_of(binder);
-    if (!(function->traits & CAN_FAIL)) return expr_call(pool, function, operands);
-    Expr call = {.kind = EXPR_CALL, .type = function->result, .function = function};
-    for (size_t i = 0; i < function->arity; i++) {
-        if (!operands[i]) return nullptr;
-        call.operands[i] = operands[i];
+/* Choices may share their operands, so it looks at only so many. */
+static Type kind_within(const Binder *binder, const Expr *expr, size_t *choices_left) {
+    expr = expr_original(expr);
+    if (expr->kind == EXPR_CONSTANT && type_is_text(expr->type)) {
+        if (cell_is_missing_word(expr->constant)) return TYPE_NULL;
+        return is_number_with(expr->constant, '.') ? TYPE_NUMBER : string_type(expr->constant);
     }
-    const Expr *column = first_stored_in(call.operands);
-    call.operands[function->arity] = column ? expr_stored(pool, column->table, POSITION_COLUMN, TYPE_FIELD)
-                                            : expr_constant(pool, TYPE_FIELD, (Cell){});
-    call.constant = cell_of(whole->span.text, (size_t)whole->span.length);
-    if (operands[0]->type == TYPE_FIELD) call.detail = notation_detail(notation_of(binder, operands[0]));
-    return call.operands[function->arity] ? expr_intern(pool, call) : nullptr;
+    if (expr->type != TYPE_FIELD) return expr->type;
+    if (expr_is_field(expr)) return schema_kind(&binder->scope.schemas[expr->table], expr->column);
+    if (is_printed_value(expr)) return expr->operands[0]->type;
+    if (!is_choice(expr)) return TYPE_TEXT;
+    Type kind = TYPE_NULL;
+    if (!*choices_left) return kind;
+    --*choices_left;
+    for (size_t i = 0; i < expr->function->arity; i++)
+        if (expr->function->operands[i] == TYPE_ANY)
+            kind = wider_kind(kind, kind_within(binder, expr->operands[i], choices_left));
+    return kind;
 }
+
+Type kind_among_fields(const Binder *binder, const Expr *expr) {
+    size_t choices = MAX_NESTING;
+    return kind_within(binder, expr, &choices);
+}
+
+Type apparent_type(const Binder *binder, const Expr *expr) {
+    if (expr->type == TYPE_FIELD) return kind_among_fields(binder, expr);
+    return is_string(expr) ? string_type(expr->constant) : expr->type;
+}
+
+/* ---- Fields ---- */
 
 const Expr *as_field(ExprPool *pool, const Expr *expr) {
     if (!expr || expr->type == TYPE_FIELD) return expr;
@@ -119,11 +127,16 @@ const Expr *as_field(ExprPool *pool, const Expr *expr) {
 }
 
 const Expr *without_missing_words(ExprPool *pool, const Expr *expr) {
-    if (expr->type != TYPE_FIELD) return expr;
+    if (!expr || expr->type != TYPE_FIELD) return expr;
     return EXPR_CALL_OF(pool, "coalesce", expr, expr_constant(pool, TYPE_FIELD, (Cell){}));
 }
 
 /* ---- Implicit conversions ---- */
+
+static bool is_null(const Expr *expr) {
+    return expr->kind == EXPR_CONSTANT && cell_is_empty(expr->constant) &&
+           (expr->type == TYPE_NULL || expr->type == TYPE_FIELD);
+}
 
 static bool can_be_parsed_as(Type type) {
     return type_is_numeric(type) || type_is_time(type) || type == TYPE_BOOLEAN;
@@ -131,16 +144,14 @@ static bool can_be_parsed_as(Type type) {
 
 /* A whole number such as 20240305 is a date where it is used as one, if it was written so. */
 static bool is_written_number(const Expr *expr) {
-    if (picks_among_two(expr))
-        return is_written_number(expr->operands[0]) && is_written_number(expr->operands[1]);
-    if (expr->source) return expr_is_field(expr->source) && is_written_number(expr->source);
-    return type_is_numeric(expr->type) && (expr->kind == EXPR_STORED || expr->kind == EXPR_CONSTANT);
+    return type_is_numeric(expr->type) && expr->is_copy;
 }
 
 unsigned coercion_cost(const Expr *expr, Type type) {
     if (expr->type == type || type == TYPE_ANY) return 0;
     unsigned cost = type == TYPE_NUMBER ? 1 : 2;
     if (expr->type == TYPE_NULL) return cost;
+    if (expr->type == TYPE_FIELD && type == TYPE_TEXT) return 1;
     if (expr->type == TYPE_FIELD || is_string(expr)) return can_be_parsed_as(type) ? cost : NO_COERCION;
     const Function *function = function_cast(expr->type, type);
     if (function && function->traits & IS_IMPLICIT) return cost;
@@ -178,23 +189,41 @@ static const Expr *read_as(Binder *binder, const Expr *field, Type type) {
     return exprs_add(binder->scope.env, &uses->computed, typed) ? typed : nullptr;
 }
 
-/* A group's key is parsed after the totals. Its column is checked too, where a message can give the line. */
+/* A group's key, or a subquery's column, is parsed where it is used. Its table's column is checked too, where
+ * a message can give the line. */
 static const Expr *parse_derived(Binder *binder, Operand operand, Type type) {
-    const Expr *source = operand.expr->source;
+    const Expr *source = expr_original(operand.expr);
     if (operand.expr == binder->word) return refuse_syntax(binder, operand.syntax, "is text");
-    if (source && expr_is_field(source) &&
+    if (expr_is_field(source) &&
         !exprs_add(binder->scope.env, &binder->plan->uses.checked, read_as(binder, source, type)))
         return nullptr;
     return cast(binder, operand, type, operand.syntax);
 }
 
-static const Expr *coerce_both(Binder *binder, Operand operand, Type type) {
-    const Expr *operands[2] = {};
-    for (size_t i = 0; i < COUNT_OF(operands); i++) {
-        operands[i] = coerce(binder, (Operand){operand.expr->operands[i], operand.syntax}, type);
+static const Expr *coerce_each_choice(Binder *binder, Operand operand, Type type) {
+    const Function *function = operand.expr->function;
+    const Expr *operands[MAX_OPERANDS] = {};
+    for (size_t i = 0; i < function->arity; i++) {
+        operands[i] = operand.expr->operands[i];
+        if (function->operands[i] == TYPE_ANY)
+            operands[i] = coerce(binder, (Operand){operands[i], operand.syntax}, type);
         if (!operands[i]) return nullptr;
     }
-    return expr_call(pool_of(binder), operand.expr->function, operands);
+    return expr_call(pool_of(binder), function, operands);
+}
+
+/* Choices may share their operands, so each is coerced only once. */
+static const Expr *coerce_choices(Binder *binder, Operand operand, Type type) {
+    size_t index = operand.expr->index;
+    if (binder->reread) {
+        if (!binder->reread[index]) binder->reread[index] = coerce_each_choice(binder, operand, type);
+        return binder->reread[index];
+    }
+    Binder noting = *binder;
+    noting.reread = env_alloc(binder->scope.env, (index + 1) * sizeof(Expr *));
+    const Expr *coerced = noting.reread ? coerce_each_choice(&noting, operand, type) : nullptr;
+    env_free(binder->scope.env, noting.reread);
+    return coerced;
 }
 
 /* Reads what was written, in a file or in the query, as another type. */
@@ -202,7 +231,7 @@ static const Expr *reread(Binder *binder, Operand operand, Type type) {
     const Expr *expr = operand.expr;
     if (expr->kind == EXPR_CONSTANT) return parse_constant(binder, operand, type);
     if (expr_is_field(expr)) return read_as(binder, expr, type);
-    if (picks_among_two(expr)) return coerce_both(binder, operand, type);
+    if (is_choice(expr)) return coerce_choices(binder, operand, type);
     if (!is_printed_value(expr)) return parse_derived(binder, operand, type);
     Operand value = {expr->operands[0], operand.syntax};
     bool needs_digits = type_is_float(value.expr->type) && type == TYPE_NUMBER;
@@ -215,7 +244,7 @@ const Expr *coerce(Binder *binder, Operand operand, Type type) {
     if (type == TYPE_ANY) type = expr->type == TYPE_NULL ? TYPE_NUMBER : expr->type;
     if (expr_is_field(expr) && (expr->type == type || type == TYPE_FIELD)) return read_as(binder, expr, type);
     if (expr->type == type) return expr;
-    if (expr->type == TYPE_NULL) return expr_constant(pool_of(binder), type, (Cell){});
+    if (is_null(expr)) return expr_constant(pool_of(binder), type, (Cell){});
     if (type == TYPE_FIELD) return as_field(pool_of(binder), expr);
     if (type == TYPE_TEXT) return cast(binder, operand, type, operand.syntax);
 
@@ -231,6 +260,12 @@ const Expr *coerce(Binder *binder, Operand operand, Type type) {
     return expr_call(pool_of(binder), function, &expr);
 }
 
+bool coerce_all(Binder *binder, Operand *operands, size_t count, Type type) {
+    for (size_t i = 0; i < count; i++)
+        TRY(operands[i].expr = coerce(binder, operands[i], type));
+    return true;
+}
+
 const Expr *coerce_to_guess(Binder *binder, Operand operand, Type type) {
     Binder guessing = *binder;
     guessing.is_guessing = true;
@@ -243,11 +278,24 @@ const Expr *coerce_to_apparent_type(Binder *binder, Operand operand) {
 
 /* ---- Explicit conversions ---- */
 
+/* Every number but 0 is true. */
+static const Expr *number_to_boolean(Binder *binder, Operand operand, const Syntax *whole) {
+    Type type = type_is_float(operand.expr->type) ? operand.expr->type : TYPE_NUMBER;
+    const Expr *number = cast(binder, operand, type, whole);
+    return EXPR_CALL_OF(pool_of(binder), "<>", number,
+                        coerce(binder, number_operand(binder, 0, whole), type));
+}
+
 const Expr *cast(Binder *binder, Operand operand, Type type, const Syntax *whole) {
     const Expr *expr = operand.expr;
     if (!expr || expr->type == type) return expr;
-    if (expr->type == TYPE_NULL || (is_string(expr) && type != TYPE_TEXT))
+    if (is_null(expr) || (is_string(expr) && type != TYPE_TEXT && !binder->is_trying))
         return coerce(binder, operand, type);
+    /* In an option, true and false may yet follow a field's first 0s and 1s. */
+    if (type == TYPE_BOOLEAN && type_is_numeric(binder->query ? apparent_type(binder, expr) : expr->type))
+        return number_to_boolean(binder, operand, whole);
+    if (type == TYPE_SINGLE) expr = cast(binder, operand, TYPE_FLOAT, whole);
+    if (!expr) return nullptr;
     bool goes_by_text = expr->type == TYPE_TEXT || (type_is_numeric(expr->type) && type_is_time(type));
     if (goes_by_text) expr = as_field(pool_of(binder), expr);
     if (!expr) return nullptr;

@@ -86,7 +86,7 @@ static bool lower_words(Lowering *work) {
 /* ---- Results ---- */
 
 static bool is_copied_column(const Expr *expr) {
-    if (expr->kind == EXPR_CALL && expr->is_copy) return is_copied_column(expr->operands[0]);
+    if (expr->kind == EXPR_CALL && expr->is_copy) return is_copied_column(first_choice(expr));
     return expr->kind == EXPR_STORED;
 }
 
@@ -302,11 +302,13 @@ static bool lower_rows(Lowering *work) {
 
 /* ---- Roles that demand a value ---- */
 
-/* Marks what makes the expression missing by being missing. coalesce() is the user's own answer to that. */
+/* Marks what makes the expression missing by being missing. coalesce and case are the user's own answers to
+ * that. */
 static void mark_operands(const Expr *expr, bool *marks) {
     if (marks[expr->index]) return;
     marks[expr->index] = true;
-    if (expr->kind != EXPR_CALL || !strcmp(expr->function->name, "coalesce")) return;
+    if (expr->kind != EXPR_CALL) return;
+    if (expr->function->traits & PICKS_OPERAND && expr->function->traits & IS_LAZY) return;
     for (size_t i = 0; i < expr->function->arity; i++)
         mark_operands(expr->operands[i], marks);
 }

@@ -165,9 +165,7 @@ static bool refuse_unknown(const Scope *scope, const Syntax *name, const mpjoin_
             env_hint(env, "A bare number is a position, from 1. As a name, it needs double quotes: '\"%s\"'.",
                      name->word);
         else if (!strncasecmp(name->word, "distinct ", strlen("distinct ")))
-            env_hint(
-                env,
-                "There is no distinct: group by the column with --by, and count the rows of that result.");
+            env_hint(env, "For the distinct values, group by the column with aggregate --by.");
         return false;
     }
     refuse_listing(scope, env_print(env, "there is no column for %s (one of %s)", role->name, role->headers));

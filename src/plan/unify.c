@@ -1,6 +1,7 @@
 /* Finding one type for two operands. docs/expressions.md has the rules. */
 #include "base/digits.h"
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "plan/binder.h"
 #include "simd/convert.h"
 
@@ -23,13 +24,33 @@ static bool adapts_to(const Expr *expr, Type type) {
     return expr->type == TYPE_NULL || coercion_cost(expr, type) != NO_COERCION;
 }
 
+static bool all_adapt_to(const Operand *operands, size_t count, Type type) {
+    for (size_t i = 0; i < count; i++)
+        if (!type_is_text(operands[i].expr->type) && !adapts_to(operands[i].expr, type)) return false;
+    return true;
+}
+
+/* The type for all of those that are no text: one of their own, if possible. TYPE_ANY if there is none. */
+static Type type_for_all(const Operand *operands, size_t count) {
+    bool is_ruled_out[TYPE_ANY] = {[TYPE_FIELD] = true, [TYPE_TEXT] = true, [TYPE_NULL] = true};
+    for (size_t i = 0; i < count + 2; i++) {
+        Type type = i < count ? operands[i].expr->type : i == count ? TYPE_NUMBER : TYPE_FLOAT;
+        if (!is_ruled_out[type] && all_adapt_to(operands, count, type)) return type;
+        is_ruled_out[type] = true;
+    }
+    return TYPE_ANY;
+}
+
 /* Neither is a field or a string. */
 static bool unify_typed(Binder *binder, const Syntax *whole, Operand *a, Operand *b) {
-    Type x = a->expr->type, y = b->expr->type;
-    const Type choices[] = {x, y, TYPE_NUMBER, TYPE_FLOAT};
-    for (size_t i = 0; i < COUNT_OF(choices); i++)
-        if (choices[i] != TYPE_NULL && adapts_to(a->expr, choices[i]) && adapts_to(b->expr, choices[i]))
-            return coerce_pair(binder, a, b, choices[i]);
+    Type x = a->expr->type, y = b->expr->type, type = type_for_all((Operand[]){*a, *b}, 2);
+    if (x == TYPE_TEXT || y == TYPE_TEXT) {
+        Operand *text = x == TYPE_TEXT ? a : b;
+        Type other = x == TYPE_TEXT ? y : x;
+        if (type_is_time(other)) TRY(text->expr = cast(binder, *text, TYPE_TIMESTAMP, text->syntax));
+        type = type_is_time(other) || other == TYPE_TEXT || other == TYPE_NULL ? text->expr->type : TYPE_ANY;
+    }
+    if (type != TYPE_ANY) return coerce_pair(binder, a, b, type);
     refuse_pair(binder, whole, x, y);
     hint_at_cast(binder, *a);
     hint_at_cast(binder, *b);
@@ -48,17 +69,37 @@ static const Expr *try_cast(Binder *binder, const Expr *field, Type type) {
 
 bool unify_keys(Binder *binder, const Syntax *whole, Operand *a, Operand *b) {
     if (a->expr->type == b->expr->type) return true;
-    if (a->expr->type != TYPE_FIELD && b->expr->type != TYPE_FIELD) return unify_typed(binder, whole, a, b);
-    Operand *field = a->expr->type == TYPE_FIELD ? a : b, *typed = field == a ? b : a;
-    field->expr = try_cast(binder, field->expr, typed->expr->type);
-    return field->expr != nullptr;
+    bool is_text[] = {type_is_text(a->expr->type), type_is_text(b->expr->type)};
+    if (is_text[0] && is_text[1]) return coerce_pair(binder, a, b, TYPE_TEXT);
+    if (!is_text[0] && !is_text[1]) return unify_typed(binder, whole, a, b);
+    Operand *text = is_text[0] ? a : b, *typed = is_text[0] ? b : a;
+    TRY(text->expr = as_field(pool_of(binder), text->expr));
+    text->expr = try_cast(binder, text->expr, typed->expr->type);
+    return text->expr != nullptr;
+}
+
+/* As it stands in its table, and not as date() has read it. */
+static bool is_table_column(const Binder *binder, const Expr *expr) {
+    return expr_is_field(expr) &&
+           expr->type == schema_type(&binder->scope.schemas[expr->table], expr->column);
+}
+
+/* In a query, a column that has come through other nodes, or through the coalesce of a full join, is still
+ * one. */
+static const Expr *as_table_column(const Binder *binder, const Expr *expr) {
+    const Expr *origin = !binder->query             ? expr
+                         : expr->type == TYPE_FIELD ? origin_of(expr)
+                                                    : expr_original(expr);
+    return is_table_column(binder, origin) ? origin : nullptr;
+}
+
+bool are_keys(const Binder *binder, const Expr *a, const Expr *b) {
+    a = as_table_column(binder, a);
+    b = as_table_column(binder, b);
+    return a && b && a->table != b->table;
 }
 
 /* ---- Comparisons ---- */
-
-static bool is_equality(const Syntax *comparison) {
-    return !strcmp(comparison->word, "=") || !strcmp(comparison->word, "<>");
-}
 
 /* Whether the text has digits where `model` has them, and its other bytes, as far as the text goes. */
 static bool begins_like(const char *model, const char *text, size_t size) {
@@ -68,14 +109,14 @@ static bool begins_like(const char *model, const char *text, size_t size) {
 }
 
 /* Refuses a constant that is meant as a date, but would be compared as something else. */
-static bool check_constant(Binder *binder, const Syntax *comparison, Operand constant, Type other) {
+static bool check_constant(Binder *binder, bool is_equality, Operand constant, Type other) {
     const Syntax *syntax = constant.syntax;
     const char *complaint = nullptr;
     if (syntax_calls(syntax, "-") && syntax->span.length == 7 &&
         begins_like("2017-07", syntax->span.text, 7) &&
         (other == TYPE_MONTH || type_is_time(other) || syntax->span.text[5] == '0'))
         complaint = "would be a subtraction: put a month in single quotes";
-    if (is_string(constant.expr) && !is_equality(comparison) && has_date_shape(constant.expr->constant, 2))
+    if (is_string(constant.expr) && !is_equality && has_date_shape(constant.expr->constant, 2))
         complaint = "would be compared as text: write a date year first, as '2017-07-10'";
     refuse_syntax(binder, syntax, complaint);
     return !complaint;
@@ -98,6 +139,8 @@ static bool compare_as_printed(Binder *binder, Operand *value, Operand *string) 
 static bool compare_with_string(Binder *binder, Operand *value, Operand *string) {
     Type type = value->expr->type, written = string_type(string->expr->constant);
     if (type == TYPE_TEXT) return true;
+    if (binder->query && written == TYPE_DATE && (type == TYPE_FIELD || type == TYPE_TIMESTAMP))
+        written = TYPE_TIMESTAMP;                         /* its midnight */
     if (type == TYPE_TIMESTAMP && written == TYPE_DATE) { /* by day */
         value->expr = cast(binder, *value, TYPE_DATE, value->syntax);
         return value->expr && coerce_pair(binder, value, string, TYPE_DATE);
@@ -114,10 +157,11 @@ static bool compare_with_string(Binder *binder, Operand *value, Operand *string)
 }
 
 /* One column against another: each holds what its first rows suggest. */
-static bool compare_columns(Binder *binder, const Syntax *comparison, Operand *a, Operand *b) {
+static bool compare_columns(Binder *binder, const Syntax *comparison, bool is_equality, Operand *a,
+                            Operand *b) {
     Type x = apparent_type(binder, a->expr), y = apparent_type(binder, b->expr);
     if (x == TYPE_TEXT || y == TYPE_TEXT) {
-        if (x == y || is_equality(comparison)) return coerce_pair(binder, a, b, TYPE_FIELD);
+        if (x == y || is_equality) return coerce_pair(binder, a, b, TYPE_FIELD);
         refuse_pair(binder, comparison, x, y);
         const Syntax *typed = (x == TYPE_TEXT ? b : a)->syntax;
         env_hint(binder->scope.env, "To compare them as text, write cast(%.*s as text).", typed->span.length,
@@ -135,67 +179,145 @@ static bool compare_with_field(Binder *binder, Operand *value, Operand *field) {
     Type type = value->expr->type;
     if (type == TYPE_BOOLEAN && apparent_type(binder, field->expr) == TYPE_NUMBER) type = TYPE_NUMBER;
     if (type == TYPE_MONTH || type == TYPE_NULL) type = TYPE_TEXT;
+    if (type == TYPE_DATE && binder->query) type = TYPE_TIMESTAMP; /* no time is dropped */
     return coerce_pair(binder, value, field, type);
-}
-
-/* As it stands in its table, and not as date() has read it. */
-static bool is_table_column(const Binder *binder, const Expr *expr) {
-    return expr_is_field(expr) &&
-           expr->type == schema_type(&binder->scope.schemas[expr->table], expr->column);
 }
 
 static bool is_column(const Binder *binder, const Expr *expr) {
     return expr->type == TYPE_FIELD || is_table_column(binder, expr);
 }
 
-bool unify_compared(Binder *binder, const Syntax *comparison, Operand *a, Operand *b) {
+/* Makes a constant midnight a date, so that the dates that it meets need not become timestamps. */
+static bool shorten_midnight(Binder *binder, Operand *constant, Type other) {
+    const Expr *time = constant->expr;
+    if (other != TYPE_DATE || time->type != TYPE_TIMESTAMP || time->kind != EXPR_CONSTANT) return true;
+    if (cell_is_empty(time->constant) || timestamp_split(time->constant).nanoseconds) return true;
+    constant->expr = cast(binder, *constant, TYPE_DATE, constant->syntax);
+    return constant->expr != nullptr;
+}
+
+bool unify_compared(Binder *binder, const Syntax *whole, bool is_equality, Operand *a, Operand *b) {
     const Expr *x = a->expr, *y = b->expr;
-    TRY(check_constant(binder, comparison, *a, y->type) && check_constant(binder, comparison, *b, x->type));
+    TRY(check_constant(binder, is_equality, *a, y->type) && check_constant(binder, is_equality, *b, x->type));
     if (is_string(y)) return compare_with_string(binder, a, b);
     if (is_string(x)) return compare_with_string(binder, b, a);
-    if (is_equality(comparison) && is_table_column(binder, x) && is_table_column(binder, y) &&
-        x->table != y->table)
-        return unify_keys(binder, comparison, a, b);
-    if (is_column(binder, x) && is_column(binder, y)) return compare_columns(binder, comparison, a, b);
+    if (is_equality && are_keys(binder, x, y)) return unify_keys(binder, whole, a, b);
+    if (is_column(binder, x) && is_column(binder, y))
+        return compare_columns(binder, whole, is_equality, a, b);
     if (y->type == TYPE_FIELD) return compare_with_field(binder, a, b);
     if (x->type == TYPE_FIELD) return compare_with_field(binder, b, a);
-    return unify_typed(binder, comparison, a, b);
+    TRY(shorten_midnight(binder, a, y->type) && shorten_midnight(binder, b, x->type));
+    return unify_typed(binder, whole, a, b);
 }
 
-/* ---- coalesce ---- */
+/* ---- Alternatives ---- */
 
-/* A string that is a missing word, such as 'NA' or '', would itself be missing as a field. */
-static bool choose_field_or_text(Binder *binder, Operand *field, Operand *text) {
-    if (is_string(text->expr) && !cell_is_missing_word(text_bytes(text->expr->constant)))
-        return coerce_pair(binder, field, text, TYPE_FIELD);
-    field->expr = without_missing_words(&binder->plan->pool, field->expr);
-    return field->expr && coerce_pair(binder, field, text, TYPE_TEXT);
-}
-
-static bool choose_value_or_text(Binder *binder, const Syntax *whole, Operand *value, Operand *text) {
-    Type type = value->expr->type;
-    if (type == TYPE_FIELD) return choose_field_or_text(binder, value, text);
-    if (type == TYPE_NULL) return coerce_pair(binder, value, text, TYPE_TEXT);
-    if (!is_string(text->expr)) return refuse_pair(binder, whole, type, TYPE_TEXT);
-    Cell string = text->expr->constant;
-    if (type_is_numeric(type) && is_number_with(string, '.')) return coerce_pair(binder, value, text, type);
-    if (!type_is_time(type)) return coerce_pair(binder, value, text, TYPE_TEXT);
-    return coerce_pair(binder, value, text, string_type(string) == TYPE_DATE ? type : string_type(string));
-}
+/* What the alternatives of a choice have among them. */
+typedef struct {
+    const Expr *typed; /* the first that is neither text nor null */
+    bool has_field, has_text, has_string;
+    bool has_missing_word; /* such as 'NA' or '', which would itself be missing as a field */
+    bool needs_type;       /* a value would suffer from standing among fields */
+} Alternatives;
 
 /* A field stays one until its use is known, unless there is a time or a computed float, or a computed number
  * comes first. */
-static Type type_beside_field(const Expr *value, bool is_first) {
-    if (type_is_time(value->type) || (type_is_float(value->type) && !value->is_copy)) return value->type;
-    return is_first && type_is_numeric(value->type) && !expr_is_field(value) ? value->type : TYPE_FIELD;
+static bool needs_type(const Expr *value, bool follows_field) {
+    if (type_is_time(value->type) || (type_is_float(value->type) && !value->is_copy)) return true;
+    return !follows_field && type_is_numeric(value->type) && !expr_is_field(value);
+}
+
+static Alternatives survey(const Operand *values, size_t count) {
+    Alternatives all = {};
+    for (size_t i = 0; i < count; i++) {
+        const Expr *value = values[i].expr;
+        if (value->type == TYPE_FIELD) {
+            all.has_field = true;
+        } else if (is_string(value)) {
+            all.has_string = true;
+            all.has_missing_word |= cell_is_missing_word(text_bytes(value->constant));
+        } else if (value->type == TYPE_TEXT) {
+            all.has_text = true;
+        } else if (value->type != TYPE_NULL) {
+            if (!all.typed) all.typed = value;
+            all.needs_type |= needs_type(value, all.has_field);
+        }
+    }
+    return all;
+}
+
+/* A string takes the type of the values beside it if it spells one, and else makes them all text. */
+static Type type_beside_string(Type type, Cell string) {
+    if (type_is_numeric(type) && is_number_with(string, '.')) return type;
+    if (!type_is_time(type)) return TYPE_TEXT;
+    return string_type(string) == TYPE_DATE ? type : string_type(string);
+}
+
+static bool refuse_alternatives(Binder *binder, const Syntax *whole, const Operand *values,
+                                const Expr *typed) {
+    while (values->expr->type == typed->type || type_is_text(values->expr->type) ||
+           values->expr->type == TYPE_NULL)
+        values++;
+    return refuse_pair(binder, whole, typed->type, values->expr->type);
+}
+
+bool find_common_type(Binder *binder, const Syntax *whole, const Operand *values, size_t count, Type *type) {
+    Alternatives all = survey(values, count);
+    if (all.has_field && !all.needs_type) {
+        *type = all.has_text || all.has_missing_word ? TYPE_TEXT : TYPE_FIELD;
+        return true;
+    }
+    *type = all.has_text || all.has_string ? TYPE_TEXT : TYPE_NULL;
+    if (!all.typed) return true;
+    if (all.has_text) return refuse_pair(binder, whole, all.typed->type, TYPE_TEXT);
+    *type = type_for_all(values, count);
+    if (*type == TYPE_ANY) return refuse_alternatives(binder, whole, values, all.typed);
+    for (size_t i = 0; i < count; i++) {
+        const Expr *value = values[i].expr;
+        if (is_string(value)) *type = type_beside_string(*type, value->constant);
+        if (value->type == TYPE_FIELD && binder->query)
+            *type = wider_kind(*type, apparent_type(binder, value));
+    }
+    return true;
 }
 
 bool unify_alternatives(Binder *binder, const Syntax *whole, Operand *a, Operand *b) {
+    Type type;
+    TRY(find_common_type(binder, whole, (Operand[]){*a, *b}, 2, &type));
+    return coerce_pair(binder, a, b, type == TYPE_NULL ? TYPE_NUMBER : type);
+}
+
+/* ---- Set operations ---- */
+
+/* Their column is read as the first one is, so they stay fields only if that suits the second too. */
+static Type type_for_two_fields(const Binder *binder, const Expr *a, const Expr *b) {
+    Type x = apparent_type(binder, a), y = apparent_type(binder, b);
+    Notation first = notation_of(binder, a), second = notation_of(binder, b);
+    bool are_written_alike = type_is_time(x)
+                                 ? first.dates == second.dates
+                                 : (first.mark == MARK_COMMA) == (second.mark == MARK_COMMA) &&
+                                       (first.mark == second.mark || second.mark != MARK_PROVEN_POINT);
+    if (y == TYPE_NULL || (x == y && (x == TYPE_TEXT || are_written_alike))) return TYPE_FIELD;
+    if (x == TYPE_NULL) return y == TYPE_NUMBER ? TYPE_FIELD : y;
+    return x == y || (type_is_time(x) && type_is_time(y)) ? wider_kind(x, y) : TYPE_TEXT;
+}
+
+static Type type_for_field_and_value(const Binder *binder, const Expr *field, const Expr *value) {
+    Type kind = apparent_type(binder, field), type = value->type;
+    if (type == TYPE_BOOLEAN) return kind == TYPE_NUMBER ? kind : type;
+    return type_is_time(type) || type_is_numeric(type) ? wider_kind(type, kind) : TYPE_TEXT;
+}
+
+bool unify_set_column(Binder *binder, const Syntax *whole, Operand *a, Operand *b) {
     Type x = a->expr->type, y = b->expr->type;
-    if (x == y && x != TYPE_NULL) return true;
-    if (y == TYPE_TEXT) return choose_value_or_text(binder, whole, a, b);
-    if (x == TYPE_TEXT) return choose_value_or_text(binder, whole, b, a);
-    if (y == TYPE_FIELD) return coerce_pair(binder, a, b, type_beside_field(a->expr, true));
-    if (x == TYPE_FIELD) return coerce_pair(binder, a, b, type_beside_field(b->expr, false));
-    return unify_typed(binder, whole, a, b);
+    if (x == y && x != TYPE_FIELD) return true;
+    if (x == TYPE_TEXT || y == TYPE_TEXT) return coerce_pair(binder, a, b, TYPE_TEXT);
+    if (x != TYPE_FIELD && y != TYPE_FIELD) return unify_typed(binder, whole, a, b);
+    bool has_value = (x != TYPE_FIELD && x != TYPE_NULL) || (y != TYPE_FIELD && y != TYPE_NULL);
+    Type type = !has_value        ? type_for_two_fields(binder, a->expr, b->expr)
+                : x == TYPE_FIELD ? type_for_field_and_value(binder, a->expr, b->expr)
+                                  : type_for_field_and_value(binder, b->expr, a->expr);
+    Binder guessing = *binder;
+    guessing.is_guessing = true;
+    return coerce_pair(&guessing, a, b, type);
 }

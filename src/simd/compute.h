@@ -33,6 +33,10 @@ typedef struct {
     void (*is_missing)(const int64_t *a, size_t count, int64_t *out);
     void (*only_if)(const int64_t *a, const int64_t *condition, size_t count, int64_t *out);
     void (*coalesce)(Scaled a, Scaled b, size_t count, int64_t *out);
+    /* `a` where the condition is 1, and else `b`. */
+    void (*choose)(const int64_t *condition, Scaled a, Scaled b, size_t count, int64_t *out);
+    /* The seconds from 1970 to the midnight of each yyyymmdd. It may work in place. */
+    void (*midnights)(const int64_t *dates, size_t count, int64_t *out);
     /* Drops the last `pairs` pairs of digits, 1 or 2, of yyyymmdd. */
     void (*date_part)(const int64_t *days, unsigned pairs, size_t count, int64_t *out);
     /* The text of yyyymmdd less its last `pairs` pairs of digits, 0 to 2. */

@@ -127,8 +127,22 @@ static bool join_timestamps(Env *env, Arena *arena, const DayAndTime *parts, siz
     return true;
 }
 
+/* A cell's size is its top byte, so the largest word has the largest size. */
+static bool have_no_room_for_times(const Cell *text, size_t count) {
+    uint64_t largest = 0;
+    for (size_t row = 0; row < count; row++)
+        largest = max_size(largest, text[row].high);
+    return largest >> CELL_TAG_SHIFT <= strlen("2024-01-31");
+}
+
 static bool parse_timestamps(Env *env, Arena *arena, const Cell *text, size_t count, mpjoin_date_order order,
                              Column *out, Undecoded *bad) {
+    if (have_no_room_for_times(text, count)) {
+        decode_dates(env, text, count, order, out, bad);
+        compute_kernels(env)->midnights(out->ints, count, out->ints);
+        out->bits = SECOND_COUNT_BITS;
+        return true;
+    }
     DayAndTime parts[BATCH_ROWS];
     for (size_t row = 0; row < count; row++) {
         if (LIKELY(timestamp_parse(text[row], order, &parts[row]) == DATE_OK)) continue;

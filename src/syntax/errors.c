@@ -3,9 +3,6 @@
 
 enum { MOST_ALTERNATIVES = 4 };
 
-#define QUOTING_ADVICE                                                                                       \
-    "A column name with signs or keywords in it needs double quotes, as in --by '\"Price (EUR)\"'."
-
 void *parser_refuse(Parser *parser, Span span, const char *format, ...) {
     Env *env = parser->env;
     va_list arguments;

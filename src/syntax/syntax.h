@@ -6,6 +6,9 @@
 
 enum { MAX_NESTING = 64, MAX_TERMS = 1000 };
 
+#define QUOTING_ADVICE                                                                                       \
+    "A column name with signs or keywords in it needs double quotes, as in --by '\"Price (EUR)\"'."
+
 /* Where something is written. It points into the parsed text, which must outlive it. */
 typedef struct {
     const char *text; /* not NUL-terminated */

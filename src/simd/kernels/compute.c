@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/digits.h"
+#include "base/timestamp.h"
 #include "simd/lanes.h"
 
 ALWAYS_INLINE Lanes missing_at(const int64_t *values, size_t i) {
@@ -72,6 +73,14 @@ static void coalesce(Scaled a, Scaled b, size_t count, int64_t *out) {
     }
 }
 
+static void choose(const int64_t *condition, Scaled a, Scaled b, size_t count, int64_t *out) {
+    FOR_VECTORS (i, count) {
+        Lanes first = (Lanes)(lanes_load(condition + i) == 1);
+        store_unless(lanes_select(first, missing_at(a.values, i), missing_at(b.values, i)), out + i,
+                     lanes_select(first, scaled_at(a, i), scaled_at(b, i)));
+    }
+}
+
 /* For values below 2^32. */
 ALWAYS_INLINE Lanes over_100(Lanes values) {
     return lanes_multiply_32(values, lanes_of(1374389535)) >> 37;
@@ -81,6 +90,25 @@ static void date_part(const int64_t *days, unsigned pairs, size_t count, int64_t
     FOR_VECTORS (i, count) {
         Lanes months = over_100(lanes_load(days + i));
         store_unless(missing_at(days, i), out + i, pairs == 1 ? months : over_100(months));
+    }
+}
+
+ALWAYS_INLINE Lanes times(Lanes values, uint32_t factor) {
+    return lanes_multiply_32(values, lanes_of(factor));
+}
+
+/* As date_to_days(), whose years begin in March of the year -400. */
+static void midnights(const int64_t *dates, size_t count, int64_t *out) {
+    FOR_VECTORS (i, count) {
+        Lanes date = lanes_load(dates + i), months = over_100(date), year = over_100(months);
+        Lanes day = date - times(months, 100) - 1, month = months - times(year, 100);
+        Lanes is_early = lanes_less(month, lanes_of(3));
+        year += 400 + is_early;
+        month += (is_early & 12) - 3;
+        Lanes century = over_100(year), before_month = (times(month, 979) + 15) >> 5;
+        Lanes days = (times(year, 1461) >> 2) - century + (century >> 2) + before_month + day;
+        store_unless(missing_at(dates, i), out + i,
+                     times(days, SECONDS_PER_DAY) - (uint64_t)DAYS_BEFORE_1970 * SECONDS_PER_DAY);
     }
 }
 
@@ -216,7 +244,7 @@ static void split_reals(const Real *values, int unit, size_t count, SplitReals *
 }
 
 const ComputeKernels KERNEL_TABLE(compute_kernels) = {
-    add,     multiply,        rescale,       compare,    connect,      negate,      is_missing,
-    only_if, coalesce,        date_part,     date_text,  pick_true,    approximate, pick_above,
-    narrow,  calculate_reals, compare_reals, count_nans, orient_reals, split_reals,
+    add,      multiply,        rescale,       compare,    connect,      negate,      is_missing,  only_if,
+    coalesce, choose,          midnights,     date_part,  date_text,    pick_true,   approximate, pick_above,
+    narrow,   calculate_reals, compare_reals, count_nans, orient_reals, split_reals,
 };

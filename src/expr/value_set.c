@@ -1,0 +1,87 @@
+/* `in` with a list of constants. They are compared as keys (see keys.h), so one kernel serves all types. */
+#include "base/hash.h"
+#include "expr/kernels.h"
+#include "expr/keys.h"
+#include "expr/rooms.h"
+
+enum { FEW_MEMBERS = 4, SLOTS_PER_MEMBER = 4 };
+
+typedef struct ValueSet {
+    bool is_few; /* and short, so that comparing a key with all of `few` is quicker than hashing it */
+    Cell few[FEW_MEMBERS];
+    size_t count;
+    unsigned bits;
+    Cell slots[]; /* 2^bits of them, with linear probing */
+} ValueSet;
+
+/* The key's own slot, or the empty one where it belongs. */
+static size_t find_slot(const ValueSet *set, Cell key) {
+    size_t slot = hash_cell(0, key) >> (64 - set->bits);
+    while (!cell_is_empty(set->slots[slot]) && !cell_equal(set->slots[slot], key))
+        slot = (slot + 1) & (((size_t)1 << set->bits) - 1);
+    return slot;
+}
+
+static bool is_among_few(const ValueSet *set, Cell key) {
+    bool is_found = false;
+    for (size_t i = 0; i < FEW_MEMBERS; i++)
+        is_found |= !((key.low ^ set->few[i].low) | (key.high ^ set->few[i].high));
+    return is_found;
+}
+
+bool test_membership(const Call *call) {
+    const ValueSet *set = call->expr->set;
+    const Cell *keys = column_keys(call->env, call->arena, call->in[0], call->count);
+    TRY(keys);
+    int64_t *out = call->out->ints;
+    if (set->is_few)
+        for (size_t i = 0; i < call->count; i++)
+            out[i] = cell_is_empty(keys[i]) ? MISSING_INT : is_among_few(set, keys[i]);
+    else
+        for (size_t i = 0; i < call->count; i++)
+            out[i] =
+                cell_is_empty(keys[i]) ? MISSING_INT : !cell_is_empty(set->slots[find_slot(set, keys[i])]);
+    set_booleans(call->out, true);
+    return true;
+}
+
+/* `listing` gets the bytes of each member, by which the pool tells sets apart. */
+static bool add_member(ExprPool *pool, ValueSet *set, const Expr *constant, Buffer *listing) {
+    SmallRoom room = {.cells = {constant->constant}};
+    Column column = COLUMN_IN(room);
+    column_adopt_cells(pool->env, &column, constant->type, 1);
+    const Cell *key = column_keys(pool->env, &pool->constants, &column, 1);
+    TRY(key);
+    Cell *slot = &set->slots[find_slot(set, *key)];
+    if (cell_equal(*slot, *key)) return true;
+    *slot = *key;
+    set->is_few &= set->count < FEW_MEMBERS && !cell_is_long(*key);
+    if (set->is_few) set->few[set->count] = *key;
+    set->count++;
+    size_t size = cell_size(*key);
+    return buffer_append(pool->env, listing, &size, sizeof size) &&
+           buffer_append(pool->env, listing, cell_data(key), size);
+}
+
+const Expr *expr_in_set(ExprPool *pool, const Expr *value, const Exprs *constants) {
+    assert(constants->count);
+    unsigned bits = bit_length(SLOTS_PER_MEMBER * constants->count);
+    ValueSet *set = env_alloc(pool->env, sizeof *set + (sizeof(Cell) << bits));
+    if (!set) return nullptr;
+    set->is_few = true;
+    set->bits = bits;
+    Buffer listing = {};
+    for (size_t i = 0; i < constants->count; i++)
+        if (!add_member(pool, set, constants->items[i], &listing)) return nullptr;
+    Expr call = {.kind = EXPR_CALL,
+                 .type = TYPE_BOOLEAN,
+                 .function = function_next(nullptr, "in set"),
+                 .operands = {value},
+                 .constant = cell_of(listing.data, listing.size),
+                 .set = set};
+    return expr_fold(pool, expr_intern(pool, call));
+}
+
+size_t value_set_count(const ValueSet *set) {
+    return set->count;
+}
