@@ -197,37 +197,45 @@ static void put_texts(Cursors *rows, const Cell *texts, SortKey key) {
 
 /* ---- Whole rows ---- */
 
-/* Adds the most bytes that the key takes in any row to `common`, and more for large values to `extras`. */
-static bool measure(Frame *frame, const Expr *value, size_t *common, size_t *extras) {
-    Column *column = frame_get(frame, value);
+/* The most bytes that keys take: `common` in any row, and more in a row of large values. */
+typedef struct {
+    Env *env;
+    Arena *arena;
+    size_t count, common, extras[BATCH_ROWS];
+} Room;
+
+static bool measure(Room *room, Column *column) {
     TRY(column);
-    *common += column->is_number ? MOST_SMALL : MOST_SHORT_TEXT;
+    room->common += column->is_number ? MOST_SMALL : MOST_SHORT_TEXT;
     if (!column->is_number) {
-        const Cell *texts = column_cells(frame->evaluator->env, frame->arena, column, frame->count);
+        const Cell *texts = column_cells(room->env, room->arena, column, room->count);
         TRY(texts);
-        for (size_t i = 0; i < frame->count; i++)
-            extras[i] += cell_is_long(texts[i]) ? 2 * cell_size(texts[i]) : 0;
+        for (size_t i = 0; i < room->count; i++)
+            room->extras[i] += cell_is_long(texts[i]) ? 2 * cell_size(texts[i]) : 0;
     } else if (!column->narrow && !column->is_float) {
-        for (size_t i = 0; i < frame->count; i++)
-            extras[i] += extra_for_number(column->cells[i]);
+        for (size_t i = 0; i < room->count; i++)
+            room->extras[i] += extra_for_number(column->cells[i]);
     }
     return true;
 }
 
-static bool make_room(Frame *frame, const SortKeys *keys, uint8_t **begins) {
-    Env *env = frame->evaluator->env;
-    size_t common = sizeof(uint64_t), extras[BATCH_ROWS] = {}, total = 0;
-    for (size_t k = 0; k < keys->count; k++)
-        TRY(measure(frame, keys->items[k].value, &common, extras));
-    for (size_t i = 0; i < frame->count; i++) {
-        if (extras[i] > LONGEST_KEY) return env_fail(env, "a row's sort keys exceed 512 MiB");
-        total += common + extras[i];
+static bool make_room(const Room *room, uint8_t **begins, Cursors *rows) {
+    size_t common = room->common + sizeof(uint64_t), total = 0;
+    for (size_t i = 0; i < room->count; i++) {
+        if (room->extras[i] > LONGEST_KEY) return env_fail(room->env, "a row's sort keys exceed 512 MiB");
+        total += common + room->extras[i];
     }
-    uint8_t *room = arena_alloc(env, frame->arena, total);
-    TRY(room);
-    for (size_t i = 0; i < frame->count; room += common + extras[i++])
-        begins[i] = room;
+    uint8_t *bytes = arena_alloc(room->env, room->arena, total);
+    TRY(bytes);
+    rows->count = room->count;
+    for (size_t i = 0; i < room->count; bytes += common + room->extras[i++])
+        begins[i] = rows->ends[i] = bytes;
     return true;
+}
+
+static void store_keys(const Cursors *rows, uint8_t *const *begins, Cell *out) {
+    for (size_t i = 0; i < rows->count; i++)
+        cell_store(&out[i], (const char *)begins[i], (size_t)(rows->ends[i] - begins[i]));
 }
 
 static void put_column(Cursors *rows, const Column *column, SortKey key) {
@@ -245,15 +253,26 @@ static void put_column(Cursors *rows, const Column *column, SortKey key) {
 
 bool row_keys_build(Frame *frame, const SortKeys *keys, size_t leading, RowKeys *out) {
     uint8_t *begins[BATCH_ROWS];
-    TRY(make_room(frame, keys, begins));
-    Cursors rows = {.count = frame->count};
-    memcpy(rows.ends, begins, rows.count * sizeof *begins);
+    Cursors rows;
+    Room room = {frame->evaluator->env, frame->arena, .count = frame->count};
+    for (size_t k = 0; k < keys->count; k++)
+        TRY(measure(&room, frame_get(frame, keys->items[k].value)));
+    TRY(make_room(&room, begins, &rows));
     for (size_t k = 0; k < keys->count; k++) {
         put_column(&rows, frame_get(frame, keys->items[k].value), keys->items[k]);
         for (size_t i = 0; k + 1 == leading && i < rows.count; i++)
             out->lead_sizes[i] = (uint32_t)(rows.ends[i] - begins[i]);
     }
-    for (size_t i = 0; i < rows.count; i++)
-        cell_store(&out->cells[i], (const char *)begins[i], (size_t)(rows.ends[i] - begins[i]));
+    store_keys(&rows, begins, out->cells);
+    return true;
+}
+
+bool row_keys_of_column(Env *env, Arena *arena, Column *column, size_t count, SortKey key, Cell *out) {
+    uint8_t *begins[BATCH_ROWS];
+    Cursors rows;
+    Room room = {env, arena, .count = count};
+    TRY(measure(&room, column) && make_room(&room, begins, &rows));
+    put_column(&rows, column, key);
+    store_keys(&rows, begins, out);
     return true;
 }

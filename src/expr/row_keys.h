@@ -13,3 +13,5 @@ typedef struct {
 } RowKeys;
 
 bool row_keys_build(Frame *frame, const SortKeys *keys, size_t leading, RowKeys *out);
+/* The same for one key, whose values are at hand. */
+bool row_keys_of_column(Env *env, Arena *arena, Column *column, size_t count, SortKey key, Cell *out);

@@ -4,6 +4,7 @@
 #include "expr/aggregate_kernels.h"
 #include "expr/kernels.h"
 #include "expr/keys.h"
+#include "expr/row_keys.h"
 
 /* ---- Moments ---- */
 
@@ -89,24 +90,11 @@ static bool interpolate_floats(const Call *call) {
 
 enum { DESCENDING = 1, NULLS_FIRST = 2 }; /* the `detail` of "order bytes" */
 
-/* A byte that places NULL, and then the descending sort key, since that has an end mark. */
 static bool make_order_bytes(const Call *call) {
-    Type type = call->expr->operands[0]->type;
-    uint8_t flip = call->expr->detail & DESCENDING ? 0 : UINT8_MAX;
-    const Cell *values = column_cells(call->env, call->arena, call->in[0], call->count);
-    TRY(values);
-    for (size_t i = 0; i < call->count; i++) {
-        Cell key;
-        TRY(sort_key(call->env, call->arena, type, values[i], true, &key));
-        uint8_t *bytes = arena_alloc(call->env, call->arena, 1 + cell_size(key));
-        TRY(bytes);
-        bytes[0] = cell_is_empty(values[i]) != ((call->expr->detail & NULLS_FIRST) != 0);
-        for (size_t k = 0; k < cell_size(key); k++)
-            bytes[1 + k] = (uint8_t)cell_data(&key)[k] ^ flip;
-        cell_store(&call->out->cells[i], (char *)bytes, 1 + cell_size(key));
-    }
+    size_t detail = call->expr->detail;
+    SortKey key = {call->expr->operands[0], detail & DESCENDING, detail & NULLS_FIRST};
     column_set_cells(call->out, false);
-    return true;
+    return row_keys_of_column(call->env, call->arena, call->in[0], call->count, key, call->out->cells);
 }
 
 /* The key, the value and the value's size; nothing if either is empty. Equal values give equal bytes. */

@@ -5,7 +5,7 @@
 
 extern const OperatorClass filter_class, build_class, join_class, key_filter_class, explode_class,
     number_class, reorder_class, combine_class, aggregate_class, top_class, map_class, reduce_class,
-    concatenate_class, write_class, collect_class;
+    concatenate_class, preselect_class, write_class, collect_class;
 
 extern const OperatorClass values_class, project_class, keep_class, reread_class, sort_class, window_class;
 
@@ -32,6 +32,7 @@ static const OperatorClass *const classes[] = {
     [NODE_WRITE] = &write_class,
     [NODE_COLLECT] = &collect_class,
     [NODE_CONCATENATE] = &concatenate_class,
+    [NODE_PRESELECT] = &preselect_class,
 };
 
 Operator *operator_new(OperatorContext *context, const Node *node) {

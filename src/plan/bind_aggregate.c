@@ -169,12 +169,12 @@ static const Expr *bind_fraction(const Total *total) {
     Operand fraction = total->arguments[1];
     if (!fraction.expr) return expr_constant(total->pool, TYPE_NUMBER, decimal_small(5, 1));
     Cell number = fraction.expr->constant;
-    bool is_number =
-        fraction.expr->kind == EXPR_CONSTANT && fraction.expr->type == TYPE_NUMBER && !cell_is_empty(number);
-    if (is_number && decimal_compare(number, decimal_small(0, 0)) >= 0 &&
-        decimal_compare(number, decimal_small(1, 0)) <= 0)
+    bool is_number = fraction.expr->kind == EXPR_CONSTANT && fraction.expr->type == TYPE_NUMBER &&
+                     decimal_is_small(number);
+    unsigned places = decimal_small_scale(number);
+    if (is_number && places <= DECIMAL_INT_DIGITS && number.low <= (uint64_t)powers_of_ten[places])
         return fraction.expr;
-    return refuse_syntax(total->binder, fraction.syntax, "must be a number from 0 to 1");
+    return refuse_syntax(total->binder, fraction.syntax, "must be a number from 0 to 1, of up to 18 places");
 }
 
 /* A type that has points between its values, if the argument can have one. */

@@ -36,6 +36,7 @@ typedef enum {
     NODE_WINDOW,
     NODE_KEY_FILTER, /* drops rows whose key a later join's right side surely lacks */
     NODE_CONCATENATE,
+    NODE_PRESELECT, /* drops values that are surely not next to a quantile */
 } NodeKind;
 
 /* How expressions use stored columns. The lists may have columns that no node reads. */

@@ -2,7 +2,7 @@
  * of its own, which leaves plain aggregates for a last node to total:
  *
  *     distinct     aggregate by the keys and the values, so that a hot group spreads over all ranks
- *     quantile     window that numbers each group's values -> filter for the rows around the quantile
+ *     quantile     preselect -> window that numbers each group's values -> filter for those around it
  *     string_agg   concatenate
  *
  * Several branches read the same input and meet in a union, where each is NULL in the others' columns.
@@ -133,44 +133,75 @@ static const Expr *lies_from(ExprPool *pool, const Expr *value, int64_t low, int
                         EXPR_CALL_OF(pool, "<", value, whole_number(pool, low + width)));
 }
 
-static bool pick_from_row(ExprPool *pool, Aggregate *aggregate, const Expr *distance) {
+static bool pick_from_row(ExprPool *pool, Aggregate *aggregate, const Expr *value, const Expr *distance) {
     const char *name = aggregate->function->name;
-    const Expr *value = !strcmp(name, "quantile weight") ? distance : aggregate->input;
+    if (!strcmp(name, "quantile weight")) value = distance;
     if (!strcmp(name, "quantile above")) distance = EXPR_CALL_OF(pool, "-", whole_number(pool, 0), distance);
     return replace_aggregate(aggregate, "any value",
                              EXPR_CALL_OF(pool, "only if", value, lies_from(pool, distance, 0, 1)));
 }
 
+/* A value, its place among those of its group, from 1, and their count. */
+typedef struct {
+    const Expr *value, *number, *count;
+} RankedValue;
+
+/* The node reads the keys, the value and the fractions. */
+static bool preselect(Planner *planner, Branch *branch, const Exprs *fractions, RankedValue *ranked) {
+    Env *env = planner->env;
+    Node node = {NODE_PRESELECT, .input = branch->node, .aggregate.grouping.keys = branch->grouping.keys};
+    TRY(exprs_add_all(env, &node.reads, &branch->grouping.keys) &&
+        exprs_add(env, &node.reads, branch->grouping.aggregates->input));
+    TRY(derive_columns(planner, &node.reads, &node.columns) && exprs_add_all(env, &node.reads, fractions));
+    for (int i = 0; i < 2; i++)
+        TRY(exprs_add(env, &node.columns, expr_derived(planner->pool, TYPE_NUMBER)));
+    const Expr **rest = node.columns.items + branch->grouping.keys.count;
+    *ranked = (RankedValue){rest[0], rest[1], rest[2]};
+    branch->grouping.keys.items = node.columns.items;
+    branch->node = plan_add_node(planner->plan, node);
+    return branch->node != nullptr;
+}
+
+/* Sorts the rows, for those that have no place and count yet. */
+static bool number_values(Planner *planner, Branch *branch, RankedValue *ranked) {
+    ExprPool *pool = planner->pool;
+    SortKey *order = env_alloc(planner->env, sizeof *order);
+    TRY(order);
+    order->value = ranked->value;
+    WindowPlan window = {.order = {order, 1}, .label = "the places of the values"};
+    TRY(exprs_add_all(planner->env, &window.partition, &branch->grouping.keys));
+    WindowCall number = {.function = WINDOW_ROW_NUMBER};
+    WindowCall count = {WINDOW_COUNT, ranked->value, .counts_rows = true, .first = INT64_MIN,
+                        .last = INT64_MAX};
+    ranked->number = EXPR_CALL_OF(pool, "first filled", ranked->number, window_add(pool, &window, number));
+    ranked->count = EXPR_CALL_OF(pool, "first filled", ranked->count, window_add(pool, &window, count));
+    TRY(ranked->number && ranked->count);
+    branch->node = plan_window(planner->plan, branch->node, window);
+    return branch->node != nullptr;
+}
+
 /* The filter leaves a row even of a group without values, whose first row is at most 1 after the quantile. */
 static bool find_quantiles(Planner *planner, Branch *branch) {
     ExprPool *pool = planner->pool;
-    Grouping *grouping = &branch->grouping;
-    SortKey *order = env_alloc(planner->env, sizeof *order);
-    TRY(order);
-    order->value = grouping->aggregates->input;
-    WindowPlan window = {.order = {order, 1}, .label = "the values, for their quantiles"};
-    TRY(exprs_add_all(planner->env, &window.partition, &grouping->keys));
-    const Expr *number = window_add(pool, &window, (WindowCall){.function = WINDOW_ROW_NUMBER});
-    const Expr *count = window_add(pool, &window,
-                                   (WindowCall){.function = WINDOW_COUNT,
-                                                .input = order->value,
-                                                .counts_rows = true,
-                                                .first = INT64_MIN,
-                                                .last = INT64_MAX});
-    const Expr *is_near = nullptr, *fraction = nullptr;
-    for (size_t i = 0; i < grouping->count; i++) {
-        Aggregate *aggregate = &grouping->aggregates[i];
-        const Expr *distance = distance_to(pool, aggregate->parameter, number, count);
-        if (aggregate->parameter != fraction) {
-            const Expr *is_near_this = lies_from(pool, distance, -1, 2);
-            is_near = is_near ? EXPR_CALL_OF(pool, "or", is_near, is_near_this) : is_near_this;
-        }
-        fraction = aggregate->parameter;
-        TRY(is_near && pick_from_row(pool, aggregate, distance));
+    Aggregate *begin = branch->grouping.aggregates, *end = begin + branch->grouping.count;
+    Exprs fractions = {};
+    for (const Aggregate *aggregate = begin; aggregate < end; aggregate++)
+        if (!exprs_contain(&fractions, aggregate->parameter))
+            TRY(exprs_add(planner->env, &fractions, aggregate->parameter));
+    RankedValue ranked;
+    TRY(preselect(planner, branch, &fractions, &ranked) && number_values(planner, branch, &ranked));
+    for (Aggregate *aggregate = begin; aggregate < end; aggregate++)
+        TRY(pick_from_row(pool, aggregate, ranked.value,
+                          distance_to(pool, aggregate->parameter, ranked.number, ranked.count)));
+    const Expr *is_near = nullptr;
+    for (size_t i = 0; i < fractions.count; i++) {
+        const Expr *is_near_this =
+            lies_from(pool, distance_to(pool, fractions.items[i], ranked.number, ranked.count), -1, 2);
+        is_near = i ? EXPR_CALL_OF(pool, "or", is_near, is_near_this) : is_near_this;
     }
-    branch->node = plan_filter(planner->plan, plan_window(planner->plan, branch->node, window), is_near);
+    branch->node = is_near ? plan_filter(planner->plan, branch->node, is_near) : nullptr;
     TRY(branch->node);
-    branch->node->label = "next to a quantile";
+    branch->node->label = "the value is next to a quantile";
     return true;
 }
 
