@@ -176,6 +176,11 @@ static bool open_table(Catalog *self, const From *from, Plan *plan) {
     return true;
 }
 
+static bool count_references(Catalog *self, const Query *query, const From *from, size_t *count) {
+    Mentions mentions;
+    return query_mentions(((RunCatalog *)self)->env, query, from, &mentions, count);
+}
+
 Catalog *catalog_new(Run *run, const Query *query) {
     Env *env = &run->cluster.env;
     RunCatalog *catalog = env_alloc(env, sizeof *catalog);
@@ -183,7 +188,7 @@ Catalog *catalog_new(Run *run, const Query *query) {
     run->plan = (Plan){.pool = {.env = env}};
     if (!catalog || !froms || !tables_reserve(run, MAX_SCANS, &run->plan.schemas)) return nullptr;
     *catalog = (RunCatalog){
-        .base = {open_table}, .run = run, .env = env, .spec = run->spec, .query = query, .froms = froms};
+        .base = {open_table, count_references}, .run = run, .env = env, .spec = run->spec, .query = query, .froms = froms};
     if (run->spec->table_directory && !list_directory(catalog)) return nullptr;
     return &catalog->base;
 }

@@ -88,11 +88,12 @@ static const Function functions[] = {
 
 static const FunctionTable core_functions = {functions, COUNT_OF(functions)};
 
+extern const FunctionTable subquery_functions;
 extern const FunctionTable key_functions;
 
 static const FunctionTable *const tables[] = {
     &core_functions, &total_functions, &key_functions,  &number_functions,      &text_functions,
-    &like_functions, &regex_functions, &time_functions, &time_format_functions,
+    &like_functions, &regex_functions, &time_functions, &time_format_functions, &subquery_functions,
 };
 
 const Function *function_next(const Function *previous, const char *name) {

@@ -85,17 +85,10 @@ static bool lower_words(Lowering *work) {
 
 /* ---- Results ---- */
 
-static bool is_copied_column(const Expr *expr) {
-    if (expr->kind == EXPR_CALL && expr->is_copy) return is_copied_column(first_choice(expr));
-    return expr->kind == EXPR_STORED;
-}
-
-/* --decimals is for numbers that were computed. */
 static Result result_of(const Lowering *work, const char *name, const Expr *value) {
     Result result = {name, value, .places = DECIMAL_SHORTEST};
     if (!value) return result;
-    if (work->spec->fixed_decimals && !is_year(value) && !is_copied_column(value))
-        result.places = (int)work->spec->decimals;
+    result.places = result_places(work->spec, value);
     if (expr_is_field(value)) result.table = value->table;
     return result;
 }

@@ -1,5 +1,17 @@
 #include "plan/results.h"
 
+#include "plan/binder.h"
+
+static bool is_copied_column(const Expr *expr) {
+    if (expr->kind == EXPR_CALL && expr->is_copy) return is_copied_column(first_choice(expr));
+    return expr->kind == EXPR_STORED;
+}
+
+int result_places(const mpjoin_plan *spec, const Expr *value) {
+    return spec->fixed_decimals && !is_year(value) && !is_copied_column(value) ? (int)spec->decimals
+                                                                               : DECIMAL_SHORTEST;
+}
+
 /* The first result with this name, or NULL. */
 static Result *result_named(const ResultSet *set, const char *name) {
     for (HashSearch search = hash_search(&set->by_name, names_hash(name)); hash_search_next(&search);) {
@@ -41,6 +53,13 @@ bool results_add(ResultSet *set, Result result) {
     set->list.items = items;
     items[set->list.count] = result;
     return name_result(set, set->list.count++, result.name);
+}
+
+bool results_add_unique(ResultSet *set, Result result) {
+    const char *name = result.name;
+    for (size_t copy = 1; result_named(set, result.name); copy++)
+        TRY(result.name = env_print(set->plan->pool.env, "%s_%zu", name, copy));
+    return results_add(set, result);
 }
 
 bool results_find(const ResultSet *set, const char *option, const Item *item, size_t *found) {

@@ -11,6 +11,8 @@ typedef struct Catalog {
     /* `from` is a path or a name. Each call adds a table to the plan, at `table_count`, even for the same
      * files. */
     bool (*open)(struct Catalog *self, const From *from, Plan *plan);
+    /* How often a query names the table. */
+    bool (*count_references)(struct Catalog *self, const Query *query, const From *from, size_t *count);
 } Catalog;
 
 /* The plan has its Env, and room for MAX_SCANS schemas. It is not yet optimized. */

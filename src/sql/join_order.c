@@ -1,0 +1,326 @@
+/* Orders a tree of joins, and puts each predicate where it can first be tested.
+ *
+ * The tree is taken apart into members and predicates, so it makes no difference how it was written. A member is a table, or a step
+ * that extends rows which have certain other members: a left, semi or anti join, or a projection. Each table starts as a part of
+ * its own. Then, again and again, the join or the step with the smallest estimated result is taken (greedy operator ordering).
+ *
+ * Whatever can fail on a row needs all the members that stood below it, so it sees no row that it would not have seen. Only the key
+ * of a join is exempt, since the join would else be a product.
+ */
+#include <assert.h>
+
+#include "sql/estimate.h"
+#include "sql/optimize.h"
+
+enum { MAX_MEMBERS = 128 };
+
+typedef unsigned __int128 Members; /* a bit for each */
+
+typedef struct {
+    Relation *relation;
+    bool is_step, is_taken;
+    Members needs; /* of a step */
+    double rows;   /* of a table, before any filter */
+} Member;
+
+typedef struct {
+    Predicate predicate;
+    Members needs;
+    Members left, right; /* of an equality between members: those that each side reads */
+    double domain;       /* its keys' distinct values */
+    double table_rows;   /* of the smaller of the tables that they come from */
+    bool is_placed;
+} Test;
+
+typedef struct {
+    Relation *rows;
+    Members members;
+} Part;
+
+typedef struct {
+    Algebra *algebra;
+    Member members[MAX_MEMBERS];
+    size_t member_count;
+    Test *tests;
+    size_t test_count;
+    Part parts[MAX_MEMBERS];
+    size_t part_count;
+} Ordering;
+
+static Members bit(size_t member) {
+    return (Members)1 << member;
+}
+
+static bool includes(Members all, Members some) {
+    return !(some & ~all);
+}
+
+/* ---- Taking the tree apart ---- */
+
+bool is_join_tree(const Relation *relation) {
+    return relation->kind == RELATION_FILTER || (relation->kind == RELATION_PROJECT && !relation->hides_input) ||
+           (relation->kind == RELATION_JOIN && relation->how != MPJOIN_FULL);
+}
+
+static bool is_inner_join(const Relation *relation) {
+    return relation->kind == RELATION_JOIN && relation->how == MPJOIN_INNER;
+}
+
+static size_t count_members(const Relation *relation) {
+    if (!is_join_tree(relation)) return 1;
+    size_t own = is_inner_join(relation) ? count_members(relation->right) : relation->kind != RELATION_FILTER;
+    return count_members(relation->input) + own;
+}
+
+static bool member_supplies(const Member *member, const Expr *column) {
+    const Relation *relation = member->relation;
+    if (!member->is_step) return relation_supplies(relation, column);
+    if (relation->kind == RELATION_PROJECT) return exprs_contain(&relation->columns, column);
+    return relation->how == MPJOIN_LEFT && relation_supplies(relation->right, column);
+}
+
+/* Adds the members whose columns it reads. */
+static bool find_members(const Ordering *work, const Expr *expr, Members *found) {
+    Exprs columns = {};
+    TRY(list_columns(work->algebra, expr, &columns));
+    for (size_t i = 0; i < work->member_count; i++)
+        for (size_t k = 0; k < columns.count && !(*found & bit(i)); k++)
+            if (member_supplies(&work->members[i], columns.items[k])) *found |= bit(i);
+    env_free(work->algebra->env, columns.items);
+    return true;
+}
+
+static bool describe_equality(const Ordering *work, Test *test) {
+    const Plan *plan = work->algebra->plan;
+    Equality sides = as_equality(test->predicate.condition);
+    Members left = 0, right = 0;
+    if (sides.left) TRY(find_members(work, sides.left, &left) && find_members(work, sides.right, &right));
+    if (!left || !right || left & right) return true;
+    double largest = 1;
+    for (size_t i = 0; i < work->member_count; i++)
+        if ((left | right) & bit(i)) largest = fmax(largest, work->members[i].rows);
+    test->left = left;
+    test->right = right;
+    test->domain = test->table_rows = fmin(estimate_domain(plan, sides.left, largest), estimate_domain(plan, sides.right, largest));
+    return true;
+}
+
+static bool add_tests(Ordering *work, const Predicates *predicates, Members below) {
+    for (size_t i = 0; i < predicates->count; i++) {
+        Test test = {.predicate = predicates->items[i]};
+        TRY(find_members(work, test.predicate.condition, &test.needs) && describe_equality(work, &test));
+        if (test.predicate.condition->can_fail && !test.left) test.needs = below;
+        TRY(work->tests = env_grow_list(work->algebra->env, work->tests, work->test_count, sizeof test));
+        work->tests[work->test_count++] = test;
+    }
+    return true;
+}
+
+static bool add_step(Ordering *work, Relation *relation, Members *below) {
+    Member step = {relation, .is_step = true, .rows = 1};
+    bool can_fail = false;
+    for (size_t i = 0; i < relation->predicates.count + relation->values.count; i++) {
+        const Expr *read = relation->right ? relation->predicates.items[i].condition : relation->values.items[i];
+        TRY(find_members(work, read, &step.needs));
+        can_fail |= read->can_fail;
+    }
+    if (can_fail) step.needs = *below;
+    *below |= bit(work->member_count);
+    work->members[work->member_count++] = step;
+    return true;
+}
+
+/* Goes `depth` levels down. `members` is set to those of this relation. */
+static bool take_apart(Ordering *work, Relation *relation, size_t depth, Members *members) {
+    if (!depth || !is_join_tree(relation)) {
+        *members = bit(work->member_count);
+        work->members[work->member_count++] = (Member){relation, .rows = relation->rows};
+        return true;
+    }
+    TRY(take_apart(work, relation->input, depth - 1, members));
+    if (is_inner_join(relation)) {
+        Members right;
+        TRY(take_apart(work, relation->right, depth - 1, &right));
+        *members |= right;
+    } else if (relation->kind != RELATION_FILTER) {
+        return add_step(work, relation, members);
+    }
+    return add_tests(work, &relation->predicates, *members);
+}
+
+/* A step that reads no member, as an uncorrelated subquery, goes where it is first tested. Else it comes last. */
+static void place_free_steps(Ordering *work) {
+    for (size_t i = 0; i < work->member_count; i++) {
+        Member *step = &work->members[i];
+        for (size_t k = 0; step->is_step && !step->needs && k < work->test_count; k++)
+            if (work->tests[k].needs & bit(i)) step->needs = work->tests[k].needs & (bit(i) - 1);
+        if (step->is_step && !step->needs) step->needs = bit(i) - 1;
+    }
+}
+
+static bool share_a_key(const Test *a, const Test *b) {
+    Equality x = as_equality(a->predicate.condition), y = as_equality(b->predicate.condition);
+    return x.left == y.left || x.left == y.right || x.right == y.left || x.right == y.right;
+}
+
+/* Keys that are equal have no more values than the smallest of their tables has rows. So two tables that both refer to the
+ * nations are known to have many rows for each key. */
+static void narrow_domains(Ordering *work) {
+    Test *end = work->tests + work->test_count;
+    for (int round = 0; round < 2; round++)
+        for (Test *test = work->tests; test < end; test++)
+            for (const Test *other = work->tests; test->left && other < end; other++)
+                if (other->left && other->domain < test->domain && share_a_key(test, other)) test->domain = other->domain;
+}
+
+/* ---- Putting it together ---- */
+
+/* Takes the open tests that these members allow: first those that cannot fail, and then the others in their order. */
+static bool take_tests(Ordering *work, Members members, Predicates *safe, Predicates *failing) {
+    for (int can_fail = 0; can_fail < 2; can_fail++)
+        for (Test *test = work->tests; test < work->tests + work->test_count; test++) {
+            if (test->is_placed || !includes(members, test->needs) || test->predicate.condition->can_fail != can_fail) continue;
+            test->is_placed = true;
+            TRY(predicates_append(work->algebra, can_fail && !test->left ? failing : safe, test->predicate));
+        }
+    return true;
+}
+
+static bool open_part(Ordering *work, size_t index) {
+    Algebra *algebra = work->algebra;
+    Relation *table = work->members[index].relation;
+    Predicates safe = {}, failing = {};
+    TRY(take_tests(work, bit(index), &safe, &failing));
+    for (const Test *test = work->tests; test < work->tests + work->test_count; test++)
+        if (!test->is_placed && test->needs & bit(index)) TRY(predicates_add_implied(algebra, &safe, test->predicate, table));
+    Relation *rows = relation_filter(algebra, optimize(algebra, table, safe), failing);
+    work->parts[work->part_count++] = (Part){rows, bit(index)};
+    return rows != nullptr;
+}
+
+/* Optimizes a step's right side, with the predicates that are about it alone. */
+static bool prepare_step(Algebra *algebra, Member *step) {
+    Relation join = *step->relation;
+    Predicates on = {}, below = {};
+    if (!join.right) return true;
+    for (const Predicate *predicate = join.predicates.items; predicate < join.predicates.items + join.predicates.count; predicate++) {
+        Exprs columns = {};
+        TRY(list_columns(algebra, predicate->condition, &columns));
+        bool goes_below = !predicate->condition->can_fail && relation_supplies_all(join.right, &columns);
+        TRY(predicates_append(algebra, goes_below ? &below : &on, *predicate));
+    }
+    join.predicates = on;
+    join.right = optimize(algebra, join.right, below);
+    step->relation = relation_new(algebra, join);
+    return step->relation != nullptr;
+}
+
+/* Several keys are taken for one key of the smaller table, so they are no more selective than its rows are many. */
+static double estimate_pair(const Ordering *work, const Part *a, const Part *b) {
+    double rows = a->rows->rows * b->rows->rows, keys = 1, most_keys = 1;
+    for (const Test *test = work->tests; test < work->tests + work->test_count; test++) {
+        if (test->is_placed || !includes(a->members | b->members, test->needs)) continue;
+        if (test->left) {
+            keys *= test->domain;
+            most_keys = fmax(most_keys, test->table_rows);
+        } else {
+            rows *= estimate_selectivity(test->predicate.condition);
+        }
+    }
+    return fmin(fmax(rows / fmin(keys, most_keys), 1), 1e30);
+}
+
+typedef struct {
+    Part *part;
+    Part *other;  /* to join it with, or */
+    Member *step; /* to extend it by */
+    double rows;
+} Move;
+
+static void consider(Move *best, Move move) {
+    if (!best->part || move.rows < best->rows) *best = move;
+}
+
+static void consider_joins(Ordering *work, Move *best) {
+    for (const Test *test = work->tests; test < work->tests + work->test_count; test++) {
+        Part *touched[2] = {};
+        size_t count = 0;
+        for (Part *part = work->parts; !test->is_placed && part < work->parts + work->part_count; part++)
+            if (part->members & test->needs && count++ < 2) touched[count - 1] = part;
+        if (count == 2 && includes(touched[0]->members | touched[1]->members, test->needs))
+            consider(best, (Move){touched[0], touched[1], .rows = estimate_pair(work, touched[0], touched[1])});
+    }
+}
+
+static void consider_steps(Ordering *work, Move *best) {
+    for (Member *step = work->members; step < work->members + work->member_count; step++)
+        for (Part *part = work->parts; step->is_step && !step->is_taken && part < work->parts + work->part_count; part++) {
+            if (!includes(part->members, step->needs)) continue;
+            Relation extended = *step->relation;
+            extended.input = part->rows;
+            consider(best, (Move){part, .step = step, .rows = estimate_relation(work->algebra->plan, &extended)});
+        }
+}
+
+static void consider_products(Ordering *work, Move *best) {
+    for (Part *part = work->parts; part < work->parts + work->part_count; part++)
+        for (Part *other = part + 1; other < work->parts + work->part_count; other++)
+            consider(best, (Move){part, other, .rows = estimate_pair(work, part, other)});
+}
+
+static bool take_step(Ordering *work, Part *part, Member *step) {
+    Relation extended = *step->relation;
+    Predicates tests = {};
+    extended.input = part->rows;
+    step->is_taken = true;
+    part->members |= bit((size_t)(step - work->members));
+    TRY(take_tests(work, part->members, &tests, &tests));
+    part->rows = relation_filter(work->algebra, relation_new(work->algebra, extended), tests);
+    return part->rows != nullptr;
+}
+
+/* The smaller side is the right one, of which the hash table is built. */
+static bool join_parts(Ordering *work, Move move) {
+    Predicates on = {}, failing = {};
+    Relation *first = move.part->rows, *second = move.other->rows;
+    move.part->members |= move.other->members;
+    TRY(take_tests(work, move.part->members, &on, &failing));
+    bool swaps = first->rows < second->rows;
+    Relation *join = relation_join(work->algebra, MPJOIN_INNER, swaps ? second : first, swaps ? first : second, on);
+    TRY(join);
+    join->rows = move.rows;
+    move.part->rows = relation_filter(work->algebra, join, failing);
+    TRY(move.part->rows);
+    *move.other = work->parts[--work->part_count];
+    return true;
+}
+
+static bool put_together(Ordering *work) {
+    for (size_t i = 0; i < work->member_count; i++)
+        TRY(work->members[i].is_step ? prepare_step(work->algebra, &work->members[i]) : open_part(work, i));
+    for (;;) {
+        Move best = {};
+        consider_joins(work, &best);
+        consider_steps(work, &best);
+        if (!best.part) consider_products(work, &best);
+        if (!best.part) return true;
+        TRY(best.step ? take_step(work, best.part, best.step) : join_parts(work, best));
+    }
+}
+
+Relation *order_joins(Algebra *algebra, Relation *tree, Predicates predicates) {
+    Ordering *work = env_alloc(algebra->env, sizeof *work);
+    if (!work) return nullptr;
+    work->algebra = algebra;
+    Members all;
+    size_t depth = count_members(tree) <= MAX_MEMBERS ? SIZE_MAX : 1;
+    if (!take_apart(work, tree, depth, &all) || !add_tests(work, &predicates, all)) return nullptr;
+    place_free_steps(work);
+    narrow_domains(work);
+    if (!put_together(work)) return nullptr;
+    assert(work->part_count == 1 && work->parts[0].members == all);
+    Relation *rows = work->parts[0].rows;
+    env_free(algebra->env, work->tests);
+    env_free(algebra->env, work);
+    return rows;
+}

@@ -1,0 +1,225 @@
+/* An order costs: totals must be sorted, and a join may not swap its sides. So a first pass finds the
+ * relations whose order can show in the result. */
+#include "sql/lower.h"
+
+#include "plan/sources.h"
+#include "plan/totals.h"
+
+/* The right side of an outer, semi or anti join is probed, and not built, if it has so many times the left
+ * side's rows. */
+enum { SWAP_RATIO = 2 };
+
+/* ---- Where the order matters ---- */
+
+static bool totals_need_order(const Grouping *grouping) {
+    for (size_t i = 0; i < grouping->count; i++)
+        if (grouping->aggregates[i].function->traits & CONCATENATES) return true;
+    return false;
+}
+
+/* The groups that a sort gets, or NULL. Their keys can break its ties, in place of their order. */
+static const Relation *sorted_groups(const Relation *sort) {
+    const Relation *input = sort->input;
+    while (input->kind == RELATION_FILTER)
+        input = input->input;
+    return sort->sort.keys.count && input->kind == RELATION_AGGREGATE ? input : nullptr;
+}
+
+static bool input_needs_order(const Relation *relation) {
+    switch (relation->kind) {
+    case RELATION_AGGREGATE: return totals_need_order(&relation->grouping);
+    case RELATION_WINDOW: return true;
+    case RELATION_SORT:
+        return (relation->needs_order || sort_is_limited(&relation->sort)) && !sorted_groups(relation);
+    default: return relation->needs_order;
+    }
+}
+
+static bool right_needs_order(const Relation *relation) {
+    return relation->needs_order && !join_only_filters(relation->how) && !relation->takes_one_partner;
+}
+
+static void require_order(Relation *relation) {
+    if (relation->needs_order) return;
+    relation->needs_order = true;
+    if (relation->input && input_needs_order(relation)) require_order(relation->input);
+    if (relation->right && right_needs_order(relation)) require_order(relation->right);
+}
+
+static void survey(Relation *relation) {
+    if (relation->readers++ || !relation->input) return;
+    if (input_needs_order(relation)) require_order(relation->input);
+    survey(relation->input);
+    if (relation->right) survey(relation->right);
+}
+
+/* ---- Filters and joins ---- */
+
+static Node *lower(Algebra *algebra, Relation *relation);
+
+/* It compares numbers or times that are at hand. */
+static bool is_cheap(const Expr *condition) {
+    for (size_t i = 0; i < MAX_OPERANDS && condition->operands[i]; i++)
+        if (condition->operands[i]->kind == EXPR_CALL || type_is_text(condition->operands[i]->type))
+            return false;
+    return !condition->can_fail;
+}
+
+static Node *add_filter(Algebra *algebra, Node *input, const Predicates *predicates, double rows) {
+    if (!predicates->count) return input;
+    const Expr *condition = predicates_condition(algebra, predicates);
+    Node *node = condition ? plan_filter(algebra->plan, input, condition) : nullptr;
+    if (!node) return nullptr;
+    node->label = predicates_text(algebra, predicates);
+    if (!node->label) node->label = "the subquery's condition holds";
+    node->estimated_rows = rows;
+    return node;
+}
+
+/* The cheap predicates come first, so that the others see fewer rows. */
+static Node *lower_filter(Algebra *algebra, const Relation *filter) {
+    Predicates cheap = {}, others = {};
+    for (size_t i = 0; i < filter->predicates.count; i++) {
+        Predicate predicate = filter->predicates.items[i];
+        if (!predicates_append(algebra, is_cheap(predicate.condition) ? &cheap : &others, predicate))
+            return nullptr;
+    }
+    Node *node =
+        add_filter(algebra, lower(algebra, filter->input), &cheap, sqrt(filter->rows * filter->input->rows));
+    return add_filter(algebra, node, &others, filter->rows);
+}
+
+static bool find_keys(Algebra *algebra, const Predicates *on, const Relation *right, JoinPlan *join) {
+    ExprPool *pool = &algebra->plan->pool;
+    Predicates others = {};
+    for (size_t i = 0; i < on->count; i++) {
+        Equality key;
+        TRY(as_join_key(algebra, on->items[i].condition, right, &key));
+        if (!key.left) {
+            TRY(predicates_append(algebra, &others, on->items[i]));
+            continue;
+        }
+        TRY(exprs_add(algebra->env, &join->left_keys,
+                      key.matches_nulls ? EXPR_CALL_OF(pool, "nonnull key", key.left) : key.left));
+        TRY(exprs_add(algebra->env, &join->right_keys,
+                      key.matches_nulls ? EXPR_CALL_OF(pool, "nonnull key", key.right) : key.right));
+    }
+    if (others.count) TRY(join->residual = predicates_condition(algebra, &others));
+    return true;
+}
+
+/* An absent row has NULL for each key. A computed key becomes a column, so that nothing else takes it for its
+ * expression. */
+static Node *name_keys(Algebra *algebra, Node *side, Exprs *keys) {
+    Exprs values = {}, columns = {};
+    for (const Expr **key = keys->items; key < keys->items + keys->count; key++) {
+        if ((*key)->kind != EXPR_CALL) continue;
+        if (!exprs_add(algebra->env, &values, *key)) return nullptr;
+        *key = expr_derived_from(&algebra->plan->pool, *key);
+        if (!exprs_add(algebra->env, &columns, *key)) return nullptr;
+    }
+    if (!values.count || !side) return side;
+    Node *node = plan_project(algebra->plan, side, values, columns, false);
+    if (node) node->estimated_rows = side->estimated_rows;
+    return node;
+}
+
+static size_t table_of(const Relation *relation) {
+    while (relation->kind == RELATION_FILTER)
+        relation = relation->input;
+    return relation->kind == RELATION_SCAN ? relation->table : NO_TABLE;
+}
+
+static bool swaps_sides(const Relation *join) {
+    return join->how != MPJOIN_INNER && !join->needs_order && !join->takes_one_partner &&
+           join->right->rows > SWAP_RATIO * join->input->rows;
+}
+
+static Node *lower_join(Algebra *algebra, const Relation *relation) {
+    bool swaps = swaps_sides(relation);
+    Relation *left = swaps ? relation->right : relation->input,
+             *right = swaps ? relation->input : relation->right;
+    JoinPlan join = {.how = swaps && relation->how == MPJOIN_LEFT ? MPJOIN_RIGHT : relation->how,
+                     .left_table = table_of(left),
+                     .right_table = table_of(right),
+                     .right_is_larger = right->rows > left->rows,
+                     .takes_one_partner = relation->takes_one_partner,
+                     .filters_right = swaps && join_only_filters(relation->how)};
+    if (!find_keys(algebra, &relation->predicates, right, &join)) return nullptr;
+    Node *probed = lower(algebra, left), *built = lower(algebra, right);
+    if (right_needs_order(relation)) built = plan_restore_order(algebra->plan, built);
+    if (join_keeps_right(&join)) probed = name_keys(algebra, probed, &join.left_keys);
+    if (join.how == MPJOIN_LEFT || join.how == MPJOIN_FULL)
+        built = name_keys(algebra, built, &join.right_keys);
+    join.left_columns = join.left_keys;
+    join.right_columns = join.right_keys;
+    if (built) built->estimated_rows = right->rows;
+    Node *node = plan_join(algebra->plan, probed, built, join);
+    if (node) node->label = predicates_text(algebra, &relation->predicates);
+    return node;
+}
+
+/* ---- The others ---- */
+
+static Node *lower_sort(Algebra *algebra, const Relation *relation) {
+    Node *input = lower(algebra, relation->input);
+    if (!relation->needs_order && !sort_is_limited(&relation->sort)) return input;
+    const Relation *groups = sorted_groups(relation);
+    SortPlan sort = relation->sort;
+    Buffer keys = {};
+    if (!buffer_append(algebra->env, &keys, sort.keys.items, sort.keys.count * sizeof(SortKey)))
+        return nullptr;
+    for (size_t i = 0; groups && i < groups->columns.count; i++)
+        if (!buffer_append(algebra->env, &keys, &(SortKey){.value = groups->columns.items[i]},
+                           sizeof(SortKey)))
+            return nullptr;
+    sort.keys = (SortKeys){(SortKey *)keys.data, keys.size / sizeof(SortKey)};
+    return plan_sort(algebra->plan, input, sort, relation->label);
+}
+
+static Node *lower_shared(Algebra *algebra, Relation *shared) {
+    if (shared->readers == 1) return lower(algebra, shared->input);
+    if (!shared->kept) shared->kept = plan_keep(algebra->plan, lower(algebra, shared->input));
+    return plan_reread(algebra->plan, shared->kept);
+}
+
+static Node *lower_union(Algebra *algebra, const Relation *both) {
+    Node *first = lower(algebra, both->input), *second = lower(algebra, both->right);
+    return plan_union(algebra->plan, first, both->values, second, both->right_values, both->columns);
+}
+
+static Node *lower_kind(Algebra *algebra, Relation *relation) {
+    Plan *plan = algebra->plan;
+    switch (relation->kind) {
+    case RELATION_SCAN: return plan_scan(plan, relation->table);
+    case RELATION_VALUES:
+        return plan_values(plan, (ValuesPlan){relation->values, relation->row_count}, relation->columns);
+    case RELATION_FILTER: return lower_filter(algebra, relation);
+    case RELATION_PROJECT:
+        return plan_project(plan, lower(algebra, relation->input), relation->values, relation->columns,
+                            relation->hides_input);
+    case RELATION_JOIN: return lower_join(algebra, relation);
+    case RELATION_AGGREGATE:
+        return plan_totals(
+            plan, lower(algebra, relation->input),
+            (TotalsPlan){relation->grouping, relation->columns, !relation->needs_order, relation->label});
+    case RELATION_WINDOW: return plan_window(plan, lower(algebra, relation->input), relation->window);
+    case RELATION_SORT: return lower_sort(algebra, relation);
+    case RELATION_UNION: return lower_union(algebra, relation);
+    case RELATION_SHARED: break;
+    }
+    return lower_shared(algebra, relation);
+}
+
+static Node *lower(Algebra *algebra, Relation *relation) {
+    Node *node = lower_kind(algebra, relation);
+    if (!node || env_failed(algebra->env)) return nullptr;
+    node->estimated_rows = relation->rows;
+    return node;
+}
+
+Node *lower_relation(Algebra *algebra, Relation *root) {
+    require_order(root);
+    survey(root);
+    return plan_restore_order(algebra->plan, lower(algebra, root));
+}

@@ -1,0 +1,11 @@
+/* Pushing filters down, and ordering joins. Neither changes the rows of a result. */
+#pragma once
+
+#include "sql/relation.h"
+
+/* push_filters.c: the relation, optimized and filtered by predicates that cannot fail. */
+Relation *optimize(Algebra *algebra, Relation *relation, Predicates predicates);
+
+/* join_order.c: the same, for a relation that is a tree of joins, filters and projections. */
+bool is_join_tree(const Relation *relation);
+Relation *order_joins(Algebra *algebra, Relation *tree, Predicates predicates);
