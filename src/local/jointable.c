@@ -134,17 +134,25 @@ static bool lacks_required(const JoinTable *table) {
     return false;
 }
 
+/* Returns whether a key stands twice. */
+static bool index_keys(JoinTable *table) {
+    KeyTable *keys = &table->keys;
+    KeyIndex *index = &keys->index;
+    keys->range = keytable_survey(keys, widest_range(table->size));
+    memset(keys->shortcut, 0, (keys->range.span + 1) * sizeof *keys->shortcut);
+    if (keys->range.has_all && !table->plan->bound_count) return keytable_fill_shortcut(keys, table->next);
+    keytable_fill_shortcut(keys, nullptr);
+    memset(index->slots, 0, sizeof *index->slots << index->slot_bits);
+    return probe_kernels(keys->env)->build(index, table->next);
+}
+
 void jointable_build(JoinTable *table) {
     KeyTable *keys = &table->keys;
     KeyIndex *index = &keys->index;
     keytable_set_lead(keys);
     index->slot_bits = keytable_slot_bits(index->count);
-    memset(index->slots, 0, sizeof *index->slots << index->slot_bits);
-    bool has_duplicates = probe_kernels(keys->env)->build(index, table->next);
+    bool has_duplicates = index_keys(table);
     if (table->plan->bound_count) ranges_build(&table->ranges, table->next);
-    keys->range = keytable_survey(keys, widest_range(table->size));
-    memset(keys->shortcut, 0, (keys->range.span + 1) * sizeof *keys->shortcut);
-    keytable_fill_shortcut(keys);
     *table->facts = (TableFacts){index->count, index->slot_bits, index->heap_size,
                                  keys->range,  has_duplicates,   lacks_required(table)};
 }

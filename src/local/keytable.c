@@ -89,7 +89,8 @@ KeyRange keytable_survey(KeyTable *table, uint64_t most) {
         seen += count;
         if (2 * wholes <= seen || (uint64_t)(high - low) >= most || high > INT64_MAX / 2) return (KeyRange){};
     }
-    return wholes ? (KeyRange){low, (uint64_t)(high - low) + 1} : (KeyRange){};
+    if (!wholes) return (KeyRange){};
+    return (KeyRange){low, (uint64_t)(high - low) + 1, .has_all = wholes == table->index.count};
 }
 
 static void remember(KeyTable *table, int64_t number, uint32_t id) {
@@ -98,13 +99,19 @@ static void remember(KeyTable *table, int64_t number, uint32_t id) {
 }
 
 /* Backwards, so that of equal keys the first is the one that stays. */
-void keytable_fill_shortcut(KeyTable *table) {
+bool keytable_fill_shortcut(KeyTable *table, uint32_t *next) {
+    assert(!next || table->range.has_all);
+    uint32_t all_links = NO_ROW;
     for (size_t batches = (table->index.count + BATCH_ROWS - 1) / BATCH_ROWS;
          table->range.span && batches--;) {
         size_t first = batches * BATCH_ROWS;
-        for (size_t i = read_numbers(table, first); i-- > 0;)
-            remember(table, table->scratch->numbers[i], (uint32_t)(first + i));
+        for (size_t i = read_numbers(table, first); i-- > 0;) {
+            int64_t number = table->scratch->numbers[i];
+            if (next) all_links &= next[first + i] = table->shortcut[number - table->range.low] - 1;
+            remember(table, number, (uint32_t)(first + i));
+        }
     }
+    return all_links != NO_ROW;
 }
 
 static void drop_shortcut(KeyTable *table) {
@@ -127,8 +134,8 @@ static bool review_shortcut(KeyTable *table) {
     if (!seen.span) return true;
     uint64_t below = min_size((uint64_t)seen.low, seen.span / 4);
     TRY(table->shortcut = env_alloc(table->env, (below + 2 * seen.span + 1) * sizeof *table->shortcut));
-    table->range = (KeyRange){seen.low - (int64_t)below, below + 2 * seen.span};
-    keytable_fill_shortcut(table);
+    table->range = (KeyRange){seen.low - (int64_t)below, .span = below + 2 * seen.span};
+    keytable_fill_shortcut(table, nullptr);
     return true;
 }
 
@@ -195,7 +202,7 @@ static bool use_shortcut(KeyTable *table, Arena *arena, Column *key, size_t coun
         probe_kernels(table->env)
             ->shortcut(table->shortcut, table->range.low, table->range.span, numbers, count, ids);
     index_prefetch(&table->index, ids, count);
-    if (!has_unknown) return true;
+    if (!has_unknown || table->range.has_all) return true;
     size_t unknown = 0;
     for (size_t i = 0; i < count; i++) {
         scratch->rows[unknown] = (uint32_t)i;
