@@ -271,6 +271,11 @@ typedef struct {
     const mpjoin_table *tables;
     size_t table_count;
     const char *table_directory; /* each file and folder in it is a table, named by its stem */
+
+    /* Optional. Called on rank 0 with each line of the outcome's `plan`, also those that it has no room for.
+     */
+    void (*plan_line)(void *context, const char *line);
+    void *plan_line_context;
 } mpjoin_plan;
 
 /* The same on every rank. Texts are safe to print: control characters are escaped. */
@@ -282,7 +287,7 @@ typedef struct {
     int ranks, nodes;
     const char *isa;      /* the kernel set of rank 0 */
     const char *strategy; /* "broadcast", "repartition", "mixed" or "none" */
-    uint64_t rows_read;   /* from the input table */
+    uint64_t rows_read;   /* from the input table, or by all of a query's scans */
     uint64_t rows_unmatched, rows_filtered, rows_rejected, rows_written;
     uint64_t rows_unranked;    /* left out of a top N for a missing number */
     uint64_t values_missing;   /* fields that were needed as a number or a date */

@@ -29,7 +29,8 @@ static void answer(const Command *command) {
         help_print_program();
 }
 
-static void tell_outcome(const Command *command, const mpjoin_outcome *outcome) {
+static void tell_outcome(const Command *command, const mpjoin_outcome *outcome,
+                         const Explanation *explanation) {
     const Request *request = &command->request;
     if (outcome->status != MPJOIN_OK) {
         (void)forwarding_end_output();
@@ -40,7 +41,7 @@ static void tell_outcome(const Command *command, const mpjoin_outcome *outcome) 
         else
             print_error(outcome->message, outcome->hint);
     } else if (request->plan.explain) {
-        print_explanation(outcome);
+        print_explanation(outcome, explanation);
     } else if (!request->quiet) {
         bool is_safe = !forwarding_carries_result(&request->plan) || forwarding_end_output();
         if (is_safe) print_summary(&request->plan, outcome);
@@ -58,6 +59,9 @@ static mpjoin_status run_plan(Command *command, const Launch *launch, const Sign
     if (plan.checkpoint.directory) plan.checkpoint.pause = &signals->pause;
     if (!request->quiet) plan.progress = print_progress;
     plan.progress_context = &last_progress;
+    Explanation explanation = {.env = request->env};
+    if (plan.explain) plan.plan_line = note_plan_line;
+    plan.plan_line_context = &explanation;
     if (!request->quiet && launch_idle_tasks(launch) > 0)
         (void)fputs(
             "Note: this is one rank. To use all tasks of the Slurm job, start it with srun or mpirun.\n",
@@ -66,7 +70,7 @@ static mpjoin_status run_plan(Command *command, const Launch *launch, const Sign
     mpjoin_outcome outcome;
     mpjoin_status status = mpjoin_run(&plan, MPI_COMM_WORLD, &outcome);
     bool reader_left = status == MPJOIN_FAILED && signals->broken_pipe && launch->is_alone; /* `| head` */
-    if (launch->rank == 0 && !reader_left) tell_outcome(command, &outcome);
+    if (launch->rank == 0 && !reader_left) tell_outcome(command, &outcome, &explanation);
     return status == MPJOIN_OK ? conclude(request->env, launch) : status;
 }
 

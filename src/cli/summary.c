@@ -68,9 +68,14 @@ void print_summary(const mpjoin_plan *plan, const mpjoin_outcome *outcome) {
     print_costs(outcome);
 }
 
-void print_explanation(const mpjoin_outcome *outcome) {
+void note_plan_line(void *context, const char *line) {
+    Explanation *explanation = context;
+    (void)buffer_print(explanation->env, &explanation->lines, "%s\n", line); /* the Env keeps a failure */
+}
+
+void print_explanation(const mpjoin_outcome *outcome, const Explanation *explanation) {
     print_block(stdout, "Tables", outcome->tables);
-    print_block(stdout, "Plan", outcome->plan);
+    if (explanation->lines.size) print_block(stdout, "Plan", explanation->lines.data);
 }
 
 /* Whole lines at growing intervals, since standard error is often a log: from 3 s up to 60 s. */

@@ -213,13 +213,13 @@ static bool is_computed(const Plan *plan, const Expr *value) {
            exprs_contain(&plan->uses.computed, value);
 }
 
-static bool open_intake(Intake *intake, const Stage *stage) {
+static bool open_intake(Intake *intake, Stage *stage) {
     Run *run = intake->run;
     Env *env = &run->cluster.env;
     const Exprs *values = &stage->source->columns;
     bool *used = env_alloc(env, MAX_COLUMNS + run->plan.schemas[intake->plan->table].columns.count);
     intake->is_computed = env_alloc(env, values->count);
-    intake->batch = batch_new(&run->context.evaluator, values, stage->head);
+    intake->batch = batch_new(&run->context.evaluator, values, &stage->head);
     TRY(used && intake->is_computed && intake->batch && column_open(env, &intake->text));
     intake->batch->fill = fill_column;
     intake->batch->context = intake;
@@ -236,7 +236,7 @@ static bool open_intake(Intake *intake, const Stage *stage) {
     return intake->reader != nullptr;
 }
 
-Intake *intake_new(Run *run, const Stage *stage) {
+Intake *intake_new(Run *run, Stage *stage) {
     Intake *intake = env_alloc(&run->cluster.env, sizeof *intake);
     if (!intake) return nullptr;
     intake->run = run;
@@ -244,7 +244,7 @@ Intake *intake_new(Run *run, const Stage *stage) {
     intake->can_fail = stage->can_fail;
     intake->progress = &run->context.progress[intake->plan->table];
     intake->format = intake->progress->table->format;
-    intake->counts = stage->feeds_join ? &run->lookup_rows : &run->context.rows;
+    intake->counts = &run->context.rows;
     return open_intake(intake, stage) ? intake : nullptr;
 }
 

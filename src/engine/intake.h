@@ -39,7 +39,7 @@ typedef struct {
     Selection selection;
 } Intake;
 
-Intake *intake_new(Run *run, const Stage *stage);
+Intake *intake_new(Run *run, Stage *stage);
 
 /* These two succeed on bad input, and set `fault`. */
 bool intake_seek(Intake *intake, Block block);

@@ -10,15 +10,16 @@
 #include "engine/upgrade.h"
 
 /* Stored: never renumber. */
-enum { FORMAT_VERSION = 2 };
+enum { FORMAT_VERSION = 3 };
 enum {
     SECTION_VERSION = 1,
     SECTION_JOB = 2,
     SECTION_INPUT = 3,
-    SECTION_PARTS = 4,
+    SECTION_SCAN = 4, /* the save of a scan under way */
     SECTION_FILES = 5,
     SECTION_MARKS = 6,
     SECTION_SIGNATURE = 7, /* from version 2 on */
+    SECTION_FINISHED = 8,  /* the save of a finished stage; from version 3 on */
 };
 
 static const char *or_none(const char *text) {
@@ -68,10 +69,12 @@ static bool describe_options(Run *run, Buffer *out) {
                      or_none(plan->top.per), plan->unmatched, plan->rejects != nullptr));
     for (size_t i = 0; i < run->plan.table_count; i++) {
         TRY(describe_table(env, &run->tables[i], out));
-        if (i) TRY(buffer_print(env, out, "on %s\n", plan->joins[i - 1].on));
-        if (i && plan->joins[i - 1].how != MPJOIN_LOOKUP)
+        if (!i || plan->query) continue;
+        TRY(buffer_print(env, out, "on %s\n", plan->joins[i - 1].on));
+        if (plan->joins[i - 1].how != MPJOIN_LOOKUP)
             TRY(buffer_print(env, out, "how %d\n", plan->joins[i - 1].how));
     }
+    if (plan->query) TRY(buffer_print(env, out, "query %s\n", plan->query));
     const mpjoin_steps *steps = &plan->steps;
     if (steps->map) TRY(buffer_print(env, out, "steps %zu\n", steps->combine ? steps->value_size : 0));
     return true;
@@ -98,28 +101,34 @@ static bool write_inputs(Run *run, Sections *file) {
     return true;
 }
 
-/* Of what the stage's sinks compute. The same options give another one under a planner that has changed. */
-static uint64_t stage_signature(const Stage *stage) {
-    uint64_t hash = 0;
-    for (size_t i = 0; i < stage->count; i++)
-        if (stage->operators[i]->class->produce) HASH_STEP(hash, stage->operators[i]->node->signature, 0);
-    return hash;
+static bool write_saves(const Run *run, Sections *file, const SavedStage *stages) {
+    for (const SavedStage *stage = stages; stage < stages + run->stages.count; stage++)
+        if (stage->save.parts)
+            TRY(sections_write(file, stage->is_finished ? SECTION_FINISHED : SECTION_SCAN, &stage->save,
+                               sizeof(Save)) &&
+                sections_write(file, SECTION_SIGNATURE, &stage->signature, sizeof stage->signature));
+    return true;
 }
 
-bool manifest_write(Run *run, const Stage *stage, Sections *file, Manifest manifest) {
+static bool write_progress(const Run *run, Sections *file) {
+    for (size_t i = 0; i < run->plan.table_count; i++) {
+        const ScanProgress *progress = &run->context.progress[i];
+        TRY(sections_write(file, SECTION_FILES, progress->files,
+                           progress->table->file_count * sizeof(FileProgress)));
+        TRY(sections_write(file, SECTION_MARKS, progress->marks.data, progress->marks.size));
+    }
+    return true;
+}
+
+bool manifest_write(Run *run, Sections *file, const SavedStage *stages, uint64_t generation) {
     const char *directory = run->spec->checkpoint.directory;
-    const ScanProgress *progress = &run->context.progress[stage->source->scan.table];
     char *path = env_print(&run->cluster.env, "%s/" MANIFEST_NAME, directory);
     char *draft = env_print(&run->cluster.env, "%s/" SAVED_PREFIX "manifest-%llu", directory,
-                            (unsigned long long)manifest.generation);
+                            (unsigned long long)generation);
     uint64_t version = FORMAT_VERSION;
     TRY(path && draft && sections_create(file, draft) &&
         sections_write(file, SECTION_VERSION, &version, sizeof version));
-    TRY(write_inputs(run, file) && sections_write(file, SECTION_PARTS, &manifest, sizeof manifest));
-    TRY(sections_write(file, SECTION_SIGNATURE, &(uint64_t){stage_signature(stage)}, sizeof(uint64_t)));
-    TRY(sections_write(file, SECTION_FILES, progress->files,
-                       progress->table->file_count * sizeof(FileProgress)));
-    TRY(sections_write(file, SECTION_MARKS, progress->marks.data, progress->marks.size) &&
+    TRY(write_inputs(run, file) && write_progress(run, file) && write_saves(run, file, stages) &&
         sections_finish(file));
     /* The parts' names must be on disk before the manifest's, and that before the old parts go. */
     int error = directory_sync(directory);
@@ -178,7 +187,52 @@ static bool check_inputs(Run *run, Sections *file, bool is_outdated) {
     return true;
 }
 
-bool manifest_read(Run *run, const Stage *stage, Sections *file, Manifest *manifest) {
+static bool read_progress(Sections *file, ScanProgress *progress) {
+    Page marks;
+    return read_exactly(file, SECTION_FILES, progress->files,
+                        progress->table->file_count * sizeof(FileProgress)) &&
+           expect(file, SECTION_MARKS, &marks) &&
+           buffer_append(file->env, &progress->marks, marks.data, marks.size);
+}
+
+/* The same options give other signatures under a planner that has changed. Such a stage runs again. */
+static bool read_saves(const Run *run, Sections *file, SavedStage *stages, Buffer *listed) {
+    for (;;) {
+        Page page;
+        TRY(sections_read(file, &page));
+        if (!page.tag) return true;
+        SavedStage saved = {.is_finished = page.tag == SECTION_FINISHED};
+        if ((!saved.is_finished && page.tag != SECTION_SCAN) || page.size != sizeof(Save))
+            return sections_damaged(file);
+        memcpy(&saved.save, page.data, page.size);
+        TRY(read_exactly(file, SECTION_SIGNATURE, &saved.signature, sizeof saved.signature) &&
+            buffer_append(file->env, listed, &saved.save, sizeof(Save)));
+        for (size_t i = 0; i < run->stages.count; i++)
+            if (stages[i].signature == saved.signature) stages[i] = saved;
+    }
+}
+
+/* Versions 1 and 2 have one save, of the scan of a job's first table. */
+static bool read_single_save(Run *run, Sections *file, uint64_t version, bool is_outdated, SavedStage *stages,
+                             Buffer *listed) {
+    const Stage *stage = run->stages.items;
+    while (stage->feeds_join)
+        stage++;
+    Save save;
+    uint64_t signature = 0;
+    TRY(read_exactly(file, SECTION_SCAN, &save, sizeof save) &&
+        buffer_append(file->env, listed, &save, sizeof save));
+    if (version == 2) TRY(read_exactly(file, SECTION_SIGNATURE, &signature, sizeof signature));
+    bool is_same = version == 2 ? signature == signature_in_version_2(stage)
+                                : state_is_as_in_version_1(run->spec, &run->plan, stage);
+    if (is_outdated || !is_same)
+        return true; /* the input is read again, and the next save replaces this one */
+    stages[stage->index].save = save;
+    return read_progress(file, &run->context.progress[stage->source->scan.table]) &&
+           expect(file, 0, &(Page){});
+}
+
+bool manifest_read(Run *run, Sections *file, SavedStage *stages, Buffer *listed) {
     const char *directory = run->spec->checkpoint.directory,
                *path = env_print(&run->cluster.env, "%s/" MANIFEST_NAME, directory);
     TRY(path);
@@ -189,23 +243,9 @@ bool manifest_read(Run *run, const Stage *stage, Sections *file, Manifest *manif
         return refuse(run, "the checkpoint", " was written by a later version of mpjoin");
     bool is_outdated;
     TRY(check_job(run, file, &is_outdated) && check_inputs(run, file, is_outdated));
-    TRY(read_exactly(file, SECTION_PARTS, manifest, sizeof *manifest));
-    if (version == 1) {
-        is_outdated |= !state_is_as_in_version_1(run->spec, &run->plan, stage);
-    } else {
-        uint64_t signature = 0;
-        TRY(read_exactly(file, SECTION_SIGNATURE, &signature, sizeof signature));
-        is_outdated |= signature != stage_signature(stage);
-    }
-    if (is_outdated) {
-        manifest->parts = 0; /* the input is read again, and the next save replaces this one */
-        return true;
-    }
-    ScanProgress *progress = &run->context.progress[stage->source->scan.table];
-    Page marks;
-    return read_exactly(file, SECTION_FILES, progress->files,
-                        progress->table->file_count * sizeof(FileProgress)) &&
-           expect(file, SECTION_MARKS, &marks) &&
-           buffer_append(&run->cluster.env, &progress->marks, marks.data, marks.size) &&
-           expect(file, 0, &marks);
+    if (version < 3) return read_single_save(run, file, version, is_outdated, stages, listed);
+    if (is_outdated) return refuse(run, "the checkpoint", " is of another list of input files");
+    for (size_t i = 0; i < run->plan.table_count; i++)
+        TRY(read_progress(file, &run->context.progress[i]));
+    return read_saves(run, file, stages, listed);
 }

@@ -5,6 +5,7 @@
 #include "engine/catalog.h"
 #include "engine/checkpoint.h"
 #include "engine/execute.h"
+#include "engine/explain.h"
 #include "engine/preview.h"
 #include "engine/rejects.h"
 #include "engine/stats.h"
@@ -51,6 +52,29 @@ static bool is_first_reference(const Run *run, size_t table) {
     return true;
 }
 
+static bool pass_line(Run *run, const char *line) {
+    size_t capacity = strlen("\\xNN") * (strlen(line) + 1);
+    char *escaped = env_alloc(&run->cluster.env, capacity);
+    TRY(escaped);
+    escape_for_terminal(escaped, capacity, line, strlen(line));
+    run->spec->plan_line(run->spec->plan_line_context, escaped);
+    return true;
+}
+
+static bool describe_stage(Run *run, const Stage *stage) {
+    Env *env = &run->cluster.env;
+    Names lines = {};
+    TRY(stage_explain(&run->context, &run->stages, stage, &lines));
+    for (size_t i = 0; i < lines.count; i++) {
+        const char *line = i ? env_print(env, "   %s", lines.items[i])
+                             : env_print(env, "%zu. %s", stage->index + 1, lines.items[i]);
+        TRY(line);
+        append_line(run->outcome->plan, sizeof run->outcome->plan, line);
+        if (run->spec->plan_line && run->cluster.comm.rank == 0) TRY(pass_line(run, line));
+    }
+    return true;
+}
+
 static bool describe_plan(Run *run) {
     mpjoin_outcome *outcome = run->outcome;
     for (size_t i = 0; i < run->plan.table_count; i++) {
@@ -61,10 +85,8 @@ static bool describe_plan(Run *run) {
         append_line(outcome->tables, sizeof outcome->tables, line);
     }
     outcome->strategy = expected_strategy(&run->plan);
-    Names lines = {};
-    TRY(stages_explain(&run->context, &run->stages, &lines));
-    for (size_t i = 0; i < lines.count; i++)
-        append_line(outcome->plan, sizeof outcome->plan, lines.items[i]);
+    for (size_t i = 0; i < run->stages.count; i++)
+        TRY(describe_stage(run, &run->stages.items[i]));
     return true;
 }
 
@@ -137,7 +159,8 @@ static bool run_job(Run *run, Planner *planner, OutputSite *site) {
     *site = (OutputSite){&cluster->comm, &cluster->store, spec->overwrite,
                          spec->command,  run->tables,     .input_count = run->plan.table_count};
     TRY(outputs && open_outputs(run, site, outputs) && execute(run) && preview_render(run));
-    run->outcome->strategy = strategy_name(run->context.repartitioned_joins, run->context.joins);
+    if (run->context.joins) /* else a checkpoint may have had their results */
+        run->outcome->strategy = strategy_name(run->context.repartitioned_joins, run->context.joins);
     cluster_enter(cluster, PHASE_WRITE);
     if (outputs[OUTPUT_REJECTS]) TRY(rejects_write(run, outputs[OUTPUT_REJECTS]));
     for (size_t i = 0; i < OUTPUT_STATS; i++)

@@ -16,7 +16,7 @@ typedef struct Run {
     Stages stages;
     struct Checkpoint *checkpoint; /* or NULL */
 
-    RowCounts lookup_rows; /* the context has those of the other tables */
+    uint64_t rows_rejected; /* that this rank has listed */
     uint64_t bytes_read;
     double began;
     uint64_t bytes_done, bytes_total; /* of the table being read, for progress reports */

@@ -20,6 +20,7 @@ typedef enum : uint8_t { UNVISITED, VISITING, SCHEDULED } Visit;
 
 typedef struct {
     OperatorContext *context;
+    const Plan *plan;
     Env *env;
     Nodes *consumers; /* by node */
     Visit *visits;    /* by a stage's source */
@@ -43,7 +44,8 @@ static Consumer *consumer_of(const Builder *builder, const Node *node) {
     return &tee->base;
 }
 
-static bool create_operators(Builder *builder, const Plan *plan) {
+static bool create_operators(Builder *builder) {
+    const Plan *plan = builder->plan;
     for (size_t i = 0; i < plan->nodes.count; i++) {
         Node *node = plan->nodes.items[i];
         if (node->kind == NODE_SCAN) continue;
@@ -91,10 +93,37 @@ static bool gather_operators(const Builder *builder, const Node *node, Stage *st
         operators[stage->count++] = operator_of(builder, consumers->items[i]);
         stage->can_fail |= node_can_fail(consumers->items[i]);
         if (!is_source(builder, consumers->items[i]))
-            TRY(check_length(builder, consumers->items[i]) &&
-                gather_operators(builder, consumers->items[i], stage));
+            TRY(check_length(builder, consumers->items[i]) && gather_operators(builder, consumers->items[i], stage));
     }
     return true;
+}
+
+static bool count_rows(Consumer *self, Frame *frame) {
+    Stage *stage = (Stage *)self;
+    stage->figures.rows += frame->count;
+    return consumer_push(stage->next, frame);
+}
+
+static bool list_inputs(const Builder *builder, Stage *stage) {
+    Node *source = builder->plan->nodes.items[stage->source->index];
+    for (size_t i = 0; i < stage->count; i++) {
+        Node *build = stage->operators[i]->node->build;
+        if (build) TRY(nodes_add(builder->env, &stage->inputs, build));
+    }
+    for (size_t i = 0; i < source->kept.count; i++)
+        TRY(nodes_add(builder->env, &stage->inputs, source->kept.items[i]));
+    if (source->input && !source->kept.count) TRY(nodes_add(builder->env, &stage->inputs, source));
+    return true;
+}
+
+static void append_stage(const Builder *builder, const Stage *draft) {
+    Stages *stages = builder->stages;
+    Stage *stage = &stages->items[stages->count];
+    *stage = *draft;
+    stage->index = stages->count++;
+    for (size_t i = 0; i < stage->count; i++)
+        stages->by_node[stage->operators[i]->node->index] = stage->index;
+    if (stage->source->kind != NODE_SCAN) operator_of(builder, stage->source)->next = &stage->head;
 }
 
 /* The right sides of its joins come first, so that its own source does not wait in memory meanwhile. */
@@ -104,23 +133,19 @@ static bool schedule(Builder *builder, const Node *source, bool feeds_join) {
     if (*visit == VISITING)
         return env_fail(builder->env, "internal error: a stage feeds both sides of a join");
     *visit = VISITING;
-    Stage stage = {source, .feeds_join = feeds_join,
-                   .can_fail = source->kind == NODE_VALUES && node_can_fail(source)};
-    stage.head =
-        source->kind == NODE_SCAN ? consumer_of(builder, source) : operator_of(builder, source)->next;
-    TRY(stage.head && gather_operators(builder, source, &stage));
+    Stage stage = {.head = {count_rows},
+                   .next = consumer_of(builder, source),
+                   .source = source,
+                   .feeds_join = feeds_join};
+    TRY(stage.next && gather_operators(builder, source, &stage) && list_inputs(builder, &stage));
     for (size_t i = 0; i < stage.count; i++) {
         const Node *build = node_awaits(stage.operators[i]->node);
         if (build) TRY(schedule(builder, source_before(builder, build), true));
     }
-    for (size_t i = 0; i < source->kept.count; i++) {
-        operator_of(builder, source->kept.items[i])->readers++;
-        TRY(schedule(builder, source_before(builder, source->kept.items[i]), feeds_join));
-    }
-    if (source->input && !source->kept.count)
-        TRY(schedule(builder, source_before(builder, source), feeds_join));
+    for (size_t i = 0; i < stage.inputs.count; i++)
+        TRY(schedule(builder, source_before(builder, stage.inputs.items[i]), feeds_join));
     *visit = SCHEDULED;
-    builder->stages->items[builder->stages->count++] = stage;
+    append_stage(builder, &stage);
     return true;
 }
 
@@ -146,11 +171,13 @@ static void count_memory_users(const Builder *builder) {
 bool stages_build(OperatorContext *context, const Plan *plan, Stages *stages) {
     Env *env = &context->cluster->env;
     size_t count = plan->nodes.count;
-    *stages = (Stages){.items = env_alloc(env, count * sizeof(Stage))};
+    *stages = (Stages){.items = env_alloc(env, count * sizeof(Stage)),
+                       .by_node = env_alloc(env, count * sizeof(size_t))};
     context->operators = env_alloc(env, count * sizeof(Operator *));
-    Builder builder = {context, env, env_alloc(env, count * sizeof(Nodes)), env_alloc(env, count), stages};
-    TRY(stages->items && context->operators && builder.consumers && builder.visits);
-    TRY(create_operators(&builder, plan));
+    Builder builder = {context, plan, env, env_alloc(env, count * sizeof(Nodes)), env_alloc(env, count),
+                       stages};
+    TRY(stages->items && stages->by_node && context->operators && builder.consumers && builder.visits);
+    TRY(create_operators(&builder));
     for (size_t i = 0; i < plan->roots.count; i++)
         TRY(schedule(&builder, source_before(&builder, plan->roots.items[i]), false));
     count_memory_users(&builder);
@@ -163,40 +190,8 @@ bool stage_writes(const Stage *stage) {
     return false;
 }
 
-/* ---- Explaining ---- */
-
-static size_t stage_number(const Stages *stages, const Node *source) {
-    size_t index = 0;
-    while (stages->items[index].source != source)
-        index++;
-    return index + 1;
-}
-
-static bool explain_source(const OperatorContext *context, const Stages *stages, const Node *source,
-                           Buffer *line) {
-    Env *env = &context->cluster->env;
-    TRY(buffer_print(env, line, "%zu. ", stage_number(stages, source)));
-    if (source->kind == NODE_SCAN)
-        return buffer_print(env, line, "read %s, a slice on each rank",
-                            context->schemas[source->scan.table].name);
-    const Operator *sink = context->operators[source->index];
-    return sink->class->explain(sink, true, line);
-}
-
-bool stages_explain(const OperatorContext *context, const Stages *stages, Names *lines) {
-    static const char indent[] = "   ";
-    Env *env = &context->cluster->env;
-    for (const Stage *stage = stages->items; stage < stages->items + stages->count; stage++) {
-        Buffer line = {};
-        TRY(explain_source(context, stages, stage->source, &line) && names_add(env, lines, line.data));
-        for (size_t i = 0; i < stage->count; i++) {
-            const Operator *member = stage->operators[i];
-            line = (Buffer){};
-            TRY(buffer_print(env, &line, indent) && member->class->explain(member, false, &line));
-            if (member->class->produce)
-                TRY(buffer_print(env, &line, ", for stage %zu", stage_number(stages, member->node)));
-            if (line.size > strlen(indent)) TRY(names_add(env, lines, line.data));
-        }
-    }
+bool stage_can_be_saved(const Stage *stage) {
+    for (size_t i = 0; i < stage->count; i++)
+        if (is_sink(stage->operators[i]) && !stage->operators[i]->class->save) return false;
     return true;
 }

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "engine/explain.h"
+
 enum { STATS_FORMAT_VERSION = 1 };
 
 typedef enum {
@@ -19,6 +21,7 @@ typedef enum {
     ROWS_FILTERED = LISTED_BY_RANK,
     ROWS_REJECTED,
     ROWS_UNRANKED,
+    ROWS_UNMATCHED,
     ROWS_WRITTEN,
     VALUES_MISSING,
     HEADERS_REPEATED,
@@ -31,28 +34,40 @@ typedef struct {
     double busy_seconds, phase_seconds[PHASE_COUNT];
 } Figures;
 
+/* Of the rows that a job reads, only those of its first table count. */
+static RowCounts own_counts(const Run *run) {
+    RowCounts total = {};
+    for (const Stage *stage = run->stages.items; stage < run->stages.items + run->stages.count; stage++) {
+        RowCounts counts = stage->counts;
+        if (stage->feeds_join && !run->spec->query) counts.read = 0;
+        row_counts_add(&total, &counts);
+    }
+    return total;
+}
+
 static Figures own_figures(Run *run) {
+    RowCounts rows = own_counts(run);
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     cluster_enter(&run->cluster, run->cluster.phase);
-    Figures figures = {
-        .busy_seconds = clock_seconds() - run->began - run->cluster.comm.seconds_waited,
-        .counters = {
-            [ROWS_READ] = run->context.rows.read,
-            [BYTES_READ] = run->bytes_read,
-            [BYTES_SENT] = run->cluster.comm.bytes_sent,
-            [BYTES_RECEIVED] = run->cluster.comm.bytes_received,
-            [BYTES_SPILLED] = run->cluster.store.bytes_spilled,
-            [MESSAGES] = run->cluster.comm.messages_sent,
-            [PEAK_MEMORY] = (uint64_t)usage.ru_maxrss * KIB,
-            [ROWS_FILTERED] = run->context.rows.filtered,
-            [ROWS_REJECTED] = run->context.rows.rejected + run->lookup_rows.rejected,
-            [ROWS_UNRANKED] = run->context.rows.unranked,
-            [ROWS_WRITTEN] = run->context.rows_written,
-            [VALUES_MISSING] = run->context.rows.values_missing + run->lookup_rows.values_missing,
-            [HEADERS_REPEATED] = run->context.rows.headers + run->lookup_rows.headers,
-            [ROWS_DROPPED] = run->context.rows.dropped + run->lookup_rows.dropped,
-        }};
+    Figures figures = {.busy_seconds = clock_seconds() - run->began - run->cluster.comm.seconds_waited,
+                       .counters = {
+                           [ROWS_READ] = rows.read,
+                           [BYTES_READ] = run->bytes_read,
+                           [BYTES_SENT] = run->cluster.comm.bytes_sent,
+                           [BYTES_RECEIVED] = run->cluster.comm.bytes_received,
+                           [BYTES_SPILLED] = run->cluster.store.bytes_spilled,
+                           [MESSAGES] = run->cluster.comm.messages_sent,
+                           [PEAK_MEMORY] = (uint64_t)usage.ru_maxrss * KIB,
+                           [ROWS_FILTERED] = rows.filtered,
+                           [ROWS_REJECTED] = run->rows_rejected,
+                           [ROWS_UNMATCHED] = rows.unmatched,
+                           [ROWS_UNRANKED] = rows.unranked,
+                           [ROWS_WRITTEN] = run->context.rows_written,
+                           [VALUES_MISSING] = rows.values_missing,
+                           [HEADERS_REPEATED] = rows.headers,
+                           [ROWS_DROPPED] = rows.dropped,
+                       }};
     memcpy(figures.phase_seconds, run->cluster.phase_seconds, sizeof figures.phase_seconds);
     return figures;
 }
@@ -68,7 +83,7 @@ static uint64_t total_of(const Run *run, const Figures *all, Counter counter) {
 static void fill_outcome(const Run *run, const Figures *all) {
     mpjoin_outcome *outcome = run->outcome;
     outcome->rows_read = total_of(run, all, ROWS_READ);
-    outcome->rows_unmatched = run->context.rows_unmatched;
+    outcome->rows_unmatched = total_of(run, all, ROWS_UNMATCHED);
     outcome->rows_filtered = total_of(run, all, ROWS_FILTERED);
     outcome->rows_rejected = total_of(run, all, ROWS_REJECTED);
     outcome->rows_written = total_of(run, all, ROWS_WRITTEN);
@@ -129,6 +144,38 @@ static json_t *text_json(const char *text) {
     return json_string(escaped);
 }
 
+static json_t *description_json(Run *run, const Stage *stage) {
+    Names lines = {};
+    Buffer text = {};
+    if (!stage_explain(&run->context, &run->stages, stage, &lines)) return nullptr;
+    for (size_t i = 0; i < lines.count; i++)
+        if (!buffer_print(&run->cluster.env, &text, "%s%s", i ? "; " : "", lines.items[i])) return nullptr;
+    return text_json(text.data);
+}
+
+/* `all` has the figures of each rank in turn, by stage. */
+static json_t *stage_json(Run *run, const Stage *stage, const StageFigures *all) {
+    json_t *rows = json_array(), *received = json_array();
+    StageFigures whole = {};
+    for (size_t rank = 0; rank < (size_t)run->cluster.comm.size; rank++) {
+        const StageFigures *share = &all[rank * run->stages.count + stage->index];
+        whole.rows += share->rows;
+        whole.seconds = fmax(whole.seconds, share->seconds);
+        rows = with(rows, nullptr, json_integer((json_int_t)share->rows));
+        received = with(received, nullptr, json_integer((json_int_t)share->bytes_received));
+    }
+    return json_pack("{sosIsfs{soso}}", "description", description_json(run, stage), "rows",
+                     (json_int_t)whole.rows, "seconds", whole.seconds, "per_rank", "rows", rows,
+                     "bytes_received", received);
+}
+
+static json_t *stages_json(Run *run, const StageFigures *all) {
+    json_t *stages = json_array();
+    for (size_t i = 0; i < run->stages.count; i++)
+        stages = with(stages, nullptr, stage_json(run, &run->stages.items[i], all));
+    return stages;
+}
+
 static json_t *stats_json(const Run *run, const Figures *all) {
     const mpjoin_outcome *outcome = run->outcome;
     const struct {
@@ -161,8 +208,8 @@ static json_t *stats_json(const Run *run, const Figures *all) {
     return with(with(stats, "phases", phases_json(run, all)), "per_rank", ranks_json(run, all));
 }
 
-static bool print_json(Run *run, const Figures *all, Buffer *text) {
-    json_t *stats = stats_json(run, all);
+static bool print_json(Run *run, const Figures *all, const StageFigures *stages, Buffer *text) {
+    json_t *stats = with(stats_json(run, all), "stages", stages_json(run, stages));
     char *printed = json_dumps(stats, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     bool done = printed ? buffer_print(&run->cluster.env, text, "%s\n", printed)
                         : env_fail(&run->cluster.env, "out of memory");
@@ -171,13 +218,21 @@ static bool print_json(Run *run, const Figures *all, Buffer *text) {
     return done;
 }
 
+static bool gather_stages(Run *run, Buffer *all) {
+    Buffer mine = {};
+    for (size_t i = 0; i < run->stages.count; i++)
+        TRY(buffer_append(&run->cluster.env, &mine, &run->stages.items[i].figures, sizeof(StageFigures)));
+    return comm_pass(&run->cluster.comm, mine.data, mine.size, TO_ROOT, all);
+}
+
 bool stats_gather(Run *run, Output *output) {
     Figures mine = own_figures(run),
             *all = env_alloc(&run->cluster.env, (size_t)run->cluster.comm.size * sizeof *all);
     TRY(all && comm_all_gather(&run->cluster.comm, &mine, sizeof mine, all));
     fill_outcome(run, all);
-    Buffer text = {};
+    Buffer text = {}, stages = {};
     if (!output) return true;
-    if (run->cluster.comm.rank == 0) TRY(print_json(run, all, &text));
+    TRY(gather_stages(run, &stages));
+    if (run->cluster.comm.rank == 0) TRY(print_json(run, all, (const StageFigures *)stages.data, &text));
     return output_document(output, text.data, text.size);
 }

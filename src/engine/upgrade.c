@@ -56,6 +56,13 @@ bool state_is_as_in_version_1(const mpjoin_plan *spec, const Plan *plan, const S
     return true;
 }
 
+uint64_t signature_in_version_2(const Stage *stage) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < stage->count; i++)
+        if (stage->operators[i]->class->produce) HASH_STEP(hash, stage->operators[i]->node->signature, 0);
+    return hash;
+}
+
 static bool read_back(Env *env, Arena *arena, Type type, Cell *cell) {
     if (type == TYPE_FIELD || cell_is_empty(*cell)) return true;
     char day[] = "yyyy-mm-01";

@@ -140,8 +140,8 @@ const Expr *expr_call_named(ExprPool *pool, const char *name, const Expr *const 
 bool row_error_precedes(const RowError *a, const RowError *b) {
     if (!*a->message || !*b->message) return *a->message;
     if (row_error_is_in_source(a) != row_error_is_in_source(b)) return row_error_is_in_source(a);
+    if (a->table != b->table) return a->table < b->table; /* their positions depend on the ranks */
     int order = cell_compare(&a->position, &b->position);
-    if (!order && a->table != b->table) return a->table < b->table;
     return order ? order < 0 : strcmp(a->message, b->message) < 0;
 }
 

@@ -11,6 +11,9 @@ typedef struct {
     Operator base;
     Spooler *spooler;
     bool is_ordered, with_flushes;
+
+    Spool *restored; /* by wave, since the parts of a checkpoint each have some of every wave */
+    uint64_t restored_waves, restoring; /* the latter is the wave that the next rows belong to */
 } Keep;
 
 static bool begin(Operator *self, Flow *flow) {
@@ -18,6 +21,7 @@ static bool begin(Operator *self, Flow *flow) {
     keep->spooler = spooler_new(&self->context->cluster->store, &self->node->carried, 0);
     keep->is_ordered = flow->is_ordered;
     keep->with_flushes = flow->with_flushes;
+    flow->demands->saves_only_at_end = true;
     TRY(keep->spooler);
     if (flow->with_waves) TRY(demands_add_tagged(operator_env(self), flow->demands, &keep->spooler->rows));
     return true;
@@ -33,12 +37,71 @@ static bool flush(Operator *self, bool) {
     return true;
 }
 
+/* Stored: never renumber. The shape comes first, and a wave's number before each page of rows. */
+enum { PART_SHAPE = 0, PART_WAVE = 1, PART_ROWS = 2 };
+enum { SHAPE_WAVES, SHAPE_IS_SHUFFLED, SHAPE_SIZE };
+
+static bool save_page(void *context, Page page) {
+    Saver *saver = context;
+    return saver->put(saver, PART_WAVE, &page.tag, sizeof page.tag) &&
+           saver->put(saver, PART_ROWS, page.data, page.size);
+}
+
+static bool save(Operator *self, Saver *saver) {
+    Keep *keep = (Keep *)self;
+    Spool *rows = &keep->spooler->rows;
+    uint64_t shape[SHAPE_SIZE] = {[SHAPE_WAVES] = rows->tag, [SHAPE_IS_SHUFFLED] = !keep->is_ordered};
+    return saver->put(saver, PART_SHAPE, shape, sizeof shape) &&
+           spool_visit(rows, SPOOL_KEEP, save_page, saver);
+}
+
+static bool restore_shape(Keep *keep, Page page) {
+    uint64_t shape[SHAPE_SIZE];
+    TRY(page.size == sizeof shape);
+    memcpy(shape, page.data, sizeof shape);
+    if (keep->restored) return true;
+    keep->restored = env_alloc(operator_env(&keep->base), shape[SHAPE_WAVES] * sizeof(Spool));
+    TRY(keep->restored);
+    keep->is_ordered = !shape[SHAPE_IS_SHUFFLED];
+    while (keep->restored_waves < shape[SHAPE_WAVES])
+        keep->restored[keep->restored_waves++].store = keep->spooler->rows.store;
+    return true;
+}
+
+static bool restore(Operator *self, unsigned part, Page page) {
+    Keep *keep = (Keep *)self;
+    if (part == PART_SHAPE) return restore_shape(keep, page);
+    if (part == PART_WAVE && page.size == sizeof keep->restoring) {
+        memcpy(&keep->restoring, page.data, page.size);
+        return true;
+    }
+    TRY(part == PART_ROWS && keep->restoring < keep->restored_waves);
+    Spool *wave = &keep->restored[keep->restoring];
+    return records_respool(wave, page) && spool_close_page(wave);
+}
+
+/* Lines up the waves that were restored. A rank may have read no part. */
+static bool finish(Operator *self) {
+    Keep *keep = (Keep *)self;
+    Spool *rows = &keep->spooler->rows;
+    uint64_t shape[SHAPE_SIZE] = {[SHAPE_WAVES] = keep->restored_waves,
+                                  [SHAPE_IS_SHUFFLED] = !keep->is_ordered};
+    TRY(comm_reduce(&self->context->cluster->comm, REDUCE_MAX, shape, SHAPE_SIZE));
+    keep->is_ordered = !shape[SHAPE_IS_SHUFFLED];
+    for (uint64_t wave = 0; wave < shape[SHAPE_WAVES]; wave++) {
+        if (keep->restored) TRY(spool_visit(&keep->restored[wave], SPOOL_CONSUME, records_respool, rows));
+        TRY(spool_next_tag(rows));
+    }
+    return true;
+}
+
 static bool explain_keeping(const Operator *self, bool, Buffer *line) {
     return buffer_print(operator_env(self), line, "hold the rows on each rank");
 }
 
-const OperatorClass keep_class = {sizeof(Keep), .push = push, .explain = explain_keeping, .begin = begin,
-                                  .flush = flush};
+const OperatorClass keep_class = {sizeof(Keep),   .push = push,      .explain = explain_keeping,
+                                  .begin = begin, .flush = flush,    .finish = finish,
+                                  .save = save,   .restore = restore};
 
 /* ---- Reading back ---- */
 

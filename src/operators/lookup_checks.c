@@ -99,7 +99,7 @@ bool join_check_misses(Join *join) {
     const Misses *mine = &join->prober->misses;
     uint64_t rows = mine->rows;
     TRY(comm_reduce(&cluster->comm, REDUCE_SUM, &rows, 1));
-    join->base.context->rows_unmatched += rows;
+    join->base.context->rows.unmatched += mine->rows;
     if (!rows || !join_stops_unmatched(join->plan)) return true;
     Misses *all = env_alloc(&cluster->env, (size_t)cluster->comm.size * sizeof *all);
     TRY(all && comm_all_gather(&cluster->comm, mine, sizeof *all, all));

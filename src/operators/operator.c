@@ -44,6 +44,17 @@ Operator *operator_new(OperatorContext *context, const Node *node) {
     return self;
 }
 
+void row_counts_add(RowCounts *total, const RowCounts *more) {
+    total->read += more->read;
+    total->filtered += more->filtered;
+    total->rejected += more->rejected;
+    total->unranked += more->unranked;
+    total->values_missing += more->values_missing;
+    total->headers += more->headers;
+    total->dropped += more->dropped;
+    total->unmatched += more->unmatched;
+}
+
 typedef struct {
     Saver *saver;
     unsigned part;

@@ -5,7 +5,9 @@
  *
  *     begin,  [restore],  (push...  flush  [save])...,  finish,  close;  and in the later stage, produce
  *
- * The flush in between may come any number of times, for a round or a checkpoint.
+ * The flush in between may come any number of times, for a round or a checkpoint. Sinks finish after all
+ * other operators, and a checkpoint saves them just before. Of a stage that was saved so, only the sinks are
+ * called.
  */
 #pragma once
 
@@ -19,7 +21,10 @@
 typedef struct {
     uint64_t read, filtered, rejected, unranked, values_missing;
     uint64_t headers, dropped; /* as in a RowBatch */
+    uint64_t unmatched;
 } RowCounts;
+
+void row_counts_add(RowCounts *total, const RowCounts *more);
 
 /* A few rows as text, column by column. */
 typedef struct {
@@ -43,16 +48,16 @@ typedef struct {
     JoinBudget join_budget;
     uint64_t least_round; /* in bytes of input on each rank */
 
-    RowCounts rows;
-    uint64_t rows_unmatched, rows_written;
+    RowCounts rows; /* of the stage that is running */
+    uint64_t rows_written;
     size_t joins, repartitioned_joins;
 } OperatorContext;
 
 /* What a stage's operators ask of its source. */
 typedef struct {
-    uint64_t round_bytes; /* flush whenever a rank has read so much; 0 for no such rounds */
-    bool needs_one_round; /* overrules that */
-    bool saves_only_at_end;
+    uint64_t round_bytes;   /* flush whenever a rank has read so much; 0 for no such rounds */
+    bool needs_one_round;   /* overrules that */
+    bool saves_only_at_end; /* a checkpoint cannot hold a part of the scan */
     bool needs_verifying;
     Output *output; /* optional: gets a wave for each of the source's */
     Spool **tagged; /* their pages are tagged with the source's waves */
