@@ -10,7 +10,6 @@ import pytest
 from conftest import BUILD, SEEDS, read, run, write
 
 JOINS = {"inner": 1, "left": 2, "right": 3, "full": 4, "semi": 5, "anti": 6}
-SINKS = ["total", "best", "each", "last"]
 
 
 def by_key(rows):
@@ -100,18 +99,16 @@ class Tree(random.Random):
         return steps, rows
 
 
-@pytest.mark.parametrize("seed", sorted({*SEEDS, 33}))  # that one has a right join after another
+@pytest.mark.parametrize("seed", sorted({*SEEDS, 22}))  # that one has a right join after another
 def test_a_drawn_tree(seed):
     tree = Tree(seed)
     steps, rows = tree.draw(2)
-    pauses = tree.choice([0, 2])
-    if pauses:  # a checkpoint holds no output
-        steps, rows = tree.change(steps, rows, SINKS)
+    pause = tree.choice([0, 20, 100, 400])
     want = [f"{k}\t{show(v)}" for k, v in rows]
     for ranks, strategy, block, memory in (
         (1, 0, 0, 0),
         (1, 2, 512, 100_000),
         (3, tree.randrange(3), 512, 100_000),
     ):
-        run([BUILD / "run_tree", strategy, block, memory, pauses, tree.tables, *steps], ranks=ranks)
-        assert read("out.txt").split("\n")[:-1] == want, (ranks, strategy, pauses, " ".join(map(str, steps)))
+        run([BUILD / "run_tree", strategy, block, memory, pause, tree.tables, *steps], ranks=ranks)
+        assert read("out.txt").split("\n")[:-1] == want, (ranks, strategy, pause, " ".join(map(str, steps)))

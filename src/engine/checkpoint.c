@@ -320,7 +320,8 @@ static bool write_earlier_counts(Checkpoint *checkpoint, const Stage *stage) {
     for (size_t index = 0; index < stage->index; index++) {
         const Stage *earlier = &checkpoint->run->stages.items[index];
         if (!memcmp(&earlier->counts, &(RowCounts){}, sizeof(RowCounts))) continue;
-        TRY(sections_write(&checkpoint->file, SECTION_EARLIER, &checkpoint->saved[index].signature, sizeof(uint64_t)) &&
+        TRY(sections_write(&checkpoint->file, SECTION_EARLIER, &checkpoint->saved[index].signature,
+                           sizeof(uint64_t)) &&
             write_counts(checkpoint, earlier, &earlier->counts));
     }
     return true;

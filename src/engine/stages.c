@@ -93,7 +93,8 @@ static bool gather_operators(const Builder *builder, const Node *node, Stage *st
         operators[stage->count++] = operator_of(builder, consumers->items[i]);
         stage->can_fail |= node_can_fail(consumers->items[i]);
         if (!is_source(builder, consumers->items[i]))
-            TRY(check_length(builder, consumers->items[i]) && gather_operators(builder, consumers->items[i], stage));
+            TRY(check_length(builder, consumers->items[i]) &&
+                gather_operators(builder, consumers->items[i], stage));
     }
     return true;
 }

@@ -1,5 +1,6 @@
-/* run_tree STRATEGY BLOCK MEMORY PAUSES TABLES STEP...: runs a tree over the tables 0.csv, 1.csv, ... and
- * writes out.txt. With PAUSES, it stops at a checkpoint so many times first.
+/* run_tree STRATEGY BLOCK MEMORY PAUSE TABLES STEP...: runs a tree over the tables 0.csv, 1.csv, ... and
+ * writes out.txt. With PAUSE, it first stops a few times, each after so many reports of progress, and resumes
+ * with the next strategy.
  *
  * Every node has a text k and a number v. The steps work on a stack, and tests/test_trees.py says what each
  * means.
@@ -9,7 +10,7 @@
 #include "plan/lower.h"
 #include "plan/sources.h"
 
-enum { MOST_TABLES = 16 };
+enum { MOST_TABLES = 16, MOST_PAUSES = 4 };
 
 static char **steps;
 static mpjoin_outcome outcome;
@@ -184,14 +185,16 @@ static bool plan_steps_given(Env *env, const ParsedJob *job, Schema *schemas, Pl
                        (WritePlan){OUTPUT_RESULT, results_of(plan, *stack), NO_COLUMN});
 }
 
-static void pause_in_input(void *flag, const mpjoin_progress *progress) {
-    if (flag && progress->bytes_done && !strcmp(progress->phase, "map")) *(volatile sig_atomic_t *)flag = 1;
+static volatile sig_atomic_t must_pause;
+
+static void count_down(void *reports, const mpjoin_progress *) {
+    if (!--*(long *)reports) must_pause = 1;
 }
 
 int main(int count, char **arguments) {
     MPI_Init(&count, &arguments);
     CHECK(count > 6);
-    int pauses = atoi(arguments[4]);
+    long pause = atol(arguments[4]), reports;
     size_t tables = (size_t)atoi(arguments[5]);
     CHECK(tables <= MOST_TABLES);
     steps = arguments + 6;
@@ -204,7 +207,6 @@ int main(int count, char **arguments) {
         paths[i][0] = names[i];
         all[i] = (mpjoin_join){{.paths = paths[i], .dialect.header = MPJOIN_YES}, "k", MPJOIN_LOOKUP};
     }
-    volatile sig_atomic_t pause;
     /* Only its tables and its settings count. */
     mpjoin_plan spec = {
         .input = all[0].table,
@@ -214,14 +216,16 @@ int main(int count, char **arguments) {
         .output.path = "out.txt",
         .overwrite = true,
         .strategy = (mpjoin_strategy)atoi(arguments[1]),
-        .checkpoint = {pauses ? "saved" : nullptr, .pause = &pause},
+        .checkpoint = {pause ? "saved" : nullptr, .pause = &must_pause},
+        .progress = count_down,
+        .progress_context = &reports,
         .testing = {strtoull(arguments[2], nullptr, 10), strtoull(arguments[3], nullptr, 10)}};
-    do {
-        pause = 0;
-        spec.progress_context = pauses-- > 0 ? (void *)&pause : nullptr;
-        spec.progress = pause_in_input;
+    for (int pauses = 0; !pauses || outcome.status == MPJOIN_PAUSED; pauses++) {
+        must_pause = 0;
+        reports = pauses < MOST_PAUSES ? pause : 0;
         run_planned(&spec, MPI_COMM_WORLD, &outcome, plan_steps_given);
-    } while (outcome.status == MPJOIN_PAUSED);
+        spec.strategy = spec.strategy == MPJOIN_REPARTITION ? MPJOIN_BROADCAST : MPJOIN_REPARTITION;
+    }
     CHECK(outcome.status == MPJOIN_OK);
     MPI_Finalize();
     return 0;
