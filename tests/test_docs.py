@@ -54,7 +54,7 @@ def test_the_manual_lists_the_tables_of_functions(mpjoin):
     """The hint is made from those tables."""
     hint = mpjoin("convert", write("t.csv", "x\n1\n"), "--select", "nothing(x)", status=2).err
     known = set(re.findall(r"\w+", hint.split("The functions are")[1])) - {"and"}
-    table = (SOURCE / "docs/expressions.md").read_text().split("| function | value |")[1].split("\n\n")[0]
-    assert known == {
-        name for row in table.split("\n|") for name in re.findall(r"`(\w+)[(`]", row.split("|")[0])
-    }
+    pages = "".join((SOURCE / f"docs/{page}.md").read_text() for page in ("expressions", "functions"))
+    tables = "".join(re.findall(r"^\| function \| value \|\n((?:\|.*\n)+)", pages, re.M))
+    first_cells = re.findall(r"^\| (.*?) \|", tables, re.M)
+    assert known == {name for cell in first_cells for name in re.findall(r"`(\w+)[(`]", cell)}

@@ -273,17 +273,17 @@ def test_times():
 
 def test_bad_constants_are_refused_although_no_row_reaches_them():
     complaints = {
-        "regexp_matches(s, '(')": "is not a regular expression: missing closing parenthesis",
+        "regexp_matches(s, '(')": "has a bad pattern: missing closing parenthesis",
         "regexp_matches(s, 'a', 'g')": "only for regexp_replace",
-        "regexp_replace(s, 'a', 'b', 'z')": "the options are",
+        "regexp_replace(s, 'a', 'b', 'z')": "has an option other than",
         "regexp_extract(s, 'a', 10)": "from 0 to 9",
         "s like 'a' escape 'xy'": "one character",
         "s like 'a!' escape '!'": "ends in its escape",
-        "date_trunc('fortnight', t)": '"fortnight" is not a unit',
-        "date_diff(s, t, t)": "the unit must be a constant",
+        "date_trunc('fortnight', t)": "needs a unit such as",
+        "date_diff(s, t, t)": "needs a constant",
         "strftime(t, '%Q')": 'unknown code "%Q"',
         "strftime(t, 'a%')": 'unknown code "%"',
-        "strptime(s, '%V')": "%V is not supported",
+        "strptime(s, '%V')": "%V, which is not supported",
     }
     write("db/t.csv", "s,t\na,2024-01-01\n")
     found = answers([f"select {call} from t where s = 'none'" for call in complaints])

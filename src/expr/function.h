@@ -106,8 +106,9 @@ static inline Notation detail_notation(size_t detail) {
 /* Of a lazy call that has its first operand: the rows that need this other one. Returns how many. */
 size_t pick_undecided(const Call *call, size_t operand, uint32_t *rows);
 
-/* Runs the call's kernel on no rows, so that it refuses a bad constant before any work. */
-bool call_check_constants(Env *env, const Expr *call);
+/* Runs the call's kernel on no rows, so that it refuses a bad constant before any work. Returns the rest of a
+ * sentence about the call, or NULL if all is well or the Env has failed. */
+const char *call_check_constants(Env *env, const Expr *call);
 
 /* For kernels: notes that a row has no value. The kernel gives NULL for it, and goes on. */
 void call_fail(const Call *call, size_t row, const char *format, ...) PRINTF_LIKE(3);

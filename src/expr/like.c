@@ -1,93 +1,93 @@
 /* `like` and `ilike`.
  *
- * A pattern is cut at each % into pieces. The first must begin the text and the last must end it. Each of the
- * others is taken where it first occurs, which leaves the most text for those after it, so nothing is ever
- * tried again. */
+ * A pattern is cut at each % into segments. The first must begin the text and the last must end it. Each of
+ * the others is taken where it first occurs, which leaves the most text for those after it, so nothing is
+ * ever tried again. */
 #include "expr/kernels.h"
 #include "expr/operands.h"
 
 typedef struct {
-    Span bytes;          /* without escapes */
+    Utf8 bytes;          /* without escapes */
     const bool *is_wild; /* for each byte, whether it is the wildcard _; NULL if none is */
-} Piece;
+} Segment;
 
 typedef struct {
-    Span escape;  /* one character, or none */
-    Cell written; /* the pattern that the pieces are made of, or NULL */
+    Utf8 escape;  /* one character, or none */
+    Cell written; /* the pattern that the segments are made of, or NULL */
     Buffer room;
-    Piece *pieces;
+    Segment *segments;
     size_t count; /* 0 if the pattern ends in its escape, and so matches nothing */
 } Pattern;
 
 enum { EXACT_CASE, ANY_CASE };
 
-static bool compile(Env *env, Pattern *pattern, Span text) {
-    size_t pieces_size = (text.size + 1) * sizeof(Piece);
-    TRY(buffer_reserve(env, &pattern->room, pieces_size + 2 * text.size));
-    char *bytes = pattern->room.data + pieces_size;
+static bool compile(Env *env, Pattern *pattern, Utf8 text) {
+    size_t segments_size = (text.size + 1) * sizeof(Segment);
+    TRY(buffer_reserve(env, &pattern->room, segments_size + 2 * text.size));
+    char *bytes = pattern->room.data + segments_size;
     bool *is_wild = (bool *)(bytes + text.size);
-    Piece *piece = pattern->pieces = (Piece *)pattern->room.data;
-    *piece = (Piece){.bytes = {bytes, 0}};
+    Segment *segment = pattern->segments = (Segment *)pattern->room.data;
+    *segment = (Segment){.bytes = {bytes, 0}};
     pattern->count = 0;
     for (size_t at = 0, size = 0; at < text.size; at++) {
-        bool is_escaped = pattern->escape.size && span_starts_with(span_from(text, at), pattern->escape);
+        bool is_escaped = pattern->escape.size && utf8_starts_with(utf8_from(text, at), pattern->escape);
         if (is_escaped) at += pattern->escape.size;
         if (at == text.size) return true;
         if (!is_escaped && text.data[at] == '%') {
-            *++piece = (Piece){.bytes = {bytes + size, 0}};
+            *++segment = (Segment){.bytes = {bytes + size, 0}};
             continue;
         }
         bytes[size] = text.data[at];
         is_wild[size] = !is_escaped && text.data[at] == '_';
-        if (is_wild[size]) piece->is_wild = is_wild + size - piece->bytes.size;
-        piece->bytes.size++;
+        if (is_wild[size]) segment->is_wild = is_wild + size - segment->bytes.size;
+        segment->bytes.size++;
         size++;
     }
-    pattern->count = (size_t)(piece - pattern->pieces) + 1;
+    pattern->count = (size_t)(segment - pattern->segments) + 1;
     return true;
 }
 
-/* These three take a piece off the text, if it is there. */
+/* These three take a segment off the text, if it is there. */
 
-ALWAYS_INLINE bool take_at_start(Span *text, const Piece *piece) {
-    Span rest = *text;
-    for (size_t i = 0; i < piece->bytes.size; i++) {
-        bool is_wild = piece->is_wild && piece->is_wild[i];
-        if (!rest.size || (!is_wild && *rest.data != piece->bytes.data[i])) return false;
-        rest = span_from(rest, is_wild ? span_first(rest).size : 1);
+ALWAYS_INLINE bool take_at_start(Utf8 *text, const Segment *segment) {
+    Utf8 rest = *text;
+    for (size_t i = 0; i < segment->bytes.size; i++) {
+        bool is_wild = segment->is_wild && segment->is_wild[i];
+        if (!rest.size || (!is_wild && *rest.data != segment->bytes.data[i])) return false;
+        rest = utf8_from(rest, is_wild ? utf8_first(rest).size : 1);
     }
     *text = rest;
     return true;
 }
 
-static bool take_at_end(Span *text, const Piece *piece) {
-    for (size_t i = piece->bytes.size; i--;) {
-        bool is_wild = piece->is_wild && piece->is_wild[i];
-        if (!text->size || (!is_wild && text->data[text->size - 1] != piece->bytes.data[i])) return false;
-        text->size -= is_wild ? span_last(*text).size : 1;
+static bool take_at_end(Utf8 *text, const Segment *segment) {
+    for (size_t i = segment->bytes.size; i--;) {
+        bool is_wild = segment->is_wild && segment->is_wild[i];
+        if (!text->size || (!is_wild && text->data[text->size - 1] != segment->bytes.data[i])) return false;
+        text->size -= is_wild ? utf8_last(*text).size : 1;
     }
     return true;
 }
 
 /* Also takes what comes before it. */
-static bool take_anywhere(Span *text, const Piece *piece) {
-    if (piece->is_wild) {
-        for (; text->size; *text = span_from(*text, span_first(*text).size))
-            if (take_at_start(text, piece)) return true;
+static bool take_anywhere(Utf8 *text, const Segment *segment) {
+    if (segment->is_wild) {
+        for (; text->size; *text = utf8_from(*text, utf8_first(*text).size))
+            if (take_at_start(text, segment)) return true;
         return false;
     }
-    size_t offset = span_find(*text, piece->bytes);
+    size_t offset = utf8_find(*text, segment->bytes);
     if (offset == NOT_FOUND) return false;
-    *text = span_from(*text, offset + piece->bytes.size);
+    *text = utf8_from(*text, offset + segment->bytes.size);
     return true;
 }
 
-static bool matches(const Pattern *pattern, Span text) {
-    if (!pattern->count || !take_at_start(&text, &pattern->pieces[0])) return false;
+static bool matches(const Pattern *pattern, Utf8 text) {
+    if (!pattern->count || !take_at_start(&text, &pattern->segments[0])) return false;
     if (pattern->count == 1) return !text.size;
-    if (!take_at_end(&text, &pattern->pieces[pattern->count - 1])) return false;
+    if (!take_at_end(&text, &pattern->segments[pattern->count - 1])) return false;
     for (size_t i = 1; i < pattern->count - 1; i++)
-        if (!take_anywhere(&text, &pattern->pieces[i])) return false;
+        if (!take_anywhere(&text, &pattern->segments[i])) return false;
     return true;
 }
 
@@ -101,7 +101,7 @@ static bool use_pattern(Pattern *pattern, TextBuilder *builder, const Cell *writ
     Cell copy;
     const Cell *compared = as_compared(builder, written, &copy);
     pattern->written = *written;
-    return compared && compile(builder->call->env, pattern, text_span(compared));
+    return compared && compile(builder->call->env, pattern, text_utf8(compared));
 }
 
 static int64_t like_row(Operands *in, size_t row) {
@@ -111,20 +111,20 @@ static int64_t like_row(Operands *in, size_t row) {
         return MISSING_INT;
     Cell copy;
     const Cell *text = as_compared(&in->builder, &in->texts[0][row], &copy);
-    return text ? matches(pattern, text_span(text)) : MISSING_INT;
+    return text ? matches(pattern, text_utf8(text)) : MISSING_INT;
 }
 
 /* `copy` must live as long as the pattern. */
 static bool read_escape(const Call *call, Pattern *pattern, Cell *copy) {
     TextBuilder builder = {.call = call};
     const Cell *escape;
-    TRY(constant_operand(call, 2, "the escape", &escape) && (escape = as_compared(&builder, escape, copy)));
-    pattern->escape = text_span(escape);
-    if (span_length(pattern->escape) > 1) return env_refuse(call->env, "the escape must be one character");
+    TRY(constant_operand(call, 2, "escape", &escape) && (escape = as_compared(&builder, escape, copy)));
+    pattern->escape = text_utf8(escape);
+    if (utf8_length(pattern->escape) > 1) return call_refuse(call, "needs an escape of one character");
     const Expr *written = call->expr->operands[1];
     if (written->kind != EXPR_CONSTANT || cell_is_empty(written->constant)) return true;
     TRY(use_pattern(pattern, &builder, &written->constant));
-    return pattern->count || env_refuse(call->env, "the pattern ends in its escape character");
+    return pattern->count || call_refuse(call, "has a pattern that ends in its escape");
 }
 
 static bool like(const Call *call) {

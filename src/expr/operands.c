@@ -1,5 +1,7 @@
 #include "expr/operands.h"
 
+#include <stdio.h>
+
 #include "expr/rooms.h"
 
 static int64_t clamp_whole(int64_t value) {
@@ -75,7 +77,7 @@ bool builder_grow(TextBuilder *builder, size_t extra) {
 }
 
 bool builder_finish(TextBuilder *builder, Cell *text) {
-    Span bytes = {builder->data, builder->size};
+    Utf8 bytes = {builder->data, builder->size};
     if (bytes.size > CELL_INLINE) {
         builder->data += bytes.size;
         builder->capacity -= bytes.size;
@@ -84,21 +86,31 @@ bool builder_finish(TextBuilder *builder, Cell *text) {
     return set_text(builder->call, bytes, text);
 }
 
-bool call_check_constants(Env *env, const Expr *call) {
+const char *call_check_constants(Env *env, const Expr *call) {
     SmallRoom room = {};
     Column none = COLUMN_IN(room), out = COLUMN_IN(room);
     Arena arena = {};
-    Call trial = {.env = env, .arena = &arena, .expr = call, .out = &out};
+    RowError error = {};
+    Call trial = {.env = env, .arena = &arena, .error = &error, .expr = call, .out = &out};
     for (size_t i = 0; i < MAX_OPERANDS; i++)
         trial.in[i] = &none;
-    TRY(call->function->kernel(&trial));
+    call->function->kernel(&trial);
     arena_free(env, &arena);
-    return true;
+    return *error.message ? env_print(env, "%s", error.message) : nullptr;
+}
+
+bool call_refuse(const Call *call, const char *format, ...) {
+    assert(!call->count); /* or the binder has not checked the call */
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(call->error->message, sizeof call->error->message, format, arguments);
+    va_end(arguments);
+    return false;
 }
 
 bool constant_operand(const Call *call, size_t operand, const char *what, const Cell **value) {
     const Expr *expr = call->expr->operands[operand];
     *value = &expr->constant;
     if (expr->kind == EXPR_CONSTANT && !cell_is_empty(expr->constant)) return true;
-    return env_refuse(call->env, "%s must be a constant, and not null", what);
+    return call_refuse(call, "needs a constant other than null as its %s", what);
 }

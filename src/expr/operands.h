@@ -1,7 +1,7 @@
 /* For kernels that work row by row on texts and whole numbers: their operands, and room for their results. */
 #pragma once
 
-#include "base/span.h"
+#include "base/utf8.h"
 #include "expr/function.h"
 
 enum { MAX_TEXT_SIZE = 64 << 20 }; /* of a computed text */
@@ -32,8 +32,8 @@ bool operands_open(Operands *operands, const Call *call, void *state);
 /* The numbers less their fractions, or MISSING_INT. NULL on failure. */
 const int64_t *whole_numbers(const Call *call, const Column *numbers);
 
-static inline Span text_at(const Operands *operands, size_t operand, size_t row) {
-    return text_span(&operands->texts[operand][row]);
+static inline Utf8 text_at(const Operands *operands, size_t operand, size_t row) {
+    return text_utf8(&operands->texts[operand][row]);
 }
 
 /* Not long, all ASCII, and not the empty text or NULL: its bytes are its characters. */
@@ -68,10 +68,10 @@ ALWAYS_INLINE bool compute_wholes(const Call *call, void *state, int64_t compute
 }
 
 /* As cell_of(), by loads that overlap instead of a call to memcpy(). */
-static inline Cell span_cell(Span span) {
-    const uint8_t *bytes = (const uint8_t *)span.data;
-    size_t size = span.size;
-    if (size > CELL_INLINE) return cell_long(span.data, size);
+static inline Cell utf8_cell(Utf8 text) {
+    const uint8_t *bytes = (const uint8_t *)text.data;
+    size_t size = text.size;
+    if (size > CELL_INLINE) return cell_long(text.data, size);
     uint64_t first = 0, last = 0, tag = (uint64_t)size << CELL_TAG_SHIFT;
     if (size >= 8) {
         memcpy(&first, bytes, 8);
@@ -89,8 +89,8 @@ static inline Cell span_cell(Span span) {
 }
 
 /* The text of these bytes. A long one borrows them. */
-static inline bool set_text(const Call *call, Span bytes, Cell *text) {
-    *text = span_cell(bytes);
+static inline bool set_text(const Call *call, Utf8 bytes, Cell *text) {
+    *text = utf8_cell(bytes);
     return LIKELY(bytes.size && *bytes.data) || text_from_bytes(call->env, call->arena, text);
 }
 
@@ -102,7 +102,7 @@ static inline bool builder_reserve(TextBuilder *builder, size_t extra) {
            builder_grow(builder, extra);
 }
 
-static inline bool builder_add(TextBuilder *builder, Span part) {
+static inline bool builder_add(TextBuilder *builder, Utf8 part) {
     TRY(builder_reserve(builder, part.size));
     memcpy(builder->data + builder->size, part.data, part.size);
     builder->size += part.size;
@@ -112,7 +112,9 @@ static inline bool builder_add(TextBuilder *builder, Span part) {
 /* Gives the text, and starts the next in the room that is left. */
 bool builder_finish(TextBuilder *builder, Cell *text);
 
-/* Gives an operand that must be a constant and not NULL, or refuses the call. See CHECKS_CONSTANTS. */
+/* For a kernel that CHECKS_CONSTANTS: gives the complaint of call_check_constants(), and returns false. */
+bool call_refuse(const Call *call, const char *format, ...) PRINTF_LIKE(2);
+/* Gives an operand that must be a constant and not NULL, or refuses the call. */
 bool constant_operand(const Call *call, size_t operand, const char *what, const Cell **value);
 
 /* lower() or upper() of one text, which is not NULL. */
@@ -121,8 +123,8 @@ static inline bool text_in_case(TextBuilder *builder, const Cell *text, LetterCa
         *out = (Cell){ascii_in_case(text->low, wanted), ascii_in_case(text->high, wanted)};
         return true;
     }
-    Span bytes = text_span(text);
+    Utf8 bytes = text_utf8(text);
     TRY(builder_reserve(builder, room_for_other_case(bytes)));
-    builder->size = span_write_in_case(bytes, wanted, builder->data);
+    builder->size = utf8_write_in_case(bytes, wanted, builder->data);
     return builder_finish(builder, out);
 }

@@ -59,7 +59,7 @@ static uint32_t compile_options(unsigned flags) {
     return options | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C;
 }
 
-static bool compile(Env *env, Regex *regex, Span pattern, unsigned flags) {
+static bool compile(Env *env, Regex *regex, Utf8 pattern, unsigned flags) {
     forget(regex);
     TRY(buffer_append(env, &regex->pattern, pattern.data, pattern.size));
     regex->flags = flags;
@@ -77,7 +77,7 @@ static bool compile(Env *env, Regex *regex, Span pattern, unsigned flags) {
     return regex->match || env_fail(env, "out of memory");
 }
 
-Regex *regex_get(Env *env, Span pattern, unsigned flags) {
+Regex *regex_get(Env *env, Utf8 pattern, unsigned flags) {
     if (!env->regexes && !open_cache(env)) return nullptr;
     RegexCache *cache = env->regexes;
     for (size_t i = 0; i < min_size(cache->compiled, CACHED_REGEXES); i++) {
@@ -98,15 +98,15 @@ size_t regex_group_count(const Regex *regex) {
     return pcre2_get_ovector_count(regex->match) - 1;
 }
 
-RegexOutcome regex_match(Regex *regex, Span text, size_t offset) {
+RegexOutcome regex_match(Regex *regex, Utf8 text, size_t offset) {
     auto match = regex->has_machine_code ? pcre2_jit_match : pcre2_match;
     int result = match(regex->code, (PCRE2_SPTR)text.data, text.size, offset, 0, regex->match, regex->limits);
     return result >= 0 ? REGEX_MATCH : result == PCRE2_ERROR_NOMATCH ? REGEX_NO_MATCH : REGEX_GAVE_UP;
 }
 
-Span regex_group(const Regex *regex, Span text, size_t group) {
+Utf8 regex_group(const Regex *regex, Utf8 text, size_t group) {
     const size_t *bounds = pcre2_get_ovector_pointer(regex->match);
-    if (group > regex_group_count(regex) || bounds[2 * group] == PCRE2_UNSET) return span_until(text, 0);
-    return span_from(span_until(text, bounds[2 * group + 1]),
+    if (group > regex_group_count(regex) || bounds[2 * group] == PCRE2_UNSET) return utf8_until(text, 0);
+    return utf8_from(utf8_until(text, bounds[2 * group + 1]),
                      min_size(bounds[2 * group], bounds[2 * group + 1]));
 }

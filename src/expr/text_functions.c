@@ -21,7 +21,7 @@ static Cell short_cell(CellBytes bytes, size_t size) {
 /* ---- Lengths, searches and letter case ---- */
 
 static int64_t length_of(const Cell *text) {
-    return (int64_t)(is_short_ascii(*text) ? cell_size(*text) : span_length(text_span(text)));
+    return (int64_t)(is_short_ascii(*text) ? cell_size(*text) : utf8_length(text_utf8(text)));
 }
 
 static int64_t length_row(Operands *in, size_t row) {
@@ -35,12 +35,12 @@ static bool count_characters(const Call *call) {
 enum { AT_START = 1, AT_END = 2, ANYWHERE = 4, POSITION = 8 };
 
 static int64_t search_row(Operands *in, size_t row) {
-    Span text = text_at(in, 0, row), wanted = text_at(in, 1, row);
-    if (in->variant == AT_START) return span_starts_with(text, wanted);
-    if (in->variant == AT_END) return span_ends_with(text, wanted);
-    size_t offset = span_find(text, wanted);
+    Utf8 text = text_at(in, 0, row), wanted = text_at(in, 1, row);
+    if (in->variant == AT_START) return utf8_starts_with(text, wanted);
+    if (in->variant == AT_END) return utf8_ends_with(text, wanted);
+    size_t offset = utf8_find(text, wanted);
     if (offset == NOT_FOUND) return 0;
-    return in->variant == ANYWHERE ? 1 : (int64_t)span_length(span_until(text, offset)) + 1;
+    return in->variant == ANYWHERE ? 1 : (int64_t)utf8_length(utf8_until(text, offset)) + 1;
 }
 
 static bool search(const Call *call) {
@@ -65,9 +65,9 @@ ALWAYS_INLINE bool set_slice(const Call *call, const Cell *text, int64_t first, 
         *out = short_cell(short_bytes(*text) >> 8 * skipped, min_size(taken, cell_size(*text) - skipped));
         return LIKELY(out->low) || text_from_bytes(call->env, call->arena, out);
     }
-    Span rest = text_span(text);
-    rest = span_from(rest, span_skip(rest, skipped));
-    return set_text(call, span_until(rest, span_skip(rest, taken)), out);
+    Utf8 rest = text_utf8(text);
+    rest = utf8_from(rest, utf8_skip(rest, skipped));
+    return set_text(call, utf8_until(rest, utf8_skip(rest, taken)), out);
 }
 
 /* A negative start counts from the end, and a negative length goes back from the start. */
@@ -101,20 +101,20 @@ static bool is_trimmed(const Operands *in, size_t row, Character character) {
     if (in->arity == 1)
         return character.code < 0x80 ? character.code == ' '
                                      : utf8proc_category(character.code) == UTF8PROC_CATEGORY_ZS;
-    for (Span set = text_at(in, 1, row); set.size;) {
-        Character member = span_first(set);
+    for (Utf8 set = text_at(in, 1, row); set.size;) {
+        Character member = utf8_first(set);
         if (member.code == character.code) return true;
-        set = span_from(set, member.size);
+        set = utf8_from(set, member.size);
     }
     return false;
 }
 
 static bool trim_row(Operands *in, size_t row, Cell *out) {
-    Span text = text_at(in, 0, row);
-    while (in->variant & AT_START && text.size && is_trimmed(in, row, span_first(text)))
-        text = span_from(text, span_first(text).size);
-    while (in->variant & AT_END && text.size && is_trimmed(in, row, span_last(text)))
-        text.size -= span_last(text).size;
+    Utf8 text = text_at(in, 0, row);
+    while (in->variant & AT_START && text.size && is_trimmed(in, row, utf8_first(text)))
+        text = utf8_from(text, utf8_first(text).size);
+    while (in->variant & AT_END && text.size && is_trimmed(in, row, utf8_last(text)))
+        text.size -= utf8_last(text).size;
     return set_text(in->call, text, out);
 }
 
@@ -124,28 +124,28 @@ static bool trim(const Call *call) {
 
 /* Takes the first part off `rest`, and returns whether another follows. An empty separator stands between all
  * characters. */
-static bool take_part(Span *rest, Span separator, Span *part) {
-    size_t size = separator.size ? span_find(*rest, separator) : span_skip(*rest, 1);
+static bool take_part(Utf8 *rest, Utf8 separator, Utf8 *part) {
+    size_t size = separator.size ? utf8_find(*rest, separator) : utf8_skip(*rest, 1);
     bool is_last = size >= rest->size;
-    *part = is_last ? *rest : span_until(*rest, size);
-    *rest = span_from(*rest, is_last ? rest->size : size + separator.size);
+    *part = is_last ? *rest : utf8_until(*rest, size);
+    *rest = utf8_from(*rest, is_last ? rest->size : size + separator.size);
     return !is_last;
 }
 
-static int64_t count_parts(Span text, Span separator) {
+static int64_t count_parts(Utf8 text, Utf8 separator) {
     int64_t count = 1;
-    for (Span part; take_part(&text, separator, &part);)
+    for (Utf8 part; take_part(&text, separator, &part);)
         count++;
     return count;
 }
 
 static bool split_row(Operands *in, size_t row, Cell *out) {
-    Span rest = text_at(in, 0, row), separator = text_at(in, 1, row), part = {};
+    Utf8 rest = text_at(in, 0, row), separator = text_at(in, 1, row), part = {};
     int64_t number = in->wholes[2][row];
     if (number < 0) number += count_parts(rest, separator) + 1;
     for (bool has_more = true; number > 0 && has_more; number--)
         has_more = take_part(&rest, separator, &part);
-    return set_text(in->call, number ? (Span){} : part, out);
+    return set_text(in->call, number ? (Utf8){} : part, out);
 }
 
 static bool split(const Call *call) {
@@ -180,13 +180,13 @@ static bool join_skipping_nulls(const Call *call) {
 }
 
 static bool replace_row(Operands *in, size_t row, Cell *out) {
-    Span rest = text_at(in, 0, row), old = text_at(in, 1, row), new = text_at(in, 2, row);
-    size_t offset = old.size ? span_find(rest, old) : NOT_FOUND;
+    Utf8 rest = text_at(in, 0, row), old = text_at(in, 1, row), new = text_at(in, 2, row);
+    size_t offset = old.size ? utf8_find(rest, old) : NOT_FOUND;
     *out = in->texts[0][row];
     if (offset == NOT_FOUND) return true;
-    for (; offset != NOT_FOUND; offset = span_find(rest, old)) {
-        TRY(builder_add(&in->builder, span_until(rest, offset)) && builder_add(&in->builder, new));
-        rest = span_from(rest, offset + old.size);
+    for (; offset != NOT_FOUND; offset = utf8_find(rest, old)) {
+        TRY(builder_add(&in->builder, utf8_until(rest, offset)) && builder_add(&in->builder, new));
+        rest = utf8_from(rest, offset + old.size);
     }
     return builder_add(&in->builder, rest) && builder_finish(&in->builder, out);
 }
@@ -195,12 +195,12 @@ static bool replace(const Call *call) {
     return compute_texts(call, nullptr, replace_row);
 }
 
-static bool add_padding(TextBuilder *builder, Span fill, size_t characters) {
-    size_t length = span_length(fill);
+static bool add_padding(TextBuilder *builder, Utf8 fill, size_t characters) {
+    size_t length = utf8_length(fill);
     TRY(builder_reserve(builder, characters));
     for (; characters > length; characters -= length)
         TRY(builder_add(builder, fill));
-    return builder_add(builder, span_until(fill, span_skip(fill, characters)));
+    return builder_add(builder, utf8_until(fill, utf8_skip(fill, characters)));
 }
 
 static bool pad_row(Operands *in, size_t row, Cell *out) {
@@ -208,7 +208,7 @@ static bool pad_row(Operands *in, size_t row, Cell *out) {
     const Cell *text = &in->texts[0][row];
     int64_t width = in->wholes[1][row], lacking = width - length_of(text);
     if (lacking <= 0) return set_slice(in->call, text, 0, width, out);
-    Span fill = text_at(in, 2, row);
+    Utf8 fill = text_at(in, 2, row);
     if (!fill.size) {
         call_fail(in->call, row, "there is nothing to pad with");
         return true;
@@ -218,7 +218,7 @@ static bool pad_row(Operands *in, size_t row, Cell *out) {
         return true;
     }
     if (in->variant == AT_START) TRY(add_padding(&in->builder, fill, (size_t)lacking));
-    TRY(builder_add(&in->builder, text_span(text)));
+    TRY(builder_add(&in->builder, text_utf8(text)));
     if (in->variant == AT_END) TRY(add_padding(&in->builder, fill, (size_t)lacking));
     return builder_finish(&in->builder, out);
 }

@@ -18,7 +18,7 @@ typedef struct {
     const Cell *written;
     Step steps[MAX_STEPS];
     size_t count;
-} Format;
+} TimeFormat;
 
 /* The codes that are numbers, with their digits and, for reading, their range. */
 typedef struct {
@@ -64,7 +64,7 @@ static bool is_code(char code) {
            (number_codes[(uint8_t)code].digits || strchr("aAbBpzZ", code));
 }
 
-static bool add_steps(Env *env, Format *format, Span text) {
+static bool add_steps(const Call *call, TimeFormat *format, Utf8 text) {
     for (size_t at = 0; at < text.size; at++) {
         Step step = {.byte = text.data[at], .is_padded = true};
         if (step.byte == '%') {
@@ -74,25 +74,25 @@ static bool add_steps(Env *env, Format *format, Span text) {
             char code = at < text.size ? text.data[at] : '\0';
             const char *expansion = expansion_of(code);
             if (expansion) {
-                TRY(add_steps(env, format, (Span){expansion, strlen(expansion)}));
+                TRY(add_steps(call, format, (Utf8){expansion, strlen(expansion)}));
                 continue;
             }
             if (code != '%' && !is_code(code))
-                return env_refuse(
-                    env, "the format has the unknown code %s",
+                return call_refuse(
+                    call, "has the unknown code %s",
                     cell_quote(cell_of(text.data + start, min_size(at + 1, text.size) - start)).text);
             step.code = code == '%' ? '\0' : code;
         }
-        if (format->count == MAX_STEPS) return env_refuse(env, "the format is too long");
+        if (format->count == MAX_STEPS) return call_refuse(call, "has too long a format");
         format->steps[format->count++] = step;
     }
     return true;
 }
 
-static bool format_open(Format *format, const Call *call, size_t operand) {
+static bool format_open(TimeFormat *format, const Call *call, size_t operand) {
     format->count = 0;
-    return constant_operand(call, operand, "the format", &format->written) &&
-           add_steps(call->env, format, text_span(format->written));
+    return constant_operand(call, operand, "format", &format->written) &&
+           add_steps(call, format, text_utf8(format->written));
 }
 
 /* ---- Printing ---- */
@@ -163,7 +163,7 @@ static char *print_step(char *out, Step step, int64_t date, int64_t nanoseconds)
 
 /* The variant is the timestamp's place among the operands. */
 static bool print_row(Operands *in, size_t row, Cell *out) {
-    const Format *format = in->state;
+    const TimeFormat *format = in->state;
     DayAndTime time = timestamp_at(in->call->in[in->variant], row);
     int64_t date = date_from_days(time.days);
     TRY(builder_reserve(&in->builder, format->count * LONGEST_STEP));
@@ -175,7 +175,7 @@ static bool print_row(Operands *in, size_t row, Cell *out) {
 }
 
 static bool print_times(const Call *call) {
-    Format format;
+    TimeFormat format;
     return format_open(&format, call, 1 - call->expr->function->variant) &&
            compute_texts(call, &format, print_row);
 }
@@ -192,41 +192,41 @@ static bool is_blank(char c) {
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
-static bool take_blanks(Span *text) {
+static bool take_blanks(Utf8 *text) {
     size_t size = text->size;
     while (text->size && is_blank(*text->data))
-        *text = span_from(*text, 1);
+        *text = utf8_from(*text, 1);
     return text->size < size;
 }
 
-static bool take_byte(Span *text, char byte) {
+static bool take_byte(Utf8 *text, char byte) {
     if (!text->size || *text->data != byte) return false;
-    *text = span_from(*text, 1);
+    *text = utf8_from(*text, 1);
     return true;
 }
 
 /* Returns how many digits it took. */
-static int take_digits(Span *text, int most, int64_t *value) {
+static int take_digits(Utf8 *text, int most, int64_t *value) {
     int digits = 0;
     for (*value = 0; digits < most && text->size && is_digit(*text->data); digits++) {
         *value = *value * 10 + (*text->data - '0');
-        *text = span_from(*text, 1);
+        *text = utf8_from(*text, 1);
     }
     return digits;
 }
 
-static bool take_name(Span *text, char code, const char *const *names, int64_t *index) {
+static bool take_name(Utf8 *text, char code, const char *const *names, int64_t *index) {
     for (*index = 0; names[*index]; ++*index) {
         size_t size = size_of_name(code, names[*index]);
         if (text->size < size || strncasecmp(text->data, names[*index], size) != 0) continue;
-        *text = span_from(*text, size);
+        *text = utf8_from(*text, size);
         return true;
     }
     return false;
 }
 
 /* Z, +02, +0230 or +02:30. */
-static bool take_offset(Span *text, int64_t *offset) {
+static bool take_offset(Utf8 *text, int64_t *offset) {
     if (take_byte(text, 'Z')) return true;
     int64_t sign = take_byte(text, '+') ? 1 : take_byte(text, '-') ? -1 : 0, hours, minutes;
     if (!sign || take_digits(text, 2, &hours) != 2) return false;
@@ -236,7 +236,7 @@ static bool take_offset(Span *text, int64_t *offset) {
     return digits == 2 || (!digits && !has_colon);
 }
 
-static bool take_number(Span *text, char code, Parts *parts) {
+static bool take_number(Utf8 *text, char code, Parts *parts) {
     NumberCode number = number_codes[(uint8_t)code];
     int64_t value;
     int digits = take_digits(text, number.digits, &value);
@@ -258,7 +258,7 @@ static bool take_number(Span *text, char code, Parts *parts) {
     return digits && value >= number.least && value <= number.most;
 }
 
-static bool take_code(Span *text, char code, Parts *parts) {
+static bool take_code(Utf8 *text, char code, Parts *parts) {
     int64_t unused;
     switch (code) {
     case 'a':
@@ -273,7 +273,7 @@ static bool take_code(Span *text, char code, Parts *parts) {
 }
 
 /* Blanks in the format stand for one blank or more. Those around the text do not count. */
-static bool read_parts(const Format *format, Span text, Parts *parts) {
+static bool read_parts(const TimeFormat *format, Utf8 text, Parts *parts) {
     *parts = (Parts){.year = 1900, .month = 1, .day = 1, .half = -1};
     take_blanks(&text);
     bool follows_blank = true;
@@ -300,13 +300,13 @@ static bool join_parts(Parts parts, DayAndTime *time) {
     return !parts.day_of_year || date_from_days(time->days) / 10000 == parts.year;
 }
 
-static bool read_time(const Call *call, const Format *format, const Cell *text, size_t row) {
+static bool read_time(const Call *call, const TimeFormat *format, const Cell *text, size_t row) {
     Cell *out = &call->out->cells[row];
     Parts parts;
     DayAndTime time;
     *out = (Cell){};
     if (cell_is_empty(*text)) return true;
-    if (read_parts(format, text_span(text), &parts) && join_parts(parts, &time))
+    if (read_parts(format, text_utf8(text), &parts) && join_parts(parts, &time))
         TRY(timestamp_join(call->env, call->arena, time, out));
     if (cell_is_empty(*out) && call->expr->function->traits & CAN_FAIL && !cell_is_missing_word(*text))
         call_fail(call, row, "%s is not a time in that format", cell_quote(text_bytes(*text)).text);
@@ -314,11 +314,12 @@ static bool read_time(const Call *call, const Format *format, const Cell *text, 
 }
 
 static bool read_times(const Call *call) {
-    Format format;
+    TimeFormat format;
     TRY(format_open(&format, call, 1));
     for (size_t i = 0; i < format.count; i++)
         if (format.steps[i].code && strchr("GUVW", format.steps[i].code))
-            return env_refuse(call->env, "the code %%%c is not supported for reading", format.steps[i].code);
+            return call_refuse(call, "has the code %%%c, which is not supported for reading",
+                               format.steps[i].code);
     const Cell *texts = column_cells(call->env, call->arena, call->in[0], call->count);
     TRY(texts);
     for (size_t row = 0; row < call->count; row++)

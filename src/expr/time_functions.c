@@ -56,11 +56,9 @@ static bool interval_field(const Call *call) {
 
 static bool read_unit(const Call *call, TimeField *unit) {
     const Cell *name;
-    TRY(constant_operand(call, 0, "the unit", &name));
+    TRY(constant_operand(call, 0, "unit", &name));
     if (time_field_named(cell_data(name), cell_size(*name), unit)) return true;
-    return env_refuse(call->env,
-                      "%s is not a unit such as year, quarter, month, week, day, hour, minute or second",
-                      cell_quote(text_bytes(*name)).text);
+    return call_refuse(call, "needs a unit such as year, quarter, month, week, day, hour, minute or second");
 }
 
 static bool named_field(const Call *call) {

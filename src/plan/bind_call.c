@@ -73,6 +73,15 @@ const Expr *bind_call(Binder *binder, const Function *function, const Expr *cons
     return expr_fold(pool, expr_intern(pool, call));
 }
 
+static bool check_constants(Binder *binder, const Function *function, const Expr *const *operands,
+                            const Syntax *whole) {
+    Expr call = {.kind = EXPR_CALL, .type = function->result, .function = function};
+    for (size_t i = 0; i < function->arity; i++)
+        call.operands[i] = operands[i];
+    refuse_syntax(binder, whole, call_check_constants(binder->scope.env, &call));
+    return !env_failed(binder->scope.env);
+}
+
 const Expr *call_best(Binder *binder, const Syntax *whole, const char *name, Operand *operands,
                       size_t count) {
     assert(count < MAX_OPERANDS);
@@ -87,9 +96,9 @@ const Expr *call_best(Binder *binder, const Syntax *whole, const char *name, Ope
         typed[i] = is_implicit ? coerce(binder, operands[i], type) : cast(binder, operands[i], type, whole);
         if (!typed[i]) return nullptr;
     }
-    const Expr *call = bind_call(binder, function, typed, whole);
-    if (!call || call->function != function || !(function->traits & CHECKS_CONSTANTS)) return call;
-    return call_check_constants(binder->scope.env, call) ? call : nullptr;
+    if (function->traits & CHECKS_CONSTANTS && !check_constants(binder, function, typed, whole))
+        return nullptr;
+    return bind_call(binder, function, typed, whole);
 }
 
 /* ---- As they are written ---- */
