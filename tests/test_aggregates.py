@@ -8,7 +8,8 @@ from decimal import Decimal
 from fractions import Fraction
 
 import pytest
-from conftest import SOURCE, read_json, write
+from conftest import SOURCE, read, read_json, write
+from tripwire import trip_fixture  # noqa: F401
 
 TIGHT = {"MPJOIN_TEST_BLOCK": 4096, "MPJOIN_TEST_BUDGET": 300_000}
 
@@ -175,6 +176,24 @@ def test_all_kinds_together_give_the_same_bytes_on_ranks_that_spill(mpjoin):
     query = f"select g, {', '.join(ALL)} from 't.csv' group by g"
     assert mpjoin("sql", query, "--stats", "s.json", ranks=3, env=TIGHT).out == result.out
     assert read_json("s.json")["bytes_spilled"]
+
+
+def test_all_kinds_resume_from_a_checkpoint_on_other_ranks(mpjoin, trip):
+    write_table("t.csv", draw_rows(9000))
+    totals = "count(distinct id), sum(cast(p as double)), median(p), string_agg(a), arg_max(s, id)"
+    job = "sql", f"select g, {totals} from 't.csv' group by g"
+    saved = *job, "-o", "got.tsv", "--checkpoint", "saved"
+    stop = {**TIGHT, **trip("rename", "mpjoin-manifest", 12)}
+    mpjoin(*saved, "--checkpoint-every", "0.000001", ranks=2, env=stop, status=75)
+    mpjoin(*saved, env=TIGHT)
+    assert read("got.tsv") == mpjoin(*job, "--format", "tsv").out
+
+
+def test_a_filter_guards_a_cast(mpjoin):
+    write("t.csv", "kind,x\nn,2\ns,two\nn,5\n")
+    totals = "sum(x::decimal)", "arg_max(x::decimal, x::decimal)", "string_agg(x order by x::decimal desc)"
+    filtered = ", ".join(f"{total} filter (where kind = 'n')" for total in totals)
+    assert mpjoin("aggregate", "t.csv", "--agg", filtered).rows == [["7", "5", "5,2"]]
 
 
 def test_a_subquery_without_rows_has_the_totals_of_no_rows(mpjoin):

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <utf8proc.h>
 
+#include "base/digits.h"
+
 #define LOW_BYTES(n) ((n) >= 8 ? UINT64_MAX : ((uint64_t)1 << 8 * ((n) & 7)) - 1)
 #define SHAPE(n)                                                                                             \
     {                                                                                                        \
@@ -32,6 +34,7 @@ static bool is_word(Cell cell, uint64_t upper_case, uint64_t letters) {
 }
 
 bool cell_is_missing_word(Cell cell) {
+    if (is_digit((char)cell.low)) return false; /* the sizes of numbers cannot be predicted */
     switch (cell.high >> CELL_TAG_SHIFT) {
     case 0: return true;
     case 2:

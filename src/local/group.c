@@ -5,7 +5,7 @@
 
 #define LARGE_TABLE (16 * MIB)
 
-enum { CACHED_ENTRIES = 1 << 18 };
+enum { CACHED_ENTRIES = 1 << 18, PASSED_PER_ENTRY = 16 };
 
 struct Group {
     Consumer base;
@@ -21,6 +21,7 @@ struct Group {
     bool must_fit; /* more partitions would not make the table smaller */
     Bypass bypass;
     uint64_t rows;         /* that have gone into the table */
+    size_t trial_size; /* the fewest entries at which the bypass is considered */
     uint64_t rows_to_pass; /* before the table is used again */
     size_t state_size;     /* of all aggregates */
     bool has_given_memory; /* once is enough: the store keeps the pages */
@@ -162,6 +163,7 @@ static bool update_states(Group *group, Frame *frame) {
 
 /* Makes each row a group of its own, without the table. */
 static bool pass_rows(Group *group, Frame *frame) {
+    assert(!group->table.index.count); /* the states are free */
     Env *env = group->table.env;
     const Exprs *keys = &group->grouping->keys;
     size_t count = frame->count;
@@ -182,13 +184,17 @@ static bool pass_rows(Group *group, Frame *frame) {
     return true;
 }
 
-/* Of k equally likely keys, n rows repeat about n^2 / 2k. Should the rows prove more than expected, the table
- * is used again after k of them. */
+/* Of k equally likely keys, n rows repeat about n^2 / 2k. Keys may also come in long cycles, or the rows be
+ * more than expected, so after a while a table of twice the size gets another try. */
 static bool consider_bypass(Group *group) {
-    double rows = (double)group->rows, repeats = rows - (double)group->table.index.count;
-    double keys = rows * rows / (2 * repeats + 1);
-    if (keys < group->bypass.expected_rows) return true;
-    group->rows_to_pass = (uint64_t)keys;
+    size_t count = group->table.index.count;
+    double rows = (double)group->rows, keys = rows * rows / (2 * (rows - (double)count) + 1);
+    if (keys < group->bypass.expected_rows) {
+        group->trial_size = SIZE_MAX;
+        return true;
+    }
+    group->trial_size = 2 * count;
+    group->rows_to_pass = (uint64_t)fmin(keys, (double)(PASSED_PER_ENTRY * count));
     return empty_table(group, group->bypass.target);
 }
 
@@ -198,10 +204,7 @@ static bool add_rows(Consumer *self, Frame *frame) {
     TRY(frame_get_all(frame, &group->grouping->keys, group->keys));
     TRY(find_groups(group, frame->arena, frame->count) && update_states(group, frame));
     group->rows += frame->count;
-    if (group->bypass.expected_rows > 0 && outgrows_cache(group)) {
-        TRY(consider_bypass(group));
-        group->bypass.expected_rows = 0;
-    }
+    if (group->table.index.count >= group->trial_size && outgrows_cache(group)) TRY(consider_bypass(group));
     return stay_in_bounds(group);
 }
 
@@ -215,6 +218,7 @@ static bool add_states(Consumer *self, Frame *frame) {
         TRY(update.input && group->combiners[i]->update(&group->states[i], &update));
     }
     group->rows += frame->count;
+    group->rows_to_pass = 0;
     return stay_in_bounds(group);
 }
 
@@ -298,6 +302,7 @@ Group *group_new(Evaluator *evaluator, Store *store, const Grouping *grouping, B
                      .absorber = {add_states},
                      .evictor = {evict},
                      .bypass = bypass,
+                     .trial_size = bypass.expected_rows > 0 ? 0 : SIZE_MAX,
                      .grouping = grouping,
                      .store = store};
     return open_group(group, evaluator) ? group : nullptr;

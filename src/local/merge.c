@@ -7,8 +7,9 @@ bool merger_open(Merger *merger, Evaluator *evaluator, const Grouping *grouping,
     return merger->batch && merger->last;
 }
 
+/* Neighbours in a sort most often differ in their last key. */
 static bool repeats_key(const Column *keys, size_t key_count, size_t row) {
-    for (size_t k = 0; k < key_count; k++)
+    for (size_t k = key_count; k-- > 0;)
         if (!cell_equal(keys[k].cells[row], keys[k].cells[row - 1])) return false;
     return true;
 }

@@ -13,12 +13,16 @@ typedef struct {
     unsigned variant;
     Operand arguments[2];
     const Expr *filter; /* optional */
-    SortKeys order;     /* as it was written */
+    SortKeys order;     /* as it was written, after the filter */
     Aggregate shared;   /* what its aggregates have in common */
 } Total;
 
+/* What can fail is computed only in the rows that pass. */
 static const Expr *apply_filter(const Total *total, const Expr *value) {
-    return total->filter ? EXPR_CALL_OF(total->pool, "only if", value, total->filter) : value;
+    if (!value || !total->filter) return value;
+    if (!value->can_fail) return EXPR_CALL_OF(total->pool, "only if", value, total->filter);
+    return EXPR_CALL_OF(total->pool, "if", total->filter, value,
+                        expr_constant(total->pool, value->type, (Cell){}));
 }
 
 /* Returns the state. `input` has passed the filter. */
@@ -84,10 +88,11 @@ static const Expr *bind_extreme(Total *total) {
 static const Expr *bind_value_at_extreme(Total *total) {
     ExprPool *pool = total->pool;
     total->shared.is_distinct = false;
-    const Expr *value = coerce(total->binder, total->arguments[0], TYPE_ANY), *packed = value;
+    const Expr *value = coerce(total->binder, total->arguments[0], TYPE_ANY),
+               *packed = apply_filter(total, value);
     const Expr *key =
         value ? apply_filter(total, coerce_to_apparent_type(total->binder, total->arguments[1])) : nullptr;
-    if (!key) return nullptr;
+    if (!key || !packed) return nullptr;
     for (size_t i = total->order.count; i-- > 0;)
         packed = EXPR_CALL_OF(pool, "with prefix", expr_order_bytes(pool, total->order.items[i]), packed);
     const Expr *bytes = expr_order_bytes(pool, (SortKey){key, .descending = total->variant & OF_GREATEST});
@@ -204,7 +209,7 @@ static const Expr *bind_quantile(Total *total) {
 
 /* Else one text could have several places. */
 static bool is_ordered_by_argument(const Total *total) {
-    const Expr *value = coerce_to_apparent_type(total->binder, total->arguments[0]);
+    const Expr *value = apply_filter(total, coerce_to_apparent_type(total->binder, total->arguments[0]));
     for (size_t i = 0; i < total->order.count; i++)
         if (total->order.items[i].value != value) return false;
     return true;
@@ -316,6 +321,7 @@ static bool bind_parts(Total *total) {
         total->arguments[i] = (Operand){bind_expression(binder, argument), argument};
         TRY(total->arguments[i].expr);
     }
+    if (syntax->filter) TRY(total->filter = bind_condition(binder, syntax->filter));
     total->order =
         (SortKeys){env_alloc(total->pool->env, syntax->order.count * sizeof(SortKey)), syntax->order.count};
     TRY(total->order.items);
@@ -323,11 +329,10 @@ static bool bind_parts(Total *total) {
         OrderItem item = syntax->order.items[i];
         Operand key = {bind_expression(binder, item.expression), item.expression};
         TRY(key.expr);
-        total->order.items[i] =
-            (SortKey){coerce_to_apparent_type(binder, key), item.descending, item.nulls_first};
+        total->order.items[i] = (SortKey){apply_filter(total, coerce_to_apparent_type(binder, key)),
+                                          item.descending, item.nulls_first};
         TRY(total->order.items[i].value);
     }
-    if (syntax->filter) TRY(total->filter = bind_condition(binder, syntax->filter));
     return true;
 }
 

@@ -144,6 +144,7 @@ static inline bool record_append(Spool *spool, const Cell *const *columns, size_
         return env_fail(spool->store->env, "a row of the result exceeds 1 GiB");
     char *begin = spool_reserve(spool, RECORD_HEADER + width * sizeof(Cell) + long_bytes);
     TRY(begin);
+    __builtin_prefetch(begin + WRITE_AHEAD, 1);
     spool->long_bytes += long_bytes;
     char *at = begin + RECORD_HEADER;
     for (size_t field = 0; field < width; field++)
