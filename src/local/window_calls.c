@@ -93,14 +93,8 @@ static bool keep_last(Env *, Arena *, Cell *state, Cell other) {
 }
 
 static MergeFn *merge_of(const WindowCall *call) {
-    switch (call->function) {
-    case WINDOW_COUNT: return merge_sums;
-    case WINDOW_SUM: return aggregate_find("sum", call->input)->merge;
-    case WINDOW_MIN: return aggregate_find("min", call->input)->merge;
-    case WINDOW_MAX: return aggregate_find("max", call->input)->merge;
-    case WINDOW_FIRST_VALUE: return keep_first;
-    default: assert(call->function == WINDOW_LAST_VALUE); return keep_last;
-    }
+    if (call->function == WINDOW_FIRST_VALUE) return keep_first;
+    return call->function == WINDOW_LAST_VALUE ? keep_last : window_call_aggregate(call)->merge;
 }
 
 void frame_total_open(FrameTotal *total, Store *store, const WindowCall *call) {

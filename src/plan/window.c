@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 #include "plan/sort.h"
+#include "plan/sources.h"
+#include "plan/totals.h"
 
 static bool same_call(const WindowCall *a, const WindowCall *b) {
     return a->function == b->function && a->input == b->input && a->fallback == b->fallback &&
@@ -9,9 +11,19 @@ static bool same_call(const WindowCall *a, const WindowCall *b) {
            a->tiles == b->tiles;
 }
 
+const AggregateFunction *window_call_aggregate(const WindowCall *call) {
+    switch (call->function) {
+    case WINDOW_COUNT: return aggregate_find("count", call->input);
+    case WINDOW_SUM: return aggregate_find("sum", call->input);
+    case WINDOW_MIN: return aggregate_find("min", call->input);
+    case WINDOW_MAX: return aggregate_find("max", call->input);
+    default: return nullptr;
+    }
+}
+
 static const Expr *new_column(ExprPool *pool, const WindowCall *call) {
     switch (call->function) {
-    case WINDOW_SUM: return expr_derived(pool, aggregate_find("sum", call->input)->state);
+    case WINDOW_SUM: return expr_derived(pool, window_call_aggregate(call)->state);
     case WINDOW_MIN:
     case WINDOW_MAX:
     case WINDOW_FIRST_VALUE:
@@ -53,7 +65,34 @@ static uint64_t sign_window(const WindowPlan *window, uint64_t hash) {
     return sort_keys_sign(&window->order, hash);
 }
 
+/* Whether each call is one total for all rows. */
+static bool totals_all_rows(const WindowPlan *window) {
+    for (const WindowCall *call = window->calls; call < window->calls + window->count; call++) {
+        bool is_whole = !call->counts_rows || (call->first == INT64_MIN && call->last == INT64_MAX);
+        if (!is_whole || !window_call_aggregate(call)) return false;
+    }
+    return !window->partition.count && !window->order.count;
+}
+
+/* The rows wait where they are, and are then joined to the one row of their totals. */
+static Node *join_to_totals(Plan *plan, Node *input, const WindowPlan *window) {
+    Env *env = plan->pool.env;
+    TotalsPlan totals = {.has_any_order = true, .label = window->label};
+    Exprs states = {}, columns = {};
+    for (const WindowCall *call = window->calls; call < window->calls + window->count; call++) {
+        const Expr *state = grouping_add(&plan->pool, &totals.grouping, window_call_aggregate(call), call->input);
+        if (!exprs_add(env, &states, state) || !exprs_add(env, &columns, call->column)) return nullptr;
+    }
+    Node *kept = plan_keep(plan, input);
+    Node *row = plan_project(plan, plan_totals(plan, plan_reread(plan, kept), totals), states, columns, true);
+    if (!row) return nullptr;
+    row->estimated_rows = 1;
+    JoinPlan join = {.how = MPJOIN_LEFT, .left_table = NO_TABLE, .right_table = NO_TABLE, .takes_one_partner = true};
+    return plan_join(plan, plan_reread(plan, kept), row, join);
+}
+
 Node *plan_window(Plan *plan, Node *input, WindowPlan window) {
+    if (totals_all_rows(&window)) return join_to_totals(plan, input, &window);
     Env *env = plan->pool.env;
     WindowPlan *kept = env_alloc(env, sizeof *kept);
     input = plan_with_order(plan, input);

@@ -50,5 +50,8 @@ typedef struct {
 /* Adds the call unless the window has it, and returns its column. NULL after an error. */
 const Expr *window_add(ExprPool *pool, WindowPlan *window, WindowCall call);
 
-/* It passes all of its input's values. */
+/* The aggregate whose state the call gives, or NULL. */
+const AggregateFunction *window_call_aggregate(const WindowCall *call);
+
+/* It passes all of its input's values. The rows come sorted by the window's keys, or keep their `order`. */
 Node *plan_window(Plan *plan, Node *input, WindowPlan window);
