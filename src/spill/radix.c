@@ -115,17 +115,32 @@ static Sizes load_prefixes(Place place, SortEntry *entries, size_t count) {
     return sizes;
 }
 
+/* The depth up to which all of the fields have the same bytes; at least that of the place. */
+static size_t shared_depth(Place place, const SortEntry *entries, size_t count) {
+    size_t depth, size;
+    const char *first = field_open(fields_skip(entries[0].record, place.field), &depth);
+    for (size_t i = 1; i < count && depth > place.depth; i++) {
+        if (i + LOOK_AHEAD < count) __builtin_prefetch(entries[i + LOOK_AHEAD].record);
+        const char *bytes = field_open(fields_skip(entries[i].record, place.field), &size);
+        depth = bytes_shared(first, bytes, place.depth, min_size(depth, size));
+    }
+    return max_size(depth, place.depth);
+}
+
 /* Moves on to the next place at which these entries differ; false if there is none. */
 static bool find_difference(Place *place, SortEntry *entries, size_t count) {
-    for (bool field_ended = place->by_size;;) {
+    for (bool field_ended = place->by_size, is_long = false;;) {
         if (field_ended)
             *place = (Place){place->keys, place->field + 1, 0, false};
         else
             place->depth += sizeof entries->prefix;
         if (place->field == place->keys) return false;
+        if (is_long)
+            place->depth = shared_depth(*place, entries, count); /* one pass for any number of words */
         Sizes sizes = load_prefixes(*place, entries, count);
         if (differing_bits(entries, count)) return true;
         field_ended = sizes.most <= place->depth + sizeof entries->prefix;
+        is_long = sizes.least > place->depth + 3 * sizeof entries->prefix;
         place->by_size = field_ended && sizes.least != sizes.most;
         if (!place->by_size) continue;
         load_prefixes(*place, entries, count);

@@ -109,6 +109,15 @@ static inline uint64_t record_prefix(const char *record) {
     return bytes_prefix(bytes, size);
 }
 
+/* How many bytes two strings begin with alike, if the first `known` are, and up to `most`. */
+static inline size_t bytes_shared(const char *a, const char *b, size_t known, size_t most) {
+    for (size_t at = known; at < most; at += sizeof(uint64_t)) {
+        uint64_t differing = bytes_prefix(a + at, most - at) ^ bytes_prefix(b + at, most - at);
+        if (differing) return at + (size_t)__builtin_clzll(differing) / 8;
+    }
+    return most;
+}
+
 /* May read and write SLACK bytes past them. */
 static inline void bytes_copy(char *to, const char *from, size_t size) {
     __builtin_prefetch(to + WRITE_AHEAD, 1); /* the processor does not predict writes to many places */

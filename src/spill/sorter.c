@@ -64,10 +64,24 @@ static void drop_records(Sorter *sorter) {
     sorter->pages.size = sorter->page_bytes = sorter->entries.size = 0;
 }
 
+/* What the first and the last of sorted records share, all do. */
+static bool note_shared_bytes(Sorter *sorter) {
+    const SortEntry *entries = (const SortEntry *)sorter->entries.data;
+    const char *ends[] = {entries[0].record, entries[entry_count(sorter) - 1].record};
+    Buffer *shared = &sorter->shared;
+    for (size_t i = 0, size; sorter->keys && i < COUNT_OF(ends); i++) {
+        const char *bytes = field_open(ends[i], &size);
+        if (!i && !run_count(sorter)) TRY(buffer_append(env_of(sorter), shared, bytes, size));
+        shared->size = bytes_shared(shared->data, bytes, 0, min_size(shared->size, size));
+    }
+    return true;
+}
+
 static bool write_run(Sorter *sorter) {
     Spool run = {.store = sorter->store};
     Records records;
-    TRY(sort_in_memory(sorter));
+    assert(entry_count(sorter));
+    TRY(sort_in_memory(sorter) && note_shared_bytes(sorter));
     do {
         read_from_memory(sorter, &records);
         TRY(write_records(sorter, &records, &run));
@@ -136,7 +150,10 @@ static void sift_down(Sorter *sorter, size_t at) {
 }
 
 static uint64_t prefix_of(const Sorter *sorter, const char *record) {
-    return sorter->keys ? record_prefix(record) : 0;
+    if (!sorter->keys) return 0;
+    size_t size;
+    const char *bytes = field_open(record, &size);
+    return bytes_prefix(bytes + sorter->shared.size, size - sorter->shared.size);
 }
 
 /* Leaves `at` NULL at the run's end. */
@@ -247,6 +264,7 @@ void sorter_free(Sorter *sorter) {
     for (size_t i = 0; i < run_count(sorter); i++)
         spool_clear((Spool *)sorter->runs.data + i);
     buffer_free(env_of(sorter), &sorter->runs);
+    buffer_free(env_of(sorter), &sorter->shared);
     env_free(env_of(sorter), sorter->heap);
     sorter->heap = nullptr;
 }

@@ -15,6 +15,7 @@ typedef struct {
     size_t next;   /* entry to read */
     Buffer runs;   /* of Spool */
     size_t merged; /* runs that have gone into others */
+    Buffer shared; /* the bytes with which the first field begins in all runs; the merge looks past them */
     struct RunCursor *heap;
     size_t cursors;
 } Sorter;
