@@ -34,6 +34,8 @@ typedef struct {
     Spool sorted;  /* records of the kept values */
     Batch *output; /* the kept values, and then the calls' columns */
     RowPlaces places;
+    uint32_t picks[BATCH_ROWS];
+    Selection selection;
 } Window;
 
 /* ---- Taking rows ---- */
@@ -147,7 +149,9 @@ static bool keep_values(Window *window, const char *const *values, size_t count)
         size_t size = (size_t)(fields_skip(values[i], window->kept_values) - values[i]);
         char *begin = spool_reserve(&window->sorted, RECORD_HEADER + size);
         TRY(begin);
-        bytes_copy(begin + RECORD_HEADER, values[i], size);
+        /* In small steps: sorted records lie apart, so to read far past one would miss the cache. */
+        for (size_t at = 0; at < size; at += sizeof(Cell))
+            memcpy(begin + RECORD_HEADER + at, values[i] + at, sizeof(Cell));
         spool_commit(&window->sorted, record_close(begin, begin + RECORD_HEADER + size));
     }
     return true;
@@ -209,6 +213,17 @@ static bool fill_call(Window *window, CallState *call, Column *column) {
     return true;
 }
 
+/* Which of the later rows the filter has let pass depends on the ranks, so none may go on. */
+static Frame *keep_first_ranks(Window *window, Frame *frame, uint64_t most) {
+    const int64_t *ranks = window->output->columns[window->kept_values].ints;
+    size_t count = 0;
+    for (uint32_t row = 0; row < frame->count; row++) {
+        window->picks[count] = row;
+        count += (uint64_t)ranks[row] <= most;
+    }
+    return frame_select(&window->selection, frame, window->picks, count);
+}
+
 static bool push_records(void *context, const Records *records) {
     Window *window = context;
     Batch *output = window->output;
@@ -216,7 +231,8 @@ static bool push_records(void *context, const Records *records) {
     TRY(runs_read(&window->runs, records->count, &window->places));
     for (size_t i = 0; i < window->call_count; i++)
         TRY(fill_call(window, &window->calls[i], &output->columns[window->kept_values + i]));
-    return consumer_push(output->next, frame);
+    uint64_t most_rank = window->base.node->window->most_rank;
+    return consumer_push(output->next, most_rank ? keep_first_ranks(window, frame, most_rank) : frame);
 }
 
 static bool push_rows(Window *window) {

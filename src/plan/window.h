@@ -37,7 +37,7 @@ typedef struct WindowPlan {
     SortKeys order; /* ties keep the order of the input */
     WindowCall *calls;
     size_t count;
-    /* If not 0, its only call is a row number or a rank, and rows in which that is larger may be left out. */
+    /* If not 0, its only call is a row number or a rank, and rows in which that is larger are left out. */
     uint64_t most_rank;
     const char *label;
 } WindowPlan;

@@ -118,18 +118,13 @@ static inline size_t bytes_shared(const char *a, const char *b, size_t known, si
     return most;
 }
 
-/* May read and write SLACK bytes past them. */
-static inline void bytes_copy(char *to, const char *from, size_t size) {
-    __builtin_prefetch(to + WRITE_AHEAD, 1); /* the processor does not predict writes to many places */
-    if (LIKELY(size <= SLACK))
-        memcpy(to, from, SLACK);
-    else
-        memcpy(to, from, size);
-}
-
-/* With its header, as bytes_copy() does. */
+/* With its header. May read and write SLACK bytes past it. */
 static inline void record_copy(char *to, const char *record) {
-    bytes_copy(to, record - RECORD_HEADER, record_size(record));
+    __builtin_prefetch(to + WRITE_AHEAD, 1); /* the processor does not predict writes to many places */
+    if (LIKELY(record_size(record) <= SLACK))
+        memcpy(to, record - RECORD_HEADER, SLACK);
+    else
+        memcpy(to, record - RECORD_HEADER, record_size(record));
 }
 
 static inline bool record_spool(Spool *spool, const char *record) {
