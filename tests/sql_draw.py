@@ -26,7 +26,7 @@ def draw_tables(seed):
     chance = random.Random(seed)
 
     def rows(count):
-        missing, keys = chance.choice([0, 0.1, 0.3]), chance.choice([4, 9, 30])
+        missing, keys = chance.choice([0, 0.1, 0.3]), chance.choice([4, 9, max(30, count // 2)])
         hot = [3] * chance.choice([0, keys])
 
         def number(values):
@@ -35,8 +35,8 @@ def draw_tables(seed):
         ids = chance.sample(range(count + 3), count)
         return [(i, number([*range(keys), *hot]), number(range(-2, 5)), chance.choice(WORDS)) for i in ids]
 
-    sizes = {"t": chance.choice([12, 40, 150]), "u": chance.choice([9, 25]), "v": chance.randint(1, 5), "e": 0}
-    return {name: (list(SCHEMAS[name]), rows(size)) for name, size in sizes.items()}
+    sizes = {"t": [12, 40, 150, 2000], "u": [9, 25], "v": [1, 2, 5], "e": [0]}
+    return {name: (list(SCHEMAS[name]), rows(chance.choice(sizes[name]))) for name in SCHEMAS}
 
 
 def dialects(text):
@@ -80,7 +80,8 @@ class Part:
                 if path and below and below[-1][0] == path[-1][0]:
                     yield self.with_part(path, inner)
             for index in (index for index, choice in enumerate(old.choices) if choice):
-                yield self.with_part(path, Part([*old.choices[:index], 0, *old.choices[index + 1:]], old.parts))
+                choices = [*old.choices[:index], 0, *old.choices[index + 1:]]
+                yield self.with_part(path, Part(choices, old.parts))
 
 
 def part(method):
@@ -254,7 +255,7 @@ class Queries:
     @part
     def window(self, scope, kind, breaks_ties):
         """Rows that tie on all columns cannot be told apart, as long as only one window numbers them."""
-        scope = scope.flat()
+        scope = replace(scope, depth=0)
         columns = [name for name, _ in scope.columns]
         partition = f"partition by {self.pick(columns)} " if self.maybe(0.6) else ""
         order = f"order by {self.pick(columns)}{self.direction()}"
@@ -280,19 +281,31 @@ class Queries:
 
     @part
     def scalar(self, scope, kind):
+        def offset():
+            return " offset 1" * self.maybe(0.2)
+
         def by_id():
             alias = self.name("x")
             value = self.column([(f"{alias}.{name}", its) for name, its in COLUMNS.items()], kind)
-            table = self.pick("tuv")
-            return f"(select {value} from {table} {alias} where {alias}.id = {self.column(scope.outer, NUMBER)})"
+            table, key = self.pick("tuv"), self.column(scope.outer, NUMBER)
+            return f"(select {value} from {table} {alias} where {alias}.id = {key})"
 
         return self.one_of(
             3, lambda: self.total(scope, kind),
             1, by_id,
-            2, lambda: f"({self.body(scope, [kind])}{self.order(1)} limit 1{' offset 1' * self.maybe(0.2)})",
+            2, lambda: f"({self.body(scope, [kind])} order by {self.order(1)} limit 1{offset()})",
         )
 
     # ---- Tables ----
+
+    @part
+    def values(self, alias):
+        rows = [(self.constant(NUMBER), self.constant(TEXT)) for _ in range(1 + self.number([1, 1, 1]))]
+        rows += [("null", "null")] * self.maybe(0.3)
+        ours = ", ".join(f"({number}, {text})" for number, text in rows)
+        theirs = " union all ".join(f"select {self.items(row)}" for row in rows)
+        columns = (f"{alias}.r0", NUMBER), (f"{alias}.r1", TEXT)
+        return f"(‹values {ours}›«{theirs}») {alias}‹(r0, r1)›", columns
 
     @part
     def table(self, scope):
@@ -301,16 +314,25 @@ class Queries:
         if scope.depth > 0 and self.maybe(0.25):
             kinds = self.kinds()
             text, schema = f"({self.query(replace(scope, depth=scope.depth - 1), kinds)})", self.schema(kinds)
+        elif self.maybe(0.04):
+            return self.values(alias)
         elif scope.tables and self.maybe(0.6):
             text, schema = self.pick(scope.tables)
         else:
             text = "vtue"[self.number([4, 5, 6, 1])]
             schema = SCHEMAS[text]
+            if self.maybe(0.08):
+                rows = replace(scope, columns=tuple((f"{alias}.{n}", kind) for n, kind in schema.items()))
+                text = f"(select {'distinct ' * self.maybe(0.3)}* from {text} {alias}"
+                text += f" where {self.condition(rows, 1)})"
         return f"{text} {alias}", tuple((f"{alias}.{name}", kind) for name, kind in schema.items())
 
     @part
-    def on(self, scope, left, right):
-        scope = replace(scope, columns=left + right, depth=scope.depth * self.maybe(0.15))
+    def on(self, scope, left, right, how):
+        """Only in an inner join may a subquery read both sides."""
+        depth = scope.depth * self.maybe(0.15)
+        columns = self.pick([left, right]) if depth > 0 and how != "join" else left + right
+        scope = replace(scope, columns=columns, depth=depth)
         return self.one_of(
             6, lambda: self.link(left, right),
             3, lambda: f"{self.link(left, right)} and {self.condition(scope, 1)}",
@@ -332,7 +354,7 @@ class Queries:
             elif self.maybe(0.05):
                 text += f" cross join {right}"
             else:
-                text += f" {how} {right} on {self.on(scope, columns, added)}"
+                text += f" {how} {right} on {self.on(scope, columns, added, how)}"
             columns += added
         return text, columns
 
@@ -347,12 +369,16 @@ class Queries:
         conditions, semi = [], ""
         if self.maybe(0.08):
             (right, added), (how, test) = self.table(scope), self.pick([("semi", ""), ("anti", "not ")])
-            on = self.on(scope, columns, added)
-            text, semi = f"{text}‹ {how} join {right} on {on}›", f"{test}exists (select 1 from {right} where {on})"
+            on = self.on(scope, columns, added, how)
+            text += f"‹ {how} join {right} on {on}›"
+            semi = f"{test}exists (select 1 from {right} where {on})"
         for _ in range(self.number([12, 2, 1])):
             right, added = self.table(scope)
             conditions += [self.link(columns, added)] * (not self.maybe(0.15))
             text, columns = f"{text}, {right}", columns + added
+        merged = re.fullmatch(r"\w \w+ [\w ]*join \w \w+ using \((\w+)\)", text)
+        if merged:  # only there can the bare name mean nothing else
+            columns += ((merged[1], COLUMNS[merged[1]]),) * 3
         scope = replace(scope, columns=columns)
         if scope.outer and self.maybe(0.7):
             conditions.append(self.link(columns, scope.outer))
@@ -370,6 +396,10 @@ class Queries:
     @staticmethod
     def schema(kinds):
         return {f"r{index}": kind for index, kind in enumerate(kinds)}
+
+    @staticmethod
+    def items(values):
+        return ", ".join(f"{value} as r{index}" for index, value in enumerate(values))
 
     @part
     def groups(self, rows):
@@ -392,38 +422,57 @@ class Queries:
         windows = self.number([12, 2, 1, 1]) if scope.columns else 0
         for index in range(min(windows % 3, len(kinds))):
             values[-1 - index] = self.window(scope, kinds[-1 - index], breaks_ties=not index)
-        items = ", ".join(f"{value} as {name}" for value, name in zip(values, self.schema(kinds)))
+        items = self.items(values)
         select = "select " + "distinct " * self.maybe(0.15)
         if windows < 3:
             return f"{select}{items}{source}{groups}"
         window, test = self.window(scope, NUMBER, breaks_ties=True), self.pick(["<= 2", "= 1", "> 1"])
-        return (f"{select}«{', '.join(self.schema(kinds))} from (select »{items}«, {window} as q»{source}{groups}"
-                f"‹ qualify {window}›«) where q» {test}")
+        return (f"{select}«{', '.join(self.schema(kinds))} from (select »{items}«, {window} as q»"
+                f"{source}{groups}‹ qualify {window}›«) where q» {test}")
 
     @part
     def body(self, scope, kinds):
         if not self.maybe(0.15):
             return self.select(scope, kinds)
         operator = self.pick(["union all", "union", "intersect", "except"])
-        return f"{self.select(scope, kinds)} {operator} {self.select(scope, kinds)}"
+        left = self.select(scope, kinds)
+        if scope.depth > 0 and self.maybe(0.2):
+            right = self.query(replace(scope, depth=scope.depth - 1), kinds)
+            return f"{left} {operator} «select * from »({right})"
+        return f"{left} {operator} {self.select(scope, kinds)}"
 
     @part
     def order(self, count):
         first = self.number([1] * count)
-        return " order by " + ", ".join(f"{(first + i) % count + 1}{self.direction()}" for i in range(count))
+        return ", ".join(f"{(first + i) % count + 1}{self.direction()}" for i in range(count))
+
+    @part
+    def limit(self):
+        return f" limit {self.pick([3, 1, 0, 10])}{' offset 2' * self.maybe(0.3)}"
+
+    @part
+    def first_rows(self, scope, kinds):
+        """They are sorted by a column that need not be selected."""
+        source, scope = self.source(scope)
+        items = self.items([self.value(scope, kind) for kind in kinds])
+        key = self.pick(scope.columns)[0] + self.direction()
+        return f"select {items}{source} order by {key}, {self.order(len(kinds))}{self.limit()}"
 
     @part
     def query(self, scope, kinds, may_sort=False):
         text = ""
         for _ in range(self.number([12, 2, 1]) if scope.depth > 0 else 0):
             name, its_kinds = self.name("w"), self.kinds()
-            query = self.query(replace(scope, outer=(), depth=scope.depth - 1), its_kinds)
+            outer = scope.outer * self.maybe(0.3)
+            query = self.query(replace(scope, outer=outer, depth=scope.depth - 1), its_kinds)
             text += f"{',' if text else 'with'} {name} as ({query}) "
             scope = replace(scope, tables=(*scope.tables, (name, self.schema(its_kinds))))
+        if self.maybe(0.05):
+            return text + self.first_rows(scope, kinds)
         text += self.body(scope, kinds)
         if self.maybe(0.15):
-            return f"{text}{self.order(len(kinds))} limit {self.pick([3, 1, 0, 10])}{' offset 2' * self.maybe(0.3)}"
-        return text + self.order(len(kinds)) if may_sort and self.maybe(0.3) else text
+            return f"{text} order by {self.order(len(kinds))}{self.limit()}"
+        return f"{text} order by {self.order(len(kinds))}" if may_sort and self.maybe(0.3) else text
 
     @part
     def statement(self):

@@ -84,7 +84,7 @@ def run_batch(cases, folder=FOLDER, env=None, timeout=TIMEOUT):
     """The answers to pairs of a setting and a query, which all have the same ranks."""
     ranks = cases[0][0].ranks
     Path(folder).mkdir(exist_ok=True)
-    records = [f"{STRATEGIES.index(s.strategy)} {s.block} {s.memory} {folder} {query}\0" for s, query in cases]
+    records = [f"{STRATEGIES.index(s.strategy)} {s.block} {s.memory} {folder} {sql}\0" for s, sql in cases]
     command = [BUILD / "run_queries", write("queries.txt", "".join(records)), write("answers.json", "")]
     env = {**QUICK_START, **(ALONE if ranks == 1 else {}), **(env or {})}
     result = run(command, status=None, ranks=ranks, env=env, timeout=timeout)
@@ -163,7 +163,7 @@ def is_ordered(query):
 
 
 def check(expected, settings=SETTINGS, **options):
-    """Checks {query: rows}. The order counts if the query has an `order by`, which must then leave no ties."""
+    """Checks {query: rows}. The order counts if the query has an `order by`, which must leave no ties."""
     for (query, want), answer in zip(expected.items(), same_answers(list(expected), settings, **options)):
         assert not answer.status, f"{query}\n{answer.message}\n{answer.hint}"
         wrong = difference(answer.rows, want, is_ordered(query))

@@ -1,6 +1,6 @@
 """Drawn queries give SQLite's rows, and the same bytes however they are run.
 
-A query that fails is shrunk before it is reported. $MPJOIN_SEEDS chooses the seeds, as for all property tests.
+A query that fails is shrunk before it is reported. $MPJOIN_SEEDS chooses the seeds.
 """
 
 import random
@@ -14,7 +14,7 @@ from sql_support import (
     PLAIN, Crash, Setting, answers_by_setting, difference, is_ordered, sqlite_with, write_tables,
 )
 
-QUERIES_PER_SEED = 30
+QUERIES_PER_SEED = 60
 LONGEST_QUERY = 1500
 MOST_ROWS = 3000
 MOST_STEPS = 400_000  # of SQLite's machine
@@ -77,8 +77,8 @@ def shrink(database, failure, settings):
         failure = smaller
 
 
-def draw_settings(chance):
-    ranks, block = chance.choice([2, 3, 4]), chance.choice([64, 256])
+def draw_settings(chance, tables):
+    ranks, block = chance.choice([2, 3, 4]), chance.choice([2, 6]) * max(32, len(tables["t"][1]) // 2)
     return [
         PLAIN,
         Setting(1, "repartition", block, 70_000),
@@ -91,7 +91,7 @@ def draw_settings(chance):
 def test_drawn_queries(seed):
     chance, tables = random.Random(seed), draw_tables(seed)
     write_tables(tables)
-    database, settings = sqlite_with(tables), draw_settings(chance)
+    database, settings = sqlite_with(tables), draw_settings(chance, tables)
     failure = first_failure(draw_cases(database, chance), settings)
     if failure:
         fails_alone = first_failure([failure[0]], [PLAIN])
