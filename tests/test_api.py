@@ -16,7 +16,7 @@ WAYS = {
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("cases", ["tables", "steps", "failures"])
+@pytest.mark.parametrize("cases", ["tables", "steps", "failures", "queries"])
 def test_api(cases, way):
     ranks, arguments, env = WAYS[way]
     result = run([BUILD / "check_api", cases, *arguments], ranks=ranks, env={**env, **NO_NETWORK})

@@ -30,4 +30,5 @@ int emit_number(mpjoin_emitter *out, mpjoin_bytes key, int64_t number);
 void check_tables(void);
 void check_steps(void);
 void check_failures(void);
+void check_queries(void);
 void check_wording(void);

@@ -1,5 +1,5 @@
-/* check_api tables|steps|failures [split]: runs those cases twice in a row, on all ranks or on two halves at
- * once, in which the ranks stand in reverse. */
+/* check_api tables|steps|failures|queries [split]: runs those cases twice in a row, on all ranks or on two
+ * halves at once, in which the ranks stand in reverse. */
 #include "api.h"
 
 #include <inttypes.h>
@@ -126,6 +126,7 @@ int main(int count, char **arguments) {
         if (!strcmp(arguments[1], "tables")) check_tables();
         if (!strcmp(arguments[1], "steps")) check_steps();
         if (!strcmp(arguments[1], "failures")) check_failures();
+        if (!strcmp(arguments[1], "queries")) check_queries();
     }
     MPI_Recv(&got, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, MPI_STATUS_IGNORE);
     MPI_Wait(&request, MPI_STATUS_IGNORE);

@@ -96,6 +96,27 @@ static void check_users_text(void) {
     expect_failure(plan, MPJOIN_FAILED, "pass --header yes to my program");
 }
 
+static void check_query_text(void) {
+    mpjoin_plan plan = {.query = "select 1\nfrom x --top 3 --header yes"};
+    expect_failure(plan, MPJOIN_BAD_USAGE, "no table is named \"x\"");
+    CHECK(!strcmp(outcome.hint,
+                  "line 2: from x --top 3 --header yes\n"
+                  "             ^\n"
+                  "Name it with plan.tables or plan.table_directory = DIR, or write a path in single "
+                  "quotes."));
+    plan.query = "select * from 'no --header yes.csv'";
+    expect_failure(plan, MPJOIN_FAILED, "cannot read no --header yes.csv: ");
+
+    reading("years.csv", "country,2022,2023\nfr,1,2\nde,3,4\n");
+    plan = (mpjoin_plan){.query = "select count(*) from years -- not --header", .table_directory = directory};
+    expect_failure(plan, MPJOIN_BAD_USAGE, "(set dialect.header = MPJOIN_YES for years)");
+    plan.input.dialect.header = MPJOIN_NO;
+    expect_rows(plan, "3\n");
+    plan.tables = &(mpjoin_table){.name = "years", .dialect.header = MPJOIN_YES};
+    plan.table_count = 1;
+    expect_rows(plan, "2\n");
+}
+
 void check_wording(void) {
     strcpy(directory, "wording-XXXXXX");
     if (rank == 0) CHECK(mkdtemp(directory));
@@ -103,6 +124,7 @@ void check_wording(void) {
     check_fields();
     check_values();
     check_users_text();
+    check_query_text();
     remove_input();
     if (rank == 0) CHECK(!rmdir(directory));
 }
