@@ -1,5 +1,6 @@
 """What is measured: races against the peers, and pairs of mpjoin's own runs."""
 
+import shlex
 from dataclasses import dataclass, replace
 
 import peers
@@ -82,6 +83,22 @@ def top_per_product(table: Table, order: str, other: str, count: int) -> Job:
 
 def copy(table: Table, output: str) -> Job:
     return Run(f"convert {table}", output), peers.copy(table)
+
+
+def sql(text: str, query: Query) -> Job:
+    """The peers' tables are named orders and products."""
+    tables = " ".join(f"--table {name}={table}" for name, table in zip(("orders", "products"), query.tables))
+    return Run(f"sql {shlex.quote(text)} {tables}"), query
+
+
+def sales_in_sql(orders: Table, products: Table) -> Job:
+    return sql("select name, sum(quantity * price) from orders join products using (product_id)"
+               " group by name order by name", peers.sales(orders, products, also_join_first=True))
+
+
+def per_group(orders: Table, key: str, total: str, expression: str) -> Job:
+    return sql(f"select {key}, {total} from orders group by 1 order by 1",
+               peers.per_group(orders, key, total, expression))
 
 
 def varied(job: Job, options: str = "", output: str = "txt", ranks: int | None = None, isa: str = "") -> Job:
@@ -172,6 +189,20 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
              *top_per_product(half, "order_id", "quantity", 10)),
         Race("topn-1m-groups", "top 3 in 1 million groups",
              *top_per_product(uniform, "quantity", "order_id", 3)),
+        Race("sql-sales", "1,000 products", *sales_in_sql(plain, p1k)),
+        Race("sql-sort", "all rows, by two numbers",
+             *sql("select * from orders order by product_id, order_id", peers.sort(uniform))),
+        Race("sql-distinct", "distinct products of each day",
+             *per_group(uniform, "date", "count(distinct product_id)", "c.product_id.n_unique()")),
+        Race("sql-median", "in 1,000 groups",
+             *per_group(half, "product_id", "median(order_id)", "c.order_id.median()")),
+        Race("sql-window", "running totals in 1 million partitions",
+             *sql("select order_id, sum(quantity) over (partition by product_id order by order_id)"
+                  " from orders", peers.running_totals(uniform))),
+        Race("sql-subquery", "orders above their product's mean",
+             *sql("select count(*), sum(quantity) from orders o where quantity >"
+                  " (select avg(quantity) from orders where product_id = o.product_id)",
+                  peers.above_average(half))),
         Race("api-words", "C API: WordCount, a map of words", api(f"words {text}"), peers.wordcount(text)),
         Race("api-lines", "C API: WordCount, a map of lines", api(f"lines {text}"), peers.wordcount(text)),
         Race("api-arrays", "C API: fill arrays and total them", api(f"arrays {array_rows}"),
@@ -213,6 +244,8 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
              wordcount(text)[0], (text,), True),
         Pair("user-lines", "WordCount: a user's map of lines / built in", api(f"lines {text}"),
              wordcount(text)[0], (text,), True),
+        Pair("sales-as-sql", "sales: in SQL / the job", sales_in_sql(plain, p1k)[0], sales(plain, p1k)[0],
+             (plain, p1k)),
         Pair("two-cores", "sales: one core / two", varied(sales(plain, p1k), ranks=1)[0],
              varied(sales(plain, p1k), ranks=2)[0], (plain, p1k), True),
         Pair("sample", "the sample: two ranks / alone", Run(sample, ranks=2), Run(sample, ranks=0)),

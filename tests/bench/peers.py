@@ -165,6 +165,43 @@ def top_per_product(table: Table, order: str, other: str, count: int) -> Query:
         columns=2, ordered=False)
 
 
+def sort(orders: Table) -> Query:
+    return Query(
+        (orders,),
+        f"FROM {sql(orders)} ORDER BY product_id, order_id",
+        (f"{frame(orders)}.sort('product_id', 'order_id')",),
+        columns=4)
+
+
+def per_group(orders: Table, key: str, total: str, expression: str) -> Query:
+    """One total for each key, in SQL and as an expression of Polars."""
+    return Query(
+        (orders,),
+        f"SELECT {key}, {total} FROM {sql(orders)} GROUP BY 1 ORDER BY 1",
+        (f"{frame(orders)}.group_by('{key}').agg({expression}).sort('{key}')",),
+        columns=2)
+
+
+def running_totals(orders: Table) -> Query:
+    totals = "c.quantity.cum_sum().over('product_id', order_by='order_id')"
+    return Query(
+        (orders,),
+        f"SELECT order_id, sum(quantity) OVER (PARTITION BY product_id ORDER BY order_id) FROM {sql(orders)}",
+        (f"{frame(orders)}.select('order_id', {totals})",),
+        columns=2, ordered=False)
+
+
+def above_average(orders: Table) -> Query:
+    means = f"{frame(orders)}.group_by('product_id').agg(m=c.quantity.mean())"
+    return Query(
+        (orders,),
+        f"SELECT count(*), sum(quantity) FROM {sql(orders)} JOIN (SELECT product_id, avg(quantity) m"
+        f" FROM {sql(orders)} GROUP BY 1) USING (product_id) WHERE quantity > m",
+        (f"{frame(orders)}.join({means}, on='product_id').filter(c.quantity > c.m)"
+         ".select(pl.len(), c.quantity.cast(pl.Int64).sum())",),
+        columns=2)
+
+
 def copy(table: Table) -> Query:
     return Query((table,), f"FROM {sql(table)}", (frame(table),), len(table.columns), ordered=False)
 
