@@ -78,6 +78,7 @@ static size_t count_missing(const Env *env, const Column *column, size_t count) 
 static void check_for_times(Intake *intake, size_t slot) {
     const Expr *field = intake->batch->values.items[slot];
     const Cell *text = intake->text.cells; /* as decode_field() has left it */
+    if (have_no_room_for_times(text, intake->rows.count)) return;
     mpjoin_date_order order = intake->progress->table->notations[field->column].dates;
     for (size_t row = 0; row < intake->rows.count; row++)
         if (cell_size(text[row]) > strlen("2024-01-31") && has_time_of_day(text[row], order))

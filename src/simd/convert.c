@@ -128,7 +128,7 @@ static bool join_timestamps(Env *env, Arena *arena, const DayAndTime *parts, siz
 }
 
 /* A cell's size is its top byte, so the largest word has the largest size. */
-static bool have_no_room_for_times(const Cell *text, size_t count) {
+bool have_no_room_for_times(const Cell *text, size_t count) {
     uint64_t largest = 0;
     for (size_t row = 0; row < count; row++)
         largest = max_size(largest, text[row].high);

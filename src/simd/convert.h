@@ -37,3 +37,6 @@ static inline double round_to_type(double value, Type type) {
 
 /* Each exact number as the nearest double. */
 void numbers_to_floats(const Env *env, const Column *in, size_t count, Column *out);
+
+/* Whether all texts are too short for a date with a time of day. */
+bool have_no_room_for_times(const Cell *text, size_t count);

@@ -8,13 +8,17 @@
 #include "simd/decode_kernels.h"
 #include "simd/format.h"
 
-enum { THOUSAND_PLACES = 3 };
+enum { THOUSAND_PLACES = 3, SAMPLED_ROWS = 4 };
 
 static bool parse_row(Env *env, Arena *arena, Cell text, DecimalMark mark, size_t row, Column *numbers,
                       Undecoded *bad) {
     NumberSyntax syntax = decimal_parse(env, arena, text, mark, &numbers->cells[row]);
     if (syntax != NUMBER_OK) bad->rows[bad->count++] = (uint32_t)row;
     return syntax != NUMBER_NO_MEMORY;
+}
+
+static char point_of(DecimalMark mark) {
+    return mark == MARK_COMMA ? ',' : '.';
 }
 
 static int doubtful_scale(DecimalMark mark) {
@@ -35,6 +39,27 @@ static bool parse_rest(Env *env, Arena *arena, const Cell *text, size_t count, D
     return true;
 }
 
+static int count_places(const Cell *text, char point) {
+    const char *bytes = cell_data(text);
+    int size = (int)cell_size(*text), places = 0;
+    while (places < size && bytes[size - 1 - places] != point)
+        places++;
+    return places < size ? places : 0;
+}
+
+/* Prices and measurements seldom have more places in any row than in their first few. */
+static bool decode_fixed_point(const Env *env, const Cell *text, size_t count, DecimalMark mark,
+                               Column *numbers) {
+    int places = 0;
+    for (size_t row = 0; row < min_size(count, SAMPLED_ROWS); row++) {
+        int own = count_places(&text[row], point_of(mark));
+        if (own > places) places = own;
+    }
+    if (!places || places > MOST_FIXED_PLACES || (mark == MARK_UNSURE && places >= THOUSAND_PLACES))
+        return false;
+    return decode_kernels(env)->fixed_point(text, count, point_of(mark), (unsigned)places, numbers);
+}
+
 bool decode_numbers(Env *env, Arena *arena, const Cell *text, size_t count, DecimalMark mark, Column *numbers,
                     Undecoded *bad) {
     assert(count <= BATCH_ROWS);
@@ -45,9 +70,10 @@ bool decode_numbers(Env *env, Arena *arena, const Cell *text, size_t count, Deci
         column_set_ints(numbers, 0, (unsigned)bits, false);
         return true;
     }
-    int64_t scales[BATCH_ROWS + BATCH_PADDING];
+    if (decode_fixed_point(env, text, count, mark, numbers)) return true;
 
-    int scale = kernels->decimals(text, count, mark == MARK_COMMA ? ',' : '.', numbers->ints, scales);
+    int64_t scales[BATCH_ROWS + BATCH_PADDING];
+    int scale = kernels->decimals(text, count, point_of(mark), numbers->ints, scales);
     if (scale == NOT_DECODED || scale == doubtful_scale(mark)) {
         TRY(parse_rest(env, arena, text, count, mark, scales, numbers, bad));
         scale = kernels->unify_scales(numbers->ints, scales, count);

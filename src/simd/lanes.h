@@ -153,17 +153,26 @@ ALWAYS_INLINE Lanes lanes_multiply_32(Lanes a, Lanes b) {
 #endif
 }
 
-/* Eight bytes of 0 to 9, the first in the lowest, as two numbers of four digits. On x86 each step is one
- * multiply-add of neighbours. */
-ALWAYS_INLINE Lanes lanes_join_fours(Lanes digits) {
+/* Eight bytes of 0 to 9, the first in the lowest, as four numbers of two digits. On x86 this step and the
+ * next are each one multiply-add of neighbours. */
+ALWAYS_INLINE Lanes lanes_join_pairs(Lanes digits) {
 #if defined(KERNEL_AVX512)
-    __m512i pairs = _mm512_maddubs_epi16((__m512i)digits, _mm512_set1_epi16(1 << 8 | 10));
-    return (Lanes)_mm512_madd_epi16(pairs, _mm512_set1_epi32(1 << 16 | 100));
+    return (Lanes)_mm512_maddubs_epi16((__m512i)digits, _mm512_set1_epi16(1 << 8 | 10));
 #elif defined(KERNEL_AVX2)
-    __m256i pairs = _mm256_maddubs_epi16((__m256i)digits, _mm256_set1_epi16(1 << 8 | 10));
-    return (Lanes)_mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100));
+    return (Lanes)_mm256_maddubs_epi16((__m256i)digits, _mm256_set1_epi16(1 << 8 | 10));
 #else
-    Lanes pairs = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ffu;
+    return (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ffu;
+#endif
+}
+
+/* The same as two numbers of four digits. */
+ALWAYS_INLINE Lanes lanes_join_fours(Lanes digits) {
+    Lanes pairs = lanes_join_pairs(digits);
+#if defined(KERNEL_AVX512)
+    return (Lanes)_mm512_madd_epi16((__m512i)pairs, _mm512_set1_epi32(1 << 16 | 100));
+#elif defined(KERNEL_AVX2)
+    return (Lanes)_mm256_madd_epi16((__m256i)pairs, _mm256_set1_epi32(1 << 16 | 100));
+#else
     return (pairs * 100 + (pairs >> 16)) & 0x0000ffff0000ffffu;
 #endif
 }

@@ -57,6 +57,9 @@ typedef struct {
      * read 8 bytes past the last bound. */
     void (*cells)(const char *text, const uint32_t *bounds, size_t stride, uint32_t gap, size_t count,
                   Cell *cells);
+    /* The same, if no value begins with a quote. Returns whether that is so. */
+    bool (*unquoted_cells)(const char *text, const uint32_t *bounds, size_t stride, uint32_t gap,
+                           size_t count, Cell *cells);
 } ScanKernels;
 
 DECLARE_KERNELS(ScanKernels, scan_kernels)

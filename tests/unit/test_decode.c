@@ -62,6 +62,9 @@ static void draw_numbers(void) {
                                            "-",
                                            "#e#",
                                            "#######.#######",
+                                           "-##.######",
+                                           "########.######",
+                                           "#.#####",
                                            "###################"};
     draw_texts(patterns, COUNT_OF(patterns));
 }

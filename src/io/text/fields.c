@@ -6,6 +6,8 @@
 
 #define EIGHT_SPACES 0x2020202020202020U
 
+enum { QUOTING = SEEN_QUOTE | SEEN_ESCAPE, SAMPLED_ROWS = 16 };
+
 typedef struct {
     uint32_t start, end;
 } Span;
@@ -54,11 +56,9 @@ static size_t strip_quotes(const Fields *fields, Span *spans, uint16_t *quoted) 
     return count;
 }
 
-/* Often the quotes are all in one column of free text. */
-static bool column_has_quotes(const Fields *fields, size_t column) {
+static bool has_quotes_at_top(const Fields *fields, size_t column) {
     const uint32_t *start = fields->starts + column;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < fields->rows; i++, start += fields->stride)
+    for (size_t i = 0; i < min_size(fields->rows, SAMPLED_ROWS); i++, start += fields->stride)
         if (fields->text[*start] == '"') return true;
     return false;
 }
@@ -67,9 +67,7 @@ static unsigned work_for(const Fields *fields, size_t column) {
     unsigned work = fields->seen & ~(unsigned)SEEN_HOLLOW;
     if (column + 1 < fields->width) work &= ~(unsigned)SEEN_CR;
     if (column && fields->syntax.delimiter == MPJOIN_BLANKS) work &= ~(unsigned)SEEN_LEADING;
-    bool may_be_quoted = fields->syntax.quotes && work & SEEN_QUOTE;
-    if (!may_be_quoted || !(work & SEEN_LEADING || column_has_quotes(fields, column)))
-        work &= ~(unsigned)(SEEN_QUOTE | SEEN_ESCAPE);
+    if (!fields->syntax.quotes || !(work & SEEN_QUOTE)) work &= ~(unsigned)QUOTING;
     bool whole_lines = fields->syntax.delimiter == '\n' && !fields->syntax.string_size;
     return whole_lines ? work & SEEN_CR : work;
 }
@@ -90,6 +88,10 @@ bool fields_load(Env *env, Arena *arena, const Fields *fields, size_t column, Ce
     const char *text = fields->text;
     const uint32_t *starts = fields->starts + column;
     unsigned work = work_for(fields, column);
+    /* Often the quotes are all in one column of free text. Making the cells shows whether this is another. */
+    if (work && !(work & ~(unsigned)QUOTING) && !has_quotes_at_top(fields, column) &&
+        scan_kernels(env)->unquoted_cells(text, starts, fields->stride, gap, fields->rows, cells))
+        return true;
     if (!work) {
         scan_kernels(env)->cells(text, starts, fields->stride, gap, fields->rows, cells);
         return true;

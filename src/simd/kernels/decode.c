@@ -145,6 +145,56 @@ static int decimals(const Cell *text, size_t count, char point, int64_t *mantiss
     return lanes_or(differences) ? NOT_DECODED : (int)(int64_t)first_scale[0];
 }
 
+/* Appends the point and the zeros that a number lacks to have `scale` places. Not zero in a lane that has
+ * more places, no digit, or no room. */
+ALWAYS_INLINE Lanes pad_places(Aligned *digits, Lanes size, Lanes negative, char point, unsigned scale) {
+    Lanes through = through_point(digits->last, point), has_point = (Lanes)(through != 0);
+    Lanes added = scale - lanes_select(has_point, count_bytes(~through), lanes_of(UINT64_MAX));
+    Lanes shift = added << 3 & 63;
+    digits->first = digits->first >> shift | digits->last << 1 << (63 - shift);
+    digits->last >>= shift;
+    return (added & ~(uint64_t)7) | ((size + added - 1) & ~(uint64_t)15) |
+           (Lanes)(size + negative + has_point == 0);
+}
+
+/* With the point at one place in every row, the masks that remove it are constants. `is_short` is a constant
+ * too: it takes only cells of up to 8 bytes that have all their places, for half the work. */
+ALWAYS_INLINE bool take_fixed_point(bool is_short, const Cell *text, size_t count, char point, unsigned scale,
+                                    Column *numbers) {
+    const unsigned point_shift = 8 * (7 - scale);
+    const Lanes fraction = lanes_of(UINT64_MAX << 8 << point_shift);
+    int64_t *mantissas = numbers->ints;
+    Lanes faults = {}, all = {}, missing = {};
+    FOR_VECTORS (i, count) {
+        CellLanes cells = lanes_load_cells(text + i);
+        Lanes negative = (Lanes)((cells.low & 0xff) == '-'), empty = (Lanes)(cells.high == 0);
+        Lanes live = lanes_live(count - i), filled = live & ~empty;
+        cells.low ^= negative & ('-' ^ '0');
+        Aligned digits = is_short ? (Aligned){.last = align_short(cells)} : align(cells);
+        Lanes misfit = is_short ? (digits.last >> point_shift & 0xff) ^ (uint8_t)(point ^ '0')
+                                : pad_places(&digits, size_of(cells), negative, point, scale);
+        digits.last = lanes_select(fraction, digits.last, digits.last << 8 | digits.first >> 56);
+        digits.first <<= 8;
+        Lanes value = is_short ? eight_digit_value(digits.last) : value_of(digits);
+        faults |= (misfit | non_digits(digits.first) | non_digits(digits.last)) & filled;
+        all |= value & filled;
+        missing |= empty & live;
+        store_unless(empty, mantissas + i, (value ^ negative) - negative);
+        if (i == 0 && lanes_or(faults)) return false;
+    }
+    column_set_ints(numbers, scale, bit_length(lanes_or(all) & INT64_MAX), lanes_or(missing) != 0);
+    return !lanes_or(faults);
+}
+
+static bool fixed_point(const Cell *text, size_t count, char point, unsigned scale, Column *numbers) {
+    assert(scale >= 1 && scale <= MOST_FIXED_PLACES);
+    Lanes too_long = {};
+    FOR_VECTORS (i, count)
+        too_long |= lanes_less(lanes_of(8), size_of(lanes_load_cells(text + i))) & lanes_live(count - i);
+    if (!lanes_or(too_long) && take_fixed_point(true, text, count, point, scale, numbers)) return true;
+    return take_fixed_point(false, text, count, point, scale, numbers);
+}
+
 static size_t pick_undecoded(const int64_t *scales, int64_t other, size_t count, uint32_t *rows) {
     uint32_t *end = rows;
     FOR_VECTORS (i, count) {
@@ -189,8 +239,7 @@ static bool dates(const Cell *text, size_t count, int64_t *values) {
                        (Lanes)((cells.low & dash_bytes) == (EACH_BYTE('-') & dash_bytes));
         Lanes squeezed = (cells.low & four_bytes) | (cells.low >> 8 & 0xffff00000000u) | cells.high << 48;
         Lanes digits = lanes_select(dashed, squeezed, cells.low) ^ EACH_BYTE('0');
-        Lanes month = (digits >> 32 & 15) * 10 + (digits >> 40 & 15);
-        Lanes day = (digits >> 48 & 15) * 10 + (digits >> 56 & 15);
+        Lanes pairs = lanes_join_pairs(digits), month = pairs >> 32 & 0xffff, day = pairs >> 48;
         Lanes length = 28 + (lanes_of(extra_days) >> (month << 1 & 63) & 3);
         Lanes valid = (dashed | (Lanes)(size_of(cells) == 8)) & (Lanes)(non_digits(digits) == 0) &
                       (Lanes)(month - 1 < 12) & (Lanes)(day - 1 < length);
@@ -239,5 +288,6 @@ static void take(Column *column, const void *values, size_t count, unsigned scal
 }
 
 const DecodeKernels KERNEL_TABLE(decode_kernels) = {
-    wholes, decimals, pick_undecoded, unify_scales, whole_keys, dates, scale_doubles, scale_floats, take,
+    wholes,     fixed_point, decimals,      pick_undecoded, unify_scales,
+    whole_keys, dates,       scale_doubles, scale_floats,   take,
 };

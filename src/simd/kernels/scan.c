@@ -326,4 +326,5 @@ static size_t count_line_ends(const char *text, size_t size) {
     return size ? count + count_bits(line_end_bytes(text + at) & first_bits(size - at)) : 0;
 }
 
-const ScanKernels KERNEL_TABLE(scan_kernels) = {scan_fields, scan_words, count_line_ends, make_cells};
+const ScanKernels KERNEL_TABLE(scan_kernels) = {scan_fields, scan_words, count_line_ends, any_cells,
+                                                unquoted_cells};
