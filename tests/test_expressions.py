@@ -52,7 +52,7 @@ def test_result_columns_are_named_by_their_text(mpjoin):
         ("--where", "x = 'a", "x = 'a"),
         ("--where", "x + 1", "x + 1"),
         ("--where", "sum(x) > 1", "sum(x)"),
-        ("--agg", "median(x)", "median"),
+        ("--agg", "middle(x)", "middle"),
         ("--agg", "sum(sum(x))", "sum(x)"),
         ("--agg", "sum(x) + x", "x"),
         ("--agg", "sum(x),", "sum(x),"),
@@ -349,16 +349,16 @@ def test_a_year_as_a_name_is_not_totalled_as_a_constant(mpjoin):
     [
         ("--where", "k = tools", "single quotes: 'tools'"),
         ("--where", "k = null", "is null"),
-        ("--where", "k in ('a')", "There is no in"),
-        ("--where", "v between 1 and 2", "There is no between"),
+        ("--where", "k in (tools)", "single quotes: 'tools'"),
+        ("--where", "k in 'a'", "needs parentheses"),
+        ("--where", "k in (select k from t)", "only in a query"),
+        ("--by", "rank() over ()", "only in a query"),
         ("--where", "v > 1 && v < 3", "joined with and"),
-        ("--agg", "count(distinct k)", "There is no distinct"),
+        ("--agg", "summ(v)", "Did you mean sum?"),
         ("--by", "Price (EUR)", "needs double quotes"),
         ("--by", "2024", "is a position"),
         ("--by", "Unit Price (EUR)", "needs double quotes"),
-        ("--where", "k not in ('a')", "There is no in"),
         ("--where", "k = a@b.org", "text in single quotes"),
-        ("--where", "v % 2 = 0", "There is no %"),
     ],
 )
 def test_hints(mpjoin, option, text, hint):
@@ -366,7 +366,7 @@ def test_hints(mpjoin, option, text, hint):
     assert hint in mpjoin("aggregate", "t.csv", "--header", "yes", option, text, status=2).err
 
 
-@pytest.mark.parametrize("text", ["v + * 2", "v)", "sum(v, k)", "v,,k", "round(v)", "k = 'a' 'b'", "v % 2"])
+@pytest.mark.parametrize("text", ["v + * 2", "v)", "sum(v, k)", "v,,k", "rund(v)", "k = 'a' 'b'", "v %"])
 def test_no_hint_on_quotes_where_they_would_not_help(mpjoin, text):
     write("t.csv", "k,v\na,1\n")
     assert "quotes" not in mpjoin("convert", "t.csv", "--select", text, status=2).err

@@ -111,9 +111,15 @@ const Expr *expr_derived(ExprPool *pool, Type type) {
     return expr_intern(pool, (Expr){.kind = EXPR_DERIVED, .type = type, .column = pool->derived++});
 }
 
-const Expr *expr_derived_from(ExprPool *pool, const Expr *source) {
+const Expr *expr_derived_in(ExprPool *pool, const Expr *source, size_t reading) {
     if (!source) return nullptr;
-    return expr_intern(
-        pool,
-        (Expr){.kind = EXPR_DERIVED, .type = source->type, .column = pool->derived++, .source = source});
+    return expr_intern(pool, (Expr){.kind = EXPR_DERIVED,
+                                    .type = source->type,
+                                    .column = pool->derived++,
+                                    .source = source,
+                                    .detail = reading});
+}
+
+const Expr *expr_derived_from(ExprPool *pool, const Expr *source) {
+    return expr_derived_in(pool, source, 0);
 }

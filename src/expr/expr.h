@@ -82,6 +82,10 @@ const Expr *expr_derived(ExprPool *pool, Type type);
 /* A new column that takes its values from `source`. */
 const Expr *expr_derived_from(ExprPool *pool, const Expr *source);
 
+/* The same, in one of several readings of shared rows, each of which counts as a table. `reading` is not 0.
+ */
+const Expr *expr_derived_in(ExprPool *pool, const Expr *source, size_t reading);
+
 /* NULL if they come from no stored column. */
 const Expr *first_stored_in(const Expr *const operands[MAX_OPERANDS]);
 

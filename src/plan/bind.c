@@ -48,8 +48,7 @@ static const Expr *bind_key(Binder *binder, const Syntax *syntax) {
     const Expr *key = bind_name(binder, syntax, &label);
     for (size_t i = 0; key && i < binder->key_columns->count; i++)
         if (binder->grouping->keys.items[i] == key) return binder->key_columns->items[i];
-    return refuse_syntax(binder, syntax,
-                         "must stand inside an aggregate, such as sum, count, avg, min or max");
+    return refuse_syntax(binder, syntax, "must stand inside a total, such as sum, count, avg, min or max");
 }
 
 static const Expr *bind_word(Binder *binder, const Syntax *syntax) {
@@ -123,7 +122,9 @@ static const Form *find_form(const char *name) {
 }
 
 static bool add_new_name(Env *env, Names *names, const char *name) {
-    return names_contain(names, name) || names_add(env, names, name);
+    for (size_t i = 0; i < names->count; i++)
+        if (!strcmp(names->items[i], name)) return true;
+    return names_add(env, names, name);
 }
 
 static bool list_functions(Env *env, Names *names) {

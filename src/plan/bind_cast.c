@@ -39,6 +39,12 @@ static const TypeName *find_type(const char *word) {
     return nullptr;
 }
 
+bool same_word(const Syntax *a, const Syntax *b) {
+    if (!a->word || !b->word) return a->word == b->word;
+    bool are_types = (a->kind == SYNTAX_CAST || a->kind == SYNTAX_TRY_CAST) && find_type(a->word);
+    return are_types ? find_type(a->word) == find_type(b->word) : !strcmp(a->word, b->word);
+}
+
 /* As in decimal(9, 2). 0 if it is not written, and SIZE_MAX if it is no whole number. */
 static size_t parameter(const Syntax *syntax, size_t index) {
     if (1 + index >= syntax->arguments.count) return 0;

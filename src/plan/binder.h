@@ -84,6 +84,8 @@ const Expr *bind_equality(Binder *binder, const Syntax *whole, Operand a, Operan
 SyntaxBinder bind_case, bind_coalesce, bind_nullif, bind_least_or_greatest, bind_cast, bind_interval,
     bind_addition;
 
+/* Of two pieces of syntax of one kind. A type's other names are the same word. */
+bool same_word(const Syntax *a, const Syntax *b);
 /* Whether it is written as interval '3 days', interval 3 day or '3 days'::interval. */
 bool syntax_is_interval(const Syntax *syntax);
 

@@ -208,10 +208,11 @@ static bool bind_aggregates(Lowering *work, Grouping *grouping, const Exprs *key
     on_totals.key_columns = key_columns;
     on_totals.option = aggregates->option;
     for (const Item *item = aggregates->items; item < aggregates->items + aggregates->count; item++) {
-        if (!syntax_has_aggregate(item->expression))
-            return env_refuse(env_of(work), "--agg: %s needs sum, count, avg, min or max", item->text);
         const char *name = nullptr;
         const Expr *value = bind_item(&on_totals, item, &name);
+        if (value && !syntax_has_aggregate(item->expression))
+            return env_refuse(env_of(work), "--agg: %s needs a total, such as sum, count, avg, min or max",
+                              item->text);
         Result result = result_of(work, name, value);
         if (syntax_calls(item->expression, "count")) result.places = 0;
         TRY(results_add(&work->results, result));

@@ -93,10 +93,16 @@ static const Expr *as_table_column(const Binder *binder, const Expr *expr) {
     return is_table_column(binder, origin) ? origin : nullptr;
 }
 
+/* See expr_derived_in(). */
+static size_t reading_of(const Expr *expr) {
+    for (; expr->source; expr = expr->source)
+        if (expr->kind == EXPR_DERIVED && expr->detail) return expr->detail;
+    return 0;
+}
+
 bool are_keys(const Binder *binder, const Expr *a, const Expr *b) {
-    a = as_table_column(binder, a);
-    b = as_table_column(binder, b);
-    return a && b && a->table != b->table;
+    const Expr *x = as_table_column(binder, a), *y = as_table_column(binder, b);
+    return x && y && (x->table != y->table || reading_of(a) != reading_of(b));
 }
 
 /* ---- Comparisons ---- */
@@ -293,10 +299,7 @@ bool unify_alternatives(Binder *binder, const Syntax *whole, Operand *a, Operand
 static Type type_for_two_fields(const Binder *binder, const Expr *a, const Expr *b) {
     Type x = apparent_type(binder, a), y = apparent_type(binder, b);
     Notation first = notation_of(binder, a), second = notation_of(binder, b);
-    bool are_written_alike = type_is_time(x)
-                                 ? first.dates == second.dates
-                                 : (first.mark == MARK_COMMA) == (second.mark == MARK_COMMA) &&
-                                       (first.mark == second.mark || second.mark != MARK_PROVEN_POINT);
+    bool are_written_alike = type_is_time(x) ? first.dates == second.dates : first.mark == second.mark;
     if (y == TYPE_NULL || (x == y && (x == TYPE_TEXT || are_written_alike))) return TYPE_FIELD;
     if (x == TYPE_NULL) return y == TYPE_NUMBER ? TYPE_FIELD : y;
     return x == y || (type_is_time(x) && type_is_time(y)) ? wider_kind(x, y) : TYPE_TEXT;

@@ -57,15 +57,17 @@ static bool is_named(const NamedColumn *column, const Syntax *name, const char *
     return dotted && way <= LOOSELY && !column->is_hidden && has_name(column, dotted, way);
 }
 
-static bool refuse_ambiguous(const Surroundings *around, const Syntax *name, const NamedColumn *a, const NamedColumn *b) {
+static bool refuse_ambiguous(const Surroundings *around, const Syntax *name, const NamedColumn *a,
+                             const NamedColumn *b) {
     if (!a->table || !b->table || !strcasecmp(a->table, b->table))
         return refuse_at(around, name->span, "%.200s is ambiguous: two columns have that name", name->word);
-    return refuse_at(around, name->span, "%.200s is ambiguous: write %.200s.%.200s or %.200s.%.200s", name->word, a->table, a->name,
-                     b->table, b->name);
+    return refuse_at(around, name->span, "%.200s is ambiguous: write %.200s.%.200s or %.200s.%.200s",
+                     name->word, a->table, a->name, b->table, b->name);
 }
 
 /* A file without content has no rows to contradict any name. */
-static bool invent_column(const Surroundings *around, NamedColumns *columns, const char *name, NamedColumn **found) {
+static bool invent_column(const Surroundings *around, NamedColumns *columns, const char *name,
+                          NamedColumn **found) {
     Plan *plan = around->algebra->plan;
     NamedColumn column = **found;
     Names *names = &plan->schemas[column.value->table].columns;
@@ -76,9 +78,12 @@ static bool invent_column(const Surroundings *around, NamedColumns *columns, con
     return true;
 }
 
-/* Among one table's columns, the very spelling outranks another letter case. `found` is NULL if there is none. */
-static bool search_columns(const Surroundings *around, NamedColumns *columns, const Syntax *name, Way way, NamedColumn **found) {
-    const char *dotted = name->table ? env_print(env_around(around), "%s.%s", name->table, name->word) : nullptr;
+/* Among one table's columns, the very spelling outranks another letter case. `found` is NULL if there is
+ * none. */
+static bool search_columns(const Surroundings *around, NamedColumns *columns, const Syntax *name, Way way,
+                           NamedColumn **found) {
+    const char *dotted =
+        name->table ? env_print(env_around(around), "%s.%s", name->table, name->word) : nullptr;
     *found = nullptr;
     for (NamedColumn *column = columns->items; column < columns->items + columns->count; column++) {
         if (!is_named(column, name, dotted, way)) continue;
@@ -87,7 +92,8 @@ static bool search_columns(const Surroundings *around, NamedColumns *columns, co
         if (way == IN_EMPTY_FILE) return invent_column(around, columns, name->word, found);
         if (!first) continue;
         bool first_is_exact = !strcmp(first->name, name->word), is_exact = !strcmp(column->name, name->word);
-        if (first->table != column->table || first_is_exact == is_exact) return refuse_ambiguous(around, name, first, column);
+        if (first->table != column->table || first_is_exact == is_exact)
+            return refuse_ambiguous(around, name, first, column);
         if (first_is_exact) *found = first;
     }
     return !env_failed(env_around(around));
@@ -102,15 +108,18 @@ static bool list_names(Env *env, const NamedColumns *columns, const char *table,
 static bool refuse_unknown(const Surroundings *around, const Syntax *name, const Names *known) {
     Env *env = env_around(around);
     if (name->table && !known->count)
-        return refuse_at(around, name->span, "there is no table %.200s here, and no column %.200s.%.200s", name->table, name->table, name->word);
+        return refuse_at(around, name->span, "there is no table %.200s here, and no column %.200s.%.200s",
+                         name->table, name->table, name->word);
     const char *nearest = names_nearest(known, name->word);
     Buffer advice = {};
-    TRY(nearest ? buffer_print(env, &advice, "; did you mean %s?", nearest) : buffer_print(env, &advice, "%s", ""));
+    TRY(nearest ? buffer_print(env, &advice, "; did you mean %s?", nearest)
+                : buffer_print(env, &advice, "%s", ""));
     for (size_t i = 0; !nearest && i < known->count && advice.size < LONGEST_LIST; i++)
         TRY(buffer_print(env, &advice, "%s%s", i ? ", " : "; the columns are ", known->items[i]));
-    if (*name->span.text == '"' && !name->table) env_hint(env, "Double quotes make a name. Text needs single quotes.");
-    return refuse_at(around, name->span, "there is no column %.*s%s%s", span_first_line(name->span), name->span.text, advice.data,
-                     advice.size < LONGEST_LIST ? "" : ", ...");
+    if (*name->span.text == '"' && !name->table)
+        env_hint(env, "Double quotes make a name. Text needs single quotes.");
+    return refuse_at(around, name->span, "there is no column %.*s%s%s", span_first_line(name->span),
+                     name->span.text, advice.data, advice.size < LONGEST_LIST ? "" : ", ...");
 }
 
 NamedColumn *find_column(const Surroundings *around, BoundTable *table, const Syntax *name) {
@@ -118,13 +127,15 @@ NamedColumn *find_column(const Surroundings *around, BoundTable *table, const Sy
     for (Way way = 0; way < WAY_COUNT && !found; way++)
         if (!search_columns(around, &table->columns, name, way, &found)) return nullptr;
     Names known = {};
-    if (!found && list_names(env_around(around), &table->columns, name->table, &known)) refuse_unknown(around, name, &known);
+    if (!found && list_names(env_around(around), &table->columns, name->table, &known))
+        refuse_unknown(around, name, &known);
     return found;
 }
 
 const NamedColumn *first_column_named(const QueryBlock *block, const Syntax *name) {
     for (size_t i = 0; i < block->from.columns.count; i++)
-        if (is_named(&block->from.columns.items[i], name, nullptr, BY_SPELLING)) return &block->from.columns.items[i];
+        if (is_named(&block->from.columns.items[i], name, nullptr, BY_SPELLING))
+            return &block->from.columns.items[i];
     return nullptr;
 }
 
@@ -144,7 +155,8 @@ static const Expr *key_column(const QueryBlock *block, const Expr *value) {
 }
 
 static const Expr *refuse_ungrouped(const Clause *clause, Span place, const char *name) {
-    refuse_at(&clause->block->around, place, "%.200s must be in group by, or stand inside a total such as sum or max", name);
+    refuse_at(&clause->block->around, place,
+              "%.200s must be in group by, or stand inside a total such as sum or max", name);
     return nullptr;
 }
 
@@ -154,16 +166,20 @@ static bool same_column(QueryBlock *block, const Syntax *a, const Syntax *b) {
         for (Way way = 0; way < IN_EMPTY_FILE && !found[i]; way++)
             TRY(search_columns(&block->around, &block->from.columns, i ? b : a, way, &found[i]));
     if (found[0] || found[1]) return found[0] && found[1] && found[0]->value == found[1]->value;
-    return !a->table == !b->table && (!a->table || !strcasecmp(a->table, b->table)) && !strcasecmp(a->word, b->word);
+    return !a->table == !b->table && (!a->table || !strcasecmp(a->table, b->table)) &&
+           !strcasecmp(a->word, b->word);
 }
 
 /* Of a key, which has no totals or windows, and another expression. */
 static bool same_syntax(QueryBlock *block, const Syntax *key, const Syntax *other) {
     if (key == other) return true;
-    if (key->kind != other->kind || key->arguments.count != other->arguments.count || other->over) return false;
+    if (key->kind != other->kind || key->arguments.count != other->arguments.count || other->over)
+        return false;
     if (key->kind == SYNTAX_COLUMN) return same_column(block, key, other);
-    if (key->query) return key->span.length == other->span.length && !memcmp(key->span.text, other->span.text, (size_t)key->span.length);
-    if (!key->word != !other->word || (key->word && strcmp(key->word, other->word) != 0)) return false;
+    if (key->query)
+        return key->span.length == other->span.length &&
+               !memcmp(key->span.text, other->span.text, (size_t)key->span.length);
+    if (!same_word(key, other)) return false;
     for (size_t i = 0; i < key->arguments.count; i++)
         if (!same_syntax(block, key->arguments.items[i], other->arguments.items[i])) return false;
     return true;
@@ -180,7 +196,9 @@ static const Expr *find_key(QueryBlock *block, const Syntax *syntax) {
 /* ---- Names ---- */
 
 static const Expr *refuse_in_clause(Binder *binder, const Syntax *syntax, const char *what) {
-    return refuse_syntax(binder, syntax, env_print(binder->scope.env, "is %s, which cannot stand in %s", what, binder->clause->name));
+    return refuse_syntax(
+        binder, syntax,
+        env_print(binder->scope.env, "is %s, which cannot stand in %s", what, binder->clause->name));
 }
 
 const Expr *bind_select_item(const Clause *clause, SelectItem *item) {
@@ -216,7 +234,8 @@ static const Expr *refuse_unknown_in(const Clause *innermost, const Syntax *name
     Names known = {};
     for (const Clause *clause = innermost; clause; clause = clause->block->around.outer) {
         if (!list_names(env, &clause->block->from.columns, name->table, &known)) return nullptr;
-        for (const SelectItem *item = clause->block->items; !name->table && item < clause->block->items + clause->aliases; item++)
+        for (const SelectItem *item = clause->block->items;
+             !name->table && item < clause->block->items + clause->aliases; item++)
             if (item->has_alias && !names_add(env, &known, item->column.name)) return nullptr;
     }
     refuse_unknown(&innermost->block->around, name, &known);
@@ -227,7 +246,8 @@ static const Expr *bind_name(Clause *innermost, const Syntax *name) {
     for (Way way = 0; way < WAY_COUNT; way++)
         for (const Clause *clause = innermost; clause; clause = clause->block->around.outer) {
             NamedColumn *column;
-            if (!search_columns(&clause->block->around, &clause->block->from.columns, name, way, &column)) return nullptr;
+            if (!search_columns(&clause->block->around, &clause->block->from.columns, name, way, &column))
+                return nullptr;
             SelectItem *item = column ? nullptr : find_alias(clause, name);
             if (!column && !item) continue;
             ++*(clause == innermost ? &innermost->block->own_names : &innermost->block->outer_names);
@@ -250,7 +270,9 @@ static const Expr *bind_total(Binder *binder, const Syntax *syntax) {
         return refuse_syntax(binder, syntax, "totals only columns of an outer query, which is not supported");
     if (!value || block->grouping.count == totals) return value;
     const char *text = span_text(binder->scope.env, syntax->span);
-    return text && buffer_print(binder->scope.env, &block->totals_text, "%s%s", totals ? ", " : "", text) ? value : nullptr;
+    return text && buffer_print(binder->scope.env, &block->totals_text, "%s%s", totals ? ", " : "", text)
+               ? value
+               : nullptr;
 }
 
 static const Expr *bind_window_call(Binder *binder, const Syntax *syntax) {

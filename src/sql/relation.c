@@ -8,7 +8,8 @@ enum { MAX_RELATIONS = 20000 };
 /* ---- What a relation supplies and reads ---- */
 
 static bool supplies_itself(const Relation *relation, const Expr *column) {
-    if (column->kind == EXPR_STORED) return relation->kind == RELATION_SCAN && relation->table == column->table;
+    if (column->kind == EXPR_STORED)
+        return relation->kind == RELATION_SCAN && relation->table == column->table;
     for (size_t i = 0; i < relation->grouping.count; i++)
         if (relation->grouping.aggregates[i].state == column) return true;
     for (size_t i = 0; i < relation->window.count; i++)
@@ -19,8 +20,11 @@ static bool supplies_itself(const Relation *relation, const Expr *column) {
 bool relation_supplies(const Relation *relation, const Expr *column) {
     for (; relation; relation = relation->input) {
         if (supplies_itself(relation, column)) return true;
-        if (relation->kind == RELATION_AGGREGATE || relation->kind == RELATION_UNION || relation->hides_input) break;
-        if (relation->right && !join_only_filters(relation->how) && relation_supplies(relation->right, column)) return true;
+        if (relation->kind == RELATION_AGGREGATE || relation->kind == RELATION_UNION || relation->hides_input)
+            break;
+        if (relation->right && !join_only_filters(relation->how) &&
+            relation_supplies(relation->right, column))
+            return true;
     }
     return false;
 }
@@ -69,7 +73,8 @@ static bool visit_all(const Places *places, const Relation *relation) {
     for (size_t i = 0; i < relation->predicates.count; i++)
         TRY(visit(places, &relation->predicates.items[i].condition));
     for (size_t i = 0; i < grouping->count; i++)
-        TRY(visit(places, &grouping->aggregates[i].input) && visit_keys(places, &grouping->aggregates[i].order));
+        TRY(visit(places, &grouping->aggregates[i].input) &&
+            visit_keys(places, &grouping->aggregates[i].order));
     for (size_t i = 0; i < window->count; i++)
         TRY(visit(places, &window->calls[i].input) && visit(places, &window->calls[i].fallback));
     return visit_list(places, &relation->values) && visit_list(places, &relation->right_values) &&
@@ -105,7 +110,8 @@ static bool find_free_columns(Algebra *algebra, Relation *relation) {
 Relation *relation_new(Algebra *algebra, Relation relation) {
     if (env_failed(algebra->env)) return nullptr;
     if (++algebra->relation_count > MAX_RELATIONS) {
-        env_record(algebra->env, MPJOIN_BAD_USAGE, "the query is too large: its plan would have over 20,000 steps");
+        env_record(algebra->env, MPJOIN_BAD_USAGE,
+                   "the query is too large: its plan would have over 20,000 steps");
         return nullptr;
     }
     Relation *kept = env_alloc(algebra->env, sizeof *kept);
@@ -131,19 +137,24 @@ Relation *relation_share(Algebra *algebra, Relation *input) {
 
 Relation *relation_rename(Algebra *algebra, Relation *input, Exprs values) {
     Relation renamed = {RELATION_PROJECT, .input = input, .hides_input = true};
-    if (!exprs_add_all(algebra->env, &renamed.values, &values) || !derive_columns(algebra, &values, &renamed.columns))
-        return nullptr;
+    ExprPool *pool = &algebra->plan->pool;
+    if (!exprs_add_all(algebra->env, &renamed.values, &values)) return nullptr;
+    for (size_t i = 0, reading = pool->derived + 1; i < values.count; i++)
+        if (!exprs_add(algebra->env, &renamed.columns, expr_derived_in(pool, values.items[i], reading)))
+            return nullptr;
     return relation_new(algebra, renamed);
 }
 
 Relation *relation_distinct(Algebra *algebra, Relation *input, Exprs values) {
     Relation groups = {RELATION_AGGREGATE, .input = input, .label = "the distinct rows"};
-    if (!exprs_add_all(algebra->env, &groups.grouping.keys, &values) || !derive_columns(algebra, &values, &groups.columns))
+    if (!exprs_add_all(algebra->env, &groups.grouping.keys, &values) ||
+        !derive_columns(algebra, &values, &groups.columns))
         return nullptr;
     return relation_new(algebra, groups);
 }
 
-Relation *relation_number(Algebra *algebra, Relation *input, Exprs partition, SortKeys order, const Expr **number) {
+Relation *relation_number(Algebra *algebra, Relation *input, Exprs partition, SortKeys order,
+                          const Expr **number) {
     WindowPlan window = {.order = order, .label = "row_number()"};
     if (!exprs_add_all(algebra->env, &window.partition, &partition)) return nullptr;
     *number = window_add(&algebra->plan->pool, &window, (WindowCall){.function = WINDOW_ROW_NUMBER});
