@@ -200,6 +200,8 @@ def test_patterns():
         "regexp_matches(s, replace(p, '_', '.'))": lambda s, p: bool(re.search(p.replace("_", "."), s)),
         "regexp_full_match(s, 'a|a.')": lambda s: bool(re.fullmatch("a|a.", s)),
         r"regexp_extract(s, '\w+')": lambda s: first_match(r"\w+", s),
+        r"regexp_extract(s, '\S\W\D')": lambda s: first_match(r"\S\W\D", s),
+        "regexp_replace(s || '\udcff', '[^a]', '', 'g')": lambda s: "a" * s.count("a") + "\udcff",
         "regexp_extract(s, '(a)(b+)?', 2)": lambda s: first_match("(a)(b+)?", s, 2),
         r"regexp_replace(s, '(a+)(.)', '\2\\\1')": lambda s: re.sub("(a+)(.)", r"\2\\\1", s, count=1),
         r"regexp_replace(s, '^a|é', '<\0>', 'g')": lambda s: re.sub("^a|é", r"<\g<0>>", s),

@@ -60,8 +60,8 @@ Character utf8_first_beyond_ascii(Utf8 text) {
 
 Character utf8_last(Utf8 text) {
     assert(text.size);
-    bool is_ascii = (uint8_t)text.data[text.size - 1] < 0x80;
-    for (size_t size = 2; !is_ascii && size <= min_size(text.size, LONGEST_CHARACTER); size++) {
+    bool ends_in_ascii = (uint8_t)text.data[text.size - 1] < 0x80;
+    for (size_t size = 2; !ends_in_ascii && size <= min_size(text.size, LONGEST_CHARACTER); size++) {
         Character last = utf8_first(utf8_from(text, text.size - size));
         if (last.size == size) return last;
     }
@@ -72,6 +72,30 @@ static bool take_ascii_word(Utf8 text, size_t at, uint64_t *word) {
     if (text.size - at < WORD_SIZE) return false;
     memcpy(word, text.data + at, WORD_SIZE);
     return !(*word & EACH_BYTE(0x80));
+}
+
+static bool is_ascii(Utf8 text) {
+    uint64_t all = 0, word;
+    if (text.size < WORD_SIZE) {
+        for (size_t at = 0; at < text.size; at++)
+            all |= (uint8_t)text.data[at];
+        return all < 0x80;
+    }
+    for (size_t at = 0; at < text.size; at += WORD_SIZE) {
+        memcpy(&word, text.data + min_size(at, text.size - WORD_SIZE), WORD_SIZE);
+        all |= word;
+    }
+    return !(all & EACH_BYTE(0x80));
+}
+
+bool utf8_is_valid(Utf8 text) {
+    if (is_ascii(text)) return true;
+    while (text.size) {
+        Character next = utf8_first(text);
+        if (next.code < 0) return false;
+        text = utf8_from(text, next.size);
+    }
+    return true;
 }
 
 /* Passes up to `*characters`, and takes them off. Returns their size. */
@@ -93,6 +117,7 @@ static size_t pass_characters(Utf8 text, size_t *characters) {
 }
 
 size_t utf8_length(Utf8 text) {
+    if (is_ascii(text)) return text.size;
     size_t left = SIZE_MAX;
     pass_characters(text, &left);
     return SIZE_MAX - left;

@@ -54,6 +54,7 @@ static inline Character utf8_first(Utf8 text) {
 
 Character utf8_last(Utf8 text);
 
+bool utf8_is_valid(Utf8 text);
 /* In characters. */
 size_t utf8_length(Utf8 text);
 /* The size of the first so many characters, or of all if there are fewer. */

@@ -9,6 +9,10 @@ struct Regex {
     Buffer pattern;
     unsigned flags;
     pcre2_code *code; /* NULL if the pattern is not valid */
+    /* For text that is not all UTF-8. It is interpreted, since under PCRE2_MATCH_INVALID_UTF the JIT of
+     * PCRE2 10.42 lets \S, \D and \W match only ASCII. */
+    pcre2_code *lenient_code;
+    bool is_text_valid; /* the text of the last search from offset 0 */
     pcre2_match_data *match;
     pcre2_match_context *limits;
     bool has_machine_code; /* a system may forbid it, and then PCRE2 interprets the pattern */
@@ -25,6 +29,7 @@ typedef struct RegexCache {
 static void forget(Regex *regex) {
     pcre2_match_data_free(regex->match);
     pcre2_code_free(regex->code);
+    pcre2_code_free(regex->lenient_code);
     *regex = (Regex){.pattern = {.data = regex->pattern.data, .capacity = regex->pattern.capacity}};
 }
 
@@ -51,7 +56,7 @@ static bool open_cache(Env *env) {
 
 /* As in DuckDB's RE2, $ is only the very end, and \w and \d are ASCII. */
 static uint32_t compile_options(unsigned flags) {
-    uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF;
+    uint32_t options = PCRE2_UTF;
     if (flags & REGEX_ANY_CASE) options |= PCRE2_CASELESS;
     if (flags & REGEX_WHOLE_TEXT) options |= PCRE2_ANCHORED | PCRE2_ENDANCHORED;
     if (flags & REGEX_LITERAL) return options | PCRE2_LITERAL;
@@ -59,19 +64,23 @@ static uint32_t compile_options(unsigned flags) {
     return options | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C;
 }
 
+static pcre2_code *compile_code(Regex *regex, uint32_t more_options) {
+    int error;
+    size_t offset;
+    PCRE2_SPTR pattern = (PCRE2_SPTR)(regex->pattern.size ? regex->pattern.data : "");
+    pcre2_code *code = pcre2_compile(pattern, regex->pattern.size,
+                                     compile_options(regex->flags) | more_options, &error, &offset, nullptr);
+    if (!code) pcre2_get_error_message(error, (PCRE2_UCHAR *)regex->complaint, sizeof regex->complaint);
+    return code;
+}
+
 static bool compile(Env *env, Regex *regex, Utf8 pattern, unsigned flags) {
     forget(regex);
     TRY(buffer_append(env, &regex->pattern, pattern.data, pattern.size));
     regex->flags = flags;
     regex->limits = env->regexes->limits;
-    int error;
-    size_t offset;
-    regex->code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size, compile_options(flags), &error,
-                                &offset, nullptr);
-    if (!regex->code) {
-        pcre2_get_error_message(error, (PCRE2_UCHAR *)regex->complaint, sizeof regex->complaint);
-        return true;
-    }
+    regex->code = compile_code(regex, 0);
+    if (!regex->code) return true;
     regex->has_machine_code = !pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
     regex->match = pcre2_match_data_create_from_pattern(regex->code, nullptr);
     return regex->match || env_fail(env, "out of memory");
@@ -98,9 +107,20 @@ size_t regex_group_count(const Regex *regex) {
     return pcre2_get_ovector_count(regex->match) - 1;
 }
 
+static int search(Regex *regex, Utf8 text, size_t offset) {
+    PCRE2_SPTR subject = (PCRE2_SPTR)text.data;
+    if (!offset) regex->is_text_valid = utf8_is_valid(text);
+    if (regex->is_text_valid) {
+        auto match = regex->has_machine_code ? pcre2_jit_match : pcre2_match;
+        return match(regex->code, subject, text.size, offset, PCRE2_NO_UTF_CHECK, regex->match,
+                     regex->limits);
+    }
+    if (!regex->lenient_code) regex->lenient_code = compile_code(regex, PCRE2_MATCH_INVALID_UTF);
+    return pcre2_match(regex->lenient_code, subject, text.size, offset, 0, regex->match, regex->limits);
+}
+
 RegexOutcome regex_match(Regex *regex, Utf8 text, size_t offset) {
-    auto match = regex->has_machine_code ? pcre2_jit_match : pcre2_match;
-    int result = match(regex->code, (PCRE2_SPTR)text.data, text.size, offset, 0, regex->match, regex->limits);
+    int result = search(regex, text, offset);
     return result >= 0 ? REGEX_MATCH : result == PCRE2_ERROR_NOMATCH ? REGEX_NO_MATCH : REGEX_GAVE_UP;
 }
 

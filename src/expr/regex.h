@@ -20,8 +20,8 @@ size_t regex_group_count(const Regex *regex);
 
 typedef enum { REGEX_NO_MATCH, REGEX_MATCH, REGEX_GAVE_UP } RegexOutcome;
 
-/* Finds the first match from `offset` on. It gives up after a fixed number of steps, since some patterns take
- * exponential time. Bytes that are not UTF-8 match nothing. */
+/* Finds the first match from `offset` on, which is 0 for a new text. It gives up after a fixed number of
+ * steps, since some patterns take exponential time. Bytes that are not UTF-8 match nothing. */
 RegexOutcome regex_match(Regex *regex, Utf8 text, size_t offset);
 /* Of the last match, in that text. Group 0 is all of it, and a group that took no part is empty. */
 Utf8 regex_group(const Regex *regex, Utf8 text, size_t group);
