@@ -34,8 +34,9 @@ def check(columns, rows, models, settings=(PLAIN,), **options):
         for row, found in zip(rows, answer.rows):
             operands = [row[i] for i in places]
             expected = None if None in operands else model(*operands)
-            fits = found[place] == "" if expected is None else found[place] and matches(found[place][1:-1], expected)
-            assert fits, f"{expression} of {operands} is {found[place]!r}, not {expected!r}"
+            text = found[place]
+            fits = text == "" if expected is None else text and matches(text[1:-1], expected)
+            assert fits, f"{expression} of {operands} is {text!r}, not {expected!r}"
 
 
 def draw_rows(*draws):
@@ -223,8 +224,9 @@ def test_like_never_tries_again():
 def draw_time(generator):
     year = generator.choice([generator.randint(1001, 9998), generator.randint(1968, 1971)])
     days = generator.choice([generator.randint(-8, 8), generator.randint(57, 61), generator.randint(0, 365)])
-    microseconds = generator.choice([0, generator.randrange(86400) * 10**6, generator.randrange(86400 * 10**6)])
-    return datetime(year, 1, 1) + timedelta(days, microseconds=microseconds)
+    seconds, microseconds = generator.randrange(86400), generator.randrange(10**6)
+    time = generator.choice([(), (seconds,), (seconds, microseconds)])
+    return datetime(year, 1, 1) + timedelta(days, *time)
 
 
 def printed(t):
@@ -273,6 +275,11 @@ def test_times():
 # ---- Errors ----
 
 
+def test_a_huge_text_stops_the_job():
+    [answer] = answers(["select replace(lpad('', 9, 'a'), 'a', lpad('', 8e6, 'b'))"])
+    assert answer.status == 1 and "longer than 64 MiB" in answer.message
+
+
 def test_bad_constants_are_refused_although_no_row_reaches_them():
     complaints = {
         "regexp_matches(s, '(')": "has a bad pattern: missing closing parenthesis",
@@ -303,7 +310,6 @@ def test_the_first_row_without_a_result_stops_the_job():
         "strptime(n || '', '%j')": "t.csv:2: strptime(n || '', '%j'): \"0\" is not a time in that format",
         "regexp_matches('a', s)": "t.csv:702: regexp_matches('a', s): \"(\" is not a regular expression",
         "regexp_matches(lpad('!', 60, 'a'), '^(a|aa)+$')": "takes too many steps",
-        "replace(lpad('', 9000, 'a'), 'a', lpad('', 9000, 'b'))": "longer than 64 MiB",
     }
     write("db/t.csv", "n,s\n" + "".join(f"{n},{'a' if n < 700 else '('}\n" for n in range(2000)))
     found = same_answers([f"select {call} from t" for call in complaints], (PLAIN, Setting(3, block=512)))

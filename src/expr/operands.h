@@ -4,7 +4,8 @@
 #include "base/utf8.h"
 #include "expr/function.h"
 
-enum { MAX_TEXT_SIZE = 64 << 20 }; /* of a computed text */
+/* Of one computed text, and of all in a batch, which no share of the memory budget holds. */
+enum { MAX_TEXT_SIZE = 64 << 20, MAX_BATCH_TEXT = 256 << 20 };
 
 /* A whole number beyond this counts as this, so sums of two cannot overflow. */
 #define HUGE_WHOLE ((int64_t)1 << 60)
@@ -94,7 +95,7 @@ static inline bool set_text(const Call *call, Utf8 bytes, Cell *text) {
     return LIKELY(bytes.size && *bytes.data) || text_from_bytes(call->env, call->arena, text);
 }
 
-/* Fails beyond MAX_TEXT_SIZE, or if the batch's texts outgrow the memory. */
+/* Fails beyond MAX_TEXT_SIZE, or MAX_BATCH_TEXT. */
 bool builder_grow(TextBuilder *builder, size_t extra);
 
 static inline bool builder_reserve(TextBuilder *builder, size_t extra) {

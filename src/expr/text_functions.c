@@ -195,12 +195,19 @@ static bool replace(const Call *call) {
     return compute_texts(call, nullptr, replace_row);
 }
 
-static bool add_padding(TextBuilder *builder, Utf8 fill, size_t characters) {
+static size_t padding_size(Utf8 fill, size_t characters) {
     size_t length = utf8_length(fill);
-    TRY(builder_reserve(builder, characters));
-    for (; characters > length; characters -= length)
-        TRY(builder_add(builder, fill));
-    return builder_add(builder, utf8_until(fill, utf8_skip(fill, characters)));
+    return characters / length * fill.size + utf8_skip(fill, characters % length);
+}
+
+/* The builder has the room. Each copy doubles what is there. */
+static void add_padding(TextBuilder *builder, Utf8 fill, size_t size) {
+    char *out = builder->data + builder->size;
+    size_t filled = min_size(fill.size, size);
+    memcpy(out, fill.data, filled);
+    for (; filled < size; filled *= 2)
+        memcpy(out + filled, out, min_size(filled, size - filled));
+    builder->size += size;
 }
 
 static bool pad_row(Operands *in, size_t row, Cell *out) {
@@ -217,9 +224,11 @@ static bool pad_row(Operands *in, size_t row, Cell *out) {
         call_fail(in->call, row, "the width is more than %d", MAX_WIDTH);
         return true;
     }
-    if (in->variant == AT_START) TRY(add_padding(&in->builder, fill, (size_t)lacking));
+    size_t size = padding_size(fill, (size_t)lacking);
+    TRY(builder_reserve(&in->builder, size + text_utf8(text).size));
+    if (in->variant == AT_START) add_padding(&in->builder, fill, size);
     TRY(builder_add(&in->builder, text_utf8(text)));
-    if (in->variant == AT_END) TRY(add_padding(&in->builder, fill, (size_t)lacking));
+    if (in->variant == AT_END) add_padding(&in->builder, fill, size);
     return builder_finish(&in->builder, out);
 }
 
