@@ -123,3 +123,26 @@ const Expr *expr_derived_in(ExprPool *pool, const Expr *source, size_t reading) 
 const Expr *expr_derived_from(ExprPool *pool, const Expr *source) {
     return expr_derived_in(pool, source, 0);
 }
+
+bool exprs_add_original_fields(Env *env, Exprs *fields, const Expr *column) {
+    while (column->source && !column->fields)
+        column = column->source;
+    Exprs own = column->fields ? *column->fields : (Exprs){&column, expr_is_field(column)};
+    for (size_t i = 0; i < own.count; i++)
+        if (!exprs_contain(fields, own.items[i])) TRY(exprs_add(env, fields, own.items[i]));
+    return true;
+}
+
+const Expr *expr_derived_from_both(ExprPool *pool, const Expr *first, const Expr *second) {
+    const Expr *source = expr_original(first)->kind == EXPR_CONSTANT ? second : first;
+    if (source->type != TYPE_FIELD) return expr_derived_from(pool, source);
+    Exprs *fields = env_alloc(pool->env, sizeof *fields);
+    if (!fields || !exprs_add_original_fields(pool->env, fields, first) ||
+        !exprs_add_original_fields(pool->env, fields, second))
+        return nullptr;
+    return expr_intern(pool, (Expr){.kind = EXPR_DERIVED,
+                                    .type = TYPE_FIELD,
+                                    .column = pool->derived++,
+                                    .source = source,
+                                    .fields = fields});
+}

@@ -32,6 +32,7 @@ typedef struct Expr {
     size_t table, column; /* of a stored column; a derived one has a serial number in `column` */
     const struct Expr
         *source; /* of a derived column or a call: the expression whose values it repeats, or NULL */
+    const struct Exprs *fields; /* of a union's column: the fields of tables that it repeats */
     const struct Function *function;
     const struct Expr *operands[MAX_OPERANDS]; /* the unused ones are NULL */
     size_t detail;                             /* for the function's kernel */
@@ -50,7 +51,7 @@ typedef struct Expr {
     bool can_fail; /* on some row, here or in an operand */
 } Expr;
 
-typedef struct {
+typedef struct Exprs {
     const Expr **items;
     size_t count;
 } Exprs;
@@ -86,6 +87,9 @@ const Expr *expr_derived_from(ExprPool *pool, const Expr *source);
  */
 const Expr *expr_derived_in(ExprPool *pool, const Expr *source, size_t reading);
 
+/* A new column that takes its values from both, which have one type. */
+const Expr *expr_derived_from_both(ExprPool *pool, const Expr *first, const Expr *second);
+
 /* NULL if they come from no stored column. */
 const Expr *first_stored_in(const Expr *const operands[MAX_OPERANDS]);
 
@@ -104,6 +108,9 @@ static inline const Expr *expr_original(const Expr *expr) {
 bool exprs_add(Env *env, Exprs *exprs, const Expr *expr);
 bool exprs_add_all(Env *env, Exprs *exprs, const Exprs *more);
 bool exprs_contain(const Exprs *exprs, const Expr *expr);
+
+/* Adds the fields of tables whose values a column repeats, unless the list has them. */
+bool exprs_add_original_fields(Env *env, Exprs *fields, const Expr *column);
 
 /* The list from `first` on, which cannot grow. */
 static inline Exprs exprs_from(const Exprs *exprs, size_t first) {

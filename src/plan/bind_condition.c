@@ -43,6 +43,9 @@ static bool may_be_absent(const Binder *binder, const Expr *field) {
 /* Whether an empty field may stand for NULL, with nothing else in its row to show that. */
 static bool may_hide_null(const Binder *binder, const Expr *field) {
     const Expr *root = expr_original(field);
+    for (const Expr *column = field; column; column = column->source)
+        for (size_t i = 0; column->fields && i < column->fields->count; i++)
+            if (may_be_absent(binder, column->fields->items[i])) return true;
     if (root->kind == EXPR_STORED) return root != field && may_be_absent(binder, root);
     if (field->kind == EXPR_CONSTANT || field->type != TYPE_FIELD) return false;
     return binder->query || (root->kind == EXPR_CALL && root->function->traits & TAKES_CONDITION);

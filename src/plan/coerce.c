@@ -192,11 +192,13 @@ static const Expr *read_as(Binder *binder, const Expr *field, Type type) {
 /* A group's key, or a subquery's column, is parsed where it is used. Its table's column is checked too, where
  * a message can give the line. */
 static const Expr *parse_derived(Binder *binder, Operand operand, Type type) {
-    const Expr *source = expr_original(operand.expr);
+    Env *env = binder->scope.env;
     if (operand.expr == binder->word) return refuse_syntax(binder, operand.syntax, "is text");
-    if (expr_is_field(source) &&
-        !exprs_add(binder->scope.env, &binder->plan->uses.checked, read_as(binder, source, type)))
-        return nullptr;
+    Exprs fields = {};
+    if (!exprs_add_original_fields(env, &fields, operand.expr)) return nullptr;
+    for (size_t i = 0; i < fields.count; i++)
+        if (!exprs_add(env, &binder->plan->uses.checked, read_as(binder, fields.items[i], type)))
+            return nullptr;
     return cast(binder, operand, type, operand.syntax);
 }
 

@@ -9,7 +9,8 @@ static bool bind_cell(Clause *clause, const Syntax *syntax, Exprs *cells) {
     Exprs columns = {};
     TRY(list_columns(clause->block->around.algebra, value, &columns));
     if (columns.count || clause->block->on_rows.count)
-        return refuse_at(&clause->block->around, syntax->span, "a column or a subquery in values is not supported: write select and union all");
+        return refuse_at(&clause->block->around, syntax->span,
+                         "a column or a subquery in values is not supported: write select and union all");
     return exprs_add(binder.scope.env, cells, value);
 }
 
@@ -22,7 +23,8 @@ static const Expr *unify_cells(Binder *binder, const Query *query, const Exprs *
             Operand cell = {cells->items[row * width + column], query->rows[row].items[column]};
             if (round) model.expr = storable(binder->clause->block->around.algebra, model.expr);
             bool are_null = model.expr && model.expr->type == TYPE_NULL && cell.expr->type == TYPE_NULL;
-            if (!are_null && (!model.expr || !unify_set_column(binder, cell.syntax, &model, &cell))) return nullptr;
+            if (!are_null && (!model.expr || !unify_set_column(binder, cell.syntax, &model, &cell)))
+                return nullptr;
             if (round) cells->items[row * width + column] = cell.expr;
         }
     return model.expr;
@@ -39,8 +41,10 @@ bool bind_values(const Surroundings *around, const Query *query, BoundTable *res
             TRY(bind_cell(&clause, query->rows[row].items[i], &values.values));
     for (size_t i = 0; i < query->rows[0].count; i++) {
         const Expr *model = unify_cells(&binder, query, &values.values, i);
-        NamedColumn column = {.name = env_print(env, "col%zu", i), .value = expr_derived_from(pool_of(&binder), model)};
-        TRY(column.name && exprs_add(env, &values.columns, column.value) && columns_add(env, &result->columns, column));
+        NamedColumn column = {.name = env_print(env, "col%zu", i),
+                              .value = expr_derived_from(pool_of(&binder), model)};
+        TRY(column.name && exprs_add(env, &values.columns, column.value) &&
+            columns_add(env, &result->columns, column));
     }
     result->rows = relation_new(around->algebra, values);
     return result->rows != nullptr;
@@ -53,28 +57,37 @@ typedef struct {
     Exprs values;
 } SetSide;
 
-static bool unify_sides(const Surroundings *around, const Query *query, const BoundTable *tables, SetSide *sides) {
+static bool unify_sides(const Surroundings *around, const Query *query, const BoundTable *tables,
+                        SetSide *sides) {
     size_t width = tables[0].columns.count;
     if (tables[1].columns.count != width)
-        return refuse_at(around, query->right->span, "this query gives %zu column%s, but the one before it %zu", tables[1].columns.count,
+        return refuse_at(around, query->right->span,
+                         "this query gives %zu column%s, but the one before it %zu", tables[1].columns.count,
                          tables[1].columns.count == 1 ? "" : "s", width);
     QueryBlock block = {.around = *around};
     Clause clause = {&block, .name = "a set operation"};
     Binder binder = binder_in(&clause);
     for (size_t i = 0; i < width; i++) {
         const ItemList *select = &query->right->select;
-        Syntax whole = {SYNTAX_SUBQUERY, .span = select->count == width ? select->items[i].expression->span : query->right->span};
-        Operand a = {tables[0].columns.items[i].value, &whole}, b = {tables[1].columns.items[i].value, &whole};
+        Syntax whole = {SYNTAX_SUBQUERY, .span = select->count == width ? select->items[i].expression->span
+                                                                        : query->right->span};
+        Operand a = {tables[0].columns.items[i].value, &whole},
+                b = {tables[1].columns.items[i].value, &whole};
         if (b.expr->type == TYPE_NULL) a.expr = storable(around->algebra, a.expr);
         TRY(a.expr && unify_set_column(&binder, &whole, &a, &b));
-        TRY(exprs_add(binder.scope.env, &sides[0].values, a.expr) && exprs_add(binder.scope.env, &sides[1].values, b.expr));
+        TRY(exprs_add(binder.scope.env, &sides[0].values, a.expr) &&
+            exprs_add(binder.scope.env, &sides[1].values, b.expr));
     }
     return true;
 }
 
 static bool unite(Algebra *algebra, SetSide *left, const SetSide *right) {
-    Relation both = {RELATION_UNION, left->rows, right->rows, .values = left->values, .right_values = right->values};
-    TRY(derive_columns(algebra, &left->values, &both.columns));
+    Relation both = {RELATION_UNION, left->rows, right->rows, .values = left->values,
+                     .right_values = right->values};
+    for (size_t i = 0; i < left->values.count; i++)
+        TRY(exprs_add(
+            algebra->env, &both.columns,
+            expr_derived_from_both(&algebra->plan->pool, left->values.items[i], right->values.items[i])));
     *left = (SetSide){relation_new(algebra, both), both.columns};
     return left->rows != nullptr;
 }
@@ -92,7 +105,8 @@ static bool compare_sets(Algebra *algebra, const Query *query, SetSide *sides) {
     }
     TRY(predicates_add_not_distinct(algebra, &on, &keys[0], &keys[1]));
     on.items[0].text = "the rows agree";
-    sides[0].rows = relation_join(algebra, query->kind == QUERY_INTERSECT ? MPJOIN_SEMI : MPJOIN_ANTI, sides[0].rows, sides[1].rows, on);
+    sides[0].rows = relation_join(algebra, query->kind == QUERY_INTERSECT ? MPJOIN_SEMI : MPJOIN_ANTI,
+                                  sides[0].rows, sides[1].rows, on);
     return sides[0].rows != nullptr;
 }
 
@@ -102,7 +116,8 @@ bool bind_set_operation(const Surroundings *around, const Query *query, BoundTab
     TRY(bind_query(around, query->left, &tables[0]) && bind_query(around, query->right, &tables[1]));
     SetSide sides[] = {{.rows = tables[0].rows}, {.rows = tables[1].rows}};
     TRY(unify_sides(around, query, tables, sides));
-    TRY(query->kind == QUERY_UNION ? unite(algebra, &sides[0], &sides[1]) : compare_sets(algebra, query, sides));
+    TRY(query->kind == QUERY_UNION ? unite(algebra, &sides[0], &sides[1])
+                                   : compare_sets(algebra, query, sides));
     if (query->is_distinct) {
         TRY(sides[0].rows = relation_distinct(algebra, sides[0].rows, sides[0].values));
         sides[0].values = sides[0].rows->columns;

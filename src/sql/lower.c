@@ -9,6 +9,9 @@
  * side's rows. */
 enum { SWAP_RATIO = 2 };
 
+/* Joining a table to itself doubles the columns of its order. Past so many, a sort makes them one. */
+enum { LONGEST_KEPT_ORDER = 8 };
+
 /* ---- Where the order matters ---- */
 
 static bool totals_need_order(const Grouping *grouping) {
@@ -179,7 +182,12 @@ static Node *lower_sort(Algebra *algebra, const Relation *relation) {
 
 static Node *lower_shared(Algebra *algebra, Relation *shared) {
     if (shared->readers == 1) return lower(algebra, shared->input);
-    if (!shared->kept) shared->kept = plan_keep(algebra->plan, lower(algebra, shared->input));
+    if (!shared->kept) {
+        Node *rows = lower(algebra, shared->input);
+        if (rows && rows->order.count > LONGEST_KEPT_ORDER)
+            rows = plan_sort(algebra->plan, rows, (SortPlan){.limit = UINT64_MAX}, nullptr);
+        shared->kept = plan_keep(algebra->plan, rows);
+    }
     return plan_reread(algebra->plan, shared->kept);
 }
 
