@@ -42,7 +42,6 @@ static const Cell *get_limits(Frame *frame, const JoinBound *bound) {
 bool pairs_begin(Pairs *pairs, Frame *left, uint32_t *ids) {
     const JoinPlan *plan = pairs->table->plan;
     pairs->left = left;
-    pairs->row = 0;
     for (size_t row = 0; row < left->count; row++) {
         pairs->cursors[row] = ids[row];
         ids[row] = NO_ROW;
@@ -55,6 +54,13 @@ bool pairs_begin(Pairs *pairs, Frame *left, uint32_t *ids) {
         else
             memcpy(pairs->limits, limits, left->count * sizeof *limits);
     }
+    size_t open_count = 0;
+    for (uint32_t row = 0; row < left->count; row++) {
+        pairs->open_rows[open_count] = row;
+        open_count += pairs->cursors[row] != NO_ROW;
+    }
+    pairs->open_count = open_count;
+    pairs->finished = 0;
     return true;
 }
 
@@ -105,8 +111,9 @@ static bool test_candidates(Pairs *pairs) {
 
 bool pairs_next(Pairs *pairs) {
     for (pairs->count = 0; !pairs_are_done(pairs) && pairs->count < BATCH_ROWS;) {
-        add_candidates(pairs, pairs->row, BATCH_ROWS - pairs->count);
-        pairs->row += pairs->cursors[pairs->row] == NO_ROW;
+        uint32_t row = pairs->open_rows[pairs->finished];
+        add_candidates(pairs, row, BATCH_ROWS - pairs->count);
+        pairs->finished += pairs->cursors[row] == NO_ROW;
     }
     return test_candidates(pairs);
 }
@@ -122,10 +129,8 @@ static bool note_partners(Pairs *pairs, uint32_t *ids) {
 /* In each round a row that has no partner yet tries twice as many candidates. */
 bool pairs_find_one_each(Pairs *pairs, uint32_t *ids) {
     bool tests_all = must_test_all(pairs->table->plan);
-    uint32_t open_rows[BATCH_ROWS];
-    size_t open_count = pairs->left->count;
-    for (uint32_t row = 0; row < open_count; row++)
-        open_rows[row] = row;
+    uint32_t *open_rows = pairs->open_rows;
+    size_t open_count = pairs->open_count;
     pairs->count = 0;
     for (size_t most = 1; open_count; most = min_size(2 * most, BATCH_ROWS)) {
         for (size_t i = 0; i < open_count; i++) {

@@ -10,10 +10,11 @@
 typedef struct {
     JoinTable *table;
     Frame *left;
-    uint32_t cursors[BATCH_ROWS]; /* by left row: the rest of its chain */
-    Cell limits[BATCH_ROWS];      /* likewise: its value in the second bound */
-    size_t row;                   /* the first that pairs_next() has not finished */
-    Buffer shortcuts;             /* of uint32_t, by id: see pairs_retire() */
+    uint32_t cursors[BATCH_ROWS];   /* by left row: the rest of its chain */
+    Cell limits[BATCH_ROWS];        /* likewise: its value in the second bound */
+    uint32_t open_rows[BATCH_ROWS]; /* the left rows that have candidates */
+    size_t open_count, finished;    /* the latter of those, by pairs_next() */
+    Buffer shortcuts;               /* of uint32_t, by id: see pairs_retire() */
 
     size_t count;
     uint32_t picks[BATCH_ROWS], partners[BATCH_ROWS];
@@ -29,7 +30,7 @@ bool pairs_begin(Pairs *pairs, Frame *left, uint32_t *ids);
 bool pairs_next(Pairs *pairs);
 
 static inline bool pairs_are_done(const Pairs *pairs) {
-    return pairs->row == pairs->left->count;
+    return pairs->finished == pairs->open_count;
 }
 
 /* In place of that: sets the id of each row that has a partner to one of them. */

@@ -67,6 +67,12 @@ static bool note_missing_keys(Prober *prober, Frame *frame, size_t count) {
 static bool note_misses(Prober *prober, Frame *frame) {
     const JoinPlan *plan = prober->table->plan;
     size_t count = 0;
+    if (!plan->weight && !join_stops_unmatched(plan) && !prober->in_parts) { /* only their number counts */
+        for (size_t i = 0; i < frame->count; i++)
+            count += prober->ids[i] == NO_ROW;
+        prober->misses.rows += count;
+        return true;
+    }
     for (size_t i = 0; i < frame->count; i++) {
         prober->picks[count] = (uint32_t)i;
         count += prober->ids[i] == NO_ROW && is_unmatched(prober, i);
@@ -90,11 +96,12 @@ static Wanted wanted_of(const Prober *prober) {
 }
 
 static bool push_single_matches(Prober *prober, Frame *frame, Wanted wanted) {
+    const size_t steps[] = {wanted.matched, wanted.unmatched};
     size_t count = 0;
     for (size_t i = 0; i < frame->count; i++) {
         prober->picks[count] = (uint32_t)i;
         prober->partners[count] = prober->ids[i];
-        count += prober->ids[i] == NO_ROW ? wanted.unmatched : wanted.matched;
+        count += steps[prober->ids[i] == NO_ROW];
     }
     return push_pairs(prober, frame, count == frame->count ? nullptr : prober->picks, prober->partners,
                       count);
@@ -141,7 +148,8 @@ static bool push_matches(Prober *prober, Frame *frame) {
     Wanted wanted = wanted_of(prober);
     if (prober->in_parts || (prober->table->facts->has_duplicates && !wanted.once))
         return push_all_matches(prober, frame, wanted);
-    if (complete && wanted.matched) return push_pairs(prober, frame, nullptr, prober->ids, frame->count);
+    if (wanted.matched && (complete || wanted.unmatched))
+        return push_pairs(prober, frame, nullptr, prober->ids, frame->count);
     return push_single_matches(prober, frame, wanted);
 }
 

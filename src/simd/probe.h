@@ -37,7 +37,7 @@ typedef struct {
     /* Finds the short keys that lie in their first bucket. */
     void (*probe_first_bucket)(const KeyIndex *index, Probe *probe, size_t count, uint32_t *ids);
     /* Finds the open rows. Absent keys are added, with no payload, if `add`; there must be room. */
-    void (*search)(KeyIndex *index, const Probe *probe, bool add, uint32_t *ids);
+    void (*search)(KeyIndex *index, Probe *probe, bool add, uint32_t *ids);
     /* Fills empty slots from the entries, whose keys are distinct unless `next` is given. Then equal keys
      * are chained in it, in order, and null keys are left out. Returns whether any were chained. */
     bool (*build)(KeyIndex *index, uint32_t *next);

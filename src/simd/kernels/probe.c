@@ -193,8 +193,19 @@ static void fetch_long_keys(const KeyIndex *index, const Probe *probe, const uin
         }
 }
 
-static void search(KeyIndex *shared, const Probe *probe, bool add, uint32_t *ids) {
+/* A key is absent if its first bucket has room and no tag like its own. In a selective join most are. */
+static void close_absent_rows(const KeyIndex index, Probe *probe, const uint32_t *ids) {
+    size_t still_open = 0;
+    for (size_t i = 0, count = probe->open_count; i < count; i++) {
+        uint32_t row = probe->open_rows[still_open] = probe->open_rows[i];
+        still_open += (ids[row] != NO_ROW) | (bucket_of(&index, probe->hashes[row])[BUCKET_SLOTS - 1] != 0);
+    }
+    probe->open_count = still_open;
+}
+
+static void search(KeyIndex *shared, Probe *probe, bool add, uint32_t *ids) {
     KeyIndex index = *shared;
+    if (!add) close_absent_rows(index, probe, ids);
     if (index.heap_size) fetch_long_keys(&index, probe, ids);
     for (size_t i = 0; i < probe->open_count; i++) {
         size_t row = probe->open_rows[i];
