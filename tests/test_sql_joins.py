@@ -1,6 +1,7 @@
 """Joins in queries: residuals, no keys, ranges, marks, swapped sides, many tables and key filters."""
 
 import random
+from datetime import date, timedelta
 
 import pytest
 from conftest import write
@@ -26,6 +27,7 @@ CONDITIONS = [
     "l.id = r.id * 3 or l.x + 80 = r.id",
     "l.id between r.id and r.id + r.x / 10.0",
     "l.x < r.x and l.id + 250 <= r.id",
+    "cast(r.x - 20 as double) / 3 > l.x and r.id * 2.5 < l.id",
     "l.s > r.s and l.x > r.x + 35",
     "l.k is not distinct from r.k and l.id = r.x",
     "l.k = r.k and l.k = r.x",
@@ -84,6 +86,16 @@ def test_cross_joins(tables):
         "select l.id, r.id from small l left join (select * from large where id < 0) r on l.x < r.x",
         "select l.id, r.id from (select * from small where id < 0) l full join large r on l.x < r.x",
     ], CRAMPED)
+
+
+def test_ranges_of_dates():
+    """Adding to a date can fail, but still makes a bound."""
+    days = [date(2024, 1, 1) + timedelta(n * 7 % 400) for n in range(300)]
+    write_tables({"t": (["d"], [(day,) for day in days])})
+    query = "select l.d, r.d from t l join t r on l.d > r.d and l.d <= r.d + 3"
+    (answer,) = same_answers([query], CRAMPED[:2])
+    assert answer.rows == [(str(a), str(b)) for a in days for b in days if 0 < (a - b).days <= 3]
+    assert "binary search" in answers([query])[0].plan
 
 
 def test_ranges_are_not_quadratic():

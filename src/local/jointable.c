@@ -60,10 +60,9 @@ static bool open_keys(JoinTable *table, Env *env) {
     return true;
 }
 
-bool jointable_open(JoinTable *table, Evaluator *evaluator, const JoinPlan *plan, size_t record_width,
-                    bool with_order) {
+bool jointable_open(JoinTable *table, Evaluator *evaluator, const JoinPlan *plan, bool with_order) {
     Env *env = evaluator->env;
-    *table = (JoinTable){.origin.load = load, .plan = plan, .record_width = record_width};
+    *table = (JoinTable){.origin.load = load, .plan = plan};
     TRY(join_right_values(env, plan, &table->values));
     if (with_order) TRY(exprs_add_all(env, &table->values, &plan->order_payload));
     TRY(origin_open(&table->origin, evaluator, &table->values));

@@ -28,7 +28,6 @@ typedef struct {
     Origin origin;
     const JoinPlan *plan;
     Exprs values; /* of an entry */
-    size_t record_width;
     KeyTable keys;
     TableFacts *facts;
     uint32_t *next; /* the next row with the same key, or NO_ROW */
@@ -38,8 +37,7 @@ typedef struct {
 } JoinTable;
 
 /* Without `with_order` it leaves out the order payload. */
-bool jointable_open(JoinTable *table, Evaluator *evaluator, const JoinPlan *plan, size_t record_width,
-                    bool with_order);
+bool jointable_open(JoinTable *table, Evaluator *evaluator, const JoinPlan *plan, bool with_order);
 /* UINT64_MAX if no table can hold so many rows. */
 uint64_t jointable_bytes(const JoinTable *table, TableSize size);
 

@@ -14,11 +14,17 @@ typedef struct {
     uint32_t first, end;
 } SortedRun;
 
+/* Ranks order the first bounded values, but unequal values may share one. Most comparisons need no more. */
+typedef struct {
+    int64_t rank;
+    uint32_t id;
+} RankedRow;
+
 typedef struct {
     const JoinBound *bounds;
     size_t bound_count;
     const KeyIndex *index; /* in its entries the bounded values follow the keys */
-    uint32_t *sorted;      /* ids, key after key; none with a NULL among those values */
+    RankedRow *sorted;     /* key after key; none with a NULL among those values */
     SortedRun *runs;       /* by the id that the index has for a key */
     uint32_t *skips;       /* by id */
 } Ranges;

@@ -95,8 +95,7 @@ static bool broadcast(Join *join, void *shared) {
 /* Rows that stay in order need nothing to sort them by. */
 static bool place_table(Join *join, bool is_ordered) {
     OperatorContext *context = join->base.context;
-    size_t width = join->right->values.count;
-    TRY(jointable_open(&join->table, &context->evaluator, join->plan, width, !is_ordered));
+    TRY(jointable_open(&join->table, &context->evaluator, join->plan, !is_ordered));
     uint64_t bytes = jointable_bytes(&join->table, join->size);
     join->strategy = choose_strategy(&context->join_budget, join->plan, join->size.rows, bytes, true);
     void *shared = nullptr;
@@ -108,7 +107,7 @@ static bool place_table(Join *join, bool is_ordered) {
     }
     context->join_budget.room -= join->strategy.cost;
     if (join->strategy.placement != PLACE_IN_PARTITIONS) return broadcast(join, shared);
-    return jointable_open(&join->table, &context->evaluator, join->plan, width, true);
+    return jointable_open(&join->table, &context->evaluator, join->plan, true);
 }
 
 /* The right side is shuffled anew in each round. That is a small price for not holding all left rows at once,

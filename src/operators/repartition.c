@@ -48,11 +48,12 @@ static inline bool is_hot(const Repartition *work, const char *record, uint64_t 
     return !work->keys;
 }
 
+/* A row whose first key is NULL matches nothing, so it too may go to any rank. */
 static size_t route(void *context, const char *record) {
     Repartition *work = context;
     uint64_t hash = record_hash(record, work->keys);
-    return is_hot(work, record, hash) ? work->dealt++ % work->ranks
-                                      : hash_part(hash, RANK_LEVEL, work->ranks);
+    if (is_hot(work, record, hash) || fields_skip(record, 1) == record + 1) return work->dealt++ % work->ranks;
+    return hash_part(hash, RANK_LEVEL, work->ranks);
 }
 
 /* What a rank has received of one side. */
@@ -110,17 +111,19 @@ static bool probe_table(Repartition *work, Spool *left, Retention retention) {
     return prober_push_right_rows(join->prober, 0, join->table.facts->rows);
 }
 
-/* The pages at the front of `right` that make the next table, and a bound on its size. */
-static size_t measure_part(const Repartition *work, const Spool *right, TableSize *size) {
-    const JoinTable *table = &work->join->table;
-    size_t pages = 0;
-    for (uint64_t bytes = 0; pages < spool_page_count(right); pages++) {
-        bytes += spool_page_size(right, pages);
-        TableSize bound = {bytes / (RECORD_HEADER + table->record_width), bytes};
-        if (pages && jointable_bytes(table, bound) > table_room(work)) break;
-        *size = bound;
+/* Counts the pages at the front of `right` that make the next table, and bounds its size. */
+static bool measure_part(const Repartition *work, Spool *right, size_t *pages, TableSize *size) {
+    TableSize larger = {};
+    for (*pages = 0; *pages < spool_page_count(right); ++*pages) {
+        Page page;
+        TRY(spool_peek(right, *pages, &page));
+        FOR_RECORDS (record, page)
+            larger.rows++;
+        if (work->join->size.long_bytes) larger.long_bytes += page.size;
+        if (*pages && jointable_bytes(&work->join->table, larger) > table_room(work)) break;
+        *size = larger;
     }
-    return pages;
+    return true;
 }
 
 /* One key has more right rows than fit, so the left rows pass each part of them. */
@@ -131,8 +134,8 @@ static bool join_in_parts(Repartition *work, Spool *right, Spool *left) {
     TRY(note_duplicates(work, right));
     while (spool_page_count(right)) {
         TableSize size = {};
-        size_t pages = measure_part(work, right, &size);
-        TRY(jointable_place(prober->table, nullptr, size));
+        size_t pages;
+        TRY(measure_part(work, right, &pages, &size) && jointable_place(prober->table, nullptr, size));
         for (Page page; pages; pages--)
             TRY(spool_take(right, &page) && jointable_add(prober->table, page));
         jointable_build(prober->table);

@@ -19,7 +19,7 @@ enum { INDEX_BYTES_PER_ROW = 16 };
 enum { MANY_PAIRS = 1024 };
 
 static uint64_t estimate_bytes(const JoinPlan *join, uint64_t rows) {
-    size_t width = join->right_keys.count + 2 * join->bound_count + join->payload.count;
+    size_t width = join->right_keys.count + 3 * join->bound_count + join->payload.count;
     return rows * (width * sizeof(Cell) + INDEX_BYTES_PER_ROW);
 }
 
