@@ -401,7 +401,11 @@ ONLY_IN_VERSION_2 = {
     "typed-totals": "aggregate in.csv --join names.csv --on k --unmatched keep --by 'year_month(d), k * 1.5' "
     "--agg 'sum(cast(v * 1 as double) / 7), min(name), max(cast(d as timestamp))' --rejects bad.csv",
 }
-VERSIONS = {1: STORED, 2: {"sales": STORED["sales"], "typed-rows": STORED["typed-rows"], **ONLY_IN_VERSION_2}}
+VERSIONS = {
+    1: STORED,
+    2: {"sales": STORED["sales"], "typed-rows": STORED["typed-rows"], **ONLY_IN_VERSION_2},
+    3: {"sales": STORED["sales"]},
+}
 
 
 def write_stored_input():

@@ -19,7 +19,7 @@ TABLES = {"t": (["id", "k", "v"], T), "u": (["k", "name"], U)}
 
 def test_kept_tables_unions_and_values():
     kept = "with w as (select id, t.k, v, name from t join u on t.k = u.k where v > 9)"
-    doubling = "".join(f", w{i + 1} as (select x.a + 1 a from w{i} x join w{i} y using (a))" for i in range(11))
+    doubling = "".join(f", w{i + 1} as (select a + 1 a from w{i} x join w{i} y using (a))" for i in range(11))
     rows = ", ".join(f"({-i}, 'x{i}')" for i in range(2000))
     check_with_sqlite(
         TABLES,
