@@ -259,15 +259,18 @@ static bool take_number(Utf8 *text, char code, Parts *parts) {
 }
 
 static bool take_code(Utf8 *text, char code, Parts *parts) {
-    int64_t unused;
+    int64_t index;
     switch (code) {
     case 'a':
-    case 'A': return take_name(text, code, day_names, &unused);
+    case 'A': return take_name(text, code, day_names, &index);
     case 'b':
-    case 'B': return take_name(text, code, month_names, &parts->month) && ++parts->month;
+    case 'B':
+        TRY(take_name(text, code, month_names, &index));
+        parts->month = index + 1;
+        return true;
     case 'p': return take_name(text, code, day_halves, &parts->half);
     case 'z': return take_offset(text, &parts->offset);
-    case 'Z': return take_name(text, code, names_of_utc, &unused);
+    case 'Z': return take_name(text, code, names_of_utc, &index);
     default: return take_number(text, code, parts);
     }
 }

@@ -11,9 +11,7 @@
 #include "simd/divide.h"
 #include "simd/elementary.h"
 
-#ifndef ROUNDS
-#define ROUNDS 40
-#endif
+enum { ROUNDS = 40 };
 
 static Env env;
 static Arena arena;
