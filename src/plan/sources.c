@@ -5,9 +5,6 @@
 
 #include "base/hash.h"
 #include "expr/keys.h"
-#include "plan/sort.h"
-
-enum { LONGEST_KEPT_ORDER = 32 };
 
 Node *plan_values(Plan *plan, ValuesPlan values, Exprs columns) {
     assert(values.cells.count == values.rows * columns.count);
@@ -54,13 +51,7 @@ static Node passing_node(NodeKind kind, Node *input) {
                   .estimated_rows = input->estimated_rows};
 }
 
-/* Joining a kept table to itself doubles the length of its order. Sorted rows need none. */
 Node *plan_keep(Plan *plan, Node *input) {
-    if (input && input->order.count > LONGEST_KEPT_ORDER) {
-        double rows = input->estimated_rows;
-        input = plan_sort(plan, input, (SortPlan){.limit = UINT64_MAX}, nullptr);
-        if (input) input->estimated_rows = rows;
-    }
     if (!input) return nullptr;
     Node node = passing_node(NODE_KEEP, input);
     node.stores_input = true;
