@@ -44,6 +44,14 @@ static uint64_t hash_expr(const Expr *expr) {
     return hash;
 }
 
+/* Checkpoints store it, so it is as it was before spellings were set apart and calls were folded. A folded
+ * constant brings that of its call. */
+static uint64_t sign_expr(Expr expr) {
+    if (expr.kind == EXPR_CONSTANT && expr.signature) return expr.signature;
+    if (expr.kind == EXPR_CALL && !cell_is_empty(expr.spelling)) expr.constant = expr.spelling;
+    return hash_expr(&expr);
+}
+
 static bool is_copy(const Expr *expr) {
     switch (expr->kind) {
     case EXPR_STORED: return true;
@@ -89,7 +97,7 @@ const Expr *expr_intern(ExprPool *pool, Expr expr) {
         return nullptr;
     }
     expr.index = pool->all.count;
-    expr.signature = hash;
+    expr.signature = sign_expr(expr);
     expr.is_copy = is_copy(&expr);
     expr.can_fail = can_fail(&expr);
     Expr *kept = env_alloc(pool->env, sizeof *kept);

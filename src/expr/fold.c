@@ -25,7 +25,8 @@ const Expr *expr_fold(ExprPool *pool, const Expr *expr) {
     }
     if (!expr->function->kernel(&call) || !column_cells(pool->env, call.arena, &out, 1)) return nullptr;
     if (*error.message) return expr; /* no row may reach it */
-    Expr constant = {.kind = EXPR_CONSTANT, .type = expr->type, .constant = out.cells[0]};
+    Expr constant = {
+        .kind = EXPR_CONSTANT, .type = expr->type, .constant = out.cells[0], .signature = expr->signature};
     if (type_is_float(expr->type) && !expr->is_copy) constant.detail = COMPUTED_FLOAT;
     return cell_keep(pool->env, call.arena, &constant.constant) ? expr_intern(pool, constant) : nullptr;
 }
