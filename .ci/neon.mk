@@ -2,7 +2,7 @@
 # do without Arm builds of those, which CMake would insist on. ROOT holds the unpacked arm64 libraries.
 
 out := build-neon
-tests := test_decode test_scan
+tests := test_arithmetic test_decode test_scan
 sources := $(wildcard src/base/*.c src/simd/*.c src/io/text/*.c) \
     $(filter-out $(addprefix src/io/,memory.c relay.c sections.c table.c),$(wildcard src/io/*.c))
 kernels := $(wildcard src/simd/kernels/*.c)
