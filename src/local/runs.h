@@ -54,8 +54,8 @@ void runs_free(Runs *runs);
 bool runs_add(Runs *runs, const Cell *const keys[RUN_KINDS], size_t count);
 
 /* Appends what the other ranks must know of this one. */
-bool runs_describe_edges(const Runs *runs, Buffer *edges);
+bool runs_describe_edges(const Runs *runs, Buffer *bytes);
 /* Fills in each rank's share from the edges of all, and prepares for reading. */
-bool runs_join_edges(Runs *runs, const Buffer *edges, RankShare *shares, size_t ranks, size_t own_rank);
+bool runs_join_edges(Runs *runs, const Buffer *bytes, RankShare *shares, size_t ranks, size_t own_rank);
 
 bool runs_read(Runs *runs, size_t count, RowPlaces *places);
