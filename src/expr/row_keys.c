@@ -10,7 +10,7 @@ enum : uint8_t { NULL_FIRST = 0, NULL_LAST = 0xff };
 
 typedef struct {
     size_t count;
-    uint8_t *ends[BATCH_ROWS];
+    uint8_t *begins[BATCH_ROWS], *ends[BATCH_ROWS];
 } Cursors;
 
 static inline uint64_t flip_if(bool is_inverted) {
@@ -219,7 +219,7 @@ static bool measure(Room *room, Column *column) {
     return true;
 }
 
-static bool make_room(const Room *room, uint8_t **begins, Cursors *rows) {
+static bool make_room(const Room *room, Cursors *rows) {
     size_t common = room->common + sizeof(uint64_t), total = 0;
     for (size_t i = 0; i < room->count; i++) {
         if (room->extras[i] > LONGEST_KEY) return env_fail(room->env, "a row's sort keys exceed 512 MiB");
@@ -229,13 +229,13 @@ static bool make_room(const Room *room, uint8_t **begins, Cursors *rows) {
     TRY(bytes);
     rows->count = room->count;
     for (size_t i = 0; i < room->count; bytes += common + room->extras[i++])
-        begins[i] = rows->ends[i] = bytes;
+        rows->begins[i] = rows->ends[i] = bytes;
     return true;
 }
 
-static void store_keys(const Cursors *rows, uint8_t *const *begins, Cell *out) {
+static void store_keys(const Cursors *rows, Cell *out) {
     for (size_t i = 0; i < rows->count; i++)
-        cell_store(&out[i], (const char *)begins[i], (size_t)(rows->ends[i] - begins[i]));
+        cell_store(&out[i], (const char *)rows->begins[i], (size_t)(rows->ends[i] - rows->begins[i]));
 }
 
 static void put_column(Cursors *rows, const Column *column, SortKey key) {
@@ -252,27 +252,25 @@ static void put_column(Cursors *rows, const Column *column, SortKey key) {
 }
 
 bool row_keys_build(Frame *frame, const SortKeys *keys, size_t leading, RowKeys *out) {
-    uint8_t *begins[BATCH_ROWS];
     Cursors rows;
     Room room = {frame->evaluator->env, frame->arena, .count = frame->count};
     for (size_t k = 0; k < keys->count; k++)
         TRY(measure(&room, frame_get(frame, keys->items[k].value)));
-    TRY(make_room(&room, begins, &rows));
+    TRY(make_room(&room, &rows));
     for (size_t k = 0; k < keys->count; k++) {
         put_column(&rows, frame_get(frame, keys->items[k].value), keys->items[k]);
         for (size_t i = 0; k + 1 == leading && i < rows.count; i++)
-            out->lead_sizes[i] = (uint32_t)(rows.ends[i] - begins[i]);
+            out->lead_sizes[i] = (uint32_t)(rows.ends[i] - rows.begins[i]);
     }
-    store_keys(&rows, begins, out->cells);
+    store_keys(&rows, out->cells);
     return true;
 }
 
 bool row_keys_of_column(Env *env, Arena *arena, Column *column, size_t count, SortKey key, Cell *out) {
-    uint8_t *begins[BATCH_ROWS];
     Cursors rows;
     Room room = {env, arena, .count = count};
-    TRY(measure(&room, column) && make_room(&room, begins, &rows));
+    TRY(measure(&room, column) && make_room(&room, &rows));
     put_column(&rows, column, key);
-    store_keys(&rows, begins, out);
+    store_keys(&rows, out);
     return true;
 }

@@ -80,14 +80,15 @@ static Node *join_to_totals(Plan *plan, Node *input, const WindowPlan *window) {
     TotalsPlan totals = {.has_any_order = true, .label = window->label};
     Exprs states = {}, columns = {};
     for (const WindowCall *call = window->calls; call < window->calls + window->count; call++) {
-        const Expr *state = grouping_add(&plan->pool, &totals.grouping, window_call_aggregate(call), call->input);
+        const Expr *state =
+            grouping_add(&plan->pool, &totals.grouping, window_call_aggregate(call), call->input);
         if (!exprs_add(env, &states, state) || !exprs_add(env, &columns, call->column)) return nullptr;
     }
     Node *kept = plan_keep(plan, input);
     Node *row = plan_project(plan, plan_totals(plan, plan_reread(plan, kept), totals), states, columns, true);
     if (!row) return nullptr;
     row->estimated_rows = 1;
-    JoinPlan join = {.how = MPJOIN_LEFT, .left_table = NO_TABLE, .right_table = NO_TABLE, .takes_one_partner = true};
+    JoinPlan join = {.how = MPJOIN_INNER, .left_table = NO_TABLE, .right_table = NO_TABLE};
     return plan_join(plan, plan_reread(plan, kept), row, join);
 }
 
