@@ -215,6 +215,11 @@ def test_fields_of_two_tables():
     )
 
 
+def test_a_column_of_truths_is_a_condition_and_can_be_counted():
+    write_tables({"t": (["b"], [["true"], ["false"], ["NA"], ["TRUE"]])})
+    check({"select sum(b::int), count(*) filter (where not b) from t": [(2, 1)]}, [PLAIN])
+
+
 def test_a_subquerys_column_is_checked_in_its_table():
     write_tables({"t": (["x"], [[1], [2], [3], ["many"]])})
     [answer] = answers(["select x + 1 from (select x from (select x from t group by x) group by x)"])
@@ -255,11 +260,13 @@ def nest(pattern, core, depth):
 def test_shared_operands_are_bound_and_computed_once():
     write_tables({"t": (["a"], [[1], [2]])})
     cases = nest("case @ when 0 then 0 when 1 then 1 else 2 end", "a::int", 60)
+    squares = ", ".join(f"x{i} * x{i} as x{i + 1}" for i in range(60))
     doubling = ", ".join(f"if(a > 0, x{i}, x{i}) as x{i + 1}" for i in range(200))
     check(
         {
             f"select x200 * 2 from (select a as x0, {doubling} from t)": [(2,), (4,)],
             f"select {nest('least(@, 5)', 'a::int', 60)} from t": [(1,), (2,)],
+            f"select 1 from (select 99.5 as x0, {squares})": [(1,)],
             f"select {cases} from t": [(1,), (2,)],
             f"select a::int{' between 0 and 1' * 300} from t": [(True,), (True,)],
             f"select a in {tuple(range(2, 5000))} from t": [(False,), (True,)],

@@ -3,10 +3,15 @@
 #include "expr/keys.h"
 #include "expr/rooms.h"
 
+/* Shared operands can double a value's size at each step, though no row may ever need it. */
+enum { LARGEST_OPERAND = 4096 };
+
 /* A value that is printed to stand among fields stays a call, since its use may ask for the value again. */
 static bool is_foldable(const Expr *call) {
     for (size_t i = 0; i < MAX_OPERANDS && call->operands[i]; i++)
-        if (call->operands[i]->kind != EXPR_CONSTANT) return false;
+        if (call->operands[i]->kind != EXPR_CONSTANT ||
+            cell_size(call->operands[i]->constant) > LARGEST_OPERAND)
+            return false;
     return call->type != TYPE_FIELD;
 }
 

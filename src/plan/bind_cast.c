@@ -71,9 +71,21 @@ static const Expr *fit_number(Binder *binder, const Syntax *whole, Operand value
     return bind_call(binder, function_next(nullptr, "within bounds"), operands, whole);
 }
 
+/* A text file's column of true and false seems to hold text. What is no boolean must be a number. */
+static const Expr *count_truths(Binder *binder, const Syntax *whole, Operand field) {
+    Binder trying = *binder;
+    trying.is_trying = true;
+    const Expr *truth =
+        coerce(binder, (Operand){cast(&trying, field, TYPE_BOOLEAN, whole), whole}, TYPE_NUMBER);
+    return EXPR_CALL_OF(pool_of(binder), "coalesce", truth, cast(binder, field, TYPE_NUMBER, whole));
+}
+
 static const Expr *cast_to_integer(Binder *binder, const Syntax *whole, Operand value, const TypeName *name) {
     ExprPool *pool = pool_of(binder);
-    if (type_is_float(value.expr->type))
+    if (value.expr->type == TYPE_FIELD && apparent_type(binder, value.expr) == TYPE_TEXT &&
+        !binder->is_trying)
+        value.expr = count_truths(binder, whole, value);
+    else if (type_is_float(value.expr->type))
         value.expr = EXPR_CALL_OF(pool, "round to even", coerce(binder, value, TYPE_FLOAT));
     const Expr *bound = power_constant(pool, 2, name->bits - !name->is_unsigned);
     const Expr *least =

@@ -122,8 +122,9 @@ typedef struct {
 typedef struct {
     const char *name;
     const Expr *value;
-    int places;   /* see decimal_to_text() */
-    size_t table; /* if it is a column of a joined table: that one, whose name can set it apart */
+    int places;       /* see decimal_to_text() */
+    size_t table;     /* if it is a column of a joined table: that one, whose name can set it apart */
+    size_t namesakes; /* the last number that was put after its name for a later result */
 } Result;
 
 typedef struct {

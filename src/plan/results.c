@@ -57,8 +57,8 @@ bool results_add(ResultSet *set, Result result) {
 
 bool results_add_unique(ResultSet *set, Result result) {
     const char *name = result.name;
-    for (size_t copy = 1; result_named(set, result.name); copy++)
-        TRY(result.name = env_print(set->plan->pool.env, "%s_%zu", name, copy));
+    for (Result *first = result_named(set, name); result_named(set, result.name);)
+        TRY(result.name = env_print(set->plan->pool.env, "%s_%zu", name, ++first->namesakes));
     return results_add(set, result);
 }
 
