@@ -16,7 +16,7 @@ const Job aggregate_job = {
     .options =
         (const JobOption[]){
             {"by", "the groups: columns or expressions (default: one row for the whole table)"},
-            {"agg", "expressions over sum, count, avg, min and max (default: count(*) as count)"},
+            {"agg", "expressions over totals such as sum and median (default: count(*) as count)"},
             {"where", "keep only the rows for which this holds, after the lookups"},
             {"join", "a table to look rows up in; may be repeated"},
             {"on", "the key of the --join before it: NAME or LEFT=RIGHT, or several with commas"},

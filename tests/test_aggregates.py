@@ -69,6 +69,10 @@ def variance(numbers, lost=1):
     return covariance([(x, x) for x in numbers], lost)
 
 
+def as_float(number):
+    return number and float(number)
+
+
 def root(number):
     return number and math.sqrt(number)
 
@@ -130,7 +134,7 @@ OTHERS = {
     "sum(distinct a) filter (where a > 0)": lambda rows: sum(set(values(positive(rows), "a"))) or None,
     "variance(distinct a)": lambda rows: variance(set(values(rows, "a"))),
     "median(distinct a)": lambda rows: quantile(set(values(rows, "a")), "0.5"),
-    "median(cast(big as double))": lambda rows: (q := quantile(values(rows, "big", float), "0.5")) and float(q),
+    "median(cast(big as double))": lambda rows: as_float(quantile(values(rows, "big", float), "0.5")),
     "median(s)": lambda rows: (texts := sorted(values(rows, "s")) or [None])[(len(texts) - 1) // 2],
     "string_agg(s order by a desc nulls first)": lambda rows: joined(values(by_a_descending(rows), "s"), ","),
     "string_agg(distinct a, '|' order by a)": lambda rows: joined(sorted(set(values(rows, "a"))), "|"),
@@ -199,7 +203,7 @@ def test_a_filter_guards_a_cast(mpjoin):
 def test_a_subquery_without_rows_has_the_totals_of_no_rows(mpjoin):
     rows = draw_rows(20)
     write_table("t.csv", rows)
-    totals = {total: ALL[total] for total in ["count(distinct s)", "stddev(p)", "median(p)", "arg_max(s, id)"]}
+    totals = {name: ALL[name] for name in ["count(distinct s)", "stddev(p)", "median(p)", "arg_max(s, id)"]}
     subqueries = (f"(select {total} from 't.csv' where g = k)" for total in totals)
     hot, absent = mpjoin("sql", f"select {', '.join(subqueries)} from (values ('hot'), ('no')) v(k)").rows
     check(hot, totals, [row for row in rows if row["g"] == "hot"])
@@ -208,7 +212,7 @@ def test_a_subquery_without_rows_has_the_totals_of_no_rows(mpjoin):
 
 def test_quantiles_of_times_and_infinities(mpjoin):
     write("t.csv", "d,x\n2024-01-01,1\n2024-01-04,2\n")
-    totals = "median(d), quantile_cont(d, 1e-14), median(exp(x * 1000)), stddev(exp(x * 1000)), corr(x, x) = 1"
+    totals = "median(d), quantile_cont(d, 1e-14), median(exp(x * 900)), stddev(exp(x * 900)), corr(x, x) = 1"
     assert mpjoin("aggregate", "t.csv", "--agg", totals).rows == [
         ["2024-01-02 12:00:00", "2024-01-01 00:00:00.000000002", "inf", "", "true"]
     ]
@@ -248,7 +252,8 @@ def test_groups_in_any_order_come_once_however_they_spill(mpjoin, ranks, keys):
     for row in rows:
         sums[sizes[row["k"], row["v"] is None]] += row["v"] or 0
     assert mpjoin("sql", query, ranks=ranks, env=TIGHT).rows == [
-        [str(size), str(count), str(sums[size] or "")] for size, count in sorted(Counter(sizes.values()).items())
+        [str(size), str(count), str(sums[size] or "")]
+        for size, count in sorted(Counter(sizes.values()).items())
     ]
 
 
@@ -258,8 +263,10 @@ def test_a_table_is_totalled_before_an_inner_join_that_keeps_its_rows(mpjoin):
     products = [{"k": k % 20, "name": f"p{k % 3}", "price": k} for k in range(25)]  # some keys stand twice
     write_table("o.csv", orders)
     write_table("p.csv", products)
-    query = "select name, sum(n * price), count(*) from 'o.csv' join 'p.csv' using (k) where n <> 3 {} group by 1"
-    sold = [(p["name"], o["n"] * p["price"]) for o in orders for p in products if o["k"] == p["k"] and o["n"] != 3]
+    rows = "'o.csv' join 'p.csv' using (k) where n <> 3 {}"
+    query = f"select name, sum(n * price), count(*) from {rows} group by name"
+    kept = [order for order in orders if order["n"] != 3]
+    sold = [(p["name"], o["n"] * p["price"]) for o in kept for p in products if o["k"] == p["k"]]
     assert mpjoin("sql", query.format(""), ranks=2, env=TIGHT).rows == [
         [name, str(sum(value for key, value in sold if key == name)), str(count)]
         for name, count in sorted(Counter(name for name, _ in sold).items())

@@ -10,6 +10,6 @@ typedef struct {
     const char *label;
 } TotalsPlan;
 
-/* It supplies the key columns and the states. Unless they may have any order, the groups come in their order.
- */
+/* It supplies the key columns and the states. Groups are sorted by their keys as they print, unless they may
+ * have any order. A concatenation follows the order of the input. */
 Node *plan_totals(Plan *plan, Node *input, TotalsPlan totals);
