@@ -12,4 +12,4 @@
 Catalog *catalog_new(Run *run, const Query *query);
 
 /* Local, after binding. Refuses a dialect that was meant for a table which does not exist. */
-bool catalog_check_dialects(const Catalog *catalog);
+bool catalog_check_dialects(const Catalog *self);
