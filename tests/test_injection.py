@@ -32,6 +32,7 @@ SCENARIOS = {
     "checkpoint-top": "pread pwrite fsync rename",
     "reduce": "pread",
     "combine": "pread",
+    "query": "opendir readdir pread pwrite",
     "arrays": "renameat2",
 }
 RANKS = os.environ.get("MPJOIN_FAULT_RANKS", "1" if SANITIZED else "1 2").split()

@@ -131,6 +131,14 @@ static const Scenario scenarios[] = {
       .steps = {.map = map_digit, .combine = combine_greatest, .value_size = 1},
       .output.path = "out/result.csv"},
      true},
+    {"query",
+     {.query = "with sold as (select product, median(quantity) as m from orders where day < '2017-07-04' "
+               "group by 1) "
+               "select name, rank() over (order by m) from 'products.csv' p join sold using (product) "
+               "where m > (select min(m) from sold s where s.product <> p.product) order by 2, 1",
+      .table_directory = ".",
+      .output.path = "out/result.csv"},
+     false},
     {"arrays",
      {.input = {.arrays = arrays, .rows = 3},
       .by = "name",
