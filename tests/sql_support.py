@@ -20,6 +20,7 @@ from decimal import Decimal
 from itertools import groupby
 from pathlib import Path
 
+import pytest
 from conftest import BUILD, TIMEOUT, run, to_text, write
 
 STRATEGIES = ["auto", "broadcast", "repartition"]
@@ -80,6 +81,11 @@ def parse_answer(line):
     return Answer(rows, found["status"], message, hint, plan, found["spilled"])
 
 
+def running(cases):
+    """The case in which the program stopped."""
+    return cases[min(Path("answers.json").read_text().count("\n"), len(cases) - 1)]
+
+
 def run_batch(cases, folder=FOLDER, env=None, timeout=TIMEOUT):
     """The answers to pairs of a setting and a query, which all have the same ranks."""
     ranks = cases[0][0].ranks
@@ -87,10 +93,13 @@ def run_batch(cases, folder=FOLDER, env=None, timeout=TIMEOUT):
     records = [f"{STRATEGIES.index(s.strategy)} {s.block} {s.memory} {folder} {sql}\0" for s, sql in cases]
     command = [BUILD / "run_queries", write("queries.txt", "".join(records)), write("answers.json", "")]
     env = {**QUICK_START, **(ALONE if ranks == 1 else {}), **(env or {})}
-    result = run(command, status=None, ranks=ranks, env=env, timeout=timeout)
-    lines = Path("answers.json").read_text().split("\n")[:-1]
+    try:
+        result = run(command, status=None, ranks=ranks, env=env, timeout=timeout)
+    except pytest.fail.Exception as failure:
+        pytest.fail(f"{failure}\nin {running(cases)}")
     if result.status:
-        raise Crash(*cases[min(len(lines), len(cases) - 1)], result)
+        raise Crash(*running(cases), result)
+    lines = Path("answers.json").read_text().splitlines()
     return [parse_answer(line) for line in lines]
 
 

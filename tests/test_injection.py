@@ -36,10 +36,11 @@ SCENARIOS = {
     "arrays": "renameat2",
 }
 RANKS = os.environ.get("MPJOIN_FAULT_RANKS", "1" if SANITIZED else "1 2").split()
+# A query makes thousands of calls, so it runs only on the first of these.
+CASES = [(name, int(ranks)) for name in SCENARIOS for ranks in (RANKS[:1] if name == "query" else RANKS)]
 
 
-@pytest.mark.parametrize("ranks", [int(word) for word in RANKS])
-@pytest.mark.parametrize("scenario", SCENARIOS)
+@pytest.mark.parametrize("scenario, ranks", CASES)
 def test_each_call_may_fail(mpjoin, scenario, ranks):
     write("orders.csv", ORDERS)
     write("products.csv", PRODUCTS)

@@ -39,11 +39,14 @@ def case_of(database, queries):
 
 
 def draw_cases(database, chance):
-    """Few of those without rows are kept, since they show little."""
-    cases = []
+    """Few of those without rows are kept, since they show little. A large table is read only once: SQLite
+    may be done at its first row, where a join pairs all of them."""
+    cases, is_large = [], database.execute("select count(*) > 1000 from t").fetchone()[0]
     while len(cases) < QUERIES_PER_SEED:
         case = case_of(database, Queries(chance))
-        if case and (case.rows or chance.random() < 0.2):
+        if not case or (is_large and case.query.count(" t x") > 1):
+            continue
+        if case.rows or chance.random() < 0.2:
             cases.append(case)
     return cases
 
