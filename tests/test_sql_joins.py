@@ -166,7 +166,7 @@ def test_key_filters():
         rows = [(*(n and key(n) for key in keys.values()), draw.randrange(20)) for n in numbers]
         return [*keys, "v"], rows
 
-    tables = {"parts": table(range(300)), "lines": table(draw.choice([None, *range(400)]) for _ in range(3000))}
+    tables = {"parts": table(range(300)), "lines": table(draw.choices([None, *range(400)], k=3000))}
     queries = []
     for key in keys:
         totals = f"(select {key}, sum(v) total from lines group by {key})"

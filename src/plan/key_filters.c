@@ -29,6 +29,7 @@ static bool can_fail(const Node *node) {
 
 /* The share of rows that should pass. */
 static double selectivity(const Plan *plan, KeyFilterPlan filter) {
+    assert(filter.build);
     const Expr *key = expr_original(filter.build->join->right_keys.items[filter.key]);
     double rows = filter.build->input->estimated_rows;
     if (!key->first_stored || !(rows > 0)) return 1;
@@ -69,6 +70,7 @@ static bool step_into_join(const Plan *plan, Node *node, Place *place) {
 
 /* Moves to the other side of the place's input. If it cannot, `consumer` or `value` becomes NULL. */
 static bool step_down(const Plan *plan, Place *place) {
+    assert(place->consumer);
     Node *node = place->consumer->input;
     place->consumer = nullptr;
     if (can_fail(node) || plan_count_consumers(plan, node) > 1) return true;
