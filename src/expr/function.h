@@ -76,7 +76,7 @@ const Function *function_cast(Type from, Type to);
 
 /* The constant that a call on constants gives, unless it fails. Any other call stays. The functions below
  * fold. */
-const Expr *expr_fold(ExprPool *pool, const Expr *call);
+const Expr *expr_fold(ExprPool *pool, const Expr *expr);
 /* Whether the value is one of these constants of its type. NULL, or an empty field, gives NULL. */
 const Expr *expr_in_set(ExprPool *pool, const Expr *value, const Exprs *constants);
 /* The operands fit the function as they are, and it cannot fail. */

@@ -16,6 +16,7 @@ typedef struct ValueSet {
 
 /* The key's own slot, or the empty one where it belongs. */
 static size_t find_slot(const ValueSet *set, Cell key) {
+    assert(set->bits && set->bits < 64);
     size_t slot = hash_cell(0, key) >> (64 - set->bits);
     while (!cell_is_empty(set->slots[slot]) && !cell_equal(set->slots[slot], key))
         slot = (slot + 1) & (((size_t)1 << set->bits) - 1);

@@ -259,12 +259,13 @@ static Type type_beside_string(Type type, Cell string) {
     return string_type(string) == TYPE_DATE ? type : string_type(string);
 }
 
-static bool refuse_alternatives(Binder *binder, const Syntax *whole, const Operand *values,
-                                const Expr *typed) {
-    while (values->expr->type == typed->type || type_is_text(values->expr->type) ||
-           values->expr->type == TYPE_NULL)
-        values++;
-    return refuse_pair(binder, whole, typed->type, values->expr->type);
+/* The type of the first that is neither text nor null, nor of this one. */
+static Type other_type(const Operand *values, size_t count, Type type) {
+    for (size_t i = 0; i < count; i++) {
+        Type other = values[i].expr->type;
+        if (other != type && other != TYPE_NULL && !type_is_text(other)) return other;
+    }
+    return type;
 }
 
 bool find_common_type(Binder *binder, const Syntax *whole, const Operand *values, size_t count, Type *type) {
@@ -277,7 +278,8 @@ bool find_common_type(Binder *binder, const Syntax *whole, const Operand *values
     if (!all.typed) return true;
     if (all.has_text) return refuse_pair(binder, whole, all.typed->type, TYPE_TEXT);
     *type = type_for_all(values, count);
-    if (*type == TYPE_ANY) return refuse_alternatives(binder, whole, values, all.typed);
+    if (*type == TYPE_ANY)
+        return refuse_pair(binder, whole, all.typed->type, other_type(values, count, all.typed->type));
     for (size_t i = 0; i < count; i++) {
         const Expr *value = values[i].expr;
         if (is_string(value)) *type = type_beside_string(*type, value->constant);

@@ -112,7 +112,7 @@ bool parser_descend(Parser *parser, Span span);
 /* Appends to any struct of `items` and `count`. */
 #define APPEND(parser, list, item)                                                                           \
     (((list).items = parser_grow(parser, (list).items, (list).count, sizeof *(list).items)) &&               \
-     ((list).items[(list).count++] = (item), true))
+     ((list).items[(list).count] = (item), (list).count += 1))
 
 /* ---- expressions.c ---- */
 
