@@ -3,7 +3,7 @@
 
 #include "io/relay.h"
 
-enum { ROUND_PER_RIGHT_BYTE = 2 };
+enum { ROUND_PER_RIGHT_BYTE = 2, MOST_ROWS_FOR_PAUSES = 100 };
 
 /* ---- The right side ---- */
 
@@ -157,6 +157,9 @@ static bool begin(Operator *self, Flow *flow) {
         flow->with_flushes = true;
         flow->with_waves &= !join->plan->filters_right;
     }
+    /* Where each left row meets all right rows, a block takes too long for a pause to wait for its end. */
+    if (!join->plan->left_keys.count && !join->plan->bound_count && join->size.rows > MOST_ROWS_FOR_PAUSES)
+        flow->demands->saves_only_at_end = true;
     if (!is_broadcast) return wait_for_shuffle(join, flow);
     flow->demands->needs_verifying |= !join->is_unique;
     return prober_begin(join->prober);
