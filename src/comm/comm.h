@@ -26,7 +26,7 @@ typedef struct {
     int cores;                                          /* the total that the ranks may run on */
     double seconds_waited;                              /* for votes */
     Vote *votes;                                        /* by rank: the last vote that was settled */
-    uint64_t bytes_sent, bytes_received, messages_sent; /* by comm_exchange() */
+    uint64_t bytes_sent, bytes_received, messages_sent; /* in shuffles */
     bool is_failing;                                    /* some rank has called comm_warn_of_failure() */
     bool skippable; /* set by the caller: if also `is_failing`, env_proceed() fails without an error */
     struct CommState *state;

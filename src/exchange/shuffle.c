@@ -10,8 +10,7 @@ typedef struct {
     Buffer *outboxes;
     size_t ranks, round_bytes, queued;
     size_t next_page;
-    Page rest;     /* of the page being routed */
-    size_t copies; /* made so far of its first record, if that goes to every rank */
+    Page rest; /* of the page being routed */
     bool exhausted;
 } Sender;
 
@@ -26,27 +25,13 @@ static inline bool enqueue(Sender *sender, size_t rank, const char *record) {
     return true;
 }
 
-/* Copies of a large record take several rounds. `copies` is 0 again once all are made. */
-static bool enqueue_copies(Sender *sender, const char *record) {
-    for (; sender->copies < sender->ranks && sender->queued < sender->round_bytes; sender->copies++)
-        TRY(enqueue(sender, ((size_t)sender->cluster->comm.rank + sender->copies) % sender->ranks, record));
-    sender->copies %= sender->ranks;
-    return true;
-}
-
 static bool route_some(Sender *sender) {
     const Shuffle how = sender->how;
     const char *at = sender->rest.data, *end = at + sender->rest.size;
     while (at < end && sender->queued < sender->round_bytes) {
         const char *record = at + RECORD_HEADER;
         __builtin_prefetch(at + 2 * WRITE_AHEAD);
-        size_t rank = how.route ? how.route(how.route_context, record) : 0;
-        if (LIKELY(rank != EVERY_RANK)) {
-            TRY(enqueue(sender, rank, record));
-        } else {
-            TRY(enqueue_copies(sender, record));
-            if (sender->copies) break;
-        }
+        TRY(enqueue(sender, how.route ? how.route(how.route_context, record) : 0, record));
         at += record_size(record);
     }
     sender->rest = (Page){.data = at, .size = (size_t)(end - at)};

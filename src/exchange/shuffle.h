@@ -4,9 +4,7 @@
 #include "exchange/cluster.h"
 #include "spill/record.h"
 
-#define EVERY_RANK SIZE_MAX
-
-/* Returns the record's rank, or EVERY_RANK. It may be asked again about a record that goes to every rank. */
+/* Returns the record's rank. */
 typedef size_t RouteFn(void *context, const char *record);
 
 typedef struct {

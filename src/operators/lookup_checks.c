@@ -9,13 +9,14 @@ typedef struct {
 } Duplicate;
 
 /* Copies of one row, which several ranks have of a hot key, do not count. */
-static bool repeats_key(const char *last, const char *record, size_t keys) {
+static bool repeats_key(const JoinTable *table, const char *last, const char *record) {
+    size_t keys = table->plan->right_keys.count;
     return !records_compare(last, record, keys) && records_compare(last, record, keys + 1) &&
-           !record_has_null_key(record, keys);
+           !jointable_has_null_key(table, record);
 }
 
 /* The records are keys and a position, in order. */
-static bool find_duplicate(Env *env, const Exprs *key_values, Sorter *sorter, Duplicate *found) {
+static bool find_duplicate(Env *env, const JoinTable *table, Sorter *sorter, Duplicate *found) {
     size_t keys = sorter->keys - 1;
     Buffer last = {};
     Records records;
@@ -24,10 +25,10 @@ static bool find_duplicate(Env *env, const Exprs *key_values, Sorter *sorter, Du
         for (const char **record = records.items; record < records.items + records.count; record++) {
             Cell here, before;
             field_read(fields_skip(*record, keys), &here);
-            if (last.size && ordinal_of(here) < found->second && repeats_key(last.data, *record, keys)) {
+            if (last.size && ordinal_of(here) < found->second && repeats_key(table, last.data, *record)) {
                 field_read(fields_skip(last.data, keys), &before);
                 *found = (Duplicate){.second = ordinal_of(here), .first = ordinal_of(before)};
-                TRY(show_record_key(env, key_values, *record, &found->key));
+                TRY(show_record_key(env, &table->plan->right_keys, *record, &found->key));
             }
             last.size = 0;
             TRY(buffer_append(env, &last, *record, (size_t)(fields_skip(*record, keys + 1) - *record)));
@@ -55,7 +56,7 @@ bool join_check_keys(Join *join) {
     Env *env = &cluster->env;
     Sorter sorter;
     Duplicate mine = {.second = UINT64_MAX};
-    TRY(sort_keys(cluster, join, &sorter) && find_duplicate(env, &join->plan->right_keys, &sorter, &mine));
+    TRY(sort_keys(cluster, join, &sorter) && find_duplicate(env, &join->table, &sorter, &mine));
     uint64_t earliest = mine.second;
     TRY(comm_reduce(&cluster->comm, REDUCE_MIN, &earliest, 1));
     join->is_unique = earliest == UINT64_MAX;

@@ -52,7 +52,8 @@ static inline bool is_hot(const Repartition *work, const char *record, uint64_t 
 static size_t route(void *context, const char *record) {
     Repartition *work = context;
     uint64_t hash = record_hash(record, work->keys);
-    if (is_hot(work, record, hash) || fields_skip(record, 1) == record + 1) return work->dealt++ % work->ranks;
+    if (is_hot(work, record, hash) || fields_skip(record, 1) == record + 1)
+        return work->dealt++ % work->ranks;
     return hash_part(hash, RANK_LEVEL, work->ranks);
 }
 
@@ -197,9 +198,12 @@ static bool join_sides(Repartition *work, Partitions *right, Partitions *left) {
 
 /* All ranks get the same pages, so they cut the same tables, and can combine what has matched in each. */
 static bool join_hot_rows(Repartition *work, Spool *right, Spool *left) {
+    Comm *comm = &work->cluster->comm;
     Spool copy = {.store = right->store};
-    TRY(spool_close_page(right) && relay_pages(&work->cluster->comm, right, TO_ALL, records_respool, &copy) &&
+    TRY(spool_close_page(right) && relay_pages(comm, right, TO_ALL, records_respool, &copy) &&
         spool_close_page(&copy));
+    comm->bytes_sent += right->bytes * (work->ranks - 1);
+    comm->bytes_received += copy.bytes - right->bytes;
     spool_clear(right);
     work->is_copied = true;
     TRY(fits(work, &copy) ? join_whole(work, &copy, left) : join_in_parts(work, &copy, left));

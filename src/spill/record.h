@@ -78,14 +78,6 @@ static inline const char *fields_skip(const char *at, size_t count) {
     return at;
 }
 
-static inline bool record_has_null_key(const char *record, size_t keys) {
-    for (Cell cell; keys; keys--) {
-        record = field_read(record, &cell);
-        if (cell_is_null_key(cell)) return true;
-    }
-    return false;
-}
-
 /* The hash of the first `keys` fields, as hash_cell() gives it. */
 static inline uint64_t record_hash(const char *at, size_t keys) {
     uint64_t hash = 0;
