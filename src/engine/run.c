@@ -110,8 +110,7 @@ static bool plan_from_query(Run *run) {
     const Query *query;
     TRY(job_parse_query(&run->cluster.env, run->spec, run->spec->query, &query) && settle_resources(run));
     Catalog *catalog = catalog_new(run, query);
-    return catalog && plan_query(run->spec, query, catalog, &run->plan) &&
-           catalog_check_dialects(catalog);
+    return catalog && plan_query(run->spec, query, catalog, &run->plan) && catalog_check_dialects(catalog);
 }
 
 static bool prepare(Run *run, Planner *planner) {
