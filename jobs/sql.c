@@ -1,5 +1,12 @@
 /* sql: any query, over tables that it names by path or by name. */
+#include <string.h>
+
 #include "job.h"
+
+static bool looks_like_file(const char *operand) {
+    const char *dot = strrchr(operand, '.');
+    return dot && !strcmp(dot, ".sql") && !strpbrk(operand, " \t\n");
+}
 
 static bool build(Request *request) {
     if (request->query_file && request->path_count)
@@ -11,6 +18,8 @@ static bool build(Request *request) {
         return job_refuse(request,
                           "sql takes one query, but got %zu arguments: put the query in double quotes",
                           request->path_count);
+    if (request->path_count && looks_like_file(request->paths[0]))
+        return job_refuse(request, "to read the query from a file, pass -f %.200s", request->paths[0]);
     request->plan.query = request->query_file ? "" : request->paths[0]; /* the file is read once MPI runs */
     return true;
 }

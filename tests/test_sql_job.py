@@ -51,6 +51,7 @@ def test_files_that_hold_no_query(mpjoin, content, words):
     "arguments, words",
     [
         ("sql", "needs a query"),
+        ("sql q.sql", "pass -f q.sql"),
         ("sql select 1", "one query"),
         ("sql 'select 1' -f q.sql", "not both"),
         ("sql 'select 1' --table t.csv", "NAME=PATH"),
