@@ -166,6 +166,7 @@ static bool try_rewrite(Rewrite *rewrite, size_t table) {
     const Expr *weight = aggregate_early(rewrite, "count", nullptr);
     TRY(rewrite->sides && rewrite->needs_rows && totals && weight);
     TRY(choose_keys(rewrite, table) && split_filter(rewrite));
+    rewrite->is_possible &= rewrite->partial.keys.count != 0; /* or no rows would combine into one */
     for (size_t i = 0; i < grouping->count; i++) {
         totals[i] = grouping->aggregates[i];
         TRY(split_aggregate(rewrite, &totals[i]));
