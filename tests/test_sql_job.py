@@ -127,6 +127,8 @@ def test_only_the_tables_own_names_make_a_header():
 
 def test_a_pipe_is_read_once(mpjoin):
     assert mpjoin("sql", "select sum(v) from '-'", stdin=TABLE, ranks=2).out == "3\n"
+    query = "with s as (select * from '-') select k from s where v = (select max(v) from s)"
+    assert mpjoin("sql", query, stdin=TABLE, ranks=2).out == "b\n"
     for query in "select * from '-' a, '-' b", "select * from '-', p":
         assert "only once" in mpjoin("sql", query, "--table", "p=/dev/stdin", stdin=TABLE, status=2).error
     assert "both the query and a table" in mpjoin("sql -f -", stdin="select * from '-'", status=2).error

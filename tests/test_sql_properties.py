@@ -11,7 +11,7 @@ import pytest
 from conftest import SEEDS
 from sql_draw import Part, Queries, draw_tables
 from sql_support import (
-    PLAIN, Crash, Setting, answers_by_setting, difference, is_ordered, sqlite_with, write_tables,
+    PLAIN, Crash, Setting, answers_by_setting, check, difference, is_ordered, sqlite_with, write_tables,
 )
 
 QUERIES_PER_SEED = 60
@@ -100,3 +100,18 @@ def test_drawn_queries(seed):
         fails_alone = first_failure([failure[0]], [PLAIN])
         case, fault = shrink(database, fails_alone or failure, [PLAIN] if fails_alone else settings)
         pytest.fail(f"{case.query}\n{fault}\nThe tables are in db/ of this test's folder.", pytrace=False)
+
+
+def test_cases_that_few_seeds_draw():
+    write_tables({"t": (["a"], [(n,) for n in range(50)]), "v": (["a"], [(1,), (2,)])})
+    check(
+        {
+            # No rows are left to total before a cross join.
+            "select v.a, count(*) from v, t where t.a + 0 is null group by 1": [],
+            "select v.a from v, t where t.a is distinct from t.a group by 1": [],
+            # An outer column is NULL too, in the absent row of a table that selects it.
+            "select (select min(x.b) from (select o.a as b from t where a > 99) x right join v on b = v.a)"
+            " from v o": [(None,), (None,)],
+        },
+        [PLAIN, Setting(2, "repartition")],
+    )

@@ -137,13 +137,13 @@ static bool find_table(const RunCatalog *catalog, const From *from, Table *table
 
 static bool share_description(const RunCatalog *catalog, const From *from, const Table *opened,
                               Table *table) {
-    for (size_t i = 0; i < opened->file_count; i++)
-        if (opened->files[i].is_pipe) {
-            env_record(catalog->env, MPJOIN_BAD_USAGE,
-                       "%s can be read only once, but the query reads it twice", opened->files[i].path);
-            env_hint(catalog->env, "Save it to a file first.");
-            return point_at(catalog, from);
-        }
+    const TableFile *pipe = table_pipe(opened);
+    if (pipe) {
+        env_record(catalog->env, MPJOIN_BAD_USAGE, "%s can be read only once, but the query reads it twice",
+                   pipe->path);
+        env_hint(catalog->env, "Read it into a table of with, or save it to a file first.");
+        return point_at(catalog, from);
+    }
     *table = *opened;
     return true;
 }
@@ -187,8 +187,12 @@ Catalog *catalog_new(Run *run, const Query *query) {
     const From **froms = env_alloc(env, MAX_SCANS * sizeof *froms);
     run->plan = (Plan){.pool = {.env = env}};
     if (!catalog || !froms || !tables_reserve(run, MAX_SCANS, &run->plan.schemas)) return nullptr;
-    *catalog = (RunCatalog){
-        .base = {open_table, count_references}, .run = run, .env = env, .spec = run->spec, .query = query, .froms = froms};
+    *catalog = (RunCatalog){.base = {open_table, count_references},
+                            .run = run,
+                            .env = env,
+                            .spec = run->spec,
+                            .query = query,
+                            .froms = froms};
     if (run->spec->table_directory && !list_directory(catalog)) return nullptr;
     return &catalog->base;
 }

@@ -23,6 +23,7 @@ bool tables_admit(Run *run, size_t index, Schema *schema) {
                        .kinds = table->kinds,
                        .has_exact_floats = run->spec->exact_floats,
                        .path = paths && paths[0] && !paths[1] ? paths[0] : table->name,
+                       .has_pipe = table_pipe(table) != nullptr,
                        .estimated_rows = table->estimated_rows,
                        .estimated_bytes = table->estimated_bytes};
     return progress_open(&run->context.progress[index], &run->cluster.store, table);

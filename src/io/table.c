@@ -55,6 +55,12 @@ static bool apply_given_names(Env *env, Table *table) {
     return true;
 }
 
+const TableFile *table_pipe(const Table *table) {
+    for (size_t i = 0; i < table->file_count; i++)
+        if (table->files[i].is_pipe) return &table->files[i];
+    return nullptr;
+}
+
 bool table_check_pipes(Env *env, const Table *table, const Table *opened) {
     for (size_t i = 0; i < opened->file_count; i++) {
         const TableFile *file = &opened->files[i];

@@ -74,6 +74,9 @@ static inline const TableFile *table_input(const Table *table, size_t index) {
     return index < table->file_count ? &table->files[index] : &table->backing[index - table->file_count];
 }
 
+/* The first of its files that cannot be read twice, or NULL. */
+const TableFile *table_pipe(const Table *table);
+
 /* Local. Refuses a table, before it is opened, that names a pipe of an open one: it would find nothing there.
  */
 bool table_check_pipes(Env *env, const Table *table, const Table *opened);

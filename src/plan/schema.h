@@ -18,6 +18,7 @@ typedef struct {
     const Type *types, *kinds; /* likewise: see Table */
     bool has_exact_floats;     /* floats are read as their shortest decimals */
     const char *path;          /* of its first file, for messages */
+    bool has_pipe;             /* so it can be read only once */
     uint64_t estimated_rows, estimated_bytes;
 
     bool may_be_absent; /* in a query: an outer join that has been bound may give rows without it */
