@@ -79,7 +79,9 @@ static bool read_shared(Algebra *algebra, const BoundTable *shared, BoundTable *
 
 /* A table that is only read is as quick to read again, and each use can then filter it. */
 static bool sharing_pays(const WithTable *with, const Relation *rows) {
-    return with->references > 1 && !rows->free.count && rows->kind != RELATION_SCAN;
+    const Schema *schemas = with->around.algebra->plan->schemas;
+    bool can_read_again = rows->kind == RELATION_SCAN && !schemas[rows->table].has_pipe;
+    return with->references > 1 && !rows->free.count && !can_read_again;
 }
 
 static bool bind_with_table(WithTable *with, BoundTable *table) {
@@ -101,13 +103,15 @@ void mark_may_be_absent(Plan *plan, const Expr *value) {
     if (value) plan->schemas[value->first_stored->table].may_be_absent = true;
 }
 
-/* In an absent row all columns are NULL, and so those that are computed must be computed before the join. */
+/* In an absent row all columns are NULL, and so those that are computed, or that come from an outer query,
+ * must get their values before the join. */
 static bool allow_absence(Algebra *algebra, BoundTable *table) {
     Relation computed = {RELATION_PROJECT, .input = table->rows};
     for (NamedColumn *column = table->columns.items; column < table->columns.items + table->columns.count; column++) {
         const Expr *value = column->value;
         mark_may_be_absent(algebra->plan, value);
-        if (value->kind == EXPR_STORED || value->kind == EXPR_DERIVED || value->type == TYPE_NULL) continue;
+        bool is_column = value->kind == EXPR_STORED || value->kind == EXPR_DERIVED;
+        if ((is_column && relation_supplies(table->rows, value)) || value->type == TYPE_NULL) continue;
         column->value = expr_derived_from(&algebra->plan->pool, value);
         TRY(exprs_add(algebra->env, &computed.values, value) && exprs_add(algebra->env, &computed.columns, column->value));
     }
