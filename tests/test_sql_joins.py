@@ -111,6 +111,13 @@ def test_ranges_are_not_quadratic():
     }, [PLAIN], timeout=60)
 
 
+def test_a_condition_that_doubles_with_each_alias():
+    write("db/t.csv", "a\n1\n2\n3\n")
+    doubled = ", ".join(f"both{n} and both{n} as both{n + 1}" for n in range(50))
+    query = f"select count(*) from (select l.a < r.a as both0, {doubled} from t l, t r) where both50"
+    check({query: [(3,)]}, [PLAIN])
+
+
 def test_a_failing_residual_names_the_same_row():
     """Each left row has a partner before the bad one, in some order of the chain."""
     write_tables({

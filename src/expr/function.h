@@ -86,6 +86,16 @@ const Expr *expr_call_named(ExprPool *pool, const char *name, const Expr *const 
 #define EXPR_CALL_OF(pool, name, ...)                                                                        \
     expr_call_named(pool, name, (const Expr *[]){__VA_ARGS__}, COUNT_OF(((const Expr *[]){__VA_ARGS__})))
 
+/* Makes `*chain`, which starts as NULL, the call of this name on itself and the term. */
+bool chain_extend(ExprPool *pool, const Expr **chain, const char *name, const Expr *term);
+/* Adds the terms of a chain of calls with this name, in their order. Calls share their operands, so a short
+ * query can have a vast chain: past 2,000 terms, the rest stay whole. */
+bool chain_list_terms(Env *env, const Expr *chain, const char *name, Exprs *terms);
+
+static inline bool expr_calls(const Expr *expr, const char *name) {
+    return expr->kind == EXPR_CALL && !strcmp(expr->function->name, name);
+}
+
 /* How many different members the call "in set" has. */
 size_t value_set_count(const struct ValueSet *set);
 

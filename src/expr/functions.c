@@ -137,6 +137,18 @@ const Expr *expr_call_named(ExprPool *pool, const char *name, const Expr *const 
     return nullptr;
 }
 
+bool chain_extend(ExprPool *pool, const Expr **chain, const char *name, const Expr *term) {
+    *chain = *chain ? EXPR_CALL_OF(pool, name, *chain, term) : term;
+    return *chain != nullptr;
+}
+
+bool chain_list_terms(Env *env, const Expr *chain, const char *name, Exprs *terms) {
+    enum { MOST_TERMS = 2000 };
+    if (!expr_calls(chain, name) || terms->count > MOST_TERMS) return exprs_add(env, terms, chain);
+    return chain_list_terms(env, chain->operands[0], name, terms) &&
+           chain_list_terms(env, chain->operands[1], name, terms);
+}
+
 bool row_error_precedes(const RowError *a, const RowError *b) {
     if (!*a->message || !*b->message) return *a->message;
     if (row_error_is_in_source(a) != row_error_is_in_source(b)) return row_error_is_in_source(a);

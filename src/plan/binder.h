@@ -181,8 +181,7 @@ static inline Operand number_operand(Binder *binder, int64_t number, const Synta
 }
 
 static inline bool is_year(const Expr *expr) {
-    expr = expr_original(expr);
-    return expr->kind == EXPR_CALL && !strcmp(expr->function->name, "year");
+    return expr_calls(expr_original(expr), "year");
 }
 
 static inline bool is_string(const Expr *expr) {

@@ -42,7 +42,7 @@ static bool is_choice(const Expr *expr) {
 
 /* A typed value that stands among fields, as the 0 in coalesce(x, 0). */
 static bool is_printed_value(const Expr *expr) {
-    return expr->kind == EXPR_CALL && expr->type == TYPE_FIELD && !strcmp(expr->function->name, "cast");
+    return expr->type == TYPE_FIELD && expr_calls(expr, "cast");
 }
 
 const Expr *origin_of(const Expr *expr) {

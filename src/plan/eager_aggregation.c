@@ -74,17 +74,12 @@ static bool choose_keys(Rewrite *rewrite, size_t table) {
     return add_keys(rewrite, table, &rewrite->aggregate->aggregate.grouping.keys, shuffles);
 }
 
-static bool append_operand(Rewrite *rewrite, const char *name, const Expr **chain, const Expr *operand) {
-    *chain = *chain ? EXPR_CALL_OF(pool_of(rewrite), name, *chain, operand) : operand;
-    return *chain != nullptr;
-}
-
 /* Sorts the operands of a chain of `name` into those of the scanned table and the others. */
 static bool separate(Rewrite *rewrite, const Expr *expr, const char *name, const Expr **early,
                      const Expr **late) {
-    if (!rewrite->needs_rows[expr->index]) return append_operand(rewrite, name, late, expr);
-    if (rewrite->sides[expr->index] == FROM_SCAN) return append_operand(rewrite, name, early, expr);
-    if (!strcmp(expr->function->name, name) && expr->type != TYPE_FLOAT)
+    if (!rewrite->needs_rows[expr->index]) return chain_extend(pool_of(rewrite), late, name, expr);
+    if (rewrite->sides[expr->index] == FROM_SCAN) return chain_extend(pool_of(rewrite), early, name, expr);
+    if (expr_calls(expr, name) && expr->type != TYPE_FLOAT)
         return separate(rewrite, expr->operands[0], name, early, late) &&
                separate(rewrite, expr->operands[1], name, early, late);
     rewrite->is_possible = false;
@@ -136,7 +131,7 @@ static bool split_filter(Rewrite *rewrite) {
     const Expr *none = expr_constant(pool_of(rewrite), TYPE_NUMBER, decimal_small(0, 0));
     const Expr *some_pass =
         EXPR_CALL_OF(pool_of(rewrite), ">", aggregate_early(rewrite, "count", nullptr), none);
-    return some_pass && append_operand(rewrite, "and", &rewrite->late, some_pass);
+    return some_pass && chain_extend(pool_of(rewrite), &rewrite->late, "and", some_pass);
 }
 
 static bool insert_combine(Rewrite *rewrite, const Expr *weight, Aggregate *totals) {

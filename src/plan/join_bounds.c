@@ -16,16 +16,6 @@ typedef struct {
 
 typedef enum { OF_NEITHER, OF_LEFT, OF_RIGHT, OF_BOTH } Sides;
 
-static bool is_call_of(const Expr *expr, const char *name) {
-    return expr->kind == EXPR_CALL && !strcmp(expr->function->name, name);
-}
-
-static bool list_conditions(Env *env, const Expr *expr, Exprs *conditions) {
-    if (!is_call_of(expr, "and")) return exprs_add(env, conditions, expr);
-    return list_conditions(env, expr->operands[0], conditions) &&
-           list_conditions(env, expr->operands[1], conditions);
-}
-
 static bool find_sides(const Residual *residual, const Expr *expr, Sides *sides) {
     bool is_left, is_right;
     TRY(draws_on(residual->plan, expr, residual->node->input, &is_left) &&
@@ -38,15 +28,15 @@ static bool find_sides(const Residual *residual, const Expr *expr, Sides *sides)
  * condition may guard it. Times are the exception: their arithmetic fails only beyond the calendar. */
 static bool can_be_bound(const Expr *value) {
     if (!value->can_fail) return true;
-    bool shifts_time = type_is_time(value->type) && (is_call_of(value, "+") || is_call_of(value, "-"));
+    bool shifts_time = type_is_time(value->type) && (expr_calls(value, "+") || expr_calls(value, "-"));
     if (shifts_time) return can_be_bound(value->operands[0]) && can_be_bound(value->operands[1]);
     return !(value->function->traits & CAN_FAIL) && value->function->arity == 1 &&
            can_be_bound(value->operands[0]);
 }
 
 static bool consider(Residual *residual, const Expr *condition) {
-    bool is_less = is_call_of(condition, "<") || is_call_of(condition, "<=");
-    if (!is_less && !is_call_of(condition, ">") && !is_call_of(condition, ">=")) return true;
+    bool is_less = expr_calls(condition, "<") || expr_calls(condition, "<=");
+    if (!is_less && !expr_calls(condition, ">") && !expr_calls(condition, ">=")) return true;
     const Expr *first = condition->operands[0], *second = condition->operands[1];
     if (!can_be_bound(first) || !can_be_bound(second)) return true;
     Sides of_first, of_second;
@@ -81,7 +71,7 @@ static void choose_bounds(const Residual *residual, size_t chosen[MAX_BOUNDS]) {
 static bool divide_residual(Plan *plan, const Node *node) {
     JoinPlan *join = node->join;
     Residual residual = {plan, .node = node};
-    TRY(list_conditions(plan->pool.env, join->residual, &residual.conditions));
+    TRY(chain_list_terms(plan->pool.env, join->residual, "and", &residual.conditions));
     for (size_t i = 0; i < residual.conditions.count && residual.count < MOST_CANDIDATES; i++)
         TRY(consider(&residual, residual.conditions.items[i]));
     if (!residual.count) return true;
@@ -95,9 +85,7 @@ static bool divide_residual(Plan *plan, const Node *node) {
     for (size_t i = 0; i < residual.conditions.count; i++) {
         const Expr *condition = residual.conditions.items[i];
         if (condition == residual.sources[chosen[0]] || condition == residual.sources[chosen[1]]) continue;
-        join->pair_test =
-            join->pair_test ? EXPR_CALL_OF(&plan->pool, "and", join->pair_test, condition) : condition;
-        TRY(join->pair_test);
+        TRY(chain_extend(&plan->pool, &join->pair_test, "and", condition));
     }
     return true;
 }

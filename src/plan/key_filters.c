@@ -177,15 +177,11 @@ static KeyFilterPlan find_earlier_keys(const Plan *plan, const Node *node, const
     return best;
 }
 
-static bool is_nonnull_key(const Expr *key) {
-    return key->kind == EXPR_CALL && !strcmp(key->function->name, "nonnull key");
-}
-
 static bool filter_right_side(Plan *plan, Node *node) {
     const JoinPlan *join = node->join;
     for (size_t key = 0; key < join->left_keys.count; key++) {
         const Expr *left = join->left_keys.items[key], *right = join->right_keys.items[key];
-        if (is_nonnull_key(left) && is_nonnull_key(right)) {
+        if (expr_calls(left, "nonnull key") && expr_calls(right, "nonnull key")) {
             left = left->operands[0];
             right = right->operands[0];
         }

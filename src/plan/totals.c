@@ -320,9 +320,7 @@ static bool plan_branches(Planner *planner, Node *input, const Grouping *groupin
 static const Expr *counted_field(const Aggregate *aggregate) {
     const Expr *input = aggregate->input;
     if (aggregate->is_distinct || strcmp(aggregate->function->name, "count") != 0) return nullptr;
-    if (!input || input->type != TYPE_FIELD || !input->function ||
-        strcmp(input->function->name, "coalesce") != 0)
-        return nullptr;
+    if (!input || input->type != TYPE_FIELD || !expr_calls(input, "coalesce")) return nullptr;
     return expr_is_field(input->operands[0]) ? input->operands[0] : nullptr;
 }
 

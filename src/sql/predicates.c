@@ -1,22 +1,8 @@
 /* Conditions as lists of predicates. */
 #include "sql/relation.h"
 
-/* Expressions share operands, so a short query can have a vast chain. One that is longer stays whole. */
-enum { MOST_TERMS = 2000 };
-
 static ExprPool *pool_of(const Algebra *algebra) {
     return &algebra->plan->pool;
-}
-
-static bool list_terms(Algebra *algebra, const Expr *expr, const char *connective, Exprs *terms) {
-    if (!expr_calls(expr, connective) || terms->count > MOST_TERMS) return exprs_add(algebra->env, terms, expr);
-    return list_terms(algebra, expr->operands[0], connective, terms) &&
-           list_terms(algebra, expr->operands[1], connective, terms);
-}
-
-static bool extend_chain(Algebra *algebra, const Expr **chain, const char *connective, const Expr *term) {
-    *chain = *chain ? EXPR_CALL_OF(pool_of(algebra), connective, *chain, term) : term;
-    return *chain != nullptr;
 }
 
 bool predicates_append(Algebra *algebra, Predicates *predicates, Predicate predicate) {
@@ -43,31 +29,33 @@ typedef struct {
 
 static bool list_branches(Algebra *algebra, const Expr *condition, Branches *branches) {
     Exprs alternatives = {};
-    TRY(list_terms(algebra, condition, "or", &alternatives));
+    TRY(chain_list_terms(algebra->env, condition, "or", &alternatives));
     *branches = (Branches){env_alloc(algebra->env, alternatives.count * sizeof(Exprs)), alternatives.count};
     TRY(branches->items);
     for (size_t i = 0; i < branches->count; i++)
-        TRY(list_terms(algebra, alternatives.items[i], "and", &branches->items[i]));
+        TRY(chain_list_terms(algebra->env, alternatives.items[i], "and", &branches->items[i]));
     return true;
 }
 
 /* The `or` of the terms that are `wanted`. NULL if a branch has none, and so is always true. */
-static bool join_branches(Algebra *algebra, const Branches *branches, bool (*wanted)(const void *, const Exprs *, const Expr *),
-                          const void *context, const Expr **condition) {
+static bool join_branches(Algebra *algebra, const Branches *branches,
+                          bool (*wanted)(const void *, const Exprs *, const Expr *), const void *context,
+                          const Expr **condition) {
     *condition = nullptr;
     for (const Exprs *terms = branches->items; terms < branches->items + branches->count; terms++) {
         const Expr *branch = nullptr;
         for (size_t i = 0; i < terms->count; i++) {
             Exprs columns = {};
             TRY(list_columns(algebra, terms->items[i], &columns));
-            if (wanted(context, &columns, terms->items[i])) TRY(extend_chain(algebra, &branch, "and", terms->items[i]));
+            if (wanted(context, &columns, terms->items[i]))
+                TRY(chain_extend(pool_of(algebra), &branch, "and", terms->items[i]));
             env_free(algebra->env, columns.items);
         }
         if (!branch) {
             *condition = nullptr;
             break;
         }
-        TRY(extend_chain(algebra, condition, "or", branch));
+        TRY(chain_extend(pool_of(algebra), condition, "or", branch));
     }
     return true;
 }
@@ -86,7 +74,9 @@ static bool add_alternatives(Algebra *algebra, Predicates *predicates, Predicate
         bool is_common = !term->can_fail;
         for (size_t other = 1; other < branches.count && is_common; other++)
             is_common = exprs_contain(&branches.items[other], term);
-        if (is_common) TRY(exprs_add(algebra->env, &common, term) && predicates_append(algebra, predicates, (Predicate){term, whole.text}));
+        if (is_common)
+            TRY(exprs_add(algebra->env, &common, term) &&
+                predicates_append(algebra, predicates, (Predicate){term, whole.text}));
     }
     if (common.count) TRY(join_branches(algebra, &branches, is_not_common, &common, &whole.condition));
     if (whole.condition) TRY(predicates_append(algebra, predicates, whole));
@@ -97,7 +87,8 @@ static bool is_about(const void *relation, const Exprs *columns, const Expr *ter
     return !term->can_fail && columns->count && relation_supplies_all(relation, columns);
 }
 
-bool predicates_add_implied(Algebra *algebra, Predicates *predicates, Predicate whole, const Relation *relation) {
+bool predicates_add_implied(Algebra *algebra, Predicates *predicates, Predicate whole,
+                            const Relation *relation) {
     if (!expr_calls(whole.condition, "or")) return true;
     Branches branches;
     TRY(list_branches(algebra, whole.condition, &branches));
@@ -111,10 +102,11 @@ bool predicates_add_implied(Algebra *algebra, Predicates *predicates, Predicate 
 
 bool predicates_add(Algebra *algebra, Predicates *predicates, const Expr *condition, const char *text) {
     Exprs terms = {};
-    TRY(condition && list_terms(algebra, condition, "and", &terms));
+    TRY(condition && chain_list_terms(algebra->env, condition, "and", &terms));
     for (size_t i = 0; i < terms.count; i++) {
         Predicate term = {terms.items[i], text};
-        TRY(expr_calls(term.condition, "or") ? add_alternatives(algebra, predicates, term) : predicates_append(algebra, predicates, term));
+        TRY(expr_calls(term.condition, "or") ? add_alternatives(algebra, predicates, term)
+                                             : predicates_append(algebra, predicates, term));
     }
     return true;
 }
@@ -124,7 +116,8 @@ bool predicates_add_not_distinct(Algebra *algebra, Predicates *predicates, const
     for (size_t i = 0; i < a->count; i++) {
         const Expr *left = EXPR_CALL_OF(pool, "nonnull key", a->items[i]);
         const Expr *right = EXPR_CALL_OF(pool, "nonnull key", b->items[i]);
-        TRY(predicates_append(algebra, predicates, (Predicate){.condition = EXPR_CALL_OF(pool, "same key", left, right)}));
+        TRY(predicates_append(algebra, predicates,
+                              (Predicate){.condition = EXPR_CALL_OF(pool, "same key", left, right)}));
     }
     return true;
 }
@@ -132,14 +125,15 @@ bool predicates_add_not_distinct(Algebra *algebra, Predicates *predicates, const
 const Expr *predicates_condition(Algebra *algebra, const Predicates *predicates) {
     const Expr *all = nullptr;
     for (size_t i = 0; i < predicates->count; i++)
-        if (!extend_chain(algebra, &all, "and", predicates->items[i].condition)) return nullptr;
+        if (!chain_extend(pool_of(algebra), &all, "and", predicates->items[i].condition)) return nullptr;
     return all;
 }
 
 const char *predicates_text(Algebra *algebra, const Predicates *predicates) {
     Buffer text = {};
     const char *last = nullptr;
-    for (const Predicate *predicate = predicates->items; predicate < predicates->items + predicates->count; predicate++) {
+    for (const Predicate *predicate = predicates->items; predicate < predicates->items + predicates->count;
+         predicate++) {
         if (!predicate->text || predicate->text == last) continue;
         if (!buffer_print(algebra->env, &text, "%s%s", last ? " and " : "", predicate->text)) return nullptr;
         last = predicate->text;
@@ -155,7 +149,8 @@ Equality as_equality(const Expr *condition) {
     bool is_plain = expr_calls(condition, "=");
     if (!is_plain && !expr_calls(condition, "same key")) return (Equality){};
     /* As bytes, an empty field equals another. */
-    return (Equality){condition->operands[0], condition->operands[1], is_plain && condition->operands[0]->type == TYPE_FIELD};
+    return (Equality){condition->operands[0], condition->operands[1],
+                      is_plain && condition->operands[0]->type == TYPE_FIELD};
 }
 
 bool as_join_key(Algebra *algebra, const Expr *condition, const Relation *right, Equality *key) {
@@ -166,7 +161,8 @@ bool as_join_key(Algebra *algebra, const Expr *condition, const Relation *right,
     bool is_reversed = relation_supplies_any(right, &first);
     if (is_reversed) *key = (Equality){key->right, key->left, key->matches_nulls};
     const Exprs *others = is_reversed ? &second : &first, *own = is_reversed ? &first : &second;
-    if (!others->count || !own->count || relation_supplies_any(right, others) || !relation_supplies_all(right, own))
+    if (!others->count || !own->count || relation_supplies_any(right, others) ||
+        !relation_supplies_all(right, own))
         *key = (Equality){};
     return true;
 }

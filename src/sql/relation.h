@@ -1,11 +1,13 @@
-/* A query as relational algebra: the form in which subqueries are unnested, filters pushed down and joins ordered.
+/* A query as relational algebra: the form in which subqueries are unnested, filters pushed down and joins
+ * ordered.
  *
- * As in a tree of nodes, a relation may read any expression over the columns that reach it. A subquery's relations may
- * also read columns of the query around it, which are their `free` columns. Functions that return a pointer return NULL after an
- * error, or if they are given NULL.
+ * As in a tree of nodes, a relation may read any expression over the columns that reach it. A subquery's
+ * relations may also read columns of the query around it, which are their `free` columns. Functions that
+ * return a pointer return NULL after an error, or if they are given NULL.
  */
 #pragma once
 
+#include "expr/function.h"
 #include "plan/sort.h"
 #include "plan/window.h"
 
@@ -39,11 +41,11 @@ typedef struct Relation {
     Exprs columns; /* the derived columns that it supplies; of an aggregate, those of its keys */
     const char *label;
 
-    size_t table;          /* of a scan */
-    size_t row_count;      /* of values */
-    Exprs values;          /* for `columns`: of a projection, of a union's input, or of values, row after row */
-    Exprs right_values;    /* of a union */
-    bool hides_input;      /* of a projection */
+    size_t table;       /* of a scan */
+    size_t row_count;   /* of values */
+    Exprs values;       /* for `columns`: of a projection, of a union's input, or of values, row after row */
+    Exprs right_values; /* of a union */
+    bool hides_input;   /* of a projection */
     Predicates predicates; /* of a filter or a join */
     mpjoin_how how;
     bool takes_one_partner; /* see JoinPlan */
@@ -87,7 +89,8 @@ Relation *relation_share(Algebra *algebra, Relation *input);
 Relation *relation_rename(Algebra *algebra, Relation *input, Exprs values);
 Relation *relation_distinct(Algebra *algebra, Relation *input, Exprs values);
 /* Numbers the rows of each partition, in the column `*number`. */
-Relation *relation_number(Algebra *algebra, Relation *input, Exprs partition, SortKeys order, const Expr **number);
+Relation *relation_number(Algebra *algebra, Relation *input, Exprs partition, SortKeys order,
+                          const Expr **number);
 
 /* Whether its rows have this stored or derived column. */
 bool relation_supplies(const Relation *relation, const Expr *column);
@@ -117,10 +120,6 @@ const Expr *substitute(Algebra *algebra, const Expr *expr, const Exprs *from, co
 bool derive_columns(Algebra *algebra, const Exprs *values, Exprs *columns);
 const Expr *whole_number(Algebra *algebra, uint64_t number);
 
-static inline bool expr_calls(const Expr *expr, const char *name) {
-    return expr->kind == EXPR_CALL && !strcmp(expr->function->name, name);
-}
-
 /* ---- predicates.c ---- */
 
 /* Splits the condition at each `and`, also at one that all branches of an `or` share. */
@@ -133,9 +132,10 @@ bool predicates_add_not_distinct(Algebra *algebra, Predicates *predicates, const
 const Expr *predicates_condition(Algebra *algebra, const Predicates *predicates);
 const char *predicates_text(Algebra *algebra, const Predicates *predicates);
 
-/* What an `or` implies about one relation, as (a.x = 1 and b.y = 2) or (a.x = 3 and b.y = 4) does about each table. It adds
- * nothing if that is nothing. */
-bool predicates_add_implied(Algebra *algebra, Predicates *predicates, Predicate whole, const Relation *relation);
+/* What an `or` implies about one relation, as (a.x = 1 and b.y = 2) or (a.x = 3 and b.y = 4) does about each
+ * table. It adds nothing if that is nothing. */
+bool predicates_add_implied(Algebra *algebra, Predicates *predicates, Predicate whole,
+                            const Relation *relation);
 
 /* An equality that a hash join can test. */
 typedef struct {
