@@ -120,6 +120,7 @@ def test_only_the_tables_own_names_make_a_header():
         "select count(*) from bare b(k, n) where k < 'z'": [(3,)],
         "select count(*) from bare where c2 in (select v from t where k < 'z')": [(2,)],
         "select count(*) from bare, t where t.k = 'a'": [(3,)],
+        "with year_s as (select 1) select country from year_s, years": [("fr",)],
         "with bare as (select c1 as k from bare) select count(k) from bare": [(3,)],
     }
     check(expected, [PLAIN])

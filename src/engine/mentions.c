@@ -2,6 +2,8 @@
  * name that may or may not be its own sets `every_column`, so that no column is left undescribed. */
 #include "engine/mentions.h"
 
+#include <strings.h>
+
 #include "plan/table_name.h"
 
 typedef struct {
@@ -88,7 +90,7 @@ static bool mention_key(Mentioner *out, const Level *level, const Syntax *key) {
 static bool is_with_table(const Level *level, const From *from) {
     for (; level && from->kind == FROM_NAME; level = level->outer)
         for (size_t i = 0; i < level->with_count; i++)
-            if (names_match(level->query->with[i].name, from->word)) return true;
+            if (!strcasecmp(level->query->with[i].name, from->word)) return true;
     return false;
 }
 
