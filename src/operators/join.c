@@ -9,17 +9,11 @@ enum { ROUND_PER_RIGHT_BYTE = 2, MOST_ROWS_FOR_PAUSES = 100 };
 
 static bool begin_build(Operator *self, Flow *flow) {
     Build *build = (Build *)self;
-    Demands *demands = flow->demands;
     build->rows =
         spooler_new(&self->context->cluster->store, &self->node->reads, self->node->join->right_keys.count);
     build->is_ordered = flow->is_ordered;
     build->with_flushes = flow->with_flushes;
-    Spool **tagged =
-        env_grow_list(operator_env(self), demands->tagged, demands->tagged_count, sizeof(Spool *));
-    TRY(build->rows && tagged);
-    demands->tagged = tagged;
-    tagged[demands->tagged_count++] = &build->rows->rows;
-    return true;
+    return build->rows && demands_add_tagged(operator_env(self), flow->demands, &build->rows->rows);
 }
 
 static bool push_build(Consumer *self, Frame *frame) {
