@@ -88,8 +88,8 @@ const Expr *expr_call_named(ExprPool *pool, const char *name, const Expr *const 
 
 /* Makes `*chain`, which starts as NULL, the call of this name on itself and the term. */
 bool chain_extend(ExprPool *pool, const Expr **chain, const char *name, const Expr *term);
-/* Adds the terms of a chain of calls with this name, in their order. Calls share their operands, so a short
- * query can have a vast chain: past 2,000 terms, the rest stay whole. */
+/* Adds the terms of a chain of `and` or of `or`, in their order and each once. Past 2,000, the rest stay
+ * whole. */
 bool chain_list_terms(Env *env, const Expr *chain, const char *name, Exprs *terms);
 
 static inline bool expr_calls(const Expr *expr, const char *name) {

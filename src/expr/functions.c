@@ -142,11 +142,21 @@ bool chain_extend(ExprPool *pool, const Expr **chain, const char *name, const Ex
     return *chain != nullptr;
 }
 
-bool chain_list_terms(Env *env, const Expr *chain, const char *name, Exprs *terms) {
+/* Calls share their operands, so a short query can have a vast chain. */
+static bool list_terms(Env *env, const Expr *chain, const char *name, bool *seen, Exprs *terms) {
     enum { MOST_TERMS = 2000 };
+    if (seen[chain->index]) return true;
+    seen[chain->index] = true;
     if (!expr_calls(chain, name) || terms->count > MOST_TERMS) return exprs_add(env, terms, chain);
-    return chain_list_terms(env, chain->operands[0], name, terms) &&
-           chain_list_terms(env, chain->operands[1], name, terms);
+    return list_terms(env, chain->operands[0], name, seen, terms) &&
+           list_terms(env, chain->operands[1], name, seen, terms);
+}
+
+bool chain_list_terms(Env *env, const Expr *chain, const char *name, Exprs *terms) {
+    bool *seen = env_alloc(env, chain->index + 1);
+    TRY(seen && list_terms(env, chain, name, seen, terms));
+    env_free(env, seen);
+    return true;
 }
 
 bool row_error_precedes(const RowError *a, const RowError *b) {
