@@ -4,6 +4,7 @@ A query that fails is shrunk before it is reported. $MPJOIN_SEEDS chooses the se
 """
 
 import random
+import re
 import sqlite3
 from dataclasses import dataclass
 
@@ -44,7 +45,7 @@ def draw_cases(database, chance):
     cases, is_large = [], database.execute("select count(*) > 1000 from t").fetchone()[0]
     while len(cases) < QUERIES_PER_SEED:
         case = case_of(database, Queries(chance))
-        if not case or (is_large and case.query.count(" t x") > 1):
+        if not case or (is_large and len(re.findall(r" (t|w\d+) x", case.query)) > 1):
             continue
         if case.rows or chance.random() < 0.2:
             cases.append(case)
