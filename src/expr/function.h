@@ -110,7 +110,7 @@ static inline size_t notation_detail(Notation notation) {
 }
 
 static inline Notation detail_notation(size_t detail) {
-    return (Notation){(DecimalMark)(detail >> 8), (mpjoin_date_order)(detail & 0xff)};
+    return (Notation){.mark = (DecimalMark)(detail >> 8), .dates = (mpjoin_date_order)(detail & 0xff)};
 }
 
 /* Of a lazy call that has its first operand: the rows that need this other one. Returns how many. */

@@ -11,11 +11,17 @@ static void count_order(KindCounts *counts, Cell field) {
     counts->months_first += month_first && !day_first;
 }
 
+static bool has_mark(Cell field) {
+    return memchr(cell_data(&field), '.', cell_size(field)) ||
+           memchr(cell_data(&field), ',', cell_size(field));
+}
+
 void kind_count(KindCounts *counts, Cell field) {
     if (cell_is_missing_word(field)) return;
     counts->values++;
     bool point = is_number_with(field, '.'), comma = is_number_with(field, ',');
     counts->numbers += point || comma;
+    counts->marked += (point || comma) && has_mark(field);
     counts->points += point && !comma;
     counts->commas += comma && !point;
     counts->bare_dates += is_date(field);
@@ -35,7 +41,8 @@ bool kind_lacks_signs(KindCounts counts) {
 
 /* Numbers come first, since 20240305 is both. */
 static Type kind_choose(KindCounts counts) {
-    if (!counts.values || 2 * counts.numbers > counts.values) return TYPE_NUMBER;
+    if (!counts.values) return TYPE_NULL;
+    if (2 * counts.numbers > counts.values) return TYPE_NUMBER;
     if (2 * counts.dates <= counts.values) return TYPE_TEXT;
     return counts.times ? TYPE_TIMESTAMP : TYPE_DATE;
 }
@@ -121,8 +128,8 @@ static Notation common_notation(const KindCounts *counts, size_t width, char del
             all.months_first += column->months_first;
         }
     }
-    Notation notation =
-        settle(all, (Notation){delimiter == ';' ? MARK_UNSURE : MARK_POINT, MPJOIN_DATES_DETECT});
+    Notation notation = settle(
+        all, (Notation){.mark = delimiter == ';' ? MARK_UNSURE : MARK_POINT, .dates = MPJOIN_DATES_DETECT});
     if (notation.mark == MARK_COMMA && delimiter == ',') notation.mark = MARK_UNSURE;
     return notation;
 }
@@ -136,10 +143,11 @@ bool kinds_set(Env *env, Table *table, const KindCounts *counts, char delimiter)
     for (size_t i = 0; i < width; i++) {
         bool is_typed = table->types && table->types[i] != TYPE_FIELD;
         Notation found = settle(counts[i], common);
+        found.is_whole = !counts[i].marked;
         if (dialect->decimal) found.mark = given.mark;
         if (dialect->dates) found.dates = given.dates;
         table->kinds[i] = is_typed ? table->types[i] : kind_choose(counts[i]);
-        table->notations[i] = is_typed ? (Notation){MARK_POINT, given.dates} : found;
+        table->notations[i] = is_typed ? (Notation){.mark = MARK_POINT, .dates = given.dates} : found;
     }
     return true;
 }

@@ -10,6 +10,7 @@ enum { FIRST_ROWS = 100 };
 typedef struct {
     uint64_t values; /* that are not missing */
     uint64_t numbers, dates;
+    uint64_t marked;     /* numbers that have a point or a comma */
     uint64_t times;      /* among the dates */
     uint64_t bare_dates; /* values that are a date and no more */
     /* Signs, which are values that can be read in one way only, such as 1,25 or 31/1/2024: */

@@ -57,7 +57,7 @@ typedef struct Table {
     Names first_row;          /* of a table without names, as text, if it has one */
     bool is_packed;           /* stored values are scaled, or some stand for a missing one */
     Type *types;              /* by column: what the format stores; TYPE_FIELD for text */
-    Type *kinds;              /* by column: what most of its first rows hold (see kinds.h) */
+    Type *kinds;              /* by column: what most of its first rows hold (see kinds.h), or TYPE_NULL */
     Notation *notations;      /* by column; a format may leave them to table_open() */
     uint64_t unit_bytes;      /* roughly the bytes read per unit */
     uint64_t estimated_rows;  /* rough */

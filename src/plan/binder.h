@@ -119,7 +119,8 @@ void hint_at_cast(Binder *binder, Operand operand);
 /* The type of the values: for a field or a string, what it seems to hold. Never TYPE_FIELD. */
 Type apparent_type(const Binder *binder, const Expr *expr);
 
-/* The same for a value that stands among fields, where a string is one of them, and so may be a number. */
+/* The same for a value that stands among fields, where a string is one of them, and so may be a number. It is
+ * TYPE_NULL if all first rows are missing. */
 Type kind_among_fields(const Binder *binder, const Expr *expr);
 /* What a column seems to hold that has values of both kinds. */
 Type wider_kind(Type a, Type b);

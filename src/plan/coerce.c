@@ -114,8 +114,9 @@ Type kind_among_fields(const Binder *binder, const Expr *expr) {
 }
 
 Type apparent_type(const Binder *binder, const Expr *expr) {
-    if (expr->type == TYPE_FIELD) return kind_among_fields(binder, expr);
-    return is_string(expr) ? string_type(expr->constant) : expr->type;
+    if (expr->type != TYPE_FIELD) return is_string(expr) ? string_type(expr->constant) : expr->type;
+    Type kind = kind_among_fields(binder, expr);
+    return kind == TYPE_NULL ? TYPE_NUMBER : kind;
 }
 
 /* ---- Fields ---- */
@@ -237,7 +238,8 @@ static const Expr *reread(Binder *binder, Operand operand, Type type) {
     if (!is_printed_value(expr)) return parse_derived(binder, operand, type);
     Operand value = {expr->operands[0], operand.syntax};
     bool needs_digits = type_is_float(value.expr->type) && type == TYPE_NUMBER;
-    return needs_digits ? cast(binder, value, type, operand.syntax) : coerce(binder, value, type);
+    bool narrows = type_is_numeric(value.expr->type) && type == TYPE_SINGLE;
+    return needs_digits || narrows ? cast(binder, value, type, operand.syntax) : coerce(binder, value, type);
 }
 
 const Expr *coerce(Binder *binder, Operand operand, Type type) {

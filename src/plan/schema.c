@@ -61,7 +61,8 @@ Type schema_type(const Schema *schema, size_t column) {
 }
 
 Type schema_kind(const Schema *schema, size_t column) {
-    return schema->is_void || schema->types[column] != TYPE_FIELD ? TYPE_NUMBER : schema->kinds[column];
+    if (schema->is_void) return TYPE_NULL;
+    return schema->types[column] != TYPE_FIELD ? TYPE_NUMBER : schema->kinds[column];
 }
 
 const mpjoin_role *role_named(const Schema *schema, const char *name) {

@@ -39,7 +39,7 @@ bool schema_prepare(Env *env, Schema *schema);
 
 /* The type that a column has before any use. */
 Type schema_type(const Schema *schema, size_t column);
-/* What a column of fields seems to hold. */
+/* What a column of fields seems to hold; TYPE_NULL if its first rows have no value. */
 Type schema_kind(const Schema *schema, size_t column);
 
 /* Whether a role demands a value in this column. */

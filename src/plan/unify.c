@@ -167,7 +167,8 @@ static bool compare_columns(Binder *binder, const Syntax *comparison, bool is_eq
                             Operand *b) {
     Type x = apparent_type(binder, a->expr), y = apparent_type(binder, b->expr);
     if (x == TYPE_TEXT || y == TYPE_TEXT) {
-        if (x == y || is_equality) return coerce_pair(binder, a, b, TYPE_FIELD);
+        bool is_blank = kind_among_fields(binder, (x == TYPE_TEXT ? b : a)->expr) == TYPE_NULL;
+        if (x == y || is_equality || is_blank) return coerce_pair(binder, a, b, TYPE_FIELD);
         refuse_pair(binder, comparison, x, y);
         const Syntax *typed = (x == TYPE_TEXT ? b : a)->syntax;
         env_hint(binder->scope.env, "To compare them as text, write cast(%.*s as text).", typed->span.length,
@@ -217,6 +218,44 @@ bool unify_compared(Binder *binder, const Syntax *whole, bool is_equality, Opera
 }
 
 /* ---- Alternatives ---- */
+
+/* Whether the second field can be read with the notation of the first. Both hold values of that kind. */
+static bool are_written_alike(const Binder *binder, Type kind, const Expr *a, const Expr *b) {
+    Notation first = notation_of(binder, a), second = notation_of(binder, b);
+    if (type_is_time(kind)) return first.dates == second.dates;
+    return kind != TYPE_NUMBER || first.mark == second.mark || (first.is_whole && second.is_whole);
+}
+
+static bool is_whole_constant(const Expr *value) {
+    return value->kind == EXPR_CONSTANT && value->type == TYPE_NUMBER &&
+           value->constant.high == decimal_small(0, 0).high;
+}
+
+/* Whether the value would be misread in a column that is read as the field is, as 1.125 would among decimal
+ * commas. */
+static bool clashes_with(const Binder *binder, const Expr *field, const Expr *value) {
+    Type kind = kind_among_fields(binder, field);
+    bool has_commas = kind == TYPE_NUMBER && notation_of(binder, field).mark == MARK_COMMA;
+    if (value->type != TYPE_FIELD)
+        return has_commas && type_is_numeric(value->type) && !is_whole_constant(value);
+    if (kind != kind_among_fields(binder, value) || are_written_alike(binder, kind, field, value))
+        return false;
+    return type_is_time(kind) || has_commas || notation_of(binder, value).mark == MARK_COMMA;
+}
+
+/* In a query, what a choice picks may be stored and read later, so values that clash are read at once. */
+static Type type_among_fields(const Binder *binder, const Operand *values, size_t count) {
+    const Operand *field = values;
+    while (field->expr->type != TYPE_FIELD)
+        field++;
+    Type kind = TYPE_NULL;
+    bool clashes = false;
+    for (size_t i = 0; binder->query && i < count; i++) {
+        kind = wider_kind(kind, kind_among_fields(binder, values[i].expr));
+        clashes |= clashes_with(binder, field->expr, values[i].expr);
+    }
+    return clashes && (type_is_numeric(kind) || type_is_time(kind)) ? kind : TYPE_FIELD;
+}
 
 /* What the alternatives of a choice have among them. */
 typedef struct {
@@ -271,7 +310,7 @@ static Type other_type(const Operand *values, size_t count, Type type) {
 bool find_common_type(Binder *binder, const Syntax *whole, const Operand *values, size_t count, Type *type) {
     Alternatives all = survey(values, count);
     if (all.has_field && !all.needs_type) {
-        *type = all.has_text || all.has_missing_word ? TYPE_TEXT : TYPE_FIELD;
+        *type = all.has_text || all.has_missing_word ? TYPE_TEXT : type_among_fields(binder, values, count);
         return true;
     }
     *type = all.has_text || all.has_string ? TYPE_TEXT : TYPE_NULL;
@@ -299,11 +338,11 @@ bool unify_alternatives(Binder *binder, const Syntax *whole, Operand *a, Operand
 
 /* Their column is read as the first one is, so they stay fields only if that suits the second too. */
 static Type type_for_two_fields(const Binder *binder, const Expr *a, const Expr *b) {
-    Type x = apparent_type(binder, a), y = apparent_type(binder, b);
-    Notation first = notation_of(binder, a), second = notation_of(binder, b);
-    bool are_written_alike = type_is_time(x) ? first.dates == second.dates : first.mark == second.mark;
-    if (y == TYPE_NULL || (x == y && (x == TYPE_TEXT || are_written_alike))) return TYPE_FIELD;
-    if (x == TYPE_NULL) return y == TYPE_NUMBER ? TYPE_FIELD : y;
+    Type x = kind_among_fields(binder, a), y = kind_among_fields(binder, b);
+    if (a->type == TYPE_NULL || y == TYPE_NULL) return TYPE_FIELD;
+    if (x == TYPE_NULL && y != TYPE_NUMBER) return y;
+    if (x == TYPE_NULL) x = y;
+    if (x == y && are_written_alike(binder, x, a, b)) return TYPE_FIELD;
     return x == y || (type_is_time(x) && type_is_time(y)) ? wider_kind(x, y) : TYPE_TEXT;
 }
 

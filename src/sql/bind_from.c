@@ -10,9 +10,11 @@ struct WithTable {
     BoundTable shared; /* once it is known to be computed once */
 };
 
-static bool name_table(const Surroundings *around, Span place, BoundTable *table, const char *name, const Names *columns) {
+static bool name_table(const Surroundings *around, Span place, BoundTable *table, const char *name,
+                       const Names *columns) {
     if (columns->count > table->columns.count)
-        return refuse_at(around, place, "%.200s is given %zu column names, but has only %zu", name, columns->count, table->columns.count);
+        return refuse_at(around, place, "%.200s is given %zu column names, but has only %zu", name,
+                         columns->count, table->columns.count);
     for (size_t i = 0; i < table->columns.count; i++) {
         table->columns.items[i].table = name;
         if (i < columns->count) table->columns.items[i].name = columns->items[i];
@@ -31,10 +33,13 @@ static bool bind_file(const Surroundings *around, const From *from, BoundTable *
     if (from->alias) schema->name = from->alias;
     for (size_t i = 0; i < schema->columns.count; i++) {
         const Expr *value = expr_stored(&plan->pool, index, i, schema_type(schema, i));
-        TRY(columns_add(env, &table->columns, (NamedColumn){.name = schema->columns.items[i], .value = value, .position = i + 1}));
+        TRY(columns_add(env, &table->columns,
+                        (NamedColumn){.name = schema->columns.items[i], .value = value, .position = i + 1}));
     }
     if (schema->is_void)
-        TRY(columns_add(env, &table->columns, (NamedColumn){.value = expr_stored(&plan->pool, index, POSITION_COLUMN, TYPE_FIELD)}));
+        TRY(columns_add(
+            env, &table->columns,
+            (NamedColumn){.value = expr_stored(&plan->pool, index, POSITION_COLUMN, TYPE_FIELD)}));
     table->rows = relation_new(around->algebra, (Relation){RELATION_SCAN, .table = index});
     return table->rows && name_table(around, from->span, table, schema->name, &from->columns);
 }
@@ -77,7 +82,7 @@ static bool read_shared(Algebra *algebra, const BoundTable *shared, BoundTable *
     return true;
 }
 
-/* A table that is only read is as quick to read again, and each use can then filter it. */
+/* A file that is only read is as quick to read again, and each use can then filter it. */
 static bool sharing_pays(const WithTable *with, const Relation *rows) {
     const Schema *schemas = with->around.algebra->plan->schemas;
     bool can_read_again = rows->kind == RELATION_SCAN && !schemas[rows->table].has_pipe;
@@ -107,13 +112,15 @@ void mark_may_be_absent(Plan *plan, const Expr *value) {
  * must get their values before the join. */
 static bool allow_absence(Algebra *algebra, BoundTable *table) {
     Relation computed = {RELATION_PROJECT, .input = table->rows};
-    for (NamedColumn *column = table->columns.items; column < table->columns.items + table->columns.count; column++) {
+    for (NamedColumn *column = table->columns.items; column < table->columns.items + table->columns.count;
+         column++) {
         const Expr *value = column->value;
         mark_may_be_absent(algebra->plan, value);
         bool is_column = value->kind == EXPR_STORED || value->kind == EXPR_DERIVED;
         if ((is_column && relation_supplies(table->rows, value)) || value->type == TYPE_NULL) continue;
         column->value = expr_derived_from(&algebra->plan->pool, value);
-        TRY(exprs_add(algebra->env, &computed.values, value) && exprs_add(algebra->env, &computed.columns, column->value));
+        TRY(exprs_add(algebra->env, &computed.values, value) &&
+            exprs_add(algebra->env, &computed.columns, column->value));
     }
     if (computed.columns.count) TRY(table->rows = relation_new(algebra, computed));
     return true;
@@ -141,15 +148,18 @@ static bool bind_using(Joining *join, const Syntax *name) {
     const NamedColumn *left = find_column(around, &join->left, name);
     const NamedColumn *right = left ? find_column(around, &join->right, name) : nullptr;
     TRY(right);
-    const Expr *equality = bind_equality(&binder, name, (Operand){left->value, name}, (Operand){right->value, name});
-    return predicates_add(around->algebra, &join->on, equality, env_print(binder.scope.env, "%s agrees", name->word));
+    const Expr *equality =
+        bind_equality(&binder, name, (Operand){left->value, name}, (Operand){right->value, name});
+    return predicates_add(around->algebra, &join->on, equality,
+                          env_print(binder.scope.env, "%s agrees", name->word));
 }
 
 /* The merged column stands where the left one does. Both remain under their tables' names. */
 static bool merge_using(Joining *join, const Syntax *name) {
     const Surroundings *around = &join->block.around;
     Binder binder = binder_in(&(Clause){&join->block, .name = "using"});
-    NamedColumn *left = find_column(around, &join->left, name), *right = find_column(around, &join->right, name);
+    NamedColumn *left = find_column(around, &join->left, name),
+                *right = find_column(around, &join->right, name);
     TRY(left && right);
     right->is_hidden = true;
     if (join->syntax->how != MPJOIN_RIGHT && join->syntax->how != MPJOIN_FULL) return true;
@@ -171,7 +181,8 @@ static bool join_to_one_side(Joining *join, Subquery subquery) {
     TRY(subquery_list_columns(algebra, &subquery, &read));
     bool reads_right = relation_supplies_any(join->right.rows, &read);
     if (reads_right && relation_supplies_any(join->left.rows, &read))
-        return refuse_at(&join->block.around, join->syntax->on->span, "a subquery that reads both sides of an outer, semi or anti join is not supported");
+        return refuse_at(&join->block.around, join->syntax->on->span,
+                         "a subquery that reads both sides of an outer, semi or anti join is not supported");
     Relation **rows = reads_right ? &join->right.rows : &join->left.rows;
     *rows = join_subquery(algebra, *rows, subquery);
     return *rows != nullptr;
@@ -183,13 +194,25 @@ static bool bind_outer_condition(Joining *join) {
     Binder binder = binder_in(&clause);
     TRY(list_both_sides(join, &block->from.columns));
     const Expr *condition = bind_condition(&binder, join->syntax->on);
-    TRY(predicates_add(block->around.algebra, &join->on, condition, span_text(binder.scope.env, join->syntax->on->span)));
+    TRY(predicates_add(block->around.algebra, &join->on, condition,
+                       span_text(binder.scope.env, join->syntax->on->span)));
     for (size_t i = 0; i < block->on_rows.count; i++)
         TRY(join_to_one_side(join, block->on_rows.items[i]));
     return true;
 }
 
-/* A right join is a left join with its sides swapped. An inner join's `on` is a filter on the product. */
+/* A right join is a left join with its sides swapped. A lateral subquery is unnested like any other. */
+static Relation *join_sides(const Joining *join) {
+    Algebra *algebra = join->block.around.algebra;
+    Relation *left = join->left.rows, *right = join->right.rows;
+    mpjoin_how how = join->syntax->how;
+    if (how == MPJOIN_RIGHT) return relation_join(algebra, MPJOIN_LEFT, right, left, join->on);
+    if (relation_supplies_any(left, &right->free))
+        return join_subquery(algebra, left, (Subquery){right, how, .on = join->on});
+    return relation_join(algebra, how, left, right, join->on);
+}
+
+/* An inner join's `on` is a filter on the product. */
 static bool make_join(Joining *join, BoundTable *table) {
     Algebra *algebra = join->block.around.algebra;
     mpjoin_how how = join->syntax->how;
@@ -198,8 +221,7 @@ static bool make_join(Joining *join, BoundTable *table) {
     for (size_t i = 0; i < join->syntax->using.count; i++)
         TRY(merge_using(join, join->syntax->using.items[i]));
     if (join_only_filters(how)) join->right.columns = (NamedColumns){};
-    table->rows = how == MPJOIN_RIGHT ? relation_join(algebra, MPJOIN_LEFT, join->right.rows, join->left.rows, join->on)
-                                      : relation_join(algebra, how, join->left.rows, join->right.rows, join->on);
+    table->rows = join_sides(join);
     TRY(table->rows && list_both_sides(join, &table->columns));
     if (how != MPJOIN_INNER || !join->syntax->on) return true;
     join->block.from = *table;
@@ -212,10 +234,24 @@ static size_t count_tables(const From *from) {
     return from->kind == FROM_JOIN ? count_tables(from->left) + count_tables(from->right) : 1;
 }
 
+/* A subquery, or the condition of a further join, may read the tables before it, unless its rows are kept
+ * without a partner among them. */
+static bool bind_right_side(Joining *join) {
+    const From *from = join->syntax;
+    Surroundings around = join->block.around;
+    QueryBlock before = {around, .from = join->left};
+    Clause lateral = {&before, "from", .is_lateral = true};
+    if (from->how != MPJOIN_RIGHT && from->how != MPJOIN_FULL) around.outer = &lateral;
+    TRY(bind_from(&around, from->right, &join->right));
+    join->left = before.from; /* a file without content may have got columns */
+    return true;
+}
+
 static bool bind_join(const Surroundings *around, const From *from, BoundTable *table) {
-    if (count_tables(from) > MAX_JOINED_TABLES) return refuse_at(around, from->right->span, "a query may join at most %d tables", MAX_JOINED_TABLES);
+    if (count_tables(from) > MAX_JOINED_TABLES)
+        return refuse_at(around, from->right->span, "a query may join at most %d tables", MAX_JOINED_TABLES);
     Joining join = {from, .block.around = *around};
-    TRY(bind_from(around, from->left, &join.left) && bind_from(around, from->right, &join.right));
+    TRY(bind_from(around, from->left, &join.left) && bind_right_side(&join));
     for (size_t i = 0; i < from->using.count; i++)
         TRY(bind_using(&join, from->using.items[i]));
     if (from->on && from->how != MPJOIN_INNER) TRY(bind_outer_condition(&join));

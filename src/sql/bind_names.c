@@ -242,9 +242,14 @@ static const Expr *refuse_unknown_in(const Clause *innermost, const Syntax *name
     return nullptr;
 }
 
-static const Expr *bind_name(Clause *innermost, const Syntax *name) {
+/* Searches from `first` outwards. A subquery in `from` tries all ways before it looks at the tables beside
+ * it. */
+static const Expr *bind_name(Clause *innermost, const Clause *first, const Syntax *name) {
+    const Clause *end = first->block->around.outer;
+    while (end && !end->is_lateral)
+        end = end->block->around.outer;
     for (Way way = 0; way < WAY_COUNT; way++)
-        for (const Clause *clause = innermost; clause; clause = clause->block->around.outer) {
+        for (const Clause *clause = first; clause != end; clause = clause->block->around.outer) {
             NamedColumn *column;
             if (!search_columns(&clause->block->around, &clause->block->from.columns, name, way, &column))
                 return nullptr;
@@ -253,7 +258,7 @@ static const Expr *bind_name(Clause *innermost, const Syntax *name) {
             ++*(clause == innermost ? &innermost->block->own_names : &innermost->block->outer_names);
             return column ? use_column(clause, name, column) : bind_select_item(clause, item);
         }
-    return refuse_unknown_in(innermost, name);
+    return end ? bind_name(innermost, end, name) : refuse_unknown_in(innermost, name);
 }
 
 /* ---- What the binder hands back ---- */
@@ -290,7 +295,7 @@ static const Expr *bind_in_clause(Binder *binder, const Syntax *syntax, bool *is
     const Expr *key = clause->is_on_groups ? find_key(clause->block, syntax) : nullptr;
     *is_taken = true;
     if (key || env_failed(binder->scope.env)) return key;
-    if (syntax->kind == SYNTAX_COLUMN) return bind_name(clause, syntax);
+    if (syntax->kind == SYNTAX_COLUMN) return bind_name(clause, clause, syntax);
     if (syntax->query) return bind_subquery(binder, syntax);
     if (syntax->over) return bind_window_call(binder, syntax);
     if (syntax_is_aggregate(syntax)) return bind_total(binder, syntax);

@@ -30,6 +30,13 @@ static const Expr *unify_cells(Binder *binder, const Query *query, const Exprs *
     return model.expr;
 }
 
+/* The constant null if the column holds nothing else, since it may yet meet any type. */
+static const Expr *only_nulls(const Query *query, const Exprs *cells, size_t column) {
+    for (size_t i = column; i < cells->count; i += query->rows[0].count)
+        if (cells->items[i]->type != TYPE_NULL) return nullptr;
+    return cells->items[column];
+}
+
 bool bind_values(const Surroundings *around, const Query *query, BoundTable *result) {
     Env *env = env_around(around);
     QueryBlock block = {.around = *around};
@@ -40,11 +47,13 @@ bool bind_values(const Surroundings *around, const Query *query, BoundTable *res
         for (size_t i = 0; i < query->rows[row].count; i++)
             TRY(bind_cell(&clause, query->rows[row].items[i], &values.values));
     for (size_t i = 0; i < query->rows[0].count; i++) {
+        const Expr *null = only_nulls(query, &values.values, i);
         const Expr *model = unify_cells(&binder, query, &values.values, i);
         NamedColumn column = {.name = env_print(env, "col%zu", i),
                               .value = expr_derived_from(pool_of(&binder), model)};
-        TRY(column.name && exprs_add(env, &values.columns, column.value) &&
-            columns_add(env, &result->columns, column));
+        TRY(column.name && exprs_add(env, &values.columns, column.value));
+        if (null) column.value = null;
+        TRY(columns_add(env, &result->columns, column));
     }
     result->rows = relation_new(around->algebra, values);
     return result->rows != nullptr;
@@ -123,7 +132,13 @@ bool bind_set_operation(const Surroundings *around, const Query *query, BoundTab
         sides[0].values = sides[0].rows->columns;
     }
     *result = (BoundTable){sides[0].rows, tables[0].columns};
-    for (size_t i = 0; i < result->columns.count; i++)
-        result->columns.items[i].value = sides[0].values.items[i];
+    for (size_t i = 0; i < result->columns.count; i++) {
+        NamedColumn *column = &result->columns.items[i];
+        const NamedColumn *second = &tables[1].columns.items[i];
+        /* A column of nulls alone may yet meet any type. */
+        if (column->value->type != TYPE_NULL || second->value->type != TYPE_NULL)
+            column->value = sides[0].values.items[i];
+        column->is_count &= second->is_count;
+    }
     return true;
 }

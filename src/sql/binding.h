@@ -1,8 +1,8 @@
-/* Binding a query: from its syntax to relations. plan/binder.h types the expressions, and hands back to bind_names.c whatever
- * depends on the clause that they stand in.
+/* Binding a query: from its syntax to relations. plan/binder.h types the expressions, and hands back to
+ * bind_names.c whatever depends on the clause that they stand in.
  *
- * A table's columns are expressions. So a subquery in `from` is only a set of names for its select list, and a field keeps having no
- * type until it is used, however many subqueries lie between.
+ * A table's columns are expressions. So a subquery in `from` is only a set of names for its select list, and
+ * a field keeps having no type until it is used, however many subqueries lie between.
  */
 #pragma once
 
@@ -24,7 +24,8 @@ typedef struct {
     size_t count;
 } NamedColumns;
 
-/* A table that is bound. A column without a name stands for a file without content, which has any that is asked for. */
+/* A table that is bound. A column without a name stands for a file without content, which has any that is
+ * asked for. */
 typedef struct {
     Relation *rows;
     NamedColumns columns;
@@ -40,6 +41,7 @@ typedef struct {
     const Syntax *syntax;
     NamedColumn column; /* its value is set if it comes from a * */
     bool has_alias, calls_window;
+    bool can_be_key;                 /* of `group by all` */
     const Expr *on_rows, *on_groups; /* once bound */
 } SelectItem;
 
@@ -67,7 +69,7 @@ typedef struct {
     SyntaxList key_syntax; /* by key */
     Buffer totals_text;    /* for the explanation */
     Windows windows;
-    Subqueries on_rows, on_groups; /* bound, but not yet joined */
+    Subqueries on_rows, on_groups;               /* bound, but not yet joined */
     size_t own_names, outer_names, window_calls; /* bound so far */
 } QueryBlock;
 
@@ -76,7 +78,8 @@ typedef struct Clause {
     const char *name; /* for messages */
     bool is_on_groups;
     bool allows_windows;
-    size_t aliases; /* so many of the items' aliases are in view */
+    bool is_lateral; /* the tables before a subquery in `from` */
+    size_t aliases;  /* so many of the items' aliases are in view */
 } Clause;
 
 /* ---- bind_names.c ---- */
@@ -99,7 +102,8 @@ const Expr *bind_select_item(const Clause *clause, SelectItem *item);
 
 /* A subquery as a value. It is added to those that wait in the clause's block. */
 const Expr *bind_subquery(Binder *binder, const Syntax *syntax);
-/* Joins the waiting subqueries that need no column of `later`, which may be NULL, and removes them from the list. */
+/* Joins the waiting subqueries that need no column of `later`, which may be NULL, and removes them from the
+ * list. */
 Relation *join_subqueries(Algebra *algebra, Relation *rows, Subqueries *subqueries, const Exprs *later);
 /* Filters the block's rows. `exists` and `in` become semi and anti joins where they can. */
 bool bind_where(Clause *clause, const Syntax *condition);
@@ -127,5 +131,6 @@ static inline Env *env_around(const Surroundings *around) {
 
 /* A constant null gets a type where it must be stored. */
 static inline const Expr *storable(Algebra *algebra, const Expr *value) {
-    return value && value->type == TYPE_NULL ? expr_constant(&algebra->plan->pool, TYPE_NUMBER, (Cell){}) : value;
+    return value && value->type == TYPE_NULL ? expr_constant(&algebra->plan->pool, TYPE_NUMBER, (Cell){})
+                                             : value;
 }

@@ -1,10 +1,12 @@
 /* There are two ways, after Neumann and Kemper, "Unnesting Arbitrary Queries".
  *
- * Most subqueries depend on the outer row only in filters, which are pulled up to become the join's condition. An aggregate, a window
- * or a limit on the way is then taken per value of the inner side of each equality.
+ * Most subqueries depend on the outer row only in filters, which are pulled up to become the join's
+ * condition. An aggregate, a window or a limit on the way is then taken per value of the inner side of each
+ * equality.
  *
- * Any other is computed once for its domain, the distinct values of the outer columns that it reads. The domain is pushed down to
- * where nothing depends on them, each relation above reads the domain's columns in their place, and the result is joined back by those.
+ * Any other is computed once for its domain, the distinct values of the outer columns that it reads. The
+ * domain is pushed down to where nothing depends on them, each relation above reads the domain's columns in
+ * their place, and the result is joined back by those.
  */
 #include "sql/unnest.h"
 
@@ -36,8 +38,10 @@ static bool group_by_keys(Algebra *algebra, Relation *aggregate, const Exprs *ke
     Exprs all_keys = {}, all_columns = {};
     *columns = (Exprs){};
     TRY(derive_columns(algebra, keys, columns));
-    TRY(exprs_add_all(algebra->env, &all_keys, &aggregate->grouping.keys) && exprs_add_all(algebra->env, &all_keys, keys));
-    TRY(exprs_add_all(algebra->env, &all_columns, &aggregate->columns) && exprs_add_all(algebra->env, &all_columns, columns));
+    TRY(exprs_add_all(algebra->env, &all_keys, &aggregate->grouping.keys) &&
+        exprs_add_all(algebra->env, &all_keys, keys));
+    TRY(exprs_add_all(algebra->env, &all_columns, &aggregate->columns) &&
+        exprs_add_all(algebra->env, &all_columns, columns));
     aggregate->grouping.keys = all_keys;
     aggregate->columns = all_columns;
     return true;
@@ -51,9 +55,12 @@ static Relation *limit_per_key(Algebra *algebra, const Relation *sort, const Exp
     Relation *numbered = relation_number(algebra, sort->input, *keys, plan->keys, &number);
     Predicates range = {};
     if (plan->offset)
-        predicates_add(algebra, &range, EXPR_CALL_OF(pool, ">", number, whole_number(algebra, plan->offset)), "the offset is passed");
+        predicates_add(algebra, &range, EXPR_CALL_OF(pool, ">", number, whole_number(algebra, plan->offset)),
+                       "the offset is passed");
     if (plan->limit != UINT64_MAX)
-        predicates_add(algebra, &range, EXPR_CALL_OF(pool, "<=", number, whole_number(algebra, plan->offset + plan->limit)), "the limit is not reached");
+        predicates_add(algebra, &range,
+                       EXPR_CALL_OF(pool, "<=", number, whole_number(algebra, plan->offset + plan->limit)),
+                       "the limit is not reached");
     return env_failed(algebra->env) ? nullptr : relation_filter(algebra, numbered, range);
 }
 
@@ -63,21 +70,25 @@ static Relation *take_per_key(Algebra *algebra, Relation relation, Exprs *keys) 
     Exprs given = *keys, partition = {};
     if (relation.kind == RELATION_AGGREGATE)
         return group_by_keys(algebra, &relation, &given, keys) ? relation_new(algebra, relation) : nullptr;
-    if (!exprs_add_all(algebra->env, &partition, &relation.window.partition) || !exprs_add_all(algebra->env, &partition, keys))
+    if (!exprs_add_all(algebra->env, &partition, &relation.window.partition) ||
+        !exprs_add_all(algebra->env, &partition, keys))
         return nullptr;
     relation.window.partition = partition;
     return relation_new(algebra, relation);
 }
 
-/* Joins totals that had no keys, and now have some. A row without a group gets the totals of no rows: NULL, or a count of 0. */
+/* Joins totals that had no keys, and now have some. A row without a group gets the totals of no rows: NULL,
+ * or a count of 0. */
 static Relation *join_totals(Algebra *algebra, Relation *left, Relation totals, Predicates on) {
     ExprPool *pool = &algebra->plan->pool;
     Relation counts = {.kind = RELATION_PROJECT};
-    for (Aggregate *total = totals.grouping.aggregates; total < totals.grouping.aggregates + totals.grouping.count; total++) {
+    for (Aggregate *total = totals.grouping.aggregates;
+         total < totals.grouping.aggregates + totals.grouping.count; total++) {
         if (!(total->function->traits & ZERO_IF_EMPTY)) continue;
         if (!exprs_add(algebra->env, &counts.columns, total->state)) return nullptr;
         total->state = expr_derived(pool, total->state->type);
-        if (!exprs_add(algebra->env, &counts.values, EXPR_CALL_OF(pool, "coalesce", total->state, whole_number(algebra, 0))))
+        if (!exprs_add(algebra->env, &counts.values,
+                       EXPR_CALL_OF(pool, "coalesce", total->state, whole_number(algebra, 0))))
             return nullptr;
     }
     counts.input = relation_join(algebra, MPJOIN_LEFT, left, relation_new(algebra, totals), on);
@@ -99,18 +110,21 @@ static bool pull_predicates(Unnesting *work, Predicates *own, Predicates *pulled
     for (size_t i = 0; i < all.count; i++) {
         Exprs columns = {};
         TRY(list_columns(work->algebra, all.items[i].condition, &columns));
-        TRY(predicates_append(work->algebra, relation_supplies_any(work->outer, &columns) ? pulled : own, all.items[i]));
+        TRY(predicates_append(work->algebra, relation_supplies_any(work->outer, &columns) ? pulled : own,
+                              all.items[i]));
     }
     return true;
 }
 
 /* The inner sides of the predicates, which must all be equalities, or be about the outer row alone. */
-static bool list_inner_keys(Unnesting *work, const Relation *inner, const Predicates *predicates, Exprs *keys) {
+static bool list_inner_keys(Unnesting *work, const Relation *inner, const Predicates *predicates,
+                            Exprs *keys) {
     for (size_t i = 0; i < predicates->count; i++) {
         Equality key;
         Exprs columns = {};
         TRY(as_join_key(work->algebra, predicates->items[i].condition, inner, &key));
-        TRY(key.right ? exprs_add(work->algebra->env, keys, key.right) : list_columns(work->algebra, predicates->items[i].condition, &columns));
+        TRY(key.right ? exprs_add(work->algebra->env, keys, key.right)
+                      : list_columns(work->algebra, predicates->items[i].condition, &columns));
         work->is_stuck |= relation_supplies_any(inner, &columns);
     }
     work->is_stuck |= !keys->count;
@@ -127,7 +141,8 @@ static Relation *pull_through_groups(Unnesting *work, Relation relation, Predica
     Exprs columns = keys;
     Relation *result = take_per_key(algebra, relation, &columns);
     for (size_t i = 0; result && i < below.count; i++) {
-        Predicate predicate = {substitute(algebra, below.items[i].condition, &keys, &columns), below.items[i].text};
+        Predicate predicate = {substitute(algebra, below.items[i].condition, &keys, &columns),
+                               below.items[i].text};
         if (!predicates_append(algebra, pulled, predicate)) return nullptr;
     }
     return result;
@@ -149,7 +164,9 @@ static Relation *pull_up(Unnesting *work, Relation *relation, Predicates *pulled
     switch (copy.kind) {
     case RELATION_FILTER:
         copy.input = pull_up(work, copy.input, pulled);
-        return pull_predicates(work, &copy.predicates, pulled) ? relation_filter(work->algebra, copy.input, copy.predicates) : nullptr;
+        return pull_predicates(work, &copy.predicates, pulled)
+                   ? relation_filter(work->algebra, copy.input, copy.predicates)
+                   : nullptr;
     case RELATION_PROJECT:
         if (copy.hides_input) return get_stuck(work, relation);
         copy.input = pull_up(work, copy.input, pulled);
@@ -159,7 +176,8 @@ static Relation *pull_up(Unnesting *work, Relation *relation, Predicates *pulled
     case RELATION_AGGREGATE:
     case RELATION_WINDOW:
     case RELATION_SORT:
-        return relation_is_one_total(relation) ? get_stuck(work, relation) : pull_through_groups(work, copy, pulled);
+        return relation_is_one_total(relation) ? get_stuck(work, relation)
+                                               : pull_through_groups(work, copy, pulled);
     default: return get_stuck(work, relation);
     }
 }
@@ -176,14 +194,16 @@ static Relation *read_domain(Unnesting *work, Exprs *domain) {
 }
 
 static bool use_domain(Unnesting *work, Relation *relation, const Exprs *domain) {
-    return !env_failed(work->algebra->env) && relation_substitute(work->algebra, relation, &work->outer_columns, domain);
+    return !env_failed(work->algebra->env) &&
+           relation_substitute(work->algebra, relation, &work->outer_columns, domain);
 }
 
 /* A full join's rows have the domain on either side. */
 static Relation *merge_domains(Algebra *algebra, Relation *join, Exprs *left, const Exprs *right) {
     Relation merged = {RELATION_PROJECT, .input = join};
     for (size_t i = 0; i < left->count; i++)
-        if (!exprs_add(algebra->env, &merged.values, EXPR_CALL_OF(&algebra->plan->pool, "first filled", left->items[i], right->items[i])))
+        if (!exprs_add(algebra->env, &merged.values,
+                       EXPR_CALL_OF(&algebra->plan->pool, "first filled", left->items[i], right->items[i])))
             return nullptr;
     if (!derive_columns(algebra, &merged.values, &merged.columns)) return nullptr;
     *left = merged.columns;
@@ -197,7 +217,8 @@ static Relation *push_into_join(Unnesting *work, Relation join, Exprs *domain) {
     if (goes_left) join.input = push_domain(work, join.input, domain);
     if (goes_right) join.right = push_domain(work, join.right, goes_left ? &right : domain);
     if (!use_domain(work, &join, domain)) return nullptr;
-    if (right.count && !predicates_add_not_distinct(work->algebra, &join.predicates, domain, &right)) return nullptr;
+    if (right.count && !predicates_add_not_distinct(work->algebra, &join.predicates, domain, &right))
+        return nullptr;
     Relation *joined = relation_new(work->algebra, join);
     return join.how == MPJOIN_FULL ? merge_domains(work->algebra, joined, domain, &right) : joined;
 }
@@ -221,7 +242,8 @@ static Relation *push_into_union(Unnesting *work, Relation both, Exprs *domain) 
     return is_pushed ? relation_new(work->algebra, both) : nullptr;
 }
 
-/* It gets the domain once. At most one of its readers passes its columns on, so they cannot meet themselves. */
+/* It gets the domain once. At most one of its readers passes its columns on, so they cannot meet themselves.
+ */
 static Relation *push_into_shared(Unnesting *work, const Relation *shared, Exprs *domain) {
     for (size_t i = 0; i < work->pushed.size / sizeof(PushedShare); i++) {
         const PushedShare *known = (const PushedShare *)work->pushed.data + i;
@@ -239,14 +261,16 @@ static Relation *push_into_one_total(Unnesting *work, Relation totals, Exprs *do
     Exprs keys = *domain, columns;
     Predicates on = {};
     Relation *values = read_domain(work, domain);
-    if (!values || !group_by_keys(work->algebra, &totals, &keys, &columns) || !predicates_add_not_distinct(work->algebra, &on, domain, &columns))
+    if (!values || !group_by_keys(work->algebra, &totals, &keys, &columns) ||
+        !predicates_add_not_distinct(work->algebra, &on, domain, &columns))
         return nullptr;
     return join_totals(work->algebra, values, totals, on);
 }
 
 static Relation *push_domain(Unnesting *work, Relation *relation, Exprs *domain) {
     Algebra *algebra = work->algebra;
-    if (!depends(work, relation)) return relation_join(algebra, MPJOIN_INNER, relation, read_domain(work, domain), (Predicates){});
+    if (!depends(work, relation))
+        return relation_join(algebra, MPJOIN_INNER, relation, read_domain(work, domain), (Predicates){});
     Relation copy = *relation;
     assert(copy.input); /* the binder keeps columns out of `values` */
     if (copy.kind == RELATION_JOIN) return push_into_join(work, copy, domain);
@@ -255,24 +279,29 @@ static Relation *push_domain(Unnesting *work, Relation *relation, Exprs *domain)
     copy.input = push_domain(work, copy.input, domain);
     if (!use_domain(work, &copy, domain)) return nullptr;
     if (relation_is_one_total(&copy)) return push_into_one_total(work, copy, domain);
-    if (copy.kind != RELATION_FILTER && copy.kind != RELATION_PROJECT) return take_per_key(algebra, copy, domain);
+    if (copy.kind != RELATION_FILTER && copy.kind != RELATION_PROJECT)
+        return take_per_key(algebra, copy, domain);
     if (copy.hides_input && !add_domain_columns(algebra, &copy, domain)) return nullptr;
     return relation_new(algebra, copy);
 }
 
 /* ---- The whole ---- */
 
-static Relation *join_plainly(Algebra *algebra, Relation *outer, const Subquery *subquery, Relation *rows, Predicates on) {
+static Relation *join_plainly(Algebra *algebra, Relation *outer, const Subquery *subquery, Relation *rows,
+                              Predicates on) {
     if (!predicates_append_all(algebra, &on, &subquery->on)) return nullptr;
-    return relation_new(algebra, (Relation){RELATION_JOIN, outer, rows, .predicates = on, .how = subquery->how,
-                                            .takes_one_partner = subquery->takes_one_partner});
+    return relation_new(algebra,
+                        (Relation){RELATION_JOIN, outer, rows, .predicates = on, .how = subquery->how,
+                                   .takes_one_partner = subquery->takes_one_partner});
 }
 
 static Relation *join_by_domain(Unnesting *work, Relation *outer, const Subquery *subquery) {
     Algebra *algebra = work->algebra;
     const Exprs *free = &subquery->rows->free;
     for (size_t i = 0; i < free->count; i++)
-        if (relation_supplies(outer, free->items[i]) && !exprs_add(algebra->env, &work->outer_columns, free->items[i])) return nullptr;
+        if (relation_supplies(outer, free->items[i]) &&
+            !exprs_add(algebra->env, &work->outer_columns, free->items[i]))
+            return nullptr;
     outer = relation_share(algebra, outer);
     work->domain = relation_share(algebra, relation_distinct(algebra, outer, work->outer_columns));
     Exprs domain = {};
@@ -285,11 +314,14 @@ static Relation *join_by_domain(Unnesting *work, Relation *outer, const Subquery
 static Relation *unnest(Algebra *algebra, Relation *outer, const Subquery *subquery) {
     Unnesting work = {algebra, .outer = outer};
     Predicates pulled = {};
-    bool is_total = depends(&work, subquery->rows) && relation_is_one_total(subquery->rows) && subquery->how == MPJOIN_LEFT;
-    Relation *rows = is_total ? pull_through_groups(&work, *subquery->rows, &pulled) : pull_up(&work, subquery->rows, &pulled);
+    bool is_total = depends(&work, subquery->rows) && relation_is_one_total(subquery->rows) &&
+                    subquery->how == MPJOIN_LEFT && !subquery->on.count;
+    Relation *rows = is_total ? pull_through_groups(&work, *subquery->rows, &pulled)
+                              : pull_up(&work, subquery->rows, &pulled);
     if (!rows) return nullptr;
     if (work.is_stuck || depends(&work, rows)) return join_by_domain(&work, outer, subquery);
-    return is_total ? join_totals(algebra, outer, *rows, pulled) : join_plainly(algebra, outer, subquery, rows, pulled);
+    return is_total ? join_totals(algebra, outer, *rows, pulled)
+                    : join_plainly(algebra, outer, subquery, rows, pulled);
 }
 
 bool subquery_list_columns(Algebra *algebra, const Subquery *subquery, Exprs *columns) {

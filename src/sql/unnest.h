@@ -6,7 +6,7 @@
 /* Rows that may depend on each row of the query around them. */
 typedef struct {
     Relation *rows;
-    mpjoin_how how; /* semi, anti, or left for a mark or for exactly one row */
+    mpjoin_how how; /* semi, anti, or left for a mark or for exactly one row; in `from`, also inner */
     bool takes_one_partner;
     Predicates on;
     Predicates checks; /* on the joined rows; they are true, or fail */

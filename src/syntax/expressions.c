@@ -72,7 +72,15 @@ Syntax *make_operator(Parser *parser, Span span, const char *name, const Syntax 
     return make_fixed(parser, SYNTAX_CALL, span, name, a, b, nullptr);
 }
 
+static bool is_bare_comparison(const Syntax *syntax) {
+    return syntax->kind == SYNTAX_CALL && !syntax->is_parenthesized &&
+           span_is((Span){syntax->word, (int)strlen(syntax->word)}, "= <> < <= > >=");
+}
+
 Syntax *make_infix(Parser *parser, Span span, Span sign, const Syntax *a, const Syntax *b) {
+    if (!parser->option && span_is(sign, "< <= > >=") && is_bare_comparison(a))
+        return parser_refuse(parser, sign,
+                             "comparisons cannot be chained: join them with and, or write between");
     const char *name = span_is(sign, "==")     ? "="
                        : span_is(sign, "!=")   ? "<>"
                        : span_is(sign, "^ **") ? "pow"

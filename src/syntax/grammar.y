@@ -62,6 +62,7 @@ static void sql_error(const Span *span, Parser *p, const char *) {
 %token EXCEPT "except" EXCLUDE "exclude" EXISTS "exists" EXTRACT "extract" FETCH "fetch" FILTER "filter"
 %token FIRST "first" FOLLOWING "following" FOR "for" FROM "from" FULL "full" GROUP "group" HAVING "having"
 %token IN "in" INNER "inner" INTERSECT "intersect" INTERVAL "interval" IS "is" ISNULL "isnull" JOIN "join"
+%token LATERAL "lateral"
 %token LAST "last" LEFT "left" LIKE "like" LIMIT "limit" MATERIALIZED "materialized" NOT "not" NULL "null"
 %token NULLS "nulls" OFFSET "offset" ON "on" ONLY "only" OR "or" ORDER "order" OUTER "outer" OVER "over"
 %token PARTITION "partition" POSITION "position" PRECEDING "preceding" QUALIFY "qualify" RANGE "range"
@@ -346,6 +347,7 @@ table_source
     : string                            { NEED($$ = make_table(p, FROM_PATH, @1, $1->word, nullptr)); }
     | name                              { NEED($$ = make_table(p, FROM_NAME, @1, $1.word, nullptr)); }
     | subquery                          { NEED($$ = make_table(p, FROM_QUERY, @1, nullptr, $1)); }
+    | "lateral" subquery                { NEED($$ = make_table(p, FROM_QUERY, @2, nullptr, $2)); }
     ;
 
 table_alias: alias opt_names            { $$ = (TableAlias){$1, $2}; } ;

@@ -146,8 +146,9 @@ static const Keyword keywords[] = {
     {"window", T_WINDOW, NO_ALIAS, nullptr, is_window_clause},
     {"with", T_WITH, NO_ALIAS, nullptr, before_value},
     /* Keywords of what is not supported. `a natural join b` must not be read as a plain join. */
-    {"asof collate glob into lateral natural pivot positional regexp similar tablesample unpivot",
-     T_SQL_UNDEF, NO_ALIAS, nullptr, nullptr},
+    {"lateral", T_LATERAL, NO_ALIAS, "(", nullptr},
+    {"asof collate glob into natural pivot positional regexp similar tablesample unpivot", T_SQL_UNDEF,
+     NO_ALIAS, nullptr, nullptr},
 
     {"any some", T_ANY, FREE, "(", nullptr},
     {"both leading trailing", T_SIDE, FREE, nullptr, is_trim_side},

@@ -164,8 +164,8 @@ static void every_day_is_as_in_the_c_library(void **state) {
 static const char *convert(const char *text, Type type, Style style) {
     Cell cells[1 + BATCH_PADDING] = {cell_of(text, strlen(text))};
     Undecoded bad;
-    assert_true(
-        parse_column(&env, &arena, cells, 1, type, (Notation){MARK_POINT, MPJOIN_DATES_DMY}, &out, &bad));
+    assert_true(parse_column(&env, &arena, cells, 1, type,
+                             (Notation){.mark = MARK_POINT, .dates = MPJOIN_DATES_DMY}, &out, &bad));
     return bad.count ? "bad" : string_of(*print_column(&env, &arena, &out, 1, style, cells));
 }
 
