@@ -85,7 +85,8 @@ static bool search_columns(const Surroundings *around, NamedColumns *columns, co
     const char *dotted =
         name->table ? env_print(env_around(around), "%s.%s", name->table, name->word) : nullptr;
     *found = nullptr;
-    for (NamedColumn *column = columns->items; column < columns->items + columns->count; column++) {
+    for (size_t i = 0; i < columns->count; i++) {
+        NamedColumn *column = &columns->items[i];
         if (!is_named(column, name, dotted, way)) continue;
         NamedColumn *first = *found;
         *found = column;

@@ -1,4 +1,6 @@
 /* `values`, and the set operations. */
+#include <assert.h>
+
 #include "sql/binding.h"
 
 /* ---- values ---- */
@@ -46,6 +48,7 @@ bool bind_values(const Surroundings *around, const Query *query, BoundTable *res
     for (size_t row = 0; row < query->row_count; row++)
         for (size_t i = 0; i < query->rows[row].count; i++)
             TRY(bind_cell(&clause, query->rows[row].items[i], &values.values));
+    assert(values.values.items); /* the grammar demands a cell */
     for (size_t i = 0; i < query->rows[0].count; i++) {
         const Expr *null = only_nulls(query, &values.values, i);
         const Expr *model = unify_cells(&binder, query, &values.values, i);
@@ -132,7 +135,7 @@ bool bind_set_operation(const Surroundings *around, const Query *query, BoundTab
         sides[0].values = sides[0].rows->columns;
     }
     *result = (BoundTable){sides[0].rows, tables[0].columns};
-    for (size_t i = 0; i < result->columns.count; i++) {
+    for (size_t i = 0; i < sides[0].values.count; i++) {
         NamedColumn *column = &result->columns.items[i];
         const NamedColumn *second = &tables[1].columns.items[i];
         /* A column of nulls alone may yet meet any type. */
