@@ -92,8 +92,6 @@ const Expr *aggregate_result(ExprPool *pool, Grouping *grouping, const Aggregate
                              const Expr *input);
 bool grouping_list_states(Env *env, const Grouping *grouping, Exprs *states);
 
-bool sort_keys_equal(const SortKeys *a, const SortKeys *b);
-
 static inline void *state_at(const States *states, size_t group) {
     return states->first + group * states->stride;
 }

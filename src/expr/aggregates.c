@@ -134,16 +134,6 @@ const AggregateFunction *aggregate_find(const char *name, const Expr *input) {
 
 /* ---- Groupings ---- */
 
-bool sort_keys_equal(const SortKeys *a, const SortKeys *b) {
-    if (a->count != b->count) return false;
-    for (size_t i = 0; i < a->count; i++) {
-        SortKey x = a->items[i], y = b->items[i];
-        if (x.value != y.value || x.descending != y.descending || x.nulls_first != y.nulls_first)
-            return false;
-    }
-    return true;
-}
-
 static bool same_aggregate(const Aggregate *a, const Aggregate *b) {
     return a->function == b->function && a->input == b->input && a->is_distinct == b->is_distinct &&
            a->parameter == b->parameter && sort_keys_equal(&a->order, &b->order);

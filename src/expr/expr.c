@@ -1,5 +1,6 @@
 #include "expr/expr.h"
 
+#include "base/decimal.h"
 #include "base/hash.h"
 #include "expr/function.h"
 
@@ -25,6 +26,16 @@ bool exprs_contain(const Exprs *exprs, const Expr *expr) {
     for (size_t i = 0; i < exprs->count; i++)
         if (exprs->items[i] == expr) return true;
     return false;
+}
+
+bool sort_keys_equal(const SortKeys *a, const SortKeys *b) {
+    if (a->count != b->count) return false;
+    for (size_t i = 0; i < a->count; i++) {
+        SortKey x = a->items[i], y = b->items[i];
+        if (x.value != y.value || x.descending != y.descending || x.nulls_first != y.nulls_first)
+            return false;
+    }
+    return true;
 }
 
 static bool same_expr(const Expr *x, const Expr *y) {
@@ -115,6 +126,15 @@ const Expr *expr_constant(ExprPool *pool, Type type, Cell constant) {
     return expr_intern(pool, (Expr){.kind = EXPR_CONSTANT, .type = type, .constant = constant});
 }
 
+const Expr *expr_whole_number(ExprPool *pool, int64_t number) {
+    return expr_constant(pool, TYPE_NUMBER, decimal_small(number, 0));
+}
+
+bool expr_is_whole_number(const Expr *expr) {
+    return expr->kind == EXPR_CONSTANT && expr->type == TYPE_NUMBER &&
+           expr->constant.high == decimal_small(0, 0).high;
+}
+
 const Expr *expr_derived(ExprPool *pool, Type type) {
     return expr_intern(pool, (Expr){.kind = EXPR_DERIVED, .type = type, .column = pool->derived++});
 }
@@ -130,6 +150,12 @@ const Expr *expr_derived_in(ExprPool *pool, const Expr *source, size_t reading) 
 
 const Expr *expr_derived_from(ExprPool *pool, const Expr *source) {
     return expr_derived_in(pool, source, 0);
+}
+
+bool exprs_add_derived(ExprPool *pool, Exprs *columns, const Exprs *sources) {
+    for (size_t i = 0; i < sources->count; i++)
+        TRY(exprs_add(pool->env, columns, expr_derived_from(pool, sources->items[i])));
+    return true;
 }
 
 bool exprs_add_original_fields(Env *env, Exprs *fields, const Expr *column) {

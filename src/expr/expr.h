@@ -66,6 +66,8 @@ typedef struct {
     size_t count;
 } SortKeys;
 
+bool sort_keys_equal(const SortKeys *a, const SortKeys *b);
+
 typedef struct {
     Env *env;
     Exprs all;
@@ -78,6 +80,7 @@ typedef struct {
 const Expr *expr_intern(ExprPool *pool, Expr expr);
 const Expr *expr_stored(ExprPool *pool, size_t table, size_t column, Type type);
 const Expr *expr_constant(ExprPool *pool, Type type, Cell constant);
+const Expr *expr_whole_number(ExprPool *pool, int64_t number);
 /* A new column, which equals no other. */
 const Expr *expr_derived(ExprPool *pool, Type type);
 /* A new column that takes its values from `source`. */
@@ -89,6 +92,12 @@ const Expr *expr_derived_in(ExprPool *pool, const Expr *source, size_t reading);
 
 /* A new column that takes its values from both, which have one type. */
 const Expr *expr_derived_from_both(ExprPool *pool, const Expr *first, const Expr *second);
+
+/* Adds a new column for each of the sources, which takes its values from that. */
+bool exprs_add_derived(ExprPool *pool, Exprs *columns, const Exprs *sources);
+
+/* Whether it is a constant whole number of 64 bits, which then is `constant.low`. */
+bool expr_is_whole_number(const Expr *expr);
 
 /* NULL if they come from no stored column. */
 const Expr *first_stored_in(const Expr *const operands[MAX_OPERANDS]);

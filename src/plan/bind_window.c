@@ -24,11 +24,8 @@ static const Expr *add_call(WindowSite *site) {
 static bool bind_whole_number(const WindowSite *site, size_t index, int64_t *number) {
     Operand argument = bind_argument(site, index);
     TRY(argument.expr);
-    Cell value = argument.expr->constant;
-    *number = (int64_t)value.low;
-    if (argument.expr->kind == EXPR_CONSTANT && argument.expr->type == TYPE_NUMBER &&
-        value.high == decimal_small(0, 0).high)
-        return true;
+    *number = (int64_t)argument.expr->constant.low;
+    if (expr_is_whole_number(argument.expr)) return true;
     refuse_syntax(site->binder, argument.syntax, "must be written as a whole number");
     return false;
 }
@@ -170,16 +167,10 @@ static bool bind_keys(Binder *binder, const Over *over, WindowPlan *window) {
 }
 
 static bool same_keys(const WindowPlan *a, const WindowPlan *b) {
-    if (a->partition.count != b->partition.count || a->order.count != b->order.count) return false;
+    if (a->partition.count != b->partition.count) return false;
     for (size_t i = 0; i < a->partition.count; i++)
         if (a->partition.items[i] != b->partition.items[i]) return false;
-    for (size_t i = 0; i < a->order.count; i++) {
-        SortKey left = a->order.items[i], right = b->order.items[i];
-        if (left.value != right.value || left.descending != right.descending ||
-            left.nulls_first != right.nulls_first)
-            return false;
-    }
-    return true;
+    return sort_keys_equal(&a->order, &b->order);
 }
 
 static WindowPlan *find_or_add(Env *env, Windows *windows, const WindowPlan *window) {

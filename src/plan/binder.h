@@ -178,7 +178,7 @@ static inline Operand *operands_new(Binder *binder, size_t count) {
 }
 
 static inline Operand number_operand(Binder *binder, int64_t number, const Syntax *syntax) {
-    return (Operand){expr_constant(pool_of(binder), TYPE_NUMBER, decimal_small(number, 0)), syntax};
+    return (Operand){expr_whole_number(pool_of(binder), number), syntax};
 }
 
 static inline bool is_year(const Expr *expr) {

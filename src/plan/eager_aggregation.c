@@ -128,7 +128,7 @@ static bool split_filter(Rewrite *rewrite) {
     if (!rewrite->filter) return true;
     TRY(separate(rewrite, rewrite->filter->filter.condition, "and", &rewrite->mask, &rewrite->late));
     if (!rewrite->mask) return true;
-    const Expr *none = expr_constant(pool_of(rewrite), TYPE_NUMBER, decimal_small(0, 0));
+    const Expr *none = expr_whole_number(pool_of(rewrite), 0);
     const Expr *some_pass =
         EXPR_CALL_OF(pool_of(rewrite), ">", aggregate_early(rewrite, "count", nullptr), none);
     return some_pass && chain_extend(pool_of(rewrite), &rewrite->late, "and", some_pass);

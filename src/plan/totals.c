@@ -48,12 +48,6 @@ static bool replace_aggregate(Aggregate *aggregate, const char *name, const Expr
     return true;
 }
 
-static bool derive_columns(Planner *planner, const Exprs *sources, Exprs *columns) {
-    for (size_t i = 0; i < sources->count; i++)
-        TRY(exprs_add(planner->env, columns, expr_derived_from(planner->pool, sources->items[i])));
-    return true;
-}
-
 static Node *add_aggregate_node(Plan *plan, Node *input, TotalsPlan totals) {
     Node *node = plan_aggregate(plan, input, totals.grouping, totals.key_columns);
     if (!node) return nullptr;
@@ -115,28 +109,25 @@ static bool total_in_part(Planner *planner, Branch *branch) {
 
 /* ---- Quantiles ---- */
 
-static const Expr *whole_number(ExprPool *pool, int64_t value) {
-    return expr_constant(pool, TYPE_NUMBER, decimal_small(value, 0));
-}
-
 /* How far a row stands before the quantile, in rows. */
 static const Expr *distance_to(ExprPool *pool, const Expr *fraction, const Expr *number, const Expr *count) {
-    const Expr *one = whole_number(pool, 1);
+    const Expr *one = expr_whole_number(pool, 1);
     const Expr *place = EXPR_CALL_OF(pool, "*", fraction, EXPR_CALL_OF(pool, "-", count, one));
     return EXPR_CALL_OF(pool, "-", place, EXPR_CALL_OF(pool, "-", number, one));
 }
 
 /* Whether low <= value < low + width. */
 static const Expr *lies_from(ExprPool *pool, const Expr *value, int64_t low, int64_t width) {
-    const Expr *is_from = EXPR_CALL_OF(pool, ">=", value, whole_number(pool, low));
+    const Expr *is_from = EXPR_CALL_OF(pool, ">=", value, expr_whole_number(pool, low));
     return EXPR_CALL_OF(pool, "and", is_from,
-                        EXPR_CALL_OF(pool, "<", value, whole_number(pool, low + width)));
+                        EXPR_CALL_OF(pool, "<", value, expr_whole_number(pool, low + width)));
 }
 
 static bool pick_from_row(ExprPool *pool, Aggregate *aggregate, const Expr *value, const Expr *distance) {
     const char *name = aggregate->function->name;
     if (!strcmp(name, "quantile weight")) value = distance;
-    if (!strcmp(name, "quantile above")) distance = EXPR_CALL_OF(pool, "-", whole_number(pool, 0), distance);
+    if (!strcmp(name, "quantile above"))
+        distance = EXPR_CALL_OF(pool, "-", expr_whole_number(pool, 0), distance);
     return replace_aggregate(aggregate, "any value",
                              EXPR_CALL_OF(pool, "only if", value, lies_from(pool, distance, 0, 1)));
 }
@@ -152,7 +143,8 @@ static bool preselect(Planner *planner, Branch *branch, const Exprs *fractions, 
     Node node = {NODE_PRESELECT, .input = branch->node, .aggregate.grouping.keys = branch->grouping.keys};
     TRY(exprs_add_all(env, &node.reads, &branch->grouping.keys) &&
         exprs_add(env, &node.reads, branch->grouping.aggregates->input));
-    TRY(derive_columns(planner, &node.reads, &node.columns) && exprs_add_all(env, &node.reads, fractions));
+    TRY(exprs_add_derived(planner->pool, &node.columns, &node.reads) &&
+        exprs_add_all(env, &node.reads, fractions));
     for (int i = 0; i < 2; i++)
         TRY(exprs_add(env, &node.columns, expr_derived(planner->pool, TYPE_NUMBER)));
     const Expr **rest = node.columns.items + branch->grouping.keys.count;
@@ -222,7 +214,7 @@ static bool concatenate(Planner *planner, Branch *branch, bool is_distinct) {
 
     Exprs keys = {};
     const Expr *text = expr_derived(planner->pool, TYPE_TEXT);
-    TRY(derive_columns(planner, &branch->grouping.keys, &keys));
+    TRY(exprs_add_derived(planner->pool, &keys, &branch->grouping.keys));
     TRY(exprs_add_all(env, &node.columns, &keys) && exprs_add(env, &node.columns, text));
     branch->grouping.keys = keys;
     branch->node = plan_add_node(planner->plan, node);
@@ -295,7 +287,8 @@ static bool unite(Planner *planner, Branch *first, const Branch *second) {
     Grouping united = {};
     TRY(exprs_add_all(env, &first_values, &first->grouping.keys) &&
         exprs_add_all(env, &second_values, &second->grouping.keys));
-    TRY(derive_columns(planner, &first_values, &united.keys) && exprs_add_all(env, &columns, &united.keys));
+    TRY(exprs_add_derived(planner->pool, &united.keys, &first_values) &&
+        exprs_add_all(env, &columns, &united.keys));
     TRY(unite_inputs(planner, &first->grouping, &first_values, &second_values, &united));
     TRY(unite_inputs(planner, &second->grouping, &second_values, &first_values, &united));
     for (size_t i = 0; i < united.count; i++)

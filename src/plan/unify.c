@@ -226,18 +226,13 @@ static bool are_written_alike(const Binder *binder, Type kind, const Expr *a, co
     return kind != TYPE_NUMBER || first.mark == second.mark || (first.is_whole && second.is_whole);
 }
 
-static bool is_whole_constant(const Expr *value) {
-    return value->kind == EXPR_CONSTANT && value->type == TYPE_NUMBER &&
-           value->constant.high == decimal_small(0, 0).high;
-}
-
 /* Whether the value would be misread in a column that is read as the field is, as 1.125 would among decimal
  * commas. */
 static bool clashes_with(const Binder *binder, const Expr *field, const Expr *value) {
     Type kind = kind_among_fields(binder, field);
     bool has_commas = kind == TYPE_NUMBER && notation_of(binder, field).mark == MARK_COMMA;
     if (value->type != TYPE_FIELD)
-        return has_commas && type_is_numeric(value->type) && !is_whole_constant(value);
+        return has_commas && type_is_numeric(value->type) && !expr_is_whole_number(value);
     if (kind != kind_among_fields(binder, value) || are_written_alike(binder, kind, field, value))
         return false;
     return type_is_time(kind) || has_commas || notation_of(binder, value).mark == MARK_COMMA;

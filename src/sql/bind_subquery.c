@@ -1,4 +1,5 @@
-/* Subqueries in expressions. Each becomes a join that supplies its value, or in `where` one that only filters. */
+/* Subqueries in expressions. Each becomes a join that supplies its value, or in `where` one that only
+ * filters. */
 #include "sql/binding.h"
 
 static Algebra *algebra_of(const Binder *binder) {
@@ -10,9 +11,11 @@ static bool bind_inner(Binder *binder, const Syntax *syntax, BoundTable *inner) 
     Surroundings around = binder->clause->block->around;
     around.outer = binder->clause;
     TRY(bind_query(&around, syntax->query, inner));
-    if (inner->rows->kind == RELATION_SORT && !sort_is_limited(&inner->rows->sort)) inner->rows = inner->rows->input;
+    if (inner->rows->kind == RELATION_SORT && !sort_is_limited(&inner->rows->sort))
+        inner->rows = inner->rows->input;
     if (syntax->kind == SYNTAX_EXISTS || inner->columns.count == 1) return true;
-    return refuse_at(&around, syntax->query->span, "the subquery must give one column, and not %zu", inner->columns.count);
+    return refuse_at(&around, syntax->query->span, "the subquery must give one column, and not %zu",
+                     inner->columns.count);
 }
 
 static bool add_subquery(Binder *binder, Subquery subquery) {
@@ -42,13 +45,16 @@ static const Expr *bind_scalar(Binder *binder, const Syntax *syntax) {
     const Expr *value = inner.columns.items[0].value;
     Subquery subquery = {inner.rows, .how = MPJOIN_LEFT};
     mark_may_be_absent(binder->plan, value);
-    if (inner.rows->kind == RELATION_VALUES && inner.rows->row_count == 1 && !inner.rows->columns.count) return value;
+    if (inner.rows->kind == RELATION_VALUES && inner.rows->row_count == 1 && !inner.rows->columns.count)
+        return value;
     if (!relation_is_one_total(inner.rows)) {
         Relation totals = {RELATION_AGGREGATE, .input = inner.rows, .label = "the subquery's one row"};
         const Expr *count = total_of(binder, &totals, "count", nullptr);
         if (value->type != TYPE_NULL) value = total_of(binder, &totals, "any value", value);
         const Expr *check = bind_call(binder, function_next(nullptr, "at most one"), &count, syntax);
-        if (!predicates_append(algebra, &subquery.checks, (Predicate){check, "the subquery has one row at most"})) return nullptr;
+        if (!predicates_append(algebra, &subquery.checks,
+                               (Predicate){check, "the subquery has one row at most"}))
+            return nullptr;
         subquery.rows = relation_new(algebra, totals);
     }
     return add_subquery(binder, subquery) ? value : nullptr;
@@ -65,14 +71,17 @@ typedef struct {
 static bool bind_search(Binder *binder, const Syntax *syntax, Search *search) {
     BoundTable inner;
     *search = (Search){};
-    if (syntax->kind == SYNTAX_IN_QUERY) TRY(search->sought = bind_expression(binder, syntax->arguments.items[0]));
+    if (syntax->kind == SYNTAX_IN_QUERY)
+        TRY(search->sought = bind_expression(binder, syntax->arguments.items[0]));
     TRY(bind_inner(binder, syntax, &inner));
     search->subquery.rows = inner.rows;
     if (!search->sought) return true;
     search->candidate = inner.columns.items[0].value;
     Syntax column = {SYNTAX_SUBQUERY, .span = syntax->query->span};
-    search->equality = bind_equality(binder, syntax, (Operand){search->sought, syntax->arguments.items[0]}, (Operand){search->candidate, &column});
-    const char *text = env_print(binder->scope.env, "%s is in the subquery", span_text(binder->scope.env, syntax->arguments.items[0]->span));
+    search->equality = bind_equality(binder, syntax, (Operand){search->sought, syntax->arguments.items[0]},
+                                     (Operand){search->candidate, &column});
+    const char *text = env_print(binder->scope.env, "%s is in the subquery",
+                                 span_text(binder->scope.env, syntax->arguments.items[0]->span));
     return predicates_add(algebra_of(binder), &search->subquery.on, search->equality, text);
 }
 
@@ -80,28 +89,36 @@ static bool bind_search(Binder *binder, const Syntax *syntax, Search *search) {
 static const Expr *add_mark(Binder *binder, Subquery subquery) {
     ExprPool *pool = pool_of(binder);
     Relation marked = {RELATION_PROJECT, .input = subquery.rows};
-    if (!exprs_add(pool->env, &marked.values, whole_number(algebra_of(binder), 1)) || !exprs_add(pool->env, &marked.columns, expr_derived(pool, TYPE_NUMBER)))
+    if (!exprs_add(pool->env, &marked.values, expr_whole_number(pool, 1)) ||
+        !exprs_add(pool->env, &marked.columns, expr_derived(pool, TYPE_NUMBER)))
         return nullptr;
     subquery.rows = relation_new(algebra_of(binder), marked);
     subquery.how = MPJOIN_LEFT;
     subquery.takes_one_partner = true;
-    return add_subquery(binder, subquery) ? negation(pool, EXPR_CALL_OF(pool, "is null", marked.columns.items[0])) : nullptr;
+    return add_subquery(binder, subquery)
+               ? negation(pool, EXPR_CALL_OF(pool, "is null", marked.columns.items[0]))
+               : nullptr;
 }
 
 /* Whether the value makes the search's equality unknown. */
 static const Expr *is_unknown(Binder *binder, const Search *search, const Expr *value) {
     bool is_key = value->type == TYPE_FIELD && expr_calls(search->equality, "same key");
-    value = is_key ? EXPR_CALL_OF(pool_of(binder), "same key", value, value) : storable(algebra_of(binder), value);
+    value = is_key ? EXPR_CALL_OF(pool_of(binder), "same key", value, value)
+                   : storable(algebra_of(binder), value);
     return EXPR_CALL_OF(pool_of(binder), "is null", value);
 }
 
-/* Whether a value that is not found might have been: the subquery has a NULL, or has rows and the value is NULL. */
+/* Whether a value that is not found might have been: the subquery has a NULL, or has rows and the value is
+ * NULL. */
 static const Expr *add_doubt(Binder *binder, const Search *search) {
     ExprPool *pool = pool_of(binder);
-    Relation totals = {RELATION_AGGREGATE, .input = search->subquery.rows, .label = "whether the subquery has a NULL"};
+    Relation totals = {RELATION_AGGREGATE, .input = search->subquery.rows,
+                       .label = "whether the subquery has a NULL"};
     const Expr *unknown = is_unknown(binder, search, search->candidate);
-    const Expr *has_null = unknown ? total_of(binder, &totals, "max", unknown) : nullptr; /* NULL for no rows */
-    if (!add_subquery(binder, (Subquery){relation_new(algebra_of(binder), totals), .how = MPJOIN_LEFT})) return nullptr;
+    const Expr *has_null =
+        unknown ? total_of(binder, &totals, "max", unknown) : nullptr; /* NULL for no rows */
+    if (!add_subquery(binder, (Subquery){relation_new(algebra_of(binder), totals), .how = MPJOIN_LEFT}))
+        return nullptr;
     return EXPR_CALL_OF(pool, "and", negation(pool, EXPR_CALL_OF(pool, "is null", has_null)),
                         EXPR_CALL_OF(pool, "or", has_null, is_unknown(binder, search, search->sought)));
 }
@@ -117,7 +134,8 @@ static const Expr *bind_in(Binder *binder, const Syntax *syntax) {
     if (is_correlated && !bind_search(binder, syntax, &again)) return nullptr;
     const Expr *is_found = add_mark(binder, search.subquery);
     const Expr *doubt = is_found ? add_doubt(binder, &again) : nullptr;
-    return EXPR_CALL_OF(pool, "or", is_found, EXPR_CALL_OF(pool, "and", doubt, expr_constant(pool, TYPE_BOOLEAN, (Cell){})));
+    return EXPR_CALL_OF(pool, "or", is_found,
+                        EXPR_CALL_OF(pool, "and", doubt, expr_constant(pool, TYPE_BOOLEAN, (Cell){})));
 }
 
 const Expr *bind_subquery(Binder *binder, const Syntax *syntax) {
@@ -172,7 +190,8 @@ static bool bind_term(Clause *clause, const Syntax *syntax, Term *term) {
         search.subquery.how = is_negated ? MPJOIN_ANTI : MPJOIN_SEMI;
         TRY(add_subquery(&binder, search.subquery));
     } else {
-        const char *text = env_print(env, syntax_calls(syntax, "or") ? "(%s)" : "%s", span_text(env, syntax->span));
+        const char *text =
+            env_print(env, syntax_calls(syntax, "or") ? "(%s)" : "%s", span_text(env, syntax->span));
         TRY(predicates_add(algebra_of(&binder), &term->predicates, bind_condition(&binder, syntax), text));
     }
     term->subqueries = clause->block->on_rows;
@@ -182,14 +201,17 @@ static bool bind_term(Clause *clause, const Syntax *syntax, Term *term) {
 
 static bool bind_terms(Clause *clause, const Syntax *syntax, Buffer *terms) {
     if (syntax_calls(syntax, "and"))
-        return bind_terms(clause, syntax->arguments.items[0], terms) && bind_terms(clause, syntax->arguments.items[1], terms);
+        return bind_terms(clause, syntax->arguments.items[0], terms) &&
+               bind_terms(clause, syntax->arguments.items[1], terms);
     Term term = {};
-    return bind_term(clause, syntax, &term) && buffer_append(env_around(&clause->block->around), terms, &term, sizeof term);
+    return bind_term(clause, syntax, &term) &&
+           buffer_append(env_around(&clause->block->around), terms, &term, sizeof term);
 }
 
-/* Moves to `early` the predicates that can come before all subqueries. Unnesting may compute the rows so far on their own,
- * and they must not be a product then. */
-static bool take_early(Algebra *algebra, const Relation *rows, Term *term, bool follows_subquery, Predicates *early) {
+/* Moves to `early` the predicates that can come before all subqueries. Unnesting may compute the rows so far
+ * on their own, and they must not be a product then. */
+static bool take_early(Algebra *algebra, const Relation *rows, Term *term, bool follows_subquery,
+                       Predicates *early) {
     Predicates all = term->predicates;
     term->predicates = (Predicates){};
     for (size_t i = 0; i < all.count; i++) {
@@ -216,6 +238,7 @@ bool bind_where(Clause *clause, const Syntax *condition) {
     }
     *rows = relation_filter(algebra, *rows, early);
     for (Term *term = terms; term < end; term++)
-        *rows = relation_filter(algebra, join_subqueries(algebra, *rows, &term->subqueries, nullptr), term->predicates);
+        *rows = relation_filter(algebra, join_subqueries(algebra, *rows, &term->subqueries, nullptr),
+                                term->predicates);
     return *rows != nullptr;
 }

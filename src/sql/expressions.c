@@ -24,7 +24,8 @@ static bool find_columns(Algebra *algebra, const Expr *expr, Exprs *columns) {
     Visit *visit = visit_of(algebra, expr);
     if (visit->walk == algebra->walks) return true;
     visit->walk = algebra->walks;
-    if (expr->kind == EXPR_STORED || expr->kind == EXPR_DERIVED) return exprs_add(algebra->env, columns, expr);
+    if (expr->kind == EXPR_STORED || expr->kind == EXPR_DERIVED)
+        return exprs_add(algebra->env, columns, expr);
     for (size_t i = 0; i < operand_count(expr); i++)
         TRY(find_columns(algebra, expr->operands[i], columns));
     return true;
@@ -41,7 +42,8 @@ bool list_columns(Algebra *algebra, const Expr *expr, Exprs *columns) {
 static const Expr *position_for(ExprPool *pool, Expr *call) {
     call->operands[operand_count(call)] = nullptr;
     const Expr *column = first_stored_in(call->operands);
-    return column ? expr_stored(pool, column->table, POSITION_COLUMN, TYPE_FIELD) : expr_constant(pool, TYPE_FIELD, (Cell){});
+    return column ? expr_stored(pool, column->table, POSITION_COLUMN, TYPE_FIELD)
+                  : expr_constant(pool, TYPE_FIELD, (Cell){});
 }
 
 static const Expr *replace(Algebra *algebra, const Expr *expr) {
@@ -69,14 +71,4 @@ const Expr *substitute(Algebra *algebra, const Expr *expr, const Exprs *from, co
     for (size_t i = 0; i < from->count; i++)
         *visit_of(algebra, from->items[i]) = (Visit){algebra->walks, to->items[i]};
     return replace(algebra, expr);
-}
-
-bool derive_columns(Algebra *algebra, const Exprs *values, Exprs *columns) {
-    for (size_t i = 0; i < values->count; i++)
-        TRY(exprs_add(algebra->env, columns, expr_derived_from(&algebra->plan->pool, values->items[i])));
-    return true;
-}
-
-const Expr *whole_number(Algebra *algebra, uint64_t number) {
-    return expr_constant(&algebra->plan->pool, TYPE_NUMBER, decimal_small((int64_t)min_size(number, INT64_MAX), 0));
 }

@@ -1,4 +1,5 @@
-/* Pushes predicates through totals, windows, sorts and unions, as far as the rows that they drop change no others. */
+/* Pushes predicates through totals, windows, sorts and unions, as far as the rows that they drop change no
+ * others. */
 #include "sql/optimize.h"
 
 /* Moves to `below` the predicates that read only these columns. */
@@ -16,25 +17,31 @@ static bool take_those_on(Algebra *algebra, Predicates *predicates, const Exprs 
     return true;
 }
 
-/* Optimizes an input whose `values` the predicates know as `columns`. A value that can fail must not be moved. */
-static Relation *optimize_renamed(Algebra *algebra, Relation *input, const Predicates *predicates, const Exprs *columns, const Exprs *values) {
+/* Optimizes an input whose `values` the predicates know as `columns`. A value that can fail must not be
+ * moved. */
+static Relation *optimize_renamed(Algebra *algebra, Relation *input, const Predicates *predicates,
+                                  const Exprs *columns, const Exprs *values) {
     Predicates below = {}, failing = {};
     for (size_t i = 0; i < predicates->count; i++) {
         const Expr *condition = substitute(algebra, predicates->items[i].condition, columns, values);
-        if (!condition || !predicates_add(algebra, condition->can_fail ? &failing : &below, condition, predicates->items[i].text)) return nullptr;
+        if (!condition || !predicates_add(algebra, condition->can_fail ? &failing : &below, condition,
+                                          predicates->items[i].text))
+            return nullptr;
     }
     return relation_filter(algebra, optimize(algebra, input, below), failing);
 }
 
 /* The largest whole number that passes a test such as rank <= 3; 0 if the predicate sets no such bound. */
 static uint64_t bound_on(const Expr *column, const Expr *condition) {
-    if (condition->kind != EXPR_CALL || (condition->operands[0] != column && condition->operands[1] != column)) return 0;
+    if (condition->kind != EXPR_CALL ||
+        (condition->operands[0] != column && condition->operands[1] != column))
+        return 0;
     bool is_first = condition->operands[0] == column;
     const Expr *bound = condition->operands[is_first];
     bool is_strict = expr_calls(condition, is_first ? "<" : ">");
     if (!is_strict && !expr_calls(condition, is_first ? "<=" : ">=") && !expr_calls(condition, "=")) return 0;
-    bool is_whole = bound->kind == EXPR_CONSTANT && bound->constant.high == decimal_small(0, 0).high;
-    return is_whole && (int64_t)bound->constant.low > 0 ? bound->constant.low - is_strict : 0;
+    return expr_is_whole_number(bound) && (int64_t)bound->constant.low > 0 ? bound->constant.low - is_strict
+                                                                           : 0;
 }
 
 static void limit_ranks(WindowPlan *window, const Predicates *predicates) {
@@ -45,7 +52,8 @@ static void limit_ranks(WindowPlan *window, const Predicates *predicates) {
 }
 
 static Relation *optimize_shared(Algebra *algebra, Relation *shared) {
-    if (!shared->optimized) shared->optimized = relation_share(algebra, optimize(algebra, shared->input, (Predicates){}));
+    if (!shared->optimized)
+        shared->optimized = relation_share(algebra, optimize(algebra, shared->input, (Predicates){}));
     return shared->optimized;
 }
 
@@ -55,12 +63,15 @@ static Relation *optimize_inputs(Algebra *algebra, Relation relation, Predicates
     switch (relation.kind) {
     case RELATION_AGGREGATE:
         if (!take_those_on(algebra, predicates, &relation.columns, &below)) return nullptr;
-        relation.input = optimize_renamed(algebra, relation.input, &below, &relation.columns, &relation.grouping.keys);
+        relation.input =
+            optimize_renamed(algebra, relation.input, &below, &relation.columns, &relation.grouping.keys);
         return relation_new(algebra, relation);
     case RELATION_UNION:
         if (!take_those_on(algebra, predicates, &relation.columns, &below)) return nullptr;
-        relation.input = optimize_renamed(algebra, relation.input, &below, &relation.columns, &relation.values);
-        relation.right = optimize_renamed(algebra, relation.right, &below, &relation.columns, &relation.right_values);
+        relation.input =
+            optimize_renamed(algebra, relation.input, &below, &relation.columns, &relation.values);
+        relation.right =
+            optimize_renamed(algebra, relation.right, &below, &relation.columns, &relation.right_values);
         return relation_new(algebra, relation);
     case RELATION_WINDOW:
         limit_ranks(&relation.window, predicates);

@@ -148,7 +148,7 @@ Relation *relation_rename(Algebra *algebra, Relation *input, Exprs values) {
 Relation *relation_distinct(Algebra *algebra, Relation *input, Exprs values) {
     Relation groups = {RELATION_AGGREGATE, .input = input, .label = "the distinct rows"};
     if (!exprs_add_all(algebra->env, &groups.grouping.keys, &values) ||
-        !derive_columns(algebra, &values, &groups.columns))
+        !exprs_add_derived(&algebra->plan->pool, &groups.columns, &values))
         return nullptr;
     return relation_new(algebra, groups);
 }

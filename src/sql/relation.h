@@ -117,8 +117,6 @@ static inline bool sort_is_limited(const SortPlan *sort) {
 /* Adds the stored and derived columns that it reads, unless the list has them. */
 bool list_columns(Algebra *algebra, const Expr *expr, Exprs *columns);
 const Expr *substitute(Algebra *algebra, const Expr *expr, const Exprs *from, const Exprs *to);
-bool derive_columns(Algebra *algebra, const Exprs *values, Exprs *columns);
-const Expr *whole_number(Algebra *algebra, uint64_t number);
 
 /* ---- predicates.c ---- */
 

@@ -37,7 +37,7 @@ static bool depends(const Unnesting *work, const Relation *relation) {
 static bool group_by_keys(Algebra *algebra, Relation *aggregate, const Exprs *keys, Exprs *columns) {
     Exprs all_keys = {}, all_columns = {};
     *columns = (Exprs){};
-    TRY(derive_columns(algebra, keys, columns));
+    TRY(exprs_add_derived(&algebra->plan->pool, columns, keys));
     TRY(exprs_add_all(algebra->env, &all_keys, &aggregate->grouping.keys) &&
         exprs_add_all(algebra->env, &all_keys, keys));
     TRY(exprs_add_all(algebra->env, &all_columns, &aggregate->columns) &&
@@ -55,12 +55,14 @@ static Relation *limit_per_key(Algebra *algebra, const Relation *sort, const Exp
     Relation *numbered = relation_number(algebra, sort->input, *keys, plan->keys, &number);
     Predicates range = {};
     if (plan->offset)
-        predicates_add(algebra, &range, EXPR_CALL_OF(pool, ">", number, whole_number(algebra, plan->offset)),
+        predicates_add(algebra, &range,
+                       EXPR_CALL_OF(pool, ">", number, expr_whole_number(pool, (int64_t)plan->offset)),
                        "the offset is passed");
     if (plan->limit != UINT64_MAX)
-        predicates_add(algebra, &range,
-                       EXPR_CALL_OF(pool, "<=", number, whole_number(algebra, plan->offset + plan->limit)),
-                       "the limit is not reached");
+        predicates_add(
+            algebra, &range,
+            EXPR_CALL_OF(pool, "<=", number, expr_whole_number(pool, (int64_t)(plan->offset + plan->limit))),
+            "the limit is not reached");
     return env_failed(algebra->env) ? nullptr : relation_filter(algebra, numbered, range);
 }
 
@@ -88,7 +90,7 @@ static Relation *join_totals(Algebra *algebra, Relation *left, Relation totals, 
         if (!exprs_add(algebra->env, &counts.columns, total->state)) return nullptr;
         total->state = expr_derived(pool, total->state->type);
         if (!exprs_add(algebra->env, &counts.values,
-                       EXPR_CALL_OF(pool, "coalesce", total->state, whole_number(algebra, 0))))
+                       EXPR_CALL_OF(pool, "coalesce", total->state, expr_whole_number(pool, 0))))
             return nullptr;
     }
     counts.input = relation_join(algebra, MPJOIN_LEFT, left, relation_new(algebra, totals), on);
@@ -205,7 +207,7 @@ static Relation *merge_domains(Algebra *algebra, Relation *join, Exprs *left, co
         if (!exprs_add(algebra->env, &merged.values,
                        EXPR_CALL_OF(&algebra->plan->pool, "first filled", left->items[i], right->items[i])))
             return nullptr;
-    if (!derive_columns(algebra, &merged.values, &merged.columns)) return nullptr;
+    if (!exprs_add_derived(&algebra->plan->pool, &merged.columns, &merged.values)) return nullptr;
     *left = merged.columns;
     return relation_new(algebra, merged);
 }
@@ -226,7 +228,8 @@ static Relation *push_into_join(Unnesting *work, Relation join, Exprs *domain) {
 /* Makes a union, or a projection that hides its input, pass the domain on. */
 static bool add_domain_columns(Algebra *algebra, Relation *relation, Exprs *domain) {
     Exprs columns = {};
-    TRY(exprs_add_all(algebra->env, &relation->values, domain) && derive_columns(algebra, domain, &columns));
+    TRY(exprs_add_all(algebra->env, &relation->values, domain) &&
+        exprs_add_derived(&algebra->plan->pool, &columns, domain));
     *domain = columns;
     return exprs_add_all(algebra->env, &relation->columns, domain);
 }
