@@ -91,7 +91,8 @@ static inline int cell_compare(const Cell *a, const Cell *b) {
 
 /* As a join's key it matches nothing: it is empty, or Hive's \N. */
 static inline bool cell_is_null_key(Cell cell) {
-    const Cell hive_null = {'\\' | 'N' << 8, (uint64_t)2 << CELL_TAG_SHIFT}; /* cell_of() would stall on a store */
+    /* Spelled out, since cell_of() would stall on a store. */
+    const Cell hive_null = {'\\' | 'N' << 8, (uint64_t)2 << CELL_TAG_SHIFT};
     return cell_is_empty(cell) || (cell.low == hive_null.low && cell.high == hive_null.high);
 }
 

@@ -21,7 +21,7 @@ struct Group {
     bool must_fit; /* more partitions would not make the table smaller */
     Bypass bypass;
     uint64_t rows;         /* that have gone into the table */
-    size_t trial_size; /* the fewest entries at which the bypass is considered */
+    size_t trial_size;     /* the fewest entries at which the bypass is considered */
     uint64_t rows_to_pass; /* before the table is used again */
     size_t state_size;     /* of all aggregates */
     bool has_given_memory; /* once is enough: the store keeps the pages */

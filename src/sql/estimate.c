@@ -8,15 +8,17 @@ static double selectivity_within(const Expr *condition, unsigned depth) {
     static const struct {
         const char *name;
         double share;
-    } shares[] = {{"=", ONE_VALUE}, {"same key", ONE_VALUE}, {"<>", 1 - ONE_VALUE}, {"is distinct from", 1 - ONE_VALUE}, {"is null", 0.1},
-                  {"like", 0.1},      {"ilike", 0.1}, {"at most one", 1}};
+    } shares[] = {
+        {"=", ONE_VALUE}, {"same key", ONE_VALUE}, {"<>", 1 - ONE_VALUE}, {"is distinct from", 1 - ONE_VALUE},
+        {"is null", 0.1}, {"like", 0.1},           {"ilike", 0.1},        {"at most one", 1}};
     bool is_and = expr_calls(condition, "and");
     if (depth && (is_and || expr_calls(condition, "or"))) {
         double a = selectivity_within(condition->operands[0], depth - 1);
         double b = selectivity_within(condition->operands[1], depth - 1);
         return is_and ? a * b : a + b - a * b;
     }
-    if (depth && expr_calls(condition, "not")) return 1 - selectivity_within(condition->operands[0], depth - 1);
+    if (depth && expr_calls(condition, "not"))
+        return 1 - selectivity_within(condition->operands[0], depth - 1);
     if (condition->set) return fmin(ONE_VALUE * (double)value_set_count(condition->set), 0.5);
     for (size_t i = 0; i < COUNT_OF(shares); i++)
         if (expr_calls(condition, shares[i].name)) return shares[i].share;
@@ -45,7 +47,8 @@ static double estimate_join(const Relation *join) {
     switch (join->how) {
     case MPJOIN_SEMI: return fmin(left / 2, right * ROWS_PER_GROUP);
     case MPJOIN_ANTI: return left * 0.75;
-    case MPJOIN_LEFT: return join->takes_one_partner || join->right->kind == RELATION_AGGREGATE ? left : fmax(left, right);
+    case MPJOIN_LEFT:
+        return join->takes_one_partner || join->right->kind == RELATION_AGGREGATE ? left : fmax(left, right);
     default: return fmax(left, right);
     }
 }

@@ -1,11 +1,12 @@
 /* Orders a tree of joins, and puts each predicate where it can first be tested.
  *
- * The tree is taken apart into members and predicates, so it makes no difference how it was written. A member is a table, or a step
- * that extends rows which have certain other members: a left, semi or anti join, or a projection. Each table starts as a part of
- * its own. Then, again and again, the join or the step with the smallest estimated result is taken (greedy operator ordering).
+ * The tree is taken apart into members and predicates, so it makes no difference how it was written. A member
+ * is a table, or a step that extends rows which have certain other members: a left, semi or anti join, or a
+ * projection. Each table starts as a part of its own. Then, again and again, the join or the step with the
+ * smallest estimated result is taken (greedy operator ordering).
  *
- * Whatever can fail on a row needs all the members that stood below it, so it sees no row that it would not have seen. Only the key
- * of a join is exempt, since the join would else be a product.
+ * Whatever can fail on a row needs all the members that stood below it, so it sees no row that it would not
+ * have seen. Only the key of a join is exempt, since the join would else be a product.
  */
 #include <assert.h>
 
@@ -58,7 +59,8 @@ static bool includes(Members all, Members some) {
 /* ---- Taking the tree apart ---- */
 
 bool is_join_tree(const Relation *relation) {
-    return relation->kind == RELATION_FILTER || (relation->kind == RELATION_PROJECT && !relation->hides_input) ||
+    return relation->kind == RELATION_FILTER ||
+           (relation->kind == RELATION_PROJECT && !relation->hides_input) ||
            (relation->kind == RELATION_JOIN && relation->how != MPJOIN_FULL);
 }
 
@@ -101,7 +103,8 @@ static bool describe_equality(const Ordering *work, Test *test) {
         if ((left | right) & bit(i)) largest = fmax(largest, work->members[i].rows);
     test->left = left;
     test->right = right;
-    test->domain = test->table_rows = fmin(estimate_domain(plan, sides.left, largest), estimate_domain(plan, sides.right, largest));
+    test->domain = test->table_rows =
+        fmin(estimate_domain(plan, sides.left, largest), estimate_domain(plan, sides.right, largest));
     return true;
 }
 
@@ -120,7 +123,8 @@ static bool add_step(Ordering *work, Relation *relation, Members *below) {
     Member step = {relation, .is_step = true, .rows = 1};
     bool can_fail = false;
     for (size_t i = 0; i < relation->predicates.count + relation->values.count; i++) {
-        const Expr *read = relation->right ? relation->predicates.items[i].condition : relation->values.items[i];
+        const Expr *read =
+            relation->right ? relation->predicates.items[i].condition : relation->values.items[i];
         TRY(find_members(work, read, &step.needs));
         can_fail |= read->can_fail;
     }
@@ -148,7 +152,8 @@ static bool take_apart(Ordering *work, Relation *relation, size_t depth, Members
     return add_tests(work, &relation->predicates, *members);
 }
 
-/* A step that reads no member, as an uncorrelated subquery, goes where it is first tested. Else it comes last. */
+/* A step that reads no member, as an uncorrelated subquery, goes where it is first tested. Else it comes
+ * last. */
 static void place_free_steps(Ordering *work) {
     for (size_t i = 0; i < work->member_count; i++) {
         Member *step = &work->members[i];
@@ -163,23 +168,27 @@ static bool share_a_key(const Test *a, const Test *b) {
     return x.left == y.left || x.left == y.right || x.right == y.left || x.right == y.right;
 }
 
-/* Keys that are equal have no more values than the smallest of their tables has rows. So two tables that both refer to the
- * nations are known to have many rows for each key. */
+/* Keys that are equal have no more values than the smallest of their tables has rows. So two tables that both
+ * refer to the nations are known to have many rows for each key. */
 static void narrow_domains(Ordering *work) {
     Test *end = work->tests + work->test_count;
     for (int round = 0; round < 2; round++)
         for (Test *test = work->tests; test < end; test++)
             for (const Test *other = work->tests; test->left && other < end; other++)
-                if (other->left && other->domain < test->domain && share_a_key(test, other)) test->domain = other->domain;
+                if (other->left && other->domain < test->domain && share_a_key(test, other))
+                    test->domain = other->domain;
 }
 
 /* ---- Putting it together ---- */
 
-/* Takes the open tests that these members allow: first those that cannot fail, and then the others in their order. */
+/* Takes the open tests that these members allow: first those that cannot fail, and then the others in their
+ * order. */
 static bool take_tests(Ordering *work, Members members, Predicates *safe, Predicates *failing) {
     for (int can_fail = 0; can_fail < 2; can_fail++)
         for (Test *test = work->tests; test < work->tests + work->test_count; test++) {
-            if (test->is_placed || !includes(members, test->needs) || test->predicate.condition->can_fail != can_fail) continue;
+            if (test->is_placed || !includes(members, test->needs) ||
+                test->predicate.condition->can_fail != can_fail)
+                continue;
             test->is_placed = true;
             TRY(predicates_append(work->algebra, can_fail && !test->left ? failing : safe, test->predicate));
         }
@@ -192,7 +201,8 @@ static bool open_part(Ordering *work, size_t index) {
     Predicates safe = {}, failing = {};
     TRY(take_tests(work, bit(index), &safe, &failing));
     for (const Test *test = work->tests; test < work->tests + work->test_count; test++)
-        if (!test->is_placed && test->needs & bit(index)) TRY(predicates_add_implied(algebra, &safe, test->predicate, table));
+        if (!test->is_placed && test->needs & bit(index))
+            TRY(predicates_add_implied(algebra, &safe, test->predicate, table));
     Relation *rows = relation_filter(algebra, optimize(algebra, table, safe), failing);
     work->parts[work->part_count++] = (Part){rows, bit(index)};
     return rows != nullptr;
@@ -203,7 +213,8 @@ static bool prepare_step(Algebra *algebra, Member *step) {
     Relation join = *step->relation;
     Predicates on = {}, below = {};
     if (!join.right) return true;
-    for (const Predicate *predicate = join.predicates.items; predicate < join.predicates.items + join.predicates.count; predicate++) {
+    for (const Predicate *predicate = join.predicates.items;
+         predicate < join.predicates.items + join.predicates.count; predicate++) {
         Exprs columns = {};
         TRY(list_columns(algebra, predicate->condition, &columns));
         bool goes_below = !predicate->condition->can_fail && relation_supplies_all(join.right, &columns);
@@ -215,7 +226,8 @@ static bool prepare_step(Algebra *algebra, Member *step) {
     return step->relation != nullptr;
 }
 
-/* Several keys are taken for one key of the smaller table, so they are no more selective than its rows are many. */
+/* Several keys are taken for one key of the smaller table, so they are no more selective than its rows are
+ * many. */
 static double estimate_pair(const Ordering *work, const Part *a, const Part *b) {
     double rows = a->rows->rows * b->rows->rows, keys = 1, most_keys = 1;
     for (const Test *test = work->tests; test < work->tests + work->test_count; test++) {
@@ -248,17 +260,20 @@ static void consider_joins(Ordering *work, Move *best) {
         for (Part *part = work->parts; !test->is_placed && part < work->parts + work->part_count; part++)
             if (part->members & test->needs && count++ < 2) touched[count - 1] = part;
         if (count == 2 && includes(touched[0]->members | touched[1]->members, test->needs))
-            consider(best, (Move){touched[0], touched[1], .rows = estimate_pair(work, touched[0], touched[1])});
+            consider(best,
+                     (Move){touched[0], touched[1], .rows = estimate_pair(work, touched[0], touched[1])});
     }
 }
 
 static void consider_steps(Ordering *work, Move *best) {
     for (Member *step = work->members; step < work->members + work->member_count; step++)
-        for (Part *part = work->parts; step->is_step && !step->is_taken && part < work->parts + work->part_count; part++) {
+        for (Part *part = work->parts;
+             step->is_step && !step->is_taken && part < work->parts + work->part_count; part++) {
             if (!includes(part->members, step->needs)) continue;
             Relation extended = *step->relation;
             extended.input = part->rows;
-            consider(best, (Move){part, .step = step, .rows = estimate_relation(work->algebra->plan, &extended)});
+            consider(best,
+                     (Move){part, .step = step, .rows = estimate_relation(work->algebra->plan, &extended)});
         }
 }
 
@@ -286,7 +301,8 @@ static bool join_parts(Ordering *work, Move move) {
     move.part->members |= move.other->members;
     TRY(take_tests(work, move.part->members, &on, &failing));
     bool swaps = first->rows < second->rows;
-    Relation *join = relation_join(work->algebra, MPJOIN_INNER, swaps ? second : first, swaps ? first : second, on);
+    Relation *join =
+        relation_join(work->algebra, MPJOIN_INNER, swaps ? second : first, swaps ? first : second, on);
     TRY(join);
     join->rows = move.rows;
     move.part->rows = relation_filter(work->algebra, join, failing);

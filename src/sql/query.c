@@ -11,7 +11,8 @@ bool plan_query(const mpjoin_plan *spec, const Query *query, Catalog *catalog, P
     BoundTable table;
     TRY(bind_query(&(Surroundings){&algebra, catalog, .text = spec->query}, query, &table));
     ResultSet results = {.plan = plan};
-    for (const NamedColumn *column = table.columns.items; column < table.columns.items + table.columns.count; column++) {
+    for (const NamedColumn *column = table.columns.items; column < table.columns.items + table.columns.count;
+         column++) {
         Result result = {column->name, storable(&algebra, column->value), .places = DECIMAL_SHORTEST};
         TRY(result.value);
         if (!column->is_count) result.places = result_places(spec, result.value);
@@ -19,5 +20,6 @@ bool plan_query(const mpjoin_plan *spec, const Query *query, Catalog *catalog, P
     }
     Relation *rows = optimize(&algebra, table.rows, (Predicates){});
     TRY(rows);
-    return plan_output(plan, NODE_WRITE, lower_relation(&algebra, rows), (WritePlan){OUTPUT_RESULT, results.list, NO_COLUMN}) != nullptr;
+    return plan_output(plan, NODE_WRITE, lower_relation(&algebra, rows),
+                       (WritePlan){OUTPUT_RESULT, results.list, NO_COLUMN}) != nullptr;
 }
