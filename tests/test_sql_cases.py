@@ -112,3 +112,17 @@ def test_a_with_table_reads_a_pipe_once(mpjoin):
 
 def test_decimals_apply_to_a_union_of_counts_and_other_numbers(mpjoin):
     assert mpjoin("sql", "select count(*) union all select 1 / 3", "--decimals", "1").out == "1.0\n0.3\n"
+
+
+def test_a_union_copies_fields_whose_files_prove_different_things():
+    write_tables({"whole": (["v"], [("007",)]), "points": (["v"], [("1.50",), ("1,000.5",), ("2,000",)])})
+    both = "select v from whole union all select v from points"
+    check(
+        {both: [("007",), ("1.50",), ("1,000.5",), ("2,000",)], f"select sum(v) from ({both})": [(3009,)]},
+        [PLAIN],
+    )
+
+
+def test_a_cast_guards_a_key_that_is_a_cast():
+    write_tables({"t": (["id", "s"], [(1, 5), (30, "x")]), "u": (["w"], [(5,), (6,), (7,)])})
+    check({"select id from t, u where cast(id as int) < 20 and cast(s as int) = w": [(1,)]}, [PLAIN])

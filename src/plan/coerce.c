@@ -55,10 +55,17 @@ const Expr *origin_of(const Expr *expr) {
     return expr;
 }
 
+/* Each field behind a union is checked in its own notation, so no 1,000 that is in doubt gets this far. */
 Notation notation_of(const Binder *binder, const Expr *expr) {
+    bool is_united = false;
+    for (const Expr *column = expr; column; column = column->source)
+        is_united |= column->fields != nullptr;
     expr = origin_of(expr);
     const Schema *schema = &binder->scope.schemas[expr->table];
-    return expr_is_field(expr) && !schema->is_void ? schema->notations[expr->column] : (Notation){};
+    Notation notation =
+        expr_is_field(expr) && !schema->is_void ? schema->notations[expr->column] : (Notation){};
+    if (is_united && notation.mark != MARK_COMMA) notation.mark = MARK_PROVEN_POINT;
+    return notation;
 }
 
 bool has_date_shape(Cell text, size_t year) {

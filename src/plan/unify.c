@@ -223,7 +223,9 @@ bool unify_compared(Binder *binder, const Syntax *whole, bool is_equality, Opera
 static bool are_written_alike(const Binder *binder, Type kind, const Expr *a, const Expr *b) {
     Notation first = notation_of(binder, a), second = notation_of(binder, b);
     if (type_is_time(kind)) return first.dates == second.dates;
-    return kind != TYPE_NUMBER || first.mark == second.mark || (first.is_whole && second.is_whole);
+    bool have_points = first.mark != MARK_COMMA && second.mark != MARK_COMMA;
+    return kind != TYPE_NUMBER || have_points || first.mark == second.mark ||
+           (first.is_whole && second.is_whole);
 }
 
 /* Whether the value would be misread in a column that is read as the field is, as 1.125 would among decimal
