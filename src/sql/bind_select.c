@@ -190,19 +190,19 @@ static bool bind_filter(Clause clause, const Syntax *condition, Predicates *pred
                           span_text(binder.scope.env, condition->span));
 }
 
-static const char *list_text(Env *env, const char *before, Span first, Span last) {
-    return env_print(env, "%s%s", before,
-                     span_text(env, (Span){first.text, (int)(last.text + last.length - first.text)}));
+static bool append_text(Env *env, Buffer *label, const char *before, const Syntax *syntax) {
+    const char *text = span_text(env, syntax->span);
+    return text && buffer_print(env, label, "%s%s", before, text);
 }
 
 static Relation *make_groups(Selecting *work, Relation *rows) {
     QueryBlock *block = &work->block;
     Env *env = work->algebra->env;
     const SyntaxList *keys = &work->query->group_by;
-    const char *by =
-        keys->count ? list_text(env, " by ", keys->items[0]->span, keys->items[keys->count - 1]->span) : "";
-    const char *label =
-        env_print(env, "%s%s", block->totals_text.size ? block->totals_text.data : "the rows", by);
+    if (!block->totals_text.size && !buffer_print(env, &block->totals_text, "the rows")) return nullptr;
+    for (size_t i = 0; i < keys->count; i++)
+        if (!append_text(env, &block->totals_text, i ? ", " : " by ", keys->items[i])) return nullptr;
+    const char *label = block->totals_text.data;
     rows = relation_new(work->algebra, (Relation){RELATION_AGGREGATE, rows, .columns = block->key_columns,
                                                   .label = label, .grouping = block->grouping});
     return relation_filter(work->algebra, join_subqueries(work->algebra, rows, &work->for_having, nullptr),
@@ -294,10 +294,13 @@ static Relation *make_sort(Selecting *work, Relation *rows) {
         sort.keys.items[i] =
             (SortKey){coerce_to_apparent_type(&binder, key), item->descending, item->nulls_first};
     }
-    const char *label = query->orders_by_all ? "all columns" : nullptr;
-    if (!label && sort.keys.count)
-        label = list_text(env, "", query->order.items[0].expression->span,
-                          query->order.items[sort.keys.count - 1].expression->span);
+    Buffer keys = {};
+    for (size_t i = 0; !query->orders_by_all && i < sort.keys.count; i++) {
+        const OrderItem *item = &query->order.items[i];
+        if (!append_text(env, &keys, i ? ", " : "", item->expression)) return nullptr;
+        if (item->descending && !buffer_print(env, &keys, " desc")) return nullptr;
+    }
+    const char *label = query->orders_by_all ? "all columns" : keys.data;
     return relation_new(work->algebra, (Relation){RELATION_SORT, rows, .label = label, .sort = sort});
 }
 

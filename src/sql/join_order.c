@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     Predicate predicate;
-    Members needs;
+    Members reads, needs;
     Members left, right; /* of an equality between members: those that each side reads */
     double domain;       /* its keys' distinct values */
     double table_rows;   /* of the smaller of the tables that they come from */
@@ -108,11 +108,20 @@ static bool describe_equality(const Ordering *work, Test *test) {
     return true;
 }
 
+/* The earlier tests on one side of a key may be there to keep it from failing, so they must come before the
+ * join. */
+static void lower_guards(Ordering *work, const Test *key) {
+    for (Test *test = work->tests; test < work->tests + work->test_count; test++)
+        if (includes(key->left, test->reads) || includes(key->right, test->reads)) test->needs = test->reads;
+}
+
 static bool add_tests(Ordering *work, const Predicates *predicates, Members below) {
     for (size_t i = 0; i < predicates->count; i++) {
         Test test = {.predicate = predicates->items[i]};
-        TRY(find_members(work, test.predicate.condition, &test.needs) && describe_equality(work, &test));
-        if (test.predicate.condition->can_fail && !test.left) test.needs = below;
+        TRY(find_members(work, test.predicate.condition, &test.reads) && describe_equality(work, &test));
+        bool can_fail = test.predicate.condition->can_fail;
+        test.needs = can_fail && !test.left ? below : test.reads;
+        if (can_fail && test.left) lower_guards(work, &test);
         TRY(work->tests = env_grow_list(work->algebra->env, work->tests, work->test_count, sizeof test));
         work->tests[work->test_count++] = test;
     }
