@@ -65,9 +65,8 @@ bool builder_grow(TextBuilder *builder, size_t extra) {
     /* The messages name no row or function, so that they are the same whichever rank fails first. */
     if (needed > MAX_TEXT_SIZE)
         return env_fail(call->env, "a computed text would be longer than %d MiB", MAX_TEXT_SIZE >> 20);
-    if (call->arena->size > MAX_BATCH_TEXT)
-        return env_fail(call->env, "the computed texts of %d rows would take more than %d MiB", BATCH_ROWS,
-                        MAX_BATCH_TEXT >> 20);
+    if (call->arena->size > max_size(env_share(call->env), BATCH_TEXT_ROOM))
+        return env_fail(call->env, "out of memory for computed texts: pass a larger --memory");
     size_t capacity = min_size(max_size(needed + builder->size, 4 * KIB), MAX_TEXT_SIZE);
     char *data = arena_alloc(call->env, call->arena, capacity);
     TRY(data);

@@ -4,8 +4,8 @@
 #include "base/utf8.h"
 #include "expr/function.h"
 
-/* Of one computed text, and of all in a batch, which no share of the memory budget holds. */
-enum { MAX_TEXT_SIZE = 64 << 20, MAX_BATCH_TEXT = 256 << 20 };
+/* The computed texts of a batch cannot spill. They get a share of the budget, but at least this room. */
+enum { MAX_TEXT_SIZE = 64 << 20, BATCH_TEXT_ROOM = 256 << 20 };
 
 /* A whole number beyond this counts as this, so sums of two cannot overflow. */
 #define HUGE_WHOLE ((int64_t)1 << 60)
@@ -95,7 +95,7 @@ static inline bool set_text(const Call *call, Utf8 bytes, Cell *text) {
     return LIKELY(bytes.size && *bytes.data) || text_from_bytes(call->env, call->arena, text);
 }
 
-/* Fails beyond MAX_TEXT_SIZE, or MAX_BATCH_TEXT. */
+/* Fails beyond MAX_TEXT_SIZE, or if the batch has no more room. */
 bool builder_grow(TextBuilder *builder, size_t extra);
 
 static inline bool builder_reserve(TextBuilder *builder, size_t extra) {
