@@ -35,7 +35,7 @@ SCENARIOS = {
     "query": "opendir readdir pread pwrite",
     "arrays": "renameat2",
 }
-RANKS = os.environ.get("MPJOIN_FAULT_RANKS", "1" if SANITIZED else "1 2").split()
+RANKS = os.environ.get("MPJOIN_FAULT_RANKS", "1" if SANITIZED else "2").split()
 # A query makes thousands of calls, so it runs only on the first of these.
 CASES = [(name, int(ranks)) for name in SCENARIOS for ranks in (RANKS[:1] if name == "query" else RANKS)]
 
