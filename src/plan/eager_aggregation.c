@@ -13,7 +13,7 @@
 #include "plan/rewrites.h"
 
 enum { FROM_SCAN = 1, FROM_LOOKUPS = 2 };
-enum { LEAST_ROWS_PER_KEY = 2 }; /* for an inner join to be worth it */
+#define LEAST_ROWS_PER_KEY 2.0 /* for an inner join to be worth it */
 
 typedef struct {
     Plan *plan;

@@ -2,7 +2,9 @@
 
 #define ONE_VALUE 0.08 /* the share of rows in which a column has a given one */
 
-enum { DEEPEST_LOOK = 8, ROWS_PER_GROUP = 4 };
+#define ROWS_PER_GROUP 4.0
+
+enum { DEEPEST_LOOK = 8 };
 
 static double selectivity_within(const Expr *condition, unsigned depth) {
     static const struct {

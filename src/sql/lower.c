@@ -7,7 +7,7 @@
 
 /* The right side of an outer, semi or anti join is probed, and not built, if it has so many times the left
  * side's rows. */
-enum { SWAP_RATIO = 2 };
+#define SWAP_RATIO 2.0
 
 /* Joining a table to itself doubles the columns of its order. Past so many, a sort makes them one. */
 enum { LONGEST_KEPT_ORDER = 8 };
