@@ -102,6 +102,7 @@ static const Expr *add_mark(Binder *binder, Subquery subquery) {
 
 /* Whether the value makes the search's equality unknown. */
 static const Expr *is_unknown(Binder *binder, const Search *search, const Expr *value) {
+    assert(value && search->equality); /* the search is that of `in` */
     bool is_key = value->type == TYPE_FIELD && expr_calls(search->equality, "same key");
     value = is_key ? EXPR_CALL_OF(pool_of(binder), "same key", value, value)
                    : storable(algebra_of(binder), value);
