@@ -110,6 +110,9 @@ bool hdf5_set_types(Env *env, Table *table, const Mentions *mentions, StoredSche
             sample(&sampler, sampler.columns, sampler.count));
     if (sampler.has_problem) TRY(schema_pack(env, schema, table));
     TRY(kinds_set(env, table, sampler.counts, '\0'));
+    /* Fields that are stored as numbers were not sampled. */
+    for (size_t i = 0; i < width; i++)
+        if (!seen[i].has_strings && table->kinds[i] == TYPE_NULL) table->kinds[i] = TYPE_NUMBER;
     /* Stored numbers print with a point, whatever mark the strings show. The job's mark is for strings. */
     for (size_t i = 0; i < width; i++)
         if (!seen[i].has_strings || (seen[i].has_points && !table->spec->dialect.decimal))
