@@ -126,3 +126,8 @@ def test_a_union_copies_fields_whose_files_prove_different_things():
 def test_a_cast_guards_a_key_that_is_a_cast():
     write_tables({"t": (["id", "s"], [(1, 5), (30, "x")]), "u": (["w"], [(5,), (6,), (7,)])})
     check({"select id from t, u where cast(id as int) < 20 and cast(s as int) = w": [(1,)]}, [PLAIN])
+
+
+def test_a_constant_among_decimal_commas_keeps_its_point_in_an_option(mpjoin):
+    write("in.csv", "k;v\na;1,25\nb;\n")
+    assert mpjoin("convert in.csv --select 'cast(coalesce(v, 1.125) as decimal)'").out == "1.25\n1.125\n"

@@ -240,14 +240,14 @@ static bool clashes_with(const Binder *binder, const Expr *field, const Expr *va
     return type_is_time(kind) || has_commas || notation_of(binder, value).mark == MARK_COMMA;
 }
 
-/* In a query, what a choice picks may be stored and read later, so values that clash are read at once. */
+/* What a choice picks may be cast or stored as bytes, so values that clash are read at once. */
 static Type type_among_fields(const Binder *binder, const Operand *values, size_t count) {
     const Operand *field = values;
     while (field->expr->type != TYPE_FIELD)
         field++;
     Type kind = TYPE_NULL;
     bool clashes = false;
-    for (size_t i = 0; binder->query && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         kind = wider_kind(kind, kind_among_fields(binder, values[i].expr));
         clashes |= clashes_with(binder, field->expr, values[i].expr);
     }
