@@ -1,7 +1,7 @@
 # `cpack` makes a .deb, and `cpack --config CPackSourceConfig.cmake` a source archive.
 set(CPACK_PACKAGE_CONTACT "The mpjoin maintainers" CACHE STRING "The .deb's Maintainer field")
-set(CPACK_PACKAGE_DESCRIPTION "A batch program and C library that joins and totals tables of text or HDF5
-on any number of MPI ranks, with exact decimal results.")
+set(CPACK_PACKAGE_DESCRIPTION "A batch program and C library that joins, totals and sorts tables of text,
+Parquet or HDF5 on any number of MPI ranks, with exact decimal results.")
 set(CPACK_STRIP_FILES ON)
 
 set(CPACK_GENERATOR DEB)

@@ -4,7 +4,7 @@ project(mpjoin_examples LANGUAGES C)
 set(CMAKE_C_STANDARD 23)
 
 if(NOT TARGET mpjoin::mpjoin)
-  find_package(mpjoin 0.1 REQUIRED)
+  find_package(mpjoin REQUIRED)
 endif()
 
 foreach(example IN ITEMS array_totals arrow_query inverted_index)
