@@ -1,8 +1,7 @@
 /* The benchmark's jobs on the C API, written as a user would write them.
  *
  *     bench_api words|lines TEXT -o OUT --stats STATS     WordCount, as a map of words or of whole lines
- *     bench_api arrays|doubles ROWS -o OUT --stats STATS  totals of arrays in memory, of integers or of
- * doubles
+ *     bench_api arrays ROWS -o OUT --stats STATS          totals of arrays in memory
  */
 #include <inttypes.h>
 #include <mpjoin/mpjoin.h>
@@ -61,7 +60,7 @@ static int count_words(mpjoin_plan plan, const char *path, bool lines) {
     return run(&plan);
 }
 
-static int total_arrays(mpjoin_plan plan, int64_t rows, bool of_doubles) {
+static int total_arrays(mpjoin_plan plan, int64_t rows) {
     int rank, ranks;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
@@ -72,11 +71,8 @@ static int total_arrays(mpjoin_plan plan, int64_t rows, bool of_doubles) {
     for (int64_t i = 0; i < count; i++) {
         keys[i] = (first + i) * 40503 & 4095;
         values[i] = (first + i) & 1023;
-        double fraction = (double)(first + i) / 7919; /* it takes all 17 digits */
-        if (of_doubles) memcpy(&values[i], &fraction, sizeof fraction);
     }
-    const mpjoin_array arrays[] = {
-        {"k", MPJOIN_INT64, keys}, {"v", of_doubles ? MPJOIN_DOUBLE : MPJOIN_INT64, values}, {0}};
+    const mpjoin_array arrays[] = {{"k", MPJOIN_INT64, keys}, {"v", MPJOIN_INT64, values}, {0}};
     plan.input = (mpjoin_table){.arrays = arrays, .rows = (uint64_t)count};
     plan.by = "k";
     plan.aggregates = "count(*), sum(v)";
@@ -87,15 +83,13 @@ static int total_arrays(mpjoin_plan plan, int64_t rows, bool of_doubles) {
 
 int main(int argc, char **argv) {
     if (argc != 7) {
-        (void)fputs("usage: bench_api words|lines|arrays|doubles TEXT|ROWS -o OUT --stats STATS\n", stderr);
+        (void)fputs("usage: bench_api words|lines|arrays TEXT|ROWS -o OUT --stats STATS\n", stderr);
         return MPJOIN_BAD_USAGE;
     }
     MPI_Init(&argc, &argv);
     const mpjoin_plan plan = {.output.path = argv[4], .stats = argv[6]};
-    bool of_doubles = strcmp(argv[1], "doubles") == 0;
-    int status = of_doubles || strcmp(argv[1], "arrays") == 0
-                     ? total_arrays(plan, strtoll(argv[2], nullptr, 10), of_doubles)
-                     : count_words(plan, argv[2], strcmp(argv[1], "lines") == 0);
+    int status = strcmp(argv[1], "arrays") == 0 ? total_arrays(plan, strtoll(argv[2], nullptr, 10))
+                                                : count_words(plan, argv[2], strcmp(argv[1], "lines") == 0);
     MPI_Finalize();
     return status;
 }

@@ -1,8 +1,8 @@
 """Totals of NumPy arrays, by mpjoin's Python package, DuckDB or Polars. Only the query is timed.
 
-    arrays.py mpjoin|DuckDB|Polars CASE ROWS
+    arrays.py mpjoin|DuckDB|Polars ROWS ROUNDS CASE...
 
-prints the best seconds and the values, as JSON. Under a launcher, each of mpjoin's ranks makes
+prints each case's best seconds and values, as JSON. Under a launcher, each of mpjoin's ranks makes
 its share of the same arrays.
 """
 
@@ -31,14 +31,13 @@ def make_arrays(first, end):
     return {"k": scrambled % 1000, "quantity": scrambled % 19 + 1, "price": scrambled / 7919}
 
 
-def prepare(who, case, rows):
-    """Functions that give the answer's columns. The fastest counts."""
-    _, query, steps = CASES[case]
+def prepare(who, rows):
+    """Functions that give a case's answer as columns. The fastest counts."""
     if who == "mpjoin":
         import mpjoin
         rank, size = mpjoin.rank(), mpjoin.size()
         mine = make_arrays(rows * rank // size, rows * (rank + 1) // size)
-        return [lambda: mpjoin.sql(query, {"t": mine}).to_numpy().values()]
+        return [lambda query, _: mpjoin.sql(query, {"t": mine}).to_numpy().values()]
     if who == "DuckDB":
         import duckdb
         import pyarrow
@@ -46,22 +45,28 @@ def prepare(who, case, rows):
         forms = [duckdb.connect(), duckdb.connect()]
         forms[0].register("t", t)
         forms[1].register("t", pyarrow.table(t))
-        return [lambda form=form: form.sql(query).fetchnumpy().values() for form in forms]
+        return [lambda query, _, form=form: form.sql(query).fetchnumpy().values() for form in forms]
     import polars as pl
-    plan = eval(f"t.{steps}", {"t": pl.LazyFrame(make_arrays(0, rows)), "pl": pl, "c": pl.col})
-    return [lambda engine=engine: [column.to_numpy() for column in plan.collect(engine=engine)]
+    names = {"t": pl.LazyFrame(make_arrays(0, rows)), "pl": pl, "c": pl.col}
+    return [lambda _, steps, engine=engine: [column.to_numpy()
+                                             for column in eval(f"t.{steps}", names).collect(engine=engine)]
             for engine in ("in-memory", "streaming")]
 
 
-def main(who, case, rows):
+def measure(forms, case):
     times = []
-    for answer in prepare(who, case, int(rows)) * 3:
+    for answer in forms:
         start = time.perf_counter()
-        columns = answer()
+        columns = answer(*CASES[case][1:])
         times.append(time.perf_counter() - start)
-    values = [float(value) for column in columns for value in column]
-    if values:  # of mpjoin's ranks, only the first has any
-        print(json.dumps([min(times), values]))
+    return min(times), [float(value) for column in columns for value in column]
+
+
+def main(who, rows, rounds, *cases):
+    forms = prepare(who, int(rows)) * (int(rounds) + 1)  # the first round warms up
+    results = {case: measure(forms, case) for case in cases}
+    if results[cases[0]][1]:  # of mpjoin's ranks, only the first has values
+        print(json.dumps(results))
 
 
 if __name__ == "__main__":

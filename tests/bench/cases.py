@@ -1,12 +1,13 @@
 """What is measured: races against the peers, and pairs of mpjoin's own runs."""
 
 import os
+import re
 import shlex
 from dataclasses import dataclass, replace
 
 import peers
 from peers import Query
-from tables import K, M, Table, Tables, converted, derived
+from tables import K, M, Table, Tables, converted, derived, in_parquet
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -99,9 +100,27 @@ def sales_in_sql(orders: Table, products: Table) -> Job:
                " group by name order by name", peers.sales(orders, products, also_join_first=True))
 
 
+def query(orders: Table, text: str, *steps: str, columns: int = 2) -> Job:
+    """A query on one table. The steps are its forms in Polars, of which the fastest counts."""
+    ordered = "order by" in re.sub(r"\(.*\)", "", text)
+    return sql(text, peers.as_written(orders, text, steps, columns, ordered))
+
+
 def per_group(orders: Table, key: str, total: str, expression: str) -> Job:
-    return sql(f"select {key}, {total} from orders group by 1 order by 1",
-               peers.per_group(orders, key, total, expression))
+    return query(orders, f"select {key}, {total} from orders group by 1 order by 1",
+                 f"t.group_by('{key}').agg({expression}).sort('{key}')")
+
+
+def window(orders: Table, call: str, expression: str) -> Job:
+    return query(orders, f"select order_id, {call} from orders", f"t.select('order_id', {expression})")
+
+
+def zonal_means(grid: Table) -> tuple[Run, Query, str, tuple[Table]]:
+    """The peers cannot read NetCDF, and get the two columns as Parquet."""
+    cells = converted(f"{grid}.parquet", grid, "lat, t2m")
+    _, theirs = per_group(cells, "lat", "round(avg(t2m), 3)", "c.t2m.mean().round(3)")
+    return (Run(f"sql 'select lat, round(avg(t2m), 3) from t group by 1 order by 1' --table t={grid}"),
+            theirs, "", (grid,))
 
 
 def rounded_sums(table: Table, total: str, expression: str) -> Job:
@@ -117,21 +136,19 @@ def api(arguments: str) -> Run:
     return Run(arguments, program="tests/bench/bench_api")
 
 
-def streamed(name: str, title: str, lines: Table, key: str = "") -> Pair:
+def streamed(name: str, title: str, lines: Table, key: str = "", ranks: int | None = None) -> Pair:
     return Pair(name, f"{title}: LC_ALL=C sort --parallel / stream, cat for both commands",
                 Run(f"{key} {lines}", program="sort"),
-                Run(f"stream {lines} --mapper cat --reducer cat --reducers {CORES}"), (lines,))
+                Run(f"stream {lines} --mapper cat --reducer cat --reducers {CORES}", ranks=ranks), (lines,))
 
 
 def everything(scale: float) -> tuple[list[Race], list[Pair]]:
     make = Tables(scale)
-    p100, p1k, p100k, p500k, p1m = (make.products(keys) for keys in (100, K, 100 * K, 500 * K, M))
+    p1k, p100k, p500k, p1m = (make.products(keys) for keys in (K, 100 * K, 500 * K, M))
     p10m = make.products(10 * M, "short")
     plain = make.orders("1k", 70 * M, K)
-    few = make.orders("100", 30 * M, 100)
-    zipf = make.orders("1m-zipf", 20 * M, M, "--skew 1")
     uniform = make.orders("1m", 10 * M, M)
-    uniform_parquet = derived("orders-1m.parquet", uniform, "parallel_mpjoin convert $IN -o $OUT")
+    uniform_parquet = in_parquet(uniform)
     joined = make.orders("joined", 8 * M, M, "--skew 1")
     many = make.orders("10m", 10 * M, 10 * M, key="short")
     fractional = make.orders("fractional", 30 * M, K, "--fractional")
@@ -139,7 +156,9 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
     small = make.orders("small", 100 * K, K)
     quoted = derived("orders-quoted.csv", half, """sed 's/,/","/g; s/^/"/; s/$/"/' $IN >$OUT""", quoted=True)
     mixed = make.orders("mixed", 15 * M, 100 * K, "--fractional", key="short", extra=4)
-    mixed_parquet = derived("orders-mixed.parquet", mixed, "parallel_mpjoin convert $IN -o $OUT")
+    measures = converted("measures.parquet", uniform, "order_id, product_id % 1000 as product_id,"
+                         " (order_id * quantity)::double / 7919 as v",
+                         order_id="long", product_id="int", v="double")
     hdf5, parquet = make.columnar_orders(100 * M, K)
     scores = converted("scores.csv", fractional, "product_id, order_id, date * quantity * 100 as score",
                        product_id="int", order_id="long", score="long")
@@ -153,12 +172,7 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
     text = make.text("text", 4 * M, M)
     scripts = make.text("scripts", 3 * M, 100 * K, "--skew 1 --non-ascii")
     keyed = make.text("keyed", 2 * M, 100 * K, "--skew 1 --groups 30")
-    posts = replace(derived("posts.csv", keyed, "(echo region,line; sed 's/ /,/' $IN) >$OUT"),
-                    columns={"region": "text", "line": "text"})
     array_rows = make.count(100 * M)
-
-    def text_keys(kind: str, rows: int) -> Job:
-        return sales(make.orders(kind, rows, 100 * K, key=kind), make.products(100 * K, kind))
 
     headline = [
         Race("sales", "1,000 products", *sales(plain, p1k, also_join_first=True)),
@@ -168,19 +182,12 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
         Race("topn", "top 10 in 1,000 groups", *top_per_product(scores, "score", "order_id", 10)),
     ]
     races = [replace(race, headline=True) for race in headline] + [
-        Race("sales-100", "100 products", *sales(few, p100)),
         Race("sales-1m", "1 million products, uniform", *sales(uniform, p1m)),
-        Race("sales-1m-zipf", "1 million products, Zipf", *sales(zipf, p1m)),
-        Race("sales-1m-sorted", "1 million products, sorted",
-             *sales(make.orders("1m-sorted", 20 * M, M, "--sorted"), p1m)),
         Race("sales-10m", "10 million products, 8-byte keys", *sales(many, p10m)),
-        Race("sales-short", "100,000 keys of 8 bytes", *text_keys("short", 20 * M)),
-        Race("sales-uuid", "100,000 UUID keys", *text_keys("uuid", 12 * M)),
-        Race("sales-long", "100,000 keys of 56 bytes", *text_keys("long", 10 * M)),
+        Race("sales-uuid", "100,000 UUID keys",
+             *sales(make.orders("uuid", 12 * M, 100 * K, key="uuid"), make.products(100 * K, "uuid"))),
         Race("sales-quoted", "every field quoted", *sales(quoted, p1k)),
         Race("sales-wide", "50 columns", *sales(make.orders("wide", 4 * M, K, extra=46), p1k)),
-        Race("sales-decimal", "decimal quantities", *sales(fractional, p1k)),
-        Race("sales-repartition", "forced repartition", *varied(sales(zipf, p1m), "--strategy repartition")),
         Race("sales-files", "10,000 small files", *sales(make.small_files(half, 20 * M, 10 * K), p1k)),
         Race("aggregate-lake", "10,000 small Parquet files in key=value folders",
              *quantities(make.lake(10 * K), "month", "count sum")),
@@ -193,54 +200,72 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
              bound="decompressor"),
         Race("sales-hdf5", "from HDF5; peers from Parquet", Run(f"sales {hdf5} {p1k}"),
              peers.sales(parquet, p1k, also_join_first=True), own_tables=(hdf5, p1k)),
-        Race("sales-avx2", "AVX2 only", *varied(sales(plain, p1k), isa="avx2")),
-        Race("join-left", "left, half of the keys unknown", *join(joined, p500k, "left")),
+        Race("sales-parquet", "from Parquet", *sales(parquet, p1k, also_join_first=True)),
+        Race("sales-avx2", "AVX2 only", *varied(sales(half, p1k), isa="avx2")),
         Race("join-full", "full, half of the keys unknown", *join(joined, p500k, "full")),
         Race("join-anti", "anti, 100,000 known keys", *join(uniform, p100k, "anti")),
+        Race("join-large", "two tables of 20 million rows",
+             *join(make.orders("20m", 20 * M, 20 * M), make.products(20 * M))),
         Race("join-repartition", "forced repartition", *varied(join(joined, p1m), "--strategy repartition")),
-        Race("join-csv", "to CSV", *varied(join(joined, p1m), output="csv")),
         Race("join-hdf5", "to HDF5; peers to Parquet", *varied(join(joined, p1m), output="h5")),
         Race("convert-gzip", "to gzip", *copy(make.orders("packed", 4 * M, K), "csv.gz"), bound="compressor"),
         Race("convert-zstd", "to zstd", *copy(joined, "csv.zst"), bound="compressor"),
         Race("convert-to-parquet", "CSV to Parquet", *copy(mixed, "parquet")),
-        Race("convert-from-parquet", "Parquet to CSV", *copy(mixed_parquet, "csv")),
+        Race("convert-from-parquet", "Parquet to CSV", *copy(in_parquet(mixed), "csv")),
+        Race("convert-doubles-to-text", "Parquet with doubles of 17 digits to CSV", *copy(measures, "csv")),
+        Race("convert-doubles-to-parquet", "CSV with doubles of 17 digits to Parquet",
+             *copy(derived("measures.csv", measures, "parallel_mpjoin convert $IN -o $OUT"), "parquet")),
         Race("aggregate-missing", "a tenth of the values missing",
              *quantities(make.orders("missing", 30 * M, K, "--missing 0.1"), "product_id", "count sum")),
         Race("aggregate-several", "two keys, four aggregates",
-             *quantities(few, "date,product_id", "count sum min max")),
+             *quantities(make.orders("100", 20 * M, 100), "date,product_id", "count sum min max")),
         Race("text-digits", "sums of 17-digit numbers", *rounded_sums(digits, "v", "c.v")),
         Race("text-exponents", "sums of numbers with exponents", *rounded_sums(exponents, "v", "c.v")),
         Race("text-quotients", "sums of quotients",
              *rounded_sums(half, "date / quantity", "c.date / c.quantity")),
+        Race("text-blank-lines", "sales, with an empty line after each row", *sales(spaced, p1k)),
         Race("text-stamps", "top 100 of 19-digit numbers", *top(stamps, "stamp", "order_id", 100)),
         Race("wordcount-letters", "non-ASCII, --split letters --lowercase",
              Run(f"wordcount {scripts} --split letters --lowercase"), peers.letters_wordcount(scripts)),
         Race("wordcount-keyed", "--keyed, 30 groups", Run(f"wordcount {keyed} --keyed"),
              peers.keyed_wordcount(keyed)),
-        Race("wordcount-column", "--text, 30 groups", *varied(wordcount(posts), "--text line --by region")),
-        Race("wordcount-avx2", "AVX2 only", *varied(wordcount(text), isa="avx2")),
         Race("topn-global", "top 100", *top(scores, "score", "order_id", 100)),
-        Race("topn-ascending", "top 100, ascending input", *top(plain, "order_id", "quantity", 100)),
         Race("topn-ascending-groups", "top 10 in 1,000 groups, ascending input",
              *top_per_product(half, "order_id", "quantity", 10)),
         Race("topn-1m-groups", "top 3 in 1 million groups",
              *top_per_product(uniform, "quantity", "order_id", 3)),
-        Race("sql-sales", "1,000 products", *sales_in_sql(plain, p1k)),
         Race("sql-sort", "all rows, by two numbers",
-             *sql("select * from orders order by product_id, order_id", peers.sort(uniform))),
+             *query(uniform, "select * from orders order by product_id, order_id",
+                    "t.sort('product_id', 'order_id')", columns=4)),
+        Race("sql-all-groups", "every row is its own group",
+             *query(uniform, "select order_id, product_id, sum(quantity) from orders group by 1, 2",
+                    "t.group_by('order_id', 'product_id').agg(c.quantity.sum())", columns=3)),
         Race("sql-distinct", "distinct products of each day",
              *per_group(uniform, "date", "count(distinct product_id)", "c.product_id.n_unique()")),
         Race("sql-median", "in 1,000 groups",
              *per_group(half, "product_id", "median(order_id)", "c.order_id.median()")),
+        Race("sql-arg-max", "the last order's quantity in 1,000 groups",
+             *per_group(half, "product_id", "arg_max(quantity, order_id)", "c.quantity.max_by('order_id')")),
+        Race("sql-except", "pairs that only small orders have",
+             *query(uniform, "select product_id, date // 100 from orders where quantity < 10"
+                    " except select product_id, date // 100 from orders where quantity >= 10",
+                    "t.filter(c.quantity < 10).select('product_id', c.date // 100).unique().join("
+                    "t.filter(c.quantity >= 10), left_on=['product_id', 'date'],"
+                    " right_on=['product_id', c.date // 100], how='anti')")),
         Race("sql-window", "running totals in 1 million partitions",
-             *sql("select order_id, sum(quantity) over (partition by product_id order by order_id)"
-                  " from orders", peers.running_totals(uniform))),
+             *window(uniform, "sum(quantity) over (partition by product_id order by order_id)",
+                     "c.quantity.cum_sum().over('product_id', order_by='order_id')")),
+        Race("sql-window-moving", "moving sums of 10 doubles in 1,000 partitions, from Parquet",
+             *window(measures,
+                     "round(sum(v) over (partition by product_id order by order_id rows 9 preceding))",
+                     "c.v.rolling_sum(10, min_samples=1).over('product_id', order_by='order_id').round()")),
         Race("sql-window-top", "the last 2 orders in 1 million partitions",
-             *sql("select product_id, order_id from orders qualify row_number()"
-                  " over (partition by product_id order by order_id desc) <= 2", peers.best_two(uniform))),
+             *query(uniform, "select product_id, order_id from orders"
+                    " qualify row_number() over (partition by product_id order by order_id desc) <= 2",
+                    "t.group_by('product_id').agg(c.order_id.top_k(2)).explode('order_id')")),
         Race("sql-window-totals", "each order beside its product's total, 1,000 products",
-             *sql("select order_id, sum(quantity) over (partition by product_id) from orders",
-                  peers.partition_totals(half))),
+             *window(half, "sum(quantity) over (partition by product_id)",
+                     "c.quantity.sum().over('product_id')")),
         Race("sql-subquery", "orders above their product's mean",
              *sql("select count(*), sum(quantity) from orders o where quantity >"
                   " (select avg(quantity) from orders where product_id = o.product_id)",
@@ -250,29 +275,38 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
                   " where name like '%77%'",
                   peers.filtered_join(uniform_parquet, p1m))),
         Race("sql-filtered-scan", "Parquet orders, filtered and totalled by a dictionary's entries",
-             *sql("select quantity % 7, sum(order_id) from orders where quantity in (3, 14, 15, 92)"
-                  " and product_id > 1000 group by 1 order by 1", peers.filtered_scan(uniform_parquet))),
+             *query(uniform_parquet, "select quantity % 7, sum(order_id) from orders"
+                    " where quantity in (3, 14, 15, 92) and product_id > 1000 group by 1 order by 1",
+                    "t.filter(c.quantity.is_in([3, 14, 15, 92]), c.product_id > 1000)"
+                    ".group_by(c.quantity % 7).agg(c.order_id.cast(pl.Int64).sum()).sort('quantity')")),
+        Race("sql-netcdf", "means by latitude of a packed grid; peers from Parquet",
+             *zonal_means(make.scientific("grid", 30 * M))),
         Race("api-words", "C API: WordCount, a map of words", api(f"words {text}"), peers.wordcount(text)),
-        Race("api-lines", "C API: WordCount, a map of lines", api(f"lines {text}"), peers.wordcount(text)),
         Race("api-arrays", "C API: fill arrays and total them", api(f"arrays {array_rows}"),
              peers.array_totals(array_rows)),
+        Race("small-mpirun", "sales, 100,000 rows, under mpirun", *sales(small, p1k), bound="launcher"),
+    ]
+    races += [replace(race, title=f"{race.title}; no mpirun", run=replace(race.run, ranks=0)) for race in (
         Race("small-sales", "100,000 rows", *sales(small, p1k)),
-        Race("small-sales-alone", "100,000 rows, alone: no mpirun", *varied(sales(small, p1k), ranks=0)),
         Race("small-join", "100,000 rows", *join(small, p1k)),
         Race("small-aggregate", "100,000 rows", *monthly_revenue(small, p1k)),
         Race("small-wordcount", "100,000 words", *wordcount(make.text("small", 10 * K, 10 * K))),
         Race("small-topn", "100,000 rows", *top_per_product(small, "quantity", "order_id", 10)),
-    ]
+        Race("small-sql", "100,000 rows", *sales_in_sql(small, p1k)),
+        Race("small-to-parquet", "100,000 rows", *copy(small, "parquet")),
+        Race("small-parquet", "100,000 rows", *sales(in_parquet(small), p1k)),
+        Race("small-netcdf", "64,800 cells; peers from Parquet",
+             *zonal_means(make.scientific("grid", 100 * K))),
+    )]
 
     rare = make.text("rare", 3 * M, 40 * M, "")
     joined_hdf5 = derived("orders-joined.h5", joined, "parallel_mpjoin convert $IN -o $OUT")
     doubles = converted("doubles.h5", plain, "product_id, cast(order_id as double) / 7919 as v")
     integers = converted("integers.h5", plain, "product_id, order_id as v")
     keyed_lines = derived("keyed-lines.txt", many, r"""awk -F, '{print $3 "\t" $1, $2, $4}' $IN >$OUT""")
-    matrix, columns, grid, cells = (make.scientific(layout, 30 * M)
-                                    for layout in ("matrix", "columns", "grid", "cells"))
+    one_key = derived("one-key.txt", uniform, r"""awk '{print "key\t" $0}' $IN >$OUT""")
+    matrix, columns = (make.scientific(layout, 30 * M) for layout in ("matrix", "columns"))
     histogram = "--by 'floor({0} / 5), floor({1} / 5)' --agg 'avg({2})'"
-    zonal_means = "--by lat --agg 'avg(t2m)'"
     to_text = Run(f"convert {joined}", "csv")
     sample = "sales sample/order.txt sample/product.txt"
 
@@ -289,27 +323,17 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
         Pair("doubles-hdf5", "totals from HDF5, 1,000 groups: doubles of 17 digits / integers",
              Run(f"aggregate {doubles} --by product_id --agg sum(v)"),
              Run(f"aggregate {integers} --by product_id --agg sum(v)"), (doubles, integers), True, False),
-        Pair("doubles-hdf5-all", "one total from HDF5: doubles of 17 digits / integers",
-             Run(f"aggregate {doubles} --agg sum(v)"), Run(f"aggregate {integers} --agg sum(v)"),
-             (doubles, integers), True, False),
         Pair("matrix-hdf5", "a histogram of float32 particles: from a matrix / from three datasets",
              Run(f"aggregate {matrix} " + histogram.format("p[0]", "p[1]", "p[2]")),
              Run(f"aggregate {columns} " + histogram.format(*"xyz")), (matrix, columns), True),
-        Pair("netcdf", "means by latitude: from a packed NetCDF grid / from a dataset a column",
-             Run(f"aggregate {grid} {zonal_means}"), Run(f"aggregate {cells} {zonal_means}"), (grid, cells),
-             True),
-        Pair("doubles-arrays", "C API: totals of arrays: doubles of 17 digits / integers",
-             api(f"doubles {array_rows}"), api(f"arrays {array_rows}"), (), True, False),
-        Pair("user-words", "WordCount: a user's map of words / built in", api(f"words {text}"),
-             wordcount(text)[0], (text,), True),
         Pair("user-lines", "WordCount: a user's map of lines / built in", api(f"lines {text}"),
              wordcount(text)[0], (text,), True),
-        Pair("text-spaced", "sales: an empty line after each row / none", sales(spaced, p1k)[0],
-             sales(half, p1k)[0], (spaced, half, p1k)),
         Pair("sales-as-sql", "sales: in SQL / the job", sales_in_sql(plain, p1k)[0], sales(plain, p1k)[0],
              (plain, p1k)),
         streamed("stream-keys", "10 million keys with values", keyed_lines, "-s -t '\t' -k 1,1"),
         streamed("stream-lines", "lines of words", make.text("lines", 10 * M, M)),
+        streamed("stream-one-key", "sorted lines, all with one key", one_key, "-s -t '\t' -k 1,1"),
+        streamed("stream-small", "100,000 lines, no mpirun", make.text("few-lines", 100 * K, M), ranks=0),
         Pair("two-cores", "sales: one core / two", varied(sales(plain, p1k), ranks=1)[0],
              varied(sales(plain, p1k), ranks=2)[0], (plain, p1k), True),
         Pair("sample", "the sample: two ranks / alone", Run(sample, ranks=2), Run(sample, ranks=0)),

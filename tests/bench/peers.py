@@ -169,49 +169,10 @@ def top_per_product(table: Table, order: str, other: str, count: int) -> Query:
         columns=2, ordered=False)
 
 
-def sort(orders: Table) -> Query:
-    return Query(
-        (orders,),
-        f"FROM {sql(orders)} ORDER BY product_id, order_id",
-        (f"{frame(orders)}.sort('product_id', 'order_id')",),
-        columns=4)
-
-
-def per_group(orders: Table, key: str, total: str, expression: str) -> Query:
-    """One total for each key, in SQL and as an expression of Polars."""
-    return Query(
-        (orders,),
-        f"SELECT {key}, {total} FROM {sql(orders)} GROUP BY 1 ORDER BY 1",
-        (f"{frame(orders)}.group_by('{key}').agg({expression}).sort('{key}')",),
-        columns=2)
-
-
-def running_totals(orders: Table) -> Query:
-    totals = "c.quantity.cum_sum().over('product_id', order_by='order_id')"
-    return Query(
-        (orders,),
-        f"SELECT order_id, sum(quantity) OVER (PARTITION BY product_id ORDER BY order_id) FROM {sql(orders)}",
-        (f"{frame(orders)}.select('order_id', {totals})",),
-        columns=2, ordered=False)
-
-
-def best_two(orders: Table) -> Query:
-    rank = "c.order_id.rank('ordinal', descending=True).over('product_id')"
-    return Query(
-        (orders,),
-        f"SELECT product_id, order_id FROM {sql(orders)}"
-        " QUALIFY row_number() OVER (PARTITION BY product_id ORDER BY order_id DESC) <= 2",
-        (f"{frame(orders)}.group_by('product_id').agg(c.order_id.top_k(2)).explode('order_id')",
-         f"{frame(orders)}.filter({rank} <= 2).select('product_id', 'order_id')"),
-        columns=2, ordered=False)
-
-
-def partition_totals(orders: Table) -> Query:
-    return Query(
-        (orders,),
-        f"SELECT order_id, sum(quantity) OVER (PARTITION BY product_id) FROM {sql(orders)}",
-        (f"{frame(orders)}.select('order_id', c.quantity.sum().over('product_id'))",),
-        columns=2, ordered=False)
+def as_written(table: Table, text: str, steps: tuple[str, ...], columns: int, ordered: bool) -> Query:
+    """DuckDB runs mpjoin's own query on `orders`. The steps are expressions of Polars on the frame `t`."""
+    return Query((table,), text.replace("from orders", f"from {sql(table)}"),
+                 tuple(f"t = {frame(table)}; {step}" for step in steps), columns, ordered)
 
 
 def above_average(orders: Table) -> Query:
@@ -232,16 +193,6 @@ def filtered_join(orders: Table, products: Table) -> Query:
         " WHERE name LIKE '%77%'",
         (f"{frame(orders)}.join({frame(products)}.filter(c.name.str.contains('77', literal=True)),"
          " on='product_id').select(pl.len(), c.quantity.cast(pl.Int64).sum())",),
-        columns=2)
-
-
-def filtered_scan(orders: Table) -> Query:
-    return Query(
-        (orders,),
-        f"SELECT quantity % 7, sum(order_id) FROM {sql(orders)} WHERE quantity IN (3, 14, 15, 92)"
-        " AND product_id > 1000 GROUP BY 1 ORDER BY 1",
-        (f"{frame(orders)}.filter(c.quantity.is_in([3, 14, 15, 92]), c.product_id > 1000)"
-         ".group_by(c.quantity % 7).agg(c.order_id.cast(pl.Int64).sum()).sort('quantity')",),
         columns=2)
 
 

@@ -22,7 +22,7 @@ from peers import Digest
 from workshop import CORES, Cost, Failure, Workshop, recipe
 
 PEERS = ("DuckDB", "Polars")
-ARRAY_ROWS = 100_000_000
+ARRAY_ROWS = {"": 50_000_000, "-small": 100_000}  # by what ends the names
 
 
 @dataclass
@@ -58,6 +58,20 @@ def print_head(*figures: str) -> None:
     print()
     print_row("case", "what", *figures, "answer")
     print("|---|---|" + "--:|" * len(figures) + "---|")
+
+
+def print_totals(name: str, title: str, results: dict[str, tuple[float, list[float]]]) -> bool:
+    """The peers' sums of floats are not exact, so the answers need only be close."""
+    ratio, answer = "-", "unchecked"
+    if len(results) > 1:
+        best, own = results["mpjoin"]
+        ratio = f"**{min(results[who][0] for who in PEERS) / best:.1f}×**"
+        same = all(len(other) == len(own) and all(map(math.isclose, other, own))
+                   for _, other in results.values())
+        answer = "same" if same else "DIFFERS"
+    times = [f"{1000 * results[who][0]:.1f}" if who in results else "-" for who in ("mpjoin", *PEERS)]
+    print_row(name, title, *times, ratio, answer)
+    return answer != "DIFFERS"
 
 
 class Benchmark:
@@ -129,25 +143,17 @@ class Benchmark:
                   mebibytes(first), mebibytes(second), answer)
         return answer != "DIFFERS"
 
-    def in_python(self, name: str, rows: int) -> bool:
-        """The peers' sums of floats are not exact, so the answers need only be close."""
-        shop, costs, answers = self.shop, {}, {}
+    def in_python(self, names: list[str], rows: int, suffix: str) -> bool:
+        """One process of each program runs all cases, since making the arrays takes longest."""
+        shop = self.shop
         pythons = {"mpjoin": [*shop.launcher, "-np", str(CORES), sys.executable]}
         pythons |= {who: [f"{shop.peers}/bin/python"] for who in PEERS if shop.peers}
-        for who, python in [*pythons.items()] * self.rounds:
-            command = [*python, "-B", arrays.__file__, who, name, str(rows)]
-            best, answers[who] = json.loads(shop.execute(command, PYTHONPATH=f"{shop.build}/python")[1])
-            costs[who] = min(Cost(best, 0), costs.get(who, Cost(best, 0)))
-        ratio, answer = "-", "unchecked"
-        if shop.peers:
-            ratio = f"**{min(costs[who].seconds for who in PEERS) / costs['mpjoin'].seconds:.1f}×**"
-            own = answers["mpjoin"]
-            same = all(len(other) == len(own) and all(map(math.isclose, other, own))
-                       for other in answers.values())
-            answer = "same" if same else "DIFFERS"
-        times = [seconds(costs.get(who)) for who in ("mpjoin", *PEERS)]
-        print_row(name, f"{rows:,} rows: {arrays.CASES[name][0]}", *times, ratio, answer)
-        return answer != "DIFFERS"
+        results = {}
+        for who, python in pythons.items():
+            command = [*python, "-B", arrays.__file__, who, str(rows), str(self.rounds), *names]
+            results[who] = json.loads(shop.execute(command, PYTHONPATH=f"{shop.build}/python")[1])
+        return all([print_totals(name + suffix, f"{rows:,} rows: {arrays.CASES[name][0]}",
+                                 {who: results[who][name] for who in results}) for name in names])
 
     def attempt(self, case: Race | Pair) -> bool:
         try:
@@ -212,8 +218,9 @@ def main() -> int:
             print_head("first s", "second s", "ratio", "first MiB", "second MiB")
         passed += [benchmark.attempt(pair) for pair in pairs]
         if totals:
-            print_head(*(f"{who} s" for who in ("mpjoin", *PEERS)), "ratio")
-        passed += [benchmark.in_python(name, round(ARRAY_ROWS * arguments.scale)) for name in totals]
+            print_head(*(f"{who} ms" for who in ("mpjoin", *PEERS)), "ratio")
+            passed += [benchmark.in_python(totals, math.ceil(rows * arguments.scale), suffix)
+                       for suffix, rows in ARRAY_ROWS.items()]
     if arguments.chart and all(passed):
         arguments.chart.write_text(chart.draw(benchmark.headline, CORES), encoding="utf-8")
     return 0 if all(passed) else 1

@@ -30,6 +30,10 @@ def converted(name: str, source: Table, select: str, **columns: str) -> Table:
     return Table(name, f"parallel_mpjoin convert {source} --select '{select}' -o $OUT", columns, (source,))
 
 
+def in_parquet(source: Table) -> Table:
+    return derived(source.name.replace(".csv", ".parquet"), source, "parallel_mpjoin convert $IN -o $OUT")
+
+
 class Tables:
     """Describes tables whose numbers of rows and keys are multiplied by `scale`."""
 
@@ -70,7 +74,7 @@ class Tables:
             "'whole.csv', types=['INTEGER', 'INTEGER'])) TO '$OUT'\"; rm whole.csv")
 
     def scientific(self, layout: str, rows: int) -> Table:
-        return Table(f"{layout}.h5", f"science_file {layout} {self.count(rows)} $OUT")
+        return Table(f"{layout}-{rows}.h5", f"science_file {layout} {self.count(rows)} $OUT")
 
     def lake(self, files: int) -> Table:
         """Copies of a Parquet file of 2,000 orders, in folders such as month=3/day=7/."""
