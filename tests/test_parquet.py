@@ -9,7 +9,7 @@ from decimal import Decimal
 import pytest
 
 from conftest import SANITIZED, SOURCE, read, read_json, write
-from parquet_support import (BYTE_ARRAY, FIXED_BYTE_ARRAY, GZIP, HADOOP_LZ4, I64, INT32, LZ4, SNAPPY,
+from parquet_support import (BYTE_ARRAY, DOUBLE, FIXED_BYTE_ARRAY, GZIP, HADOOP_LZ4, I64, INT32, LZ4, SNAPPY,
                              lz4_block, parquet, sample, snappy_copy, snappy_literal, varint)
 
 DATA = SOURCE / "tests/data/parquet"
@@ -103,6 +103,16 @@ def test_a_bad_row_is_listed_whole(mpjoin):
     assert "5\tb" in read("bad.csv")
 
 
+def test_a_text_that_is_no_date_is_a_bad_row(mpjoin):
+    write("t.parquet", parquet({"day": [b"2024-01-31", b"soon", None, b"2024-03-01 10:00"]}))
+    assert mpjoin("convert t.parquet --select 'day, month(day)' --rejects bad.csv").rows == [
+        ["2024-01-31", "1"], ["", ""], ["2024-03-01 10:00", "3"]]
+    assert "soon" in read("bad.csv")
+    grouped = "select sum(hour(day)) from (select day from 't.parquet' group by day)"
+    assert mpjoin("sql", grouped, "--rejects", "worse.csv").out == "10\n"
+    assert 'row 2: day: "soon" is not a' in mpjoin("sql", grouped, status=1).error
+
+
 @pytest.mark.parametrize("isa", ["scalar", ""])
 def test_dates_and_decimals_to_their_limits(mpjoin, isa):
     def annotate(footer):
@@ -132,6 +142,13 @@ def test_files_and_row_groups_without_rows(mpjoin):
     write("in/2.parquet", parquet({"n": [None, None, 3]}, 2, widths={"n": 0}, edit=add_empty_groups))
     assert mpjoin("sql", "select count(*), sum(n + 1) from 'in'").out == "3\t4\n"
     assert mpjoin("sql", "select count(*), sum(n) from 'in/1.parquet'").out == "0\t\n"
+
+
+def test_a_file_without_rows_does_not_count_for_types(mpjoin):
+    write("in/1.parquet", parquet({"n": [], "s": []}, kinds={"n": DOUBLE, "s": DOUBLE}))
+    write("in/2.parquet", parquet({"n": [2**60 + 1], "s": [b"a"]}))
+    write("in/3.parquet", parquet({"n": [], "s": []}, kinds={"n": BYTE_ARRAY, "s": INT32}))
+    assert mpjoin("sql", "select n + 1, upper(s) from 'in'").out == f"{2**60 + 2}\tA\n"
 
 
 # ---- Codecs ----

@@ -82,6 +82,13 @@ static bool check_constants(Binder *binder, const Function *function, const Expr
     return !env_failed(binder->scope.env);
 }
 
+/* A column of text that is used as a time is read as a field would be, so what does not fit is a bad row. */
+static const Expr *fit_operand(Binder *binder, Operand operand, Type type, const Syntax *whole) {
+    if (coercion_cost(operand.expr, type) != NO_COERCION) return coerce(binder, operand, type);
+    bool is_stored_text = operand.expr->type == TYPE_TEXT && expr_is_field(expr_original(operand.expr));
+    return is_stored_text ? reread(binder, operand, type) : cast(binder, operand, type, whole);
+}
+
 const Expr *call_best(Binder *binder, const Syntax *whole, const char *name, Operand *operands,
                       size_t count) {
     assert(count < MAX_OPERANDS);
@@ -91,9 +98,7 @@ const Expr *call_best(Binder *binder, const Syntax *whole, const char *name, Ope
     if (!function) return refuse_operands(binder, whole, operands, count);
     const Expr *typed[MAX_OPERANDS] = {};
     for (size_t i = 0; i < count; i++) {
-        Type type = function->operands[i];
-        bool is_implicit = coercion_cost(operands[i].expr, type) != NO_COERCION;
-        typed[i] = is_implicit ? coerce(binder, operands[i], type) : cast(binder, operands[i], type, whole);
+        typed[i] = fit_operand(binder, operands[i], function->operands[i], whole);
         if (!typed[i]) return nullptr;
     }
     if (function->traits & CHECKS_CONSTANTS && !check_constants(binder, function, typed, whole))

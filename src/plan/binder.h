@@ -130,6 +130,8 @@ Type wider_kind(Type a, Type b);
 unsigned coercion_cost(const Expr *expr, Type type);
 /* The implicit conversion. */
 const Expr *coerce(Binder *binder, Operand operand, Type type);
+/* Reads what was written, in a file or in the query, as another type. */
+const Expr *reread(Binder *binder, Operand operand, Type type);
 bool coerce_all(Binder *binder, Operand *operands, size_t count, Type type);
 /* For a use that does not say: gives a field or a string its apparent type. */
 const Expr *coerce_to_apparent_type(Binder *binder, Operand operand);

@@ -236,8 +236,7 @@ static const Expr *coerce_choices(Binder *binder, Operand operand, Type type) {
     return coerced;
 }
 
-/* Reads what was written, in a file or in the query, as another type. */
-static const Expr *reread(Binder *binder, Operand operand, Type type) {
+const Expr *reread(Binder *binder, Operand operand, Type type) {
     const Expr *expr = operand.expr;
     if (expr->kind == EXPR_CONSTANT) return parse_constant(binder, operand, type);
     if (expr_is_field(expr)) return read_as(binder, expr, type);

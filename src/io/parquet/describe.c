@@ -13,8 +13,9 @@ typedef struct {
     Env *env;
     Table *table;
     StoredSchema schema;
+    bool has_values[MAX_COLUMNS]; /* by column: a file with rows has given it a type */
     /* Of the file that is being merged: */
-    const char *path;
+    const TableFile *file;
     ParquetField *fields; /* with only what a finding has */
     Names names;
     size_t places[MAX_COLUMNS]; /* by column: its field */
@@ -36,11 +37,19 @@ static void merge_declared(Declared *declared, const ParquetField *field, bool i
         *declared = (Declared){};
 }
 
+/* The writer of a file without rows has often had to guess its types. So those stand only until rows come. */
 static bool merge_field(Survey *survey, size_t column, const ParquetField *field) {
     Problem *problem = &survey->schema.columns[column].problem;
-    Type *type = &survey->table->types[column], common = common_type(*type, field->type);
-    const char *path = survey->path;
+    Type *type = &survey->table->types[column];
+    const char *path = survey->file->path;
     if (problem->message) return true;
+    if (!survey->file->extent) {
+        if (*type != TYPE_NULL || field->refusal) return true;
+    } else if (field->type != TYPE_NULL && !survey->has_values[column]) {
+        survey->has_values[column] = true;
+        *type = TYPE_NULL;
+    }
+    Type common = common_type(*type, field->type);
     if (field->refusal) {
         problem->message = env_print(survey->env, "%s: column \"%s\" %s, which mpjoin cannot read", path,
                                      field->name, field->refusal);
@@ -159,7 +168,7 @@ static bool merge_footer(void *context, TableFile *file, const Finding *finding)
     Table *table = survey->table;
     table->estimated_rows += file->extent;
     table->estimated_bytes += finding->amount;
-    survey->path = file->path;
+    survey->file = file;
     unpack_fields(survey, &finding->bytes);
     return merge_columns(survey, (size_t)(file - table->files));
 }

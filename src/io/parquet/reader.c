@@ -94,7 +94,7 @@ static bool open_file(Reader *reader, size_t index) {
     for (size_t i = 0; i < reader->wanted_count; i++) {
         size_t column = reader->wanted[i], place = reader->places[column];
         const ParquetField *field = place == NO_PLACE ? nullptr : &file->fields[place];
-        if (field && field->refusal) return has_changed(reader);
+        if (field && field->refusal && file->rows) return has_changed(reader);
         reader->columns[column].field = field && field->type != TYPE_NULL ? field : nullptr;
     }
     TRY(reader->chunks = arena_alloc(reader->env, &file->arena, file->leaf_count * sizeof(ChunkInfo)));
