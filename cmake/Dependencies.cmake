@@ -10,7 +10,8 @@ find_package(BISON 3.8 REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET gmp jansson libbrotlidec libisal liblz4 libpcre2-8
-                  libutf8proc libxxhash libzstd snappy)
+                  libutf8proc libxxhash libzstd)
+include(${CMAKE_CURRENT_LIST_DIR}/Snappy.cmake)
 
 # Not linked, but loaded when a job needs them: see src/io/library.h.
 pkg_check_modules(LIBARCHIVE REQUIRED libarchive)

@@ -1,10 +1,10 @@
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS *.c)
-list(FILTER engine_sources EXCLUDE REGEX "/src/((cli|python|simd/kernels)/[^/]*|comm/world\\.c)$")
+list(FILTER engine_sources EXCLUDE REGEX "/src/((cli|python|simd/kernels)/[^/]*|comm/world\\.c|io/parquet/snappy_move\\.c)$")
 file(GLOB kernel_sources CONFIGURE_DEPENDS simd/kernels/*.c)
 
 add_library(mpjoin_headers INTERFACE)
 target_include_directories(mpjoin_headers INTERFACE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(mpjoin_headers INTERFACE MPI::MPI_C HDF5::HDF5 PkgConfig::LIBRARIES m
+target_link_libraries(mpjoin_headers INTERFACE MPI::MPI_C HDF5::HDF5 PkgConfig::LIBRARIES mpjoin_snappy m
                       ${CMAKE_DL_LIBS})
 # Some HDF5 packages set it. On 64 bits it only renames the file calls, which hides them from the fault tests.
 target_compile_options(mpjoin_headers INTERFACE -U_FILE_OFFSET_BITS)
