@@ -3,7 +3,8 @@
 
 out := build-neon
 tests := test_arithmetic test_decode test_scan
-sources := $(filter-out src/io/memory.c src/io/table.c,$(wildcard src/base/*.c src/simd/*.c src/io/*.c src/io/text/*.c))
+sources := $(filter-out src/io/memory.c src/io/open.c,$(wildcard src/base/*.c src/simd/*.c src/io/*.c \
+    src/io/files/*.c src/io/stream/*.c src/io/text/*.c))
 kernels := $(wildcard src/simd/kernels/*.c)
 headers := $(shell find src include -name '*.h')
 objects := $(sources:%.c=$(out)/%.o) $(kernels:%.c=$(out)/%.scalar.o) $(kernels:%.c=$(out)/%.neon.o)

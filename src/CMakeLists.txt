@@ -26,7 +26,7 @@ add_dependencies(mpjoin_objects mpjoin_grammar)
 target_include_directories(mpjoin_objects PRIVATE ${generated})
 target_link_libraries(mpjoin_objects PRIVATE mpjoin_headers)
 target_compile_definitions(mpjoin_objects PRIVATE MPJOIN_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(io/archive.c PROPERTIES INCLUDE_DIRECTORIES "${LIBARCHIVE_INCLUDE_DIRS}"
+set_source_files_properties(io/stream/archive.c PROPERTIES INCLUDE_DIRECTORIES "${LIBARCHIVE_INCLUDE_DIRS}"
                             COMPILE_DEFINITIONS LIBARCHIVE_DIRECTORY="${LIBARCHIVE_LIBDIR}")
 set_source_files_properties(io/xlsx/workbook.c PROPERTIES INCLUDE_DIRECTORIES "${XLSXWRITER_INCLUDE_DIRS}"
                             COMPILE_DEFINITIONS XLSXWRITER_DIRECTORY="${XLSXWRITER_LIBDIR}")

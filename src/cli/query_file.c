@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "comm/world.h"
 #include "engine/mentions.h"
-#include "io/walk.h"
+#include "io/files/walk.h"
 #include "plan/job.h"
 
 /* Stops a little beyond the longest query, which the library then refuses. */

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "cli/report_page.h"
-#include "io/output.h"
+#include "io/output/output.h"
 
 static bool check(Request *request) {
     if (!request->path_count) return job_refuse(request, "report needs at least one file that --stats wrote");

@@ -139,7 +139,7 @@ void chart_phases(Html *html, const RunStats *run, const Names *phases, double s
     html_put(html, "</svg>");
 }
 
-void chart_shares(Html *html, const RunStats *run, Share share) {
+void chart_shares(Html *html, const RunStats *run, RankMeasure share) {
     double largest = run_largest_share(run, share);
     html_put(html,
              "<svg class='shares' viewBox='0 0 %ju 100' preserveAspectRatio='none' role='img' "

@@ -13,7 +13,7 @@ void chart_phase_legend(Html *html, const Names *phases);
 /* One bar of a run's mean phase times, whose full width is `seconds`. */
 void chart_phases(Html *html, const RunStats *run, const Names *phases, double seconds);
 /* A column for each rank. */
-void chart_shares(Html *html, const RunStats *run, Share share);
+void chart_shares(Html *html, const RunStats *run, RankMeasure share);
 
 /* `count` if the name is not there. */
 size_t phase_index(const Names *phases, const char *name);

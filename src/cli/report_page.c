@@ -158,12 +158,12 @@ static void put_balance(Report *report) {
     begin_section(html, "Balance across ranks",
                   "A column for each rank. The figure is the largest share over the mean: 1.00 is even.");
     begin_table(html);
-    for (Share share = 0; share < SHARE_COUNT; share++)
+    for (RankMeasure share = 0; share < SHARE_COUNT; share++)
         html_element(html, "th", titles[share]);
     begin_rows(html);
     for (const RunStats *run = report->runs; run < report->end; run++) {
         begin_row(html, run);
-        for (Share share = 0; share < SHARE_COUNT; share++) {
+        for (RankMeasure share = 0; share < SHARE_COUNT; share++) {
             html_put(html, "<td>");
             chart_shares(html, run, share);
             html_put(html, "%.2f</td>", run_imbalance(run, share));

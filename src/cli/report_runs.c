@@ -125,14 +125,14 @@ bool runs_load(Env *env, const char *const *paths, size_t count, RunStats **runs
     return true;
 }
 
-double run_largest_share(const RunStats *run, Share share) {
+double run_largest_share(const RunStats *run, RankMeasure share) {
     double largest = 0;
     for (size_t rank = 0; rank < run->ranks; rank++)
         largest = fmax(largest, run->shares[share][rank]);
     return largest;
 }
 
-double run_imbalance(const RunStats *run, Share share) {
+double run_imbalance(const RunStats *run, RankMeasure share) {
     double sum = 0;
     for (size_t rank = 0; rank < run->ranks; rank++)
         sum += run->shares[share][rank];

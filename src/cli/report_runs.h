@@ -9,7 +9,7 @@ typedef struct {
 } RunPhase;
 
 /* What is known of each rank. */
-typedef enum { SHARE_BUSY, SHARE_ROWS, SHARE_RECEIVED, SHARE_MEMORY, SHARE_COUNT } Share;
+typedef enum { SHARE_BUSY, SHARE_ROWS, SHARE_RECEIVED, SHARE_MEMORY, SHARE_COUNT } RankMeasure;
 
 typedef struct {
     const char *path, *job, *command, *isa, *strategy;
@@ -28,9 +28,9 @@ static inline bool run_is_oversubscribed(const RunStats *run) {
     return run->ranks > run->cores;
 }
 
-double run_largest_share(const RunStats *run, Share share);
+double run_largest_share(const RunStats *run, RankMeasure share);
 /* The largest share over the mean; 1 if all are zero. */
-double run_imbalance(const RunStats *run, Share share);
+double run_imbalance(const RunStats *run, RankMeasure share);
 
 /* Runs of one job on ever more ranks, with the same rows in all (strong) or on each rank (weak). */
 typedef struct {

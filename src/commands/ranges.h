@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "commands/pairs.h"
+#include "commands/keyed_lines.h"
 #include "exchange/cluster.h"
 
 /* Records of one block that follow each other in a spool. */

@@ -6,7 +6,8 @@
 #include "engine/pruning.h"
 #include "engine/selectivity.h"
 #include "engine/tables.h"
-#include "io/walk.h"
+#include "io/files/walk.h"
+#include "io/open.h"
 #include "plan/table_name.h"
 
 typedef struct {
@@ -185,7 +186,7 @@ static bool count_references(Catalog *self, const Query *query, const From *from
 }
 
 static bool sample_table(Catalog *self, size_t table, const Exprs *conditions, const Exprs *columns,
-                         Sample *sample) {
+                         ConditionSample *sample) {
     return sample_conditions(((RunCatalog *)self)->run, table, conditions, columns, sample);
 }
 

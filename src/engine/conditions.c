@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "engine/mentions.h"
-#include "io/folders.h"
+#include "io/files/folders.h"
 #include "plan/binder.h"
 
 enum { MOST_STEPS = 100000 }; /* `with` tables that use each other twice multiply the uses */

@@ -5,7 +5,7 @@
 #include "engine/path_values.h"
 #include "engine/run.h"
 #include "io/progress.h"
-#include "io/words.h"
+#include "io/text/words.h"
 #include "simd/decode.h"
 
 /* Bad input. It is reported once all input before it is known to be good. */

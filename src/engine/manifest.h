@@ -4,7 +4,7 @@
 
 #include "engine/resumption.h"
 #include "engine/run.h"
-#include "io/sections.h"
+#include "engine/sections.h"
 
 /* The options that shape the saved state, as text. */
 bool describe_job(Run *run, Buffer *out);

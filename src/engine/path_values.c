@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "expr/keys.h"
 #include "expr/rooms.h"
-#include "io/folders.h"
+#include "io/files/folders.h"
 #include "simd/convert.h"
 
 typedef struct {

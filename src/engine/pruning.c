@@ -4,7 +4,7 @@
 
 #include "engine/conditions.h"
 #include "engine/path_values.h"
-#include "io/folders.h"
+#include "io/files/folders.h"
 #include "local/batch.h"
 #include "plan/binder.h"
 

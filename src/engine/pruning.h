@@ -7,7 +7,7 @@
 #pragma once
 
 #include "engine/run.h"
-#include "io/file_filter.h"
+#include "io/files/file_filter.h"
 
 /* For the run's table with that index, or for the one that `from` names. NULL on failure. */
 FileFilter *pruning_for_job(Run *run, const ParsedJob *job, size_t index);

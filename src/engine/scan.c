@@ -1,7 +1,7 @@
 #include "engine/scan.h"
 
 #include "io/changes.h"
-#include "io/frames.h"
+#include "io/stream/frames.h"
 
 #define LEAST_BLOCK (256 * KIB)
 #define ORDERED_BLOCK (4 * MIB)

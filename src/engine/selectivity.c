@@ -13,7 +13,7 @@ typedef struct {
     Store *store;
     Table *table;
     const Exprs *conditions;
-    Sample *sample;
+    ConditionSample *sample;
     Evaluator evaluator;
     Batch *batch;
     void *reader;
@@ -109,7 +109,7 @@ static bool read_own_spots(Run *run, Sampler *sampler, const Exprs *columns) {
 }
 
 bool sample_conditions(Run *run, size_t table, const Exprs *conditions, const Exprs *columns,
-                       Sample *sample) {
+                       ConditionSample *sample) {
     assert(conditions->count <= MOST_SAMPLED_CONDITIONS);
     Sampler sampler = {.env = &run->cluster.env,
                        .store = &run->cluster.store,

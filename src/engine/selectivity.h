@@ -6,4 +6,5 @@
 
 /* Collective. The conditions cannot fail, and read only that table. Leaves `sample` empty if the table or a
  * condition does not allow one. */
-bool sample_conditions(Run *run, size_t table, const Exprs *conditions, const Exprs *columns, Sample *sample);
+bool sample_conditions(Run *run, size_t table, const Exprs *conditions, const Exprs *columns,
+                       ConditionSample *sample);

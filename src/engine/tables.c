@@ -1,6 +1,7 @@
 #include "engine/tables.h"
 
 #include "engine/pruning.h"
+#include "io/open.h"
 #include "io/progress.h"
 
 bool tables_reserve(Run *run, size_t count, Schema **schemas) {

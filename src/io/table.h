@@ -17,19 +17,19 @@ typedef enum { FILE_TEXT, FILE_HDF5, FILE_PARQUET } FileFormat;
 
 /* A file is measured in its format's units: bytes of text, rows of anything else. */
 typedef struct {
-    const char *path;                  /* as the user would write it, for messages */
-    uint64_t bytes;                    /* on disk; 0 for a pipe */
-    int64_t modified;                  /* nanoseconds since the epoch */
-    int64_t changed;                   /* likewise, when its status last changed */
-    uint64_t device, inode;            /* as rank 0 sees them; both 0 if it is no file */
-    uint64_t extent;                   /* in units; unknown for a stream */
-    uint64_t grain;                    /* blocks begin at multiples of this; at least 1 */
-    bool is_stream;                    /* packed, converted or a pipe: one block, of unknown length */
-    bool is_pipe;                      /* cannot be read twice */
-    uint8_t format;                    /* a FileFormat */
-    int owner;                         /* the only rank that can read it, or ANY_RANK */
-    void *opened;                      /* on the owner: a pipe as the format left it after a first look */
-    const struct Landmarks *landmarks; /* of a compressed file that is no stream: see frames.h */
+    const char *path;                   /* as the user would write it, for messages */
+    uint64_t bytes;                     /* on disk; 0 for a pipe */
+    int64_t modified;                   /* nanoseconds since the epoch */
+    int64_t changed;                    /* likewise, when its status last changed */
+    uint64_t device, inode;             /* as rank 0 sees them; both 0 if it is no file */
+    uint64_t extent;                    /* in units; unknown for a stream */
+    uint64_t grain;                     /* blocks begin at multiples of this; at least 1 */
+    bool is_stream;                     /* packed, converted or a pipe: one block, of unknown length */
+    bool is_pipe;                       /* cannot be read twice */
+    uint8_t format;                     /* a FileFormat */
+    int owner;                          /* the only rank that can read it, or ANY_RANK */
+    void *opened;                       /* on the owner: a pipe as the format left it after a first look */
+    const struct SeekTable *seek_table; /* of a compressed file that is no stream: see frames.h */
     const struct Table *table;
 } TableFile;
 
@@ -84,11 +84,11 @@ static inline const TableFile *table_input(const Table *table, size_t index) {
 }
 
 /* The first of its files that cannot be read twice, or NULL. */
-const TableFile *table_pipe(const Table *table);
-
-/* Local. Refuses a table, before it is opened, that names a pipe of an open one: it would find nothing there.
- */
-bool table_check_pipes(Env *env, const Table *table, const Table *opened);
+static inline const TableFile *table_pipe(const Table *table) {
+    for (size_t i = 0; i < table->file_count; i++)
+        if (table->files[i].is_pipe) return &table->files[i];
+    return nullptr;
+}
 
 /* Local. Refuses a table that has columns, where the job wants plain text. */
 static inline bool table_refuse_as_text(Env *env, const Table *table) {
@@ -99,9 +99,6 @@ static inline bool table_refuse_as_text(Env *env, const Table *table) {
                       "%s is a table, not plain text (to count the words in a column, pass --text COLUMN)",
                       table->files[0].path);
 }
-
-/* Collective. Rank 0 lists and inspects the files, and tells the others. */
-bool table_open(Comm *comm, Table *table, const Mentions *mentions);
 
 /* The rows that begin in [begin, end) of one file. For a stream, `end` is UINT64_MAX, and `begin` is 0 or a
  * RowBatch.resume_at of an earlier run. */

@@ -123,14 +123,14 @@ bool team_dismiss(const Team *team) {
     return comm_broadcast(team->comm, 0, &(Buffer){});
 }
 
-static bool send_order(const Team *team, const Errand *errand, const TableFile *files, size_t count) {
+static bool send_order(const Team *team, const TaskRequest *request, const TableFile *files, size_t count) {
     Env *env = team->comm->env;
-    Order order = {.setting_size = errand->setting.size, .file_count = count};
-    while (team->tasks[order.task] != errand->task)
+    Order order = {.setting_size = request->setting.size, .file_count = count};
+    while (team->tasks[order.task] != request->task)
         order.task++;
     Buffer message = {};
     TRY(buffer_append(env, &message, &order, sizeof order));
-    if (order.setting_size) TRY(buffer_append(env, &message, errand->setting.data, order.setting_size));
+    if (order.setting_size) TRY(buffer_append(env, &message, request->setting.data, order.setting_size));
     for (const TableFile *file = files; file < files + count; file++)
         TRY(buffer_append(env, &message, file, sizeof *file) &&
             buffer_append_string(env, &message, file->path));
@@ -139,19 +139,20 @@ static bool send_order(const Team *team, const Errand *errand, const TableFile *
     return true;
 }
 
-static bool merge(const Errand *errand, TableFile *file, const Finding *finding) {
-    return !errand->merge || errand->merge(errand->context, file, finding);
+static bool merge(const TaskRequest *request, TableFile *file, const Finding *finding) {
+    return !request->merge || request->merge(request->context, file, finding);
 }
 
-static bool examine_alone(Examiner *examiner, const Errand *errand, TableFile *first, const TableFile *end) {
+static bool examine_alone(Examiner *examiner, const TaskRequest *request, TableFile *first,
+                          const TableFile *end) {
     for (TableFile *file = first; file < end; file++)
-        TRY(examine(examiner, file) && merge(errand, file, &examiner->finding));
+        TRY(examine(examiner, file) && merge(request, file, &examiner->finding));
     return true;
 }
 
 /* Takes the helpers' reports on the files from `next` on, and examines any that they have left out. */
-static bool merge_reports(Examiner *examiner, const Errand *errand, const Buffer *inbox, TableFile *files,
-                          size_t *next) {
+static bool merge_reports(Examiner *examiner, const TaskRequest *request, const Buffer *inbox,
+                          TableFile *files, size_t *next) {
     Finding finding = {};
     for (char *at = inbox->data; at < inbox->data + inbox->size;) {
         Report report;
@@ -162,39 +163,39 @@ static bool merge_reports(Examiner *examiner, const Errand *errand, const Buffer
             at += report.size;
         }
         TableFile *file = &files[report.index];
-        TRY(examine_alone(examiner, errand, files + *next, file));
+        TRY(examine_alone(examiner, request, files + *next, file));
         report.file.path = file->path;
         report.file.table = file->table;
         report.file.opened = file->opened;
         *file = report.file;
-        TRY(merge(errand, file, &finding));
+        TRY(merge(request, file, &finding));
         *next = report.index + 1;
     }
     return true;
 }
 
-static bool share_round(const Team *team, Examiner *examiner, const Errand *errand, TableFile *files,
+static bool share_round(const Team *team, Examiner *examiner, const TaskRequest *request, TableFile *files,
                         size_t count) {
     size_t next = slice_start(team, count, 1);
     Buffer inbox = {};
-    TRY(send_order(team, errand, files, count) && examine_alone(examiner, errand, files, files + next));
+    TRY(send_order(team, request, files, count) && examine_alone(examiner, request, files, files + next));
     TRY(comm_pass(team->comm, nullptr, 0, TO_ROOT, &inbox) &&
-        merge_reports(examiner, errand, &inbox, files, &next));
+        merge_reports(examiner, request, &inbox, files, &next));
     buffer_free(examiner->env, &inbox);
-    return examine_alone(examiner, errand, files + next, files + count);
+    return examine_alone(examiner, request, files + next, files + count);
 }
 
-bool team_examine(Env *env, const Table *table, const Errand *errand, TableFile *files, size_t count) {
+bool team_examine(Env *env, const Table *table, const TaskRequest *request, TableFile *files, size_t count) {
     const Team *team = table->team;
     if (!count) return true;
     Examiner examiner;
-    TRY(examiner_open(&examiner, env, table, errand->task, &errand->setting));
+    TRY(examiner_open(&examiner, env, table, request->task, &request->setting));
     size_t done = 0;
     for (size_t step; team && team->size > 1 && count - done >= LEAST_SHARED; done += step) {
         step = min_size(count - done, FILES_PER_ROUND);
-        TRY(share_round(team, &examiner, errand, files + done, step));
+        TRY(share_round(team, &examiner, request, files + done, step));
     }
-    TRY(examine_alone(&examiner, errand, files + done, files + count));
+    TRY(examine_alone(&examiner, request, files + done, files + count));
     examiner_close(&examiner);
     return true;
 }

@@ -36,7 +36,7 @@ typedef struct {
     Buffer setting;
     bool (*merge)(void *context, TableFile *file, const Finding *finding); /* optional */
     void *context;
-} Errand;
+} TaskRequest;
 
 /* Collective. */
 bool team_form(Team *team, Comm *comm, const FileTask *const *tasks);
@@ -45,4 +45,4 @@ bool team_serve(const Team *team, const Table *table);
 bool team_dismiss(const Team *team);
 
 /* For rank 0. It works alone if the table has no team; otherwise a failure must end the run. */
-bool team_examine(Env *env, const Table *table, const Errand *errand, TableFile *files, size_t count);
+bool team_examine(Env *env, const Table *table, const TaskRequest *request, TableFile *files, size_t count);

@@ -17,10 +17,10 @@ bool command_input(const CommandOperator *self, Frame *frame, Page *text) {
     return true;
 }
 
-Pairs command_pairs(const CommandOperator *self, const char *role) {
-    return (Pairs){.records.store = &self->base.context->cluster->store,
-                   .key_fields = self->base.node->commands->key_fields,
-                   .role = role};
+KeyedLines command_keyed_lines(const CommandOperator *self, const char *role) {
+    return (KeyedLines){.records.store = &self->base.context->cluster->store,
+                        .key_fields = self->base.node->commands->key_fields,
+                        .role = role};
 }
 
 static bool push_output(void *context, Page text) {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "commands/pairs.h"
+#include "commands/keyed_lines.h"
 #include "commands/runner.h"
 #include "operators/operator.h"
 
@@ -26,7 +26,7 @@ void command_begin(CommandOperator *self, Flow *flow, const char *role, const ch
 bool command_input(const CommandOperator *self, Frame *frame, Page *text);
 
 /* For the lines of a command in the given role, with the plan's key. */
-Pairs command_pairs(const CommandOperator *self, const char *role);
+KeyedLines command_keyed_lines(const CommandOperator *self, const char *role);
 
 /* Both start the command, whose output is then pushed on: for the block that is being read, or for a range.
  */

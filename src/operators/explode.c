@@ -1,5 +1,5 @@
 /* Makes a row of each word of a text. */
-#include "io/words.h"
+#include "io/text/words.h"
 #include "operators/operator.h"
 
 enum { WORD, SERIAL };

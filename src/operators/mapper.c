@@ -38,13 +38,13 @@ const OperatorClass mapper_class = {sizeof(CommandOperator), .push = map_text, .
 
 typedef struct {
     CommandOperator base;
-    Pairs pairs;
+    KeyedLines keyed;
 } Combiner;
 
 static bool begin_combining(Operator *self, Flow *flow) {
     Combiner *combiner = (Combiner *)self;
     command_begin(&combiner->base, flow, "combiner", self->node->commands->combiner);
-    combiner->pairs = command_pairs(&combiner->base, "mapper");
+    combiner->keyed = command_keyed_lines(&combiner->base, "mapper");
     return true;
 }
 
@@ -52,15 +52,15 @@ static bool hold_text(Consumer *self, Frame *frame) {
     Combiner *combiner = (Combiner *)self;
     Page text;
     return command_input(&combiner->base, frame, &text) &&
-           pairs_add_text(&combiner->pairs, combiner->base.demands->block_number, text);
+           keyed_lines_add_text(&combiner->keyed, combiner->base.demands->block_number, text);
 }
 
 static bool combine_block(Operator *self) {
     Combiner *combiner = (Combiner *)self;
-    Spool *records = &combiner->pairs.records;
+    Spool *records = &combiner->keyed.records;
     if (!records->pieces) return true;
     Runner *runner = self->context->runner;
-    Sorter sorter = {.store = records->store, .keys = PAIR_KEYS};
+    Sorter sorter = {.store = records->store, .keys = KEYED_LINE_KEYS};
     LineWriter writer = {.env = operator_env(self), .deliver = runner_feed, .context = runner};
     return spool_visit(records, SPOOL_CONSUME, sorter_add, &sorter) && sorter_finish(&sorter) &&
            command_start_on_block(&combiner->base) && line_writer_drain(&writer, &sorter) &&

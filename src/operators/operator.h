@@ -12,7 +12,7 @@
 #pragma once
 
 #include "exchange/cluster.h"
-#include "io/output.h"
+#include "io/output/output.h"
 #include "io/progress.h"
 #include "local/batch.h"
 #include "plan/strategy.h"

@@ -12,7 +12,7 @@
 
 typedef struct {
     CommandOperator base;
-    Pairs pairs;
+    KeyedLines keyed;
     Buffer stretches;
     KeyRanges ranges;
     size_t range; /* that is being reduced */
@@ -24,17 +24,18 @@ static bool begin(Operator *self, Flow *flow) {
     Reducer *reducer = (Reducer *)self;
     const mpjoin_commands *commands = self->node->commands;
     command_begin(&reducer->base, flow, "reducer", commands->reducer);
-    reducer->pairs = command_pairs(&reducer->base, commands->combiner ? "combiner" : "mapper");
+    reducer->keyed = command_keyed_lines(&reducer->base, commands->combiner ? "combiner" : "mapper");
     return true;
 }
 
 static bool push(Consumer *self, Frame *frame) {
     Reducer *reducer = (Reducer *)self;
-    uint64_t block = reducer->base.demands->block_number, before = reducer->pairs.records.bytes;
+    uint64_t block = reducer->base.demands->block_number, before = reducer->keyed.records.bytes;
     Page text;
-    return command_input(&reducer->base, frame, &text) && pairs_add_text(&reducer->pairs, block, text) &&
+    return command_input(&reducer->base, frame, &text) &&
+           keyed_lines_add_text(&reducer->keyed, block, text) &&
            stretches_add(frame->evaluator->env, &reducer->stretches, block,
-                         reducer->pairs.records.bytes - before);
+                         reducer->keyed.records.bytes - before);
 }
 
 /* Stored: never renumber. The counters are those of the commands that made the records. */
@@ -45,7 +46,7 @@ static bool save(Operator *self, Saver *saver) {
     TRY(reports_pack_counters(runner_reports(self->context->runner), &counters));
     if (counters.size) TRY(saver->put(saver, PART_COUNTERS, counters.data, counters.size));
     buffer_free(operator_env(self), &counters);
-    return save_spool(saver, PART_RECORDS, &((Reducer *)self)->pairs.records);
+    return save_spool(saver, PART_RECORDS, &((Reducer *)self)->keyed.records);
 }
 
 static bool restore(Operator *self, unsigned part, Page page) {
@@ -53,8 +54,9 @@ static bool restore(Operator *self, unsigned part, Page page) {
     if (part == PART_COUNTERS)
         return reports_read(runner_reports(self->context->runner), page.data, page.size);
     FOR_RECORDS (record, page)
-        TRY(stretches_add(operator_env(self), &reducer->stretches, pair_block(record), record_size(record)));
-    return records_respool(&reducer->pairs.records, page);
+        TRY(stretches_add(operator_env(self), &reducer->stretches, keyed_line_block(record),
+                          record_size(record)));
+    return records_respool(&reducer->keyed.records, page);
 }
 
 /* ---- Reducing ---- */
@@ -86,7 +88,7 @@ static bool reduce_on_first_rank(Reducer *reducer, Cluster *cluster, Sorter *sor
     LineWriter writer = {.env = &cluster->env, .deliver = feed_reducer, .context = reducer};
     if (cluster->comm.rank != 0)
         writer = (LineWriter){.env = &cluster->env, .deliver = spool_text, .context = &waiting};
-    TRY(order_records(cluster, &reducer->pairs.records, PAIR_KEYS, sorter));
+    TRY(order_records(cluster, &reducer->keyed.records, KEYED_LINE_KEYS, sorter));
     TRY(line_writer_drain(&writer, sorter) && spool_close_page(&waiting));
     TRY(relay_pages(&cluster->comm, &waiting, TO_ROOT, feed_reducer, reducer));
     spool_clear(&waiting);
@@ -106,7 +108,7 @@ static size_t route_by_range(void *context, const char *record) {
 static bool sort_by_ranges(Reducer *reducer, Cluster *cluster, Sorter *sorter) {
     const mpjoin_commands *commands = reducer->base.base.node->commands;
     KeyRanges *ranges = &reducer->ranges;
-    Spool *records = &reducer->pairs.records;
+    Spool *records = &reducer->keyed.records;
     ranges->count = commands->reducers;
     if (commands->partition_fields < commands->key_fields)
         ranges->partition_fields = commands->partition_fields;
@@ -152,7 +154,7 @@ static bool prepare(Operator *self, Flow *flow) {
 static bool produce(Operator *self) {
     Reducer *reducer = (Reducer *)self;
     Cluster *cluster = self->context->cluster;
-    Sorter sorter = {.store = &cluster->store, .keys = PAIR_KEYS};
+    Sorter sorter = {.store = &cluster->store, .keys = KEYED_LINE_KEYS};
     TRY(self->node->commands->reducers == 1 ? reduce_on_first_rank(reducer, cluster, &sorter)
                                             : reduce_ranges(reducer, cluster, &sorter));
     return demands_end_wave(cluster, reducer->base.demands);

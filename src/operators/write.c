@@ -1,7 +1,7 @@
 /* The ends of a plan: rows go to an output, or a few are kept as text. */
 #include <assert.h>
 
-#include "commands/pairs.h"
+#include "commands/keyed_lines.h"
 #include "operators/operator.h"
 #include "plan/binder.h"
 

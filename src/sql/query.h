@@ -18,7 +18,7 @@ typedef struct Catalog {
      * sample empty.
      */
     bool (*sample)(struct Catalog *self, size_t table, const Exprs *conditions, const Exprs *columns,
-                   Sample *sample);
+                   ConditionSample *sample);
 } Catalog;
 
 /* The plan has its Env, and room for MAX_SCANS schemas. It is not yet optimized. */

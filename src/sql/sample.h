@@ -16,4 +16,4 @@ typedef struct {
     uint64_t spot_count; /* 0 if there is no sample */
     uint64_t has_failed; /* on some rank */
     SampleSpot spots[MOST_SPOTS];
-} Sample;
+} ConditionSample;

@@ -22,7 +22,7 @@ typedef struct {
     uint64_t table_rows;
     Candidate candidates[MOST_SAMPLED_CONDITIONS];
     size_t count;
-    Sample sample;
+    ConditionSample sample;
     uint64_t left[MOST_SPOTS][SPOT_WORDS]; /* the rows that have passed the filters so far */
 } Measuring;
 
@@ -66,7 +66,7 @@ static bool take_sample(Measuring *work, size_t table, const Predicates *predica
 /* Of the rows that are left. If each spot passes all of its rows or none, the table may be sorted by the
  * column. Then a spot tells no more than one row would, and the guess counts as much as a spot. */
 static double measure(const Measuring *work, size_t candidate) {
-    const Sample *sample = &work->sample;
+    const ConditionSample *sample = &work->sample;
     uint64_t read = 0, tried = 0, passed = 0;
     bool is_mixed = false;
     for (size_t spot = 0; spot < sample->spot_count; spot++) {

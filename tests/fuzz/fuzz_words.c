@@ -4,7 +4,7 @@
 
 #include <utf8proc.h>
 
-#include "io/words.h"
+#include "io/text/words.h"
 #include "simd/scan.h"
 
 typedef struct {

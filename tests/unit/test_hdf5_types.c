@@ -9,7 +9,8 @@
 
 #include <cmocka.h>
 
-#include "io/output.h"
+#include "io/open.h"
+#include "io/output/output.h"
 
 enum { ROWS = 4, SHORTEST = DECIMAL_SHORTEST };
 

@@ -10,10 +10,10 @@
 #include <cmocka.h>
 #include <utf8proc.h>
 
-#include "io/listing.h"
+#include "io/files/listing.h"
 #include "io/text/row.h"
 #include "io/text/text.h"
-#include "io/words.h"
+#include "io/text/words.h"
 
 enum { WIDTH = 3, READERS = 3 };
 

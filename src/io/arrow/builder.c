@@ -5,8 +5,8 @@
 #include "base/decimal_big.h"
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "io/columnar/result_types.h"
 #include "io/output/piece.h"
-#include "io/parquet/write/schema.h"
 
 /* ---- Types ---- */
 
@@ -31,7 +31,7 @@ static void describe_number(ColumnBuilder *builder, Declared declared) {
     set_format(builder, width, "%c", (declared.is_unsigned ? "CSIL" : "csil")[bit_length(width) - 1]);
 }
 
-static void describe_field(ColumnBuilder *builder, const ParquetField *field) {
+static void describe_field(ColumnBuilder *builder, const ColumnarField *field) {
     builder->type = field->type;
     builder->scale = field->scale;
     switch (field->type) {
@@ -63,7 +63,7 @@ static void describe_duration(ColumnBuilder *builder, const ColumnProfile *profi
 
 bool builder_open(ColumnBuilder *builder, const Staging *staging, size_t column) {
     const OutputColumn *result = &staging->columns[column];
-    ParquetField field;
+    ColumnarField field;
     TRY(choose_field(staging, column, &field));
     *builder = (ColumnBuilder){.result = result};
     describe_field(builder, &field);

@@ -84,12 +84,12 @@ static void set_type(ArrowField *field, FlatType type) {
     field->layout = type.layout;
     field->width = type.width;
     field->is_unsigned = is_unsigned(type);
-    field->plain = (ParquetField){.type = type.type,
-                                  .physical = physical_type(type.type, size),
-                                  .size = size,
-                                  .scale = type.scale,
-                                  .declared = declared_of(type),
-                                  .is_unsigned = field->is_unsigned};
+    field->plain = (ColumnarField){.type = type.type,
+                                   .physical = physical_type(type.type, size),
+                                   .size = size,
+                                   .scale = type.scale,
+                                   .declared = declared_of(type),
+                                   .is_unsigned = field->is_unsigned};
 }
 
 /* Metadata is a count, and then each key and value after its size. */

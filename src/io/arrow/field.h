@@ -3,7 +3,7 @@
  * Values of a fixed width are laid out as in Parquet's plain encoding, so one decoder serves both formats. */
 #pragma once
 
-#include "io/parquet/field.h"
+#include "io/columnar/field.h"
 #include "mpjoin/arrow.h"
 
 typedef enum {
@@ -27,7 +27,7 @@ typedef struct {
     ArrowLayout layout;
     size_t width; /* of a value, an offset or a view */
     bool is_unsigned;
-    ParquetField plain; /* has the type, and describes the values as the decoder gets them */
+    ColumnarField plain; /* has the type, and describes the values as the decoder gets them */
 
     ArrowStorage storage;
     size_t index_width; /* of an index into the dictionary, or of a run's end */

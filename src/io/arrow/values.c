@@ -256,10 +256,10 @@ static bool decode_decimals(const Slice *slice, const uint8_t *values, Column *o
     int64_t lows[BATCH_ROWS + BATCH_PADDING] = {};
     ValueDecoder *decoder = slice->decoder;
     if (take_low_words(slice, values, lows)) {
-        ParquetField narrow = {.type = TYPE_NUMBER,
-                               .physical = PHYSICAL_INT64,
-                               .size = sizeof *lows,
-                               .scale = decoder->field->scale};
+        ColumnarField narrow = {.type = TYPE_NUMBER,
+                                .physical = PHYSICAL_INT64,
+                                .size = sizeof *lows,
+                                .scale = decoder->field->scale};
         ByteReader in = bytes_at(lows, slice->count * sizeof *lows);
         return values_decode(&(ValueDecoder){.env = decoder->env, .arena = decoder->arena, .field = &narrow},
                              &in, slice->count, out);

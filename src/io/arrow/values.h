@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/arrow/field.h"
-#include "io/parquet/values.h"
+#include "io/columnar/values.h"
 
 typedef struct {
     const struct ArrowArray *batch;

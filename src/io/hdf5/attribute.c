@@ -17,7 +17,8 @@ static Attribute open_attribute(Handles *handles, hid_t object, const char *name
 
 /* Values of variable length, whose items have `item_size` bytes. Each gets zeros behind it. HDF5 itself
  * may hang on a damaged heap. */
-static bool read_from_heap(Catalog *catalog, Attribute attribute, uint32_t item_size, const char **values) {
+static bool read_from_heap(Hdf5Catalog *catalog, Attribute attribute, uint32_t item_size,
+                           const char **values) {
     Handles *handles = catalog->handles;
     if (!catalog->heap) TRY(catalog->heap = heap_new(catalog->env));
     HeapFile file = heap_file_of(handles, hold(handles, H5Iget_file_id(attribute.id)));
@@ -39,7 +40,7 @@ static bool read_from_heap(Catalog *catalog, Attribute attribute, uint32_t item_
     return is_read;
 }
 
-static bool read_fixed_texts(Catalog *catalog, Attribute attribute, const char **texts) {
+static bool read_fixed_texts(Hdf5Catalog *catalog, Attribute attribute, const char **texts) {
     size_t size = H5Tget_size(attribute.type);
     TRY(size <= MAX_ROW_BYTES);
     char *stored = arena_alloc(catalog->env, &catalog->arena, attribute.count * size);
@@ -49,7 +50,7 @@ static bool read_fixed_texts(Catalog *catalog, Attribute attribute, const char *
     return true;
 }
 
-static bool read_texts(Catalog *catalog, Attribute attribute, Names *texts) {
+static bool read_texts(Hdf5Catalog *catalog, Attribute attribute, Names *texts) {
     TRY(attribute.count && attribute.count <= MAX_COLUMNS && H5Tget_class(attribute.type) == H5T_STRING);
     texts->count = attribute.count;
     TRY(texts->items =
@@ -58,7 +59,7 @@ static bool read_texts(Catalog *catalog, Attribute attribute, Names *texts) {
     return read_fixed_texts(catalog, attribute, texts->items);
 }
 
-Names attribute_texts(Catalog *catalog, hid_t object, const char *name) {
+Names attribute_texts(Hdf5Catalog *catalog, hid_t object, const char *name) {
     size_t mark = handles_mark(catalog->handles);
     Names texts;
     bool is_read = read_texts(catalog, open_attribute(catalog->handles, object, name), &texts);
@@ -66,12 +67,12 @@ Names attribute_texts(Catalog *catalog, hid_t object, const char *name) {
     return is_read ? texts : (Names){};
 }
 
-const char *attribute_text(Catalog *catalog, hid_t object, const char *name) {
+const char *attribute_text(Hdf5Catalog *catalog, hid_t object, const char *name) {
     Names texts = attribute_texts(catalog, object, name);
     return texts.count ? texts.items[0] : "";
 }
 
-bool attribute_references(Catalog *catalog, hid_t object, const char *name, hobj_ref_t *firsts,
+bool attribute_references(Hdf5Catalog *catalog, hid_t object, const char *name, hobj_ref_t *firsts,
                           size_t count) {
     const char *lists[MAX_AXES + 1];
     assert(count <= COUNT_OF(lists));
@@ -87,7 +88,7 @@ bool attribute_references(Catalog *catalog, hid_t object, const char *name, hobj
 }
 
 /* HDF5 converts any number, and nothing else. */
-static size_t read_numbers(Catalog *catalog, hid_t object, const char *name, hid_t type, void *values,
+static size_t read_numbers(Hdf5Catalog *catalog, hid_t object, const char *name, hid_t type, void *values,
                            size_t room) {
     size_t mark = handles_mark(catalog->handles);
     Attribute attribute = open_attribute(catalog->handles, object, name);
@@ -96,10 +97,11 @@ static size_t read_numbers(Catalog *catalog, hid_t object, const char *name, hid
     return is_read ? attribute.count : 0;
 }
 
-bool attribute_real(Catalog *catalog, hid_t object, const char *name, double *value) {
+bool attribute_real(Hdf5Catalog *catalog, hid_t object, const char *name, double *value) {
     return read_numbers(catalog, object, name, H5T_NATIVE_DOUBLE, value, 1) == 1;
 }
 
-size_t attribute_integers(Catalog *catalog, hid_t object, const char *name, int64_t *values, size_t room) {
+size_t attribute_integers(Hdf5Catalog *catalog, hid_t object, const char *name, int64_t *values,
+                          size_t room) {
     return read_numbers(catalog, object, name, H5T_NATIVE_INT64, values, room);
 }

@@ -11,13 +11,13 @@
 #include "io/hdf5/variables.h"
 #include "io/path.h"
 
-char *catalog_copy(Catalog *catalog, const char *text, size_t size) {
+char *catalog_copy(Hdf5Catalog *catalog, const char *text, size_t size) {
     char *copy = arena_alloc(catalog->env, &catalog->arena, size + 1);
     if (copy) *(char *)mempcpy(copy, text, size) = '\0';
     return copy;
 }
 
-char *catalog_print(Catalog *catalog, const char *format, ...) {
+char *catalog_print(Hdf5Catalog *catalog, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     char *text = env_vprint(catalog->env, format, arguments);
@@ -27,25 +27,25 @@ char *catalog_print(Catalog *catalog, const char *format, ...) {
     return copy;
 }
 
-char *catalog_join(Catalog *catalog, const char *group, const char *name) {
+char *catalog_join(Hdf5Catalog *catalog, const char *group, const char *name) {
     return catalog_print(catalog, "%s/%s", strcmp(group, "/") ? group : "", name);
 }
 
-char *catalog_parent(Catalog *catalog, const char *path) {
+char *catalog_parent(Hdf5Catalog *catalog, const char *path) {
     return catalog_copy(catalog, path, max_size(1, (size_t)(strrchr(path, '/') - path)));
 }
 
-static bool hint_at_version(const Catalog *catalog) {
+static bool hint_at_version(const Hdf5Catalog *catalog) {
     env_hint(catalog->env, "Or it has a newer format than HDF5 %d.%d reads.", H5_VERS_MAJOR, H5_VERS_MINOR);
     return false;
 }
 
-bool catalog_damaged(const Catalog *catalog) {
+bool catalog_damaged(const Hdf5Catalog *catalog) {
     env_record(catalog->env, MPJOIN_FAILED, "%s: the HDF5 file is damaged or cut short", catalog->file_name);
     return hint_at_version(catalog);
 }
 
-bool catalog_set_aside(Catalog *catalog, Problem *problem) {
+bool catalog_set_aside(Hdf5Catalog *catalog, Problem *problem) {
     Error *error = &catalog->env->error;
     TRY(error->status == MPJOIN_FAILED);
     problem->message = catalog_copy(catalog, error->message, strlen(error->message));
@@ -55,7 +55,7 @@ bool catalog_set_aside(Catalog *catalog, Problem *problem) {
     return true;
 }
 
-bool catalog_cannot_open(const Catalog *catalog, const char *path) {
+bool catalog_cannot_open(const Hdf5Catalog *catalog, const char *path) {
     if (env_failed(catalog->env)) return false;
     H5L_info_t link;
     if (H5Lget_info(catalog->file, path, &link, catalog->opener->uncached) >= 0 && link.type != H5L_TYPE_HARD)
@@ -64,7 +64,7 @@ bool catalog_cannot_open(const Catalog *catalog, const char *path) {
     return hint_at_version(catalog);
 }
 
-bool catalog_inspect(Catalog *catalog, const char *path, Object *object) {
+bool catalog_inspect(Hdf5Catalog *catalog, const char *path, Object *object) {
     Handles *handles = catalog->handles;
     Opener *opener = catalog->opener;
     *object =
@@ -82,14 +82,14 @@ bool catalog_inspect(Catalog *catalog, const char *path, Object *object) {
     return true;
 }
 
-H5_index_t catalog_link_order(Catalog *catalog, hid_t group) {
+H5_index_t catalog_link_order(Hdf5Catalog *catalog, hid_t group) {
     unsigned order = 0;
     H5Pget_link_creation_order(hold(catalog->handles, H5Gget_create_plist(group)), &order);
     return order & H5P_CRT_ORDER_TRACKED ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME;
 }
 
 typedef struct {
-    Catalog *catalog;
+    Hdf5Catalog *catalog;
     LinkVisitor *visit;
     void *context;
 } Visit;
@@ -104,7 +104,7 @@ static herr_t visit_link(hid_t group, const char *link, const H5L_info_t *info, 
     return goes_on ? 0 : -1;
 }
 
-bool catalog_visit_links(Catalog *catalog, hid_t group, LinkVisitor *visit, void *context) {
+bool catalog_visit_links(Hdf5Catalog *catalog, hid_t group, LinkVisitor *visit, void *context) {
     Visit state = {.catalog = catalog, .visit = visit, .context = context};
     if (H5Literate(group, catalog_link_order(catalog, group), H5_ITER_INC, nullptr, visit_link, &state) >= 0)
         return true;
@@ -113,7 +113,7 @@ bool catalog_visit_links(Catalog *catalog, hid_t group, LinkVisitor *visit, void
 
 /* ---- The file ---- */
 
-static bool check_version(Catalog *catalog, hid_t group) {
+static bool check_version(Hdf5Catalog *catalog, hid_t group) {
     hid_t attribute = hold(catalog->handles, H5Aopen(group, VERSION_ATTRIBUTE, H5P_DEFAULT));
     int64_t version;
     if (H5Sget_simple_extent_npoints(hold(catalog->handles, H5Aget_space(attribute))) != 1 ||
@@ -131,7 +131,7 @@ static bool is_result(hid_t group) {
 }
 
 /* Makes "orders/" into "/orders". */
-static bool set_table(Catalog *catalog, const char *name) {
+static bool set_table(Hdf5Catalog *catalog, const char *name) {
     char *table = catalog_join(catalog, "/", name + strspn(name, "/"));
     TRY(table);
     for (size_t size = strlen(table); size > 1 && table[size - 1] == '/'; size--)
@@ -141,7 +141,7 @@ static bool set_table(Catalog *catalog, const char *name) {
 }
 
 /* A dataset may be named alone, though its group says what it means. */
-static bool list_named_dataset(Catalog *catalog, Object dataset) {
+static bool list_named_dataset(Hdf5Catalog *catalog, Object dataset) {
     const char *parent = catalog_parent(catalog, catalog->table);
     Object group;
     bool is_netcdf = false;
@@ -153,7 +153,7 @@ static bool list_named_dataset(Catalog *catalog, Object dataset) {
 }
 
 /* A NetCDF group gets no fields: it may hold several tables, each of which is named by a variable. */
-static bool list_table(Catalog *catalog, Object table) {
+static bool list_table(Hdf5Catalog *catalog, Object table) {
     catalog->width = catalog->field_list.size = 0;
     catalog->version = 0;
     if (!table.is_group) return list_named_dataset(catalog, table);
@@ -167,13 +167,13 @@ static bool list_table(Catalog *catalog, Object table) {
     return grids.count || catalog_list_group(catalog, table.id);
 }
 
-static bool has_plain_column(const Catalog *catalog) {
+static bool has_plain_column(const Hdf5Catalog *catalog) {
     for (size_t i = 0; i < catalog->width; i++)
         if (!catalog->fields[i].is_nested) return true;
     return false;
 }
 
-static bool open_table(Catalog *catalog, bool is_named) {
+static bool open_table(Hdf5Catalog *catalog, bool is_named) {
     Object table;
     if (is_named && H5Lexists(catalog->file, catalog->table, catalog->opener->uncached) <= 0)
         return env_refuse(catalog->env, "%s holds nothing named %s", catalog->file_name, catalog->table);
@@ -190,12 +190,12 @@ static bool open_table(Catalog *catalog, bool is_named) {
     return true;
 }
 
-bool catalog_init(Catalog *catalog, Env *env, Buffer *backing) {
-    *catalog = (Catalog){.env = env, .opener = opener_new(env, backing), .handles = handles_open(env)};
+bool catalog_init(Hdf5Catalog *catalog, Env *env, Buffer *backing) {
+    *catalog = (Hdf5Catalog){.env = env, .opener = opener_new(env, backing), .handles = handles_open(env)};
     return catalog->opener && catalog->handles;
 }
 
-bool catalog_open_file(Catalog *catalog, const char *path) {
+bool catalog_open_file(Hdf5Catalog *catalog, const char *path) {
     handles_release(catalog->handles, 0);
     heap_forget(catalog->heap);
     arena_reset(catalog->env, &catalog->arena);
@@ -212,7 +212,7 @@ bool catalog_open_file(Catalog *catalog, const char *path) {
     return catalog->file >= 0 && set_table(catalog, path + length + is_named);
 }
 
-bool catalog_open(Catalog *catalog, const char *path) {
+bool catalog_open(Hdf5Catalog *catalog, const char *path) {
     TRY(catalog_open_file(catalog, path));
     size_t mark = handles_mark(catalog->handles);
     TRY(open_table(catalog, strcmp(path, catalog->file_name) != 0));
@@ -221,7 +221,7 @@ bool catalog_open(Catalog *catalog, const char *path) {
     return !env_failed(catalog->env); /* a damaged attribute is read as an absent one, with an error */
 }
 
-void catalog_close(Catalog *catalog) {
+void catalog_close(Hdf5Catalog *catalog) {
     handles_release(catalog->handles, 0);
     heap_forget(catalog->heap);
     arena_free(catalog->env, &catalog->arena);
@@ -229,7 +229,8 @@ void catalog_close(Catalog *catalog) {
     buffer_free(catalog->env, &catalog->scratch);
 }
 
-void catalog_match(const Catalog *catalog, const StoredSchema *schema, size_t file, const Field **fields) {
+void catalog_match(const Hdf5Catalog *catalog, const StoredSchema *schema, size_t file,
+                   const Hdf5Field **fields) {
     const char *names[MAX_COLUMNS];
     size_t places[MAX_COLUMNS];
     for (size_t i = 0; i < catalog->width; i++)

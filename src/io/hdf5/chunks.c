@@ -14,7 +14,7 @@ static H5Z_filter_t filter_at(const Dataset *dataset, int index, unsigned *param
 }
 
 /* A checksum after the compressed bytes can be passed over, since those have one of their own. */
-static bool has_usual_filters(ChunkReader *reader, const Dataset *dataset) {
+static bool has_usual_filters(GzipChunks *reader, const Dataset *dataset) {
     unsigned parameter = 0;
     reader->is_shuffled = filter_at(dataset, 0, &parameter) == H5Z_FILTER_SHUFFLE;
     TRY(!reader->is_shuffled || parameter == reader->value_size);
@@ -24,15 +24,15 @@ static bool has_usual_filters(ChunkReader *reader, const Dataset *dataset) {
     return filter_at(dataset, index, &parameter) == H5Z_FILTER_NONE;
 }
 
-void chunks_open(ChunkReader *reader, const Dataset *dataset, Buffer *scratch) {
+void chunks_open(GzipChunks *reader, const Dataset *dataset, Buffer *scratch) {
     chunks_close(reader);
-    *reader = (ChunkReader){
+    *reader = (GzipChunks){
         .scratch = scratch, .value_size = H5Tget_size(dataset->type), .chunk = dataset_chunk(dataset)};
     uint64_t bytes = dataset_chunk_bytes(dataset);
     if (bytes && bytes <= UINT32_MAX && has_usual_filters(reader, dataset)) reader->dataset = dataset;
 }
 
-void chunks_close(ChunkReader *reader) {
+void chunks_close(GzipChunks *reader) {
     if (reader->dataset) buffer_free(reader->dataset->opener->env, &reader->values);
     reader->dataset = nullptr;
 }
@@ -40,7 +40,7 @@ void chunks_close(ChunkReader *reader) {
 /* ---- One chunk ---- */
 
 /* False also for a chunk that was never written, or that skipped a filter. */
-static bool fetch(const ChunkReader *reader, size_t most, Buffer *packed) {
+static bool fetch(const GzipChunks *reader, size_t most, Buffer *packed) {
     hid_t id = reader->dataset->id;
     hsize_t size = 0;
     uint32_t skipped = 0;
@@ -55,7 +55,7 @@ static bool fetch(const ChunkReader *reader, size_t most, Buffer *packed) {
     return !skipped;
 }
 
-static bool inflate_exactly(ChunkReader *reader, const Buffer *packed, char *to, size_t size) {
+static bool inflate_exactly(GzipChunks *reader, const Buffer *packed, char *to, size_t size) {
     struct inflate_state state;
     isal_inflate_init(&state);
     state.crc_flag = ISAL_ZLIB;
@@ -69,7 +69,7 @@ static bool inflate_exactly(ChunkReader *reader, const Buffer *packed, char *to,
 }
 
 /* The bytes go back and forth between two buffers, and end in `values`. */
-static bool load_chunk(ChunkReader *reader) {
+static bool load_chunk(GzipChunks *reader) {
     Env *env = reader->dataset->opener->env;
     size_t count = box_cells(&reader->chunk), size = count * reader->value_size;
     Buffer *packed = reader->is_shuffled ? &reader->values : reader->scratch;
@@ -87,12 +87,12 @@ static bool load_chunk(ChunkReader *reader) {
 /* ---- A box ---- */
 
 /* The first cell of the chunk that holds a coordinate. */
-static hsize_t chunk_start(const ChunkReader *reader, int axis, hsize_t at) {
+static hsize_t chunk_start(const GzipChunks *reader, int axis, hsize_t at) {
     return at - at % reader->chunk.count[axis];
 }
 
 /* Goes through the chunks along this axis and all later ones. */
-static bool read_from_axis(ChunkReader *reader, int axis, const Box *cells, char *to) {
+static bool read_from_axis(GzipChunks *reader, int axis, const Box *cells, char *to) {
     if (axis == cells->rank) {
         if (!reader->values.size) TRY(load_chunk(reader));
         box_copy(&reader->chunk, reader->values.data, cells, to, reader->value_size);
@@ -108,7 +108,7 @@ static bool read_from_axis(ChunkReader *reader, int axis, const Box *cells, char
     return true;
 }
 
-bool chunks_read(ChunkReader *reader, const Box *cells, char *to) {
+bool chunks_read(GzipChunks *reader, const Box *cells, char *to) {
     if (reader->dataset && read_from_axis(reader, 0, cells, to)) return true;
     chunks_close(reader);
     return false;

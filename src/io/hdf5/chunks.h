@@ -17,10 +17,10 @@ typedef struct {
     size_t value_size;
     Box chunk;     /* the one that was read last */
     Buffer values; /* its values; empty if there is none */
-} ChunkReader;
+} GzipChunks;
 
 /* For values that are wanted as they are stored. Readers may share their `scratch`. */
-void chunks_open(ChunkReader *reader, const Dataset *dataset, Buffer *scratch);
+void chunks_open(GzipChunks *reader, const Dataset *dataset, Buffer *scratch);
 /* Copies a box of values within the dataset's extent. If it fails, the reader is closed. */
-bool chunks_read(ChunkReader *reader, const Box *cells, char *to);
-void chunks_close(ChunkReader *reader);
+bool chunks_read(GzipChunks *reader, const Box *cells, char *to);
+void chunks_close(GzipChunks *reader);

@@ -4,18 +4,18 @@
 
 #include "io/hdf5/catalog.h"
 
-bool catalog_list_group(Catalog *catalog, hid_t group);
-bool catalog_list_dataset(Catalog *catalog, Object dataset);
-bool catalog_list_compound(Catalog *catalog, Object compound);
+bool catalog_list_group(Hdf5Catalog *catalog, hid_t group);
+bool catalog_list_dataset(Hdf5Catalog *catalog, Object dataset);
+bool catalog_list_compound(Hdf5Catalog *catalog, Object compound);
 
 /* Valid until the next field is added. */
-Field *catalog_add_field(Catalog *catalog, const char *name, const char *path);
+Hdf5Field *catalog_add_field(Hdf5Catalog *catalog, const char *name, const char *path);
 /* A field that serves another, such as its labels. */
-Field *catalog_new_part(Catalog *catalog, const Field *owner, const char *path);
+Hdf5Field *catalog_new_part(Hdf5Catalog *catalog, const Hdf5Field *owner, const char *path);
 /* Completes a field from its dataset. An error is the field's problem. */
-bool catalog_describe(Catalog *catalog, Field *field, Object dataset);
-void catalog_read_time_units(Catalog *catalog, Field *field, hid_t dataset);
+bool catalog_describe(Hdf5Catalog *catalog, Hdf5Field *field, Object dataset);
+void catalog_read_time_units(Hdf5Catalog *catalog, Hdf5Field *field, hid_t dataset);
 /* Fails with "it is OBSTACLE". */
-bool catalog_unusable(const Catalog *catalog, const Field *field, const char *obstacle);
+bool catalog_unusable(const Hdf5Catalog *catalog, const Hdf5Field *field, const char *obstacle);
 /* Moves the fields of these names to the places from `first` on. */
-void catalog_arrange(Catalog *catalog, size_t first, Names names);
+void catalog_arrange(Hdf5Catalog *catalog, size_t first, Names names);

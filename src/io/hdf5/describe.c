@@ -8,15 +8,15 @@
 typedef struct {
     Env *env;
     Table *table;
-    Catalog catalog;
+    Hdf5Catalog catalog;
     StoredSchema schema;
-    SeenTypes *types;     /* by column */
-    const Field **fields; /* by column, in the open file */
+    SeenTypes *types;         /* by column */
+    const Hdf5Field **fields; /* by column, in the open file */
 } Survey;
 
 /* ---- Rows ---- */
 
-static bool lengths_differ(const Catalog *catalog, const Field *a, const Field *b) {
+static bool lengths_differ(const Hdf5Catalog *catalog, const Hdf5Field *a, const Hdf5Field *b) {
     env_record(catalog->env, MPJOIN_FAILED,
                "%s: the columns differ in length: %s has %" PRIu64 " rows, and %s has %" PRIu64,
                catalog->path, a->path ? a->path : a->name, a->length, b->path ? b->path : b->name, b->length);
@@ -26,10 +26,10 @@ static bool lengths_differ(const Catalog *catalog, const Field *a, const Field *
 }
 
 /* If no column has a length that can be trusted, even a job that only counts rows must stop. */
-static bool count_rows(const Catalog *catalog, uint64_t *rows) {
-    const Field *measured = nullptr, *broken = nullptr;
+static bool count_rows(const Hdf5Catalog *catalog, uint64_t *rows) {
+    const Hdf5Field *measured = nullptr, *broken = nullptr;
     for (size_t i = 0; i < catalog->width; i++) {
-        const Field *field = &catalog->fields[i];
+        const Hdf5Field *field = &catalog->fields[i];
         if (field->is_nested) continue;
         if (field->length == UNKNOWN_LENGTH)
             broken = broken ? broken : field;
@@ -45,7 +45,7 @@ static bool count_rows(const Catalog *catalog, uint64_t *rows) {
 
 /* ---- Columns ---- */
 
-static bool add_column(Survey *survey, const Field *field, size_t file) {
+static bool add_column(Survey *survey, const Hdf5Field *field, size_t file) {
     Env *env = survey->env;
     Table *table = survey->table;
     TRY(schema_add_column(env, &survey->schema, table, field->name, file));
@@ -57,17 +57,17 @@ static bool add_column(Survey *survey, const Field *field, size_t file) {
 }
 
 /* An array or a compound counts as a column, though an unusable one, only if it is as long as the others. */
-static bool is_stranger(const Field *field, uint64_t rows) {
+static bool is_stranger(const Hdf5Field *field, uint64_t rows) {
     return field->is_nested && field->length != rows;
 }
 
 static bool merge_columns(Survey *survey, size_t file) {
-    const Catalog *catalog = &survey->catalog;
+    const Hdf5Catalog *catalog = &survey->catalog;
     uint64_t rows = survey->table->files[file].extent;
     bool is_known[MAX_COLUMNS] = {false};
     catalog_match(catalog, &survey->schema, file, survey->fields);
     for (size_t i = 0; i < survey->schema.count; i++) {
-        const Field *field = survey->fields[i];
+        const Hdf5Field *field = survey->fields[i];
         StoredColumn *column = &survey->schema.columns[i];
         if (!field) {
             TRY(schema_note_absence(survey->env, survey->table, column, file));
@@ -88,7 +88,7 @@ static bool merge_columns(Survey *survey, size_t file) {
 static bool describe_file(Survey *survey, size_t index) {
     Table *table = survey->table;
     TableFile *file = &table->files[index];
-    Catalog *catalog = &survey->catalog;
+    Hdf5Catalog *catalog = &survey->catalog;
     if (file->is_pipe) return env_refuse(survey->env, "%s: HDF5 cannot be read from a pipe", file->path);
     if (file->format != FILE_HDF5)
         return env_fail(survey->env, "%s is not an HDF5 file, and one table cannot mix HDF5 and text",
@@ -112,7 +112,7 @@ static bool describe_files(Env *env, Table *table, const Mentions *mentions) {
     TRY(survey && backing);
     *survey = (Survey){.env = env, .table = table};
     survey->schema.columns = env_alloc(env, MAX_COLUMNS * sizeof(StoredColumn));
-    survey->fields = (const Field **)env_alloc(env, MAX_COLUMNS * sizeof(Field *));
+    survey->fields = (const Hdf5Field **)env_alloc(env, MAX_COLUMNS * sizeof(Hdf5Field *));
     survey->types = env_alloc(env, MAX_COLUMNS * sizeof(SeenTypes));
     TRY(survey->schema.columns && survey->fields && survey->types &&
         catalog_init(&survey->catalog, env, backing) && expand_table_patterns(&survey->catalog, table));

@@ -11,7 +11,7 @@
 enum { TABLES_LISTED = 20, MAX_LINK_DEPTH = 8 };
 
 typedef struct {
-    Catalog *catalog;
+    Hdf5Catalog *catalog;
     const char *root;
     const char *tables[TABLES_LISTED];
     size_t count;
@@ -98,7 +98,7 @@ static bool note_dataset(Search *search, char *path, Object dataset) {
 }
 
 static bool note_object(Search *search, char *path, bool is_external) {
-    Catalog *catalog = search->catalog;
+    Hdf5Catalog *catalog = search->catalog;
     Object object;
     if (!catalog_inspect(catalog, path, &object)) return note_unopened(search, path, is_external);
     if (object.is_group && is_external) return search_linked_group(search, path);
@@ -125,7 +125,7 @@ static herr_t visit(hid_t group, const char *name, const H5L_info_t *link, void 
 }
 
 static bool search_below(Search *search, const char *root) {
-    Catalog *catalog = search->catalog;
+    Hdf5Catalog *catalog = search->catalog;
     const char *outer = search->root;
     search->root = root;
     herr_t status = H5Lvisit_by_name(catalog->file, root, H5_INDEX_NAME, H5_ITER_INC, visit, search,
@@ -136,7 +136,7 @@ static bool search_below(Search *search, const char *root) {
 }
 
 static bool list_tables(const Search *search) {
-    const Catalog *catalog = search->catalog;
+    const Hdf5Catalog *catalog = search->catalog;
     Buffer list = {};
     for (size_t i = 0; i < search->count; i++)
         TRY(buffer_print(catalog->env, &list, "%s%s", i ? ", " : "", search->tables[i]));
@@ -144,7 +144,7 @@ static bool list_tables(const Search *search) {
                       list.data, search->has_more ? ", ..." : "", catalog->file_name, search->tables[0]);
 }
 
-bool catalog_discover(Catalog *catalog, const char *root) {
+bool catalog_discover(Hdf5Catalog *catalog, const char *root) {
     Search search = {.catalog = catalog};
     TRY(search_below(&search, root));
     if (!search.count && search.last_resort) note_table(&search, search.last_resort);

@@ -7,7 +7,7 @@
 
 enum { HALF_MANTISSA_BITS = 10 };
 
-static const char *classify_whole(Field *field, bool is_signed) {
+static const char *classify_whole(Hdf5Field *field, bool is_signed) {
     if (field->size > sizeof(int64_t)) return "an integer of more than 64 bits";
     while (field->size & (field->size - 1))
         field->size++;
@@ -15,7 +15,7 @@ static const char *classify_whole(Field *field, bool is_signed) {
     return nullptr;
 }
 
-static const char *classify_float(Field *field, hid_t type) {
+static const char *classify_float(Hdf5Field *field, hid_t type) {
     if (field->size > sizeof(double)) return "a float of more than 64 bits";
     size_t mantissa_bits = 0;
     H5Tget_fields(type, nullptr, nullptr, nullptr, nullptr, &mantissa_bits);
@@ -24,7 +24,7 @@ static const char *classify_float(Field *field, hid_t type) {
     return nullptr;
 }
 
-static const char *classify_string(Field *field, hid_t type) {
+static const char *classify_string(Hdf5Field *field, hid_t type) {
     if (field->size > MAX_ROW_BYTES) return "text that is wider than the limit of 8 MiB for a row";
     field->storage = H5Tis_variable_str(type) > 0 ? STORED_VARIABLE : STORED_FIXED;
     /* Room for the reference, which a pointer to the string then replaces. */
@@ -47,7 +47,7 @@ static bool is_boolean(hid_t type) {
            has_member(type, "TRUE", 1);
 }
 
-static const char *classify(Field *field, hid_t type) {
+static const char *classify(Hdf5Field *field, hid_t type) {
     if (!field->size) return "damaged";
     switch (H5Tget_class(type)) {
     case H5T_INTEGER:
@@ -62,7 +62,7 @@ static const char *classify(Field *field, hid_t type) {
     }
 }
 
-const char *field_classify(Field *field, hid_t type) {
+const char *field_classify(Hdf5Field *field, hid_t type) {
     field->storage = STORED_UNUSABLE;
     field->size = H5Tget_size(type);
     field->is_boolean = is_boolean(type);
@@ -70,13 +70,13 @@ const char *field_classify(Field *field, hid_t type) {
     return classify(field, type);
 }
 
-Type field_float_type(const Field *field) {
+Type field_float_type(const Hdf5Field *field) {
     assert(field_is_float(field));
     if (field->storage == STORED_HALF) return TYPE_HALF;
     return field->size == sizeof(float) ? TYPE_SINGLE : TYPE_FLOAT;
 }
 
-Type field_type(const Field *field) {
+Type field_type(const Hdf5Field *field) {
     if (field->labels) return field_type(field->labels);
     if (field->tagged) return field->tagged;
     if (field->time.type) return field->time.type;
@@ -87,13 +87,13 @@ Type field_type(const Field *field) {
     return field->is_boolean ? TYPE_BOOLEAN : TYPE_NUMBER;
 }
 
-Declared field_declared(const Field *field) {
+Declared field_declared(const Hdf5Field *field) {
     field = field_shown(field);
     if (field_type(field) != TYPE_NUMBER || !field_is_integer(field) || field->is_scaled) return (Declared){};
     return (Declared){.bits = (uint8_t)(8 * field->size), .is_unsigned = field->storage == STORED_UNSIGNED};
 }
 
-static hid_t whole_type(const Field *field, hid_t type) {
+static hid_t whole_type(const Hdf5Field *field, hid_t type) {
     const hid_t types[][4] = {
         {H5T_NATIVE_INT8, H5T_NATIVE_INT16, H5T_NATIVE_INT32, H5T_NATIVE_INT64},
         {H5T_NATIVE_UINT8, H5T_NATIVE_UINT16, H5T_NATIVE_UINT32, H5T_NATIVE_UINT64},
@@ -103,7 +103,7 @@ static hid_t whole_type(const Field *field, hid_t type) {
     return types[family][(field->size > 1) + (field->size > 2) + (field->size > 4)];
 }
 
-hid_t field_memory_type(const Field *field, hid_t type) {
+hid_t field_memory_type(const Hdf5Field *field, hid_t type) {
     if (field_is_integer(field)) {
         /* HDF5 turns an enumeration into an integer without minding its byte order. */
         if (H5Tget_class(type) == H5T_ENUM) return H5Tget_native_type(type, H5T_DIR_ASCEND);

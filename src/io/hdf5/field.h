@@ -29,7 +29,7 @@ typedef struct {
     uint8_t axes[MAX_AXES]; /* the grid's, for each of its own */
 } GridPlace;
 
-typedef struct Field {
+typedef struct Hdf5Field {
     char *name;
     const char *path; /* of its dataset in the file, or of a ragged column's group; NULL if it has neither */
     int member;       /* in a compound type, or -1 */
@@ -39,10 +39,10 @@ typedef struct Field {
     uint64_t length;
     bool is_nested; /* a dataset of arrays or compounds, which is a column only if it is as long as those */
     bool is_boolean;
-    bool is_exact;      /* its floats stand for their shortest decimals */
-    bool is_scaled;     /* by attributes; this and the next are set only if the catalog checks the columns */
-    bool is_packed;     /* scaled, or with fill values */
-    struct Field *twin; /* its text under exact/, if it has any */
+    bool is_exact;  /* its floats stand for their shortest decimals */
+    bool is_scaled; /* by attributes; this and the next are set only if the catalog checks the columns */
+    bool is_packed; /* scaled, or with fill values */
+    struct Hdf5Field *twin; /* its text under exact/, if it has any */
     Problem problem;
     const char *member_name;
 
@@ -56,44 +56,44 @@ typedef struct Field {
     /* What its library means by the values: */
     Type tagged; /* in a result: a boolean, a date or a timestamp; else TYPE_FIELD */
     TimeScale time;
-    struct Field *labels;     /* the values are indexes into these, and missing if negative */
-    struct Field *mask;       /* true where a value is missing */
+    struct Hdf5Field *labels; /* the values are indexes into these, and missing if negative */
+    struct Hdf5Field *mask;   /* true where a value is missing */
     const double *constant;   /* the value of all rows, in a field without a dataset */
     const char *missing_text; /* may be NULL */
     bool scales_to_floats;    /* see Packing; set only if the catalog checks the columns */
-} Field;
+} Hdf5Field;
 
 /* The field that has the values which the user sees. */
-static inline const Field *field_shown(const Field *field) {
+static inline const Hdf5Field *field_shown(const Hdf5Field *field) {
     return field->labels ? field->labels : field;
 }
 
 /* Whether the dataset has a last dimension for the elements. */
-static inline bool field_has_element_axis(const Field *field) {
+static inline bool field_has_element_axis(const Hdf5Field *field) {
     return field->elements && field->member < 0 && !field->is_transposed;
 }
 
-static inline bool field_is_integer(const Field *field) {
+static inline bool field_is_integer(const Hdf5Field *field) {
     return field->storage == STORED_SIGNED || field->storage == STORED_UNSIGNED;
 }
 
-static inline bool field_is_float(const Field *field) {
+static inline bool field_is_float(const Hdf5Field *field) {
     return field->storage == STORED_HALF || field->storage == STORED_FLOAT;
 }
 
-static inline bool field_is_number(const Field *field) {
+static inline bool field_is_number(const Hdf5Field *field) {
     return field_is_integer(field) || field_is_float(field);
 }
 
 /* Of a field of floats: the type of their precision. */
-Type field_float_type(const Field *field);
+Type field_float_type(const Hdf5Field *field);
 /* What a checked, usable field is read as. */
-Type field_type(const Field *field);
+Type field_type(const Hdf5Field *field);
 
 /* Of a checked, usable field. */
-Declared field_declared(const Field *field);
+Declared field_declared(const Hdf5Field *field);
 
 /* Sets `storage`, and what goes with it. Returns NULL, or what an unusable field is: "an array". */
-const char *field_classify(Field *field, hid_t type);
+const char *field_classify(Hdf5Field *field, hid_t type);
 /* A new type: how a usable field's values lie in memory. */
-hid_t field_memory_type(const Field *field, hid_t type);
+hid_t field_memory_type(const Hdf5Field *field, hid_t type);

@@ -4,14 +4,15 @@
 #include "io/hdf5/columns.h"
 #include "io/path.h"
 
-static bool cannot_read(const Catalog *catalog, const Field *field, const char *what, const char *advice) {
+static bool cannot_read(const Hdf5Catalog *catalog, const Hdf5Field *field, const char *what,
+                        const char *advice) {
     env_record(catalog->env, MPJOIN_FAILED, "%s: the column \"%s\" is %s, which mpjoin does not read",
                catalog->path, field->name, what);
     env_hint(catalog->env, "%s", advice);
     return false;
 }
 
-static bool describe_part(Catalog *catalog, Field *part) {
+static bool describe_part(Hdf5Catalog *catalog, Hdf5Field *part) {
     Object dataset;
     TRY(part && part->path && catalog_inspect(catalog, part->path, &dataset));
     if (dataset.dimensions == 1) return catalog_describe(catalog, part, dataset);
@@ -20,7 +21,7 @@ static bool describe_part(Catalog *catalog, Field *part) {
 
 /* ---- anndata ---- */
 
-static const char *encoding_of(Catalog *catalog, hid_t group) {
+static const char *encoding_of(Hdf5Catalog *catalog, hid_t group) {
     return attribute_text(catalog, group, "encoding-type");
 }
 
@@ -28,11 +29,11 @@ static bool is_sparse(const char *encoding) {
     return path_ends_with(encoding, "_matrix");
 }
 
-bool is_sparse_matrix(Catalog *catalog, hid_t group) {
+bool is_sparse_matrix(Hdf5Catalog *catalog, hid_t group) {
     return is_sparse(encoding_of(catalog, group));
 }
 
-static bool is_anndata_column(Catalog *catalog, hid_t group) {
+static bool is_anndata_column(Hdf5Catalog *catalog, hid_t group) {
     static const char *const others[] = {"", "anndata", "raw", "dict", "dataframe"};
     const char *encoding = encoding_of(catalog, group);
     for (size_t i = 0; i < COUNT_OF(others); i++)
@@ -41,7 +42,7 @@ static bool is_anndata_column(Catalog *catalog, hid_t group) {
 }
 
 /* Categories that are strings may be a masked column themselves, in which none is missing. */
-static bool add_labels(Catalog *catalog, Field *field, const char *path) {
+static bool add_labels(Hdf5Catalog *catalog, Hdf5Field *field, const char *path) {
     Object labels;
     TRY(path && catalog_inspect(catalog, path, &labels));
     field->labels =
@@ -51,7 +52,7 @@ static bool add_labels(Catalog *catalog, Field *field, const char *path) {
     return field_is_integer(field) || catalog_damaged(catalog);
 }
 
-static bool describe_anndata(Catalog *catalog, Field *field, const char *encoding) {
+static bool describe_anndata(Hdf5Catalog *catalog, Hdf5Field *field, const char *encoding) {
     const char *group = field->path;
     if (!strcmp(encoding, "categorical")) {
         field->path = catalog_join(catalog, group, "codes");
@@ -73,7 +74,7 @@ static bool describe_anndata(Catalog *catalog, Field *field, const char *encodin
     return (field->mask->length == field->length && field->mask->size == 1) || catalog_damaged(catalog);
 }
 
-bool add_old_categories(Catalog *catalog, Field *field, hid_t dataset) {
+bool add_old_categories(Hdf5Catalog *catalog, Hdf5Field *field, hid_t dataset) {
     if (!has_attribute(dataset, "categories")) return true;
     const char *group = catalog_join(catalog, catalog->table, OLD_CATEGORIES_GROUP);
     TRY(group);
@@ -81,7 +82,7 @@ bool add_old_categories(Catalog *catalog, Field *field, hid_t dataset) {
     return add_labels(catalog, field, catalog_join(catalog, group, field->name));
 }
 
-void arrange_anndata(Catalog *catalog, hid_t table) {
+void arrange_anndata(Hdf5Catalog *catalog, hid_t table) {
     Names index = attribute_texts(catalog, table, "_index");
     catalog_arrange(catalog, 0, index);
     catalog_arrange(catalog, index.count, attribute_texts(catalog, table, "column-order"));
@@ -94,7 +95,7 @@ static bool is_particle_record(hid_t group) {
 }
 
 /* A component that has one value for all particles is a group with attributes. */
-static bool describe_constant(Catalog *catalog, Field *field, hid_t group) {
+static bool describe_constant(Hdf5Catalog *catalog, Hdf5Field *field, hid_t group) {
     double *value = arena_alloc(catalog->env, &catalog->arena, sizeof *value);
     int64_t length;
     TRY(value);
@@ -110,20 +111,20 @@ static bool describe_constant(Catalog *catalog, Field *field, hid_t group) {
     return true;
 }
 
-static bool describe_component(Catalog *catalog, Field *field) {
+static bool describe_component(Hdf5Catalog *catalog, Hdf5Field *field) {
     Object component;
     TRY(catalog_inspect(catalog, field->path, &component));
     return component.is_group ? describe_constant(catalog, field, component.id)
                               : describe_part(catalog, field);
 }
 
-static bool add_component(Catalog *catalog, const char *name, const char *path) {
-    Field *field = name && path ? catalog_add_field(catalog, name, path) : nullptr;
+static bool add_component(Hdf5Catalog *catalog, const char *name, const char *path) {
+    Hdf5Field *field = name && path ? catalog_add_field(catalog, name, path) : nullptr;
     TRY(field);
     return describe_component(catalog, field) || catalog_set_aside(catalog, &field->problem);
 }
 
-static bool visit_component(Catalog *catalog, const char *link, void *context) {
+static bool visit_component(Hdf5Catalog *catalog, const char *link, void *context) {
     const char *record = context;
     return add_component(catalog, catalog_print(catalog, "%s_%s", path_name(record), link),
                          catalog_join(catalog, record, link));
@@ -131,23 +132,23 @@ static bool visit_component(Catalog *catalog, const char *link, void *context) {
 
 /* ---- Any of them ---- */
 
-static bool is_vaex_column(Catalog *catalog, const char *path, hid_t group) {
+static bool is_vaex_column(Hdf5Catalog *catalog, const char *path, hid_t group) {
     const char *parent = catalog_parent(catalog, path);
     return parent && path_ends_with(parent, "/columns") &&
            (H5Lexists(group, "data", H5P_DEFAULT) > 0 || H5Lexists(group, "indices", H5P_DEFAULT) > 0);
 }
 
-bool is_group_column(Catalog *catalog, const char *path, hid_t group) {
+bool is_group_column(Hdf5Catalog *catalog, const char *path, hid_t group) {
     return is_anndata_column(catalog, group) || is_particle_record(group) ||
            is_vaex_column(catalog, path, group);
 }
 
-bool group_column_list(Catalog *catalog, const char *path, hid_t group) {
+bool group_column_list(Hdf5Catalog *catalog, const char *path, hid_t group) {
     if (is_particle_record(group)) {
         if (has_attribute(group, "value")) return add_component(catalog, path_name(path), path);
         return catalog_visit_links(catalog, group, visit_component, (void *)path);
     }
-    Field *field = catalog_add_field(catalog, path_name(path), path);
+    Hdf5Field *field = catalog_add_field(catalog, path_name(path), path);
     TRY(field);
     bool is_usable = is_anndata_column(catalog, group)
                          ? describe_anndata(catalog, field, encoding_of(catalog, group))

@@ -4,16 +4,16 @@
 
 #include "io/hdf5/catalog.h"
 
-bool is_group_column(Catalog *catalog, const char *path, hid_t group);
+bool is_group_column(Hdf5Catalog *catalog, const char *path, hid_t group);
 /* Adds its field, or one for each component of a record. */
-bool group_column_list(Catalog *catalog, const char *path, hid_t group);
+bool group_column_list(Hdf5Catalog *catalog, const char *path, hid_t group);
 
 /* Before version 0.8, anndata kept categories beside their columns. */
 #define OLD_CATEGORIES_GROUP "__categories"
-bool add_old_categories(Catalog *catalog, Field *field, hid_t dataset);
+bool add_old_categories(Hdf5Catalog *catalog, Hdf5Field *field, hid_t dataset);
 
 /* Puts the index and the columns of one of anndata's tables in their order. */
-void arrange_anndata(Catalog *catalog, hid_t table);
+void arrange_anndata(Hdf5Catalog *catalog, hid_t table);
 
 /* One of anndata, which counts as a column that cannot be read. */
-bool is_sparse_matrix(Catalog *catalog, hid_t group);
+bool is_sparse_matrix(Hdf5Catalog *catalog, hid_t group);

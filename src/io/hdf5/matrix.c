@@ -11,7 +11,7 @@ static bool is_matlab_number(const char *kind) {
 }
 
 /* MATLAB has no arrays of one dimension, and HDF5 lists its dimensions in reverse. */
-static bool describe_matlab(Catalog *catalog, Field *field, Object dataset, const char *kind) {
+static bool describe_matlab(Hdf5Catalog *catalog, Hdf5Field *field, Object dataset, const char *kind) {
     bool is_row = dataset.extents[1] == 1 && strcmp(kind, "char") != 0;
     field->is_transposed = !is_row;
     field->length = dataset.extents[field->is_transposed];
@@ -26,7 +26,7 @@ static bool describe_matlab(Catalog *catalog, Field *field, Object dataset, cons
     return true;
 }
 
-bool matrix_describe(Catalog *catalog, Field *field, Object dataset) {
+bool matrix_describe(Hdf5Catalog *catalog, Hdf5Field *field, Object dataset) {
     const char *kind = attribute_text(catalog, dataset.id, "MATLAB_class");
     if (*kind) return describe_matlab(catalog, field, dataset, kind);
     field->elements = dataset.extents[1];
@@ -37,7 +37,7 @@ bool matrix_describe(Catalog *catalog, Field *field, Object dataset) {
 
 /* ---- The table ---- */
 
-static uint64_t plain_length(const Catalog *catalog) {
+static uint64_t plain_length(const Hdf5Catalog *catalog) {
     for (size_t i = 0; i < catalog->width; i++)
         if (!catalog->fields[i].is_nested && catalog->fields[i].length != UNKNOWN_LENGTH)
             return catalog->fields[i].length;
@@ -45,14 +45,14 @@ static uint64_t plain_length(const Catalog *catalog) {
 }
 
 /* At most `room` of them. If that is not all, it takes those that are wanted. */
-static bool add_elements(Catalog *catalog, const Field *matrix, size_t room) {
+static bool add_elements(Hdf5Catalog *catalog, const Hdf5Field *matrix, size_t room) {
     bool takes_all = matrix->elements <= room;
     for (size_t element = 0; element < matrix->elements && room; element++) {
         char *name =
             matrix->is_vector ? matrix->name : catalog_print(catalog, "%s[%zu]", matrix->name, element);
         TRY(name);
         if (!takes_all && !names_contain(&catalog->wanted, name)) continue;
-        Field *field = catalog_add_field(catalog, "", matrix->path);
+        Hdf5Field *field = catalog_add_field(catalog, "", matrix->path);
         TRY(field);
         *field = *matrix;
         field->name = name;
@@ -64,8 +64,8 @@ static bool add_elements(Catalog *catalog, const Field *matrix, size_t room) {
 }
 
 /* `obstacle` is NULL for a field that stays as it is. */
-static bool add_whole(Catalog *catalog, const Field *whole, const char *obstacle) {
-    Field *field = catalog_add_field(catalog, "", whole->path);
+static bool add_whole(Hdf5Catalog *catalog, const Hdf5Field *whole, const char *obstacle) {
+    Hdf5Field *field = catalog_add_field(catalog, "", whole->path);
     TRY(field);
     *field = *whole;
     if (!obstacle) return true;
@@ -75,7 +75,7 @@ static bool add_whole(Catalog *catalog, const Field *whole, const char *obstacle
 }
 
 /* `rows` is unknown if the table has only matrices. `room` is for columns. */
-static bool add_expanded(Catalog *catalog, const Field *field, uint64_t rows, size_t room) {
+static bool add_expanded(Hdf5Catalog *catalog, const Hdf5Field *field, uint64_t rows, size_t room) {
     if (!field->elements) return add_whole(catalog, field, nullptr);
     bool is_stranger =
         field->is_nested && field->length != UNKNOWN_LENGTH &&
@@ -91,10 +91,10 @@ static bool add_expanded(Catalog *catalog, const Field *field, uint64_t rows, si
            add_elements(catalog, field, room - 1);
 }
 
-bool matrix_expand_fields(Catalog *catalog) {
+bool matrix_expand_fields(Hdf5Catalog *catalog) {
     uint64_t rows = plain_length(catalog);
     Buffer list = catalog->field_list;
-    const Field *fields = catalog->fields;
+    const Hdf5Field *fields = catalog->fields;
     size_t count = catalog->width;
     catalog->field_list = (Buffer){};
     catalog->width = 0;

@@ -79,7 +79,8 @@ static bool add_tables(const VariableGroup *group, bool wants_data, Names *table
     return true;
 }
 
-bool netcdf_find_tables(Catalog *catalog, const char *path, bool takes_any, Names *tables, bool *is_netcdf) {
+bool netcdf_find_tables(Hdf5Catalog *catalog, const char *path, bool takes_any, Names *tables,
+                        bool *is_netcdf) {
     VariableGroup group;
     *tables = (Names){};
     TRY(variables_read(catalog, path, &group));
@@ -118,8 +119,8 @@ static Box largest_chunk(const VariableGroup *group, const Variable *shape, cons
 
 static bool add_variable(const VariableGroup *group, const Variable *variable, const char *name,
                          GridPlace place) {
-    Catalog *catalog = group->catalog;
-    Field *field = catalog_add_field(catalog, name, variable->path);
+    Hdf5Catalog *catalog = group->catalog;
+    Hdf5Field *field = catalog_add_field(catalog, name, variable->path);
     TRY(field);
     field->place = place;
     field->is_joined = variable->string_length > 0;
@@ -146,7 +147,7 @@ static bool add_dimension(const VariableGroup *group, const Variable *shape, int
             group,
             &(Variable){.name = name, .path = dimension->path, .string_length = dimension->string_length},
             name, place);
-    Field *field = catalog_add_field(group->catalog, name, nullptr);
+    Hdf5Field *field = catalog_add_field(group->catalog, name, nullptr);
     TRY(field);
     field->place = place;
     field->storage = STORED_SIGNED;
@@ -169,7 +170,7 @@ static bool add_columns(const VariableGroup *group, const Variable *shape) {
 }
 
 static bool list_grid(const VariableGroup *group, const Variable *shape) {
-    Catalog *catalog = group->catalog;
+    Hdf5Catalog *catalog = group->catalog;
     Box cells;
     TRY(measure_cells(group, shape, &cells) && add_columns(group, shape));
     Box chunk = largest_chunk(group, shape, &cells);
@@ -181,7 +182,7 @@ static bool list_grid(const VariableGroup *group, const Variable *shape) {
     return true;
 }
 
-bool netcdf_list_table(Catalog *catalog, bool *is_netcdf) {
+bool netcdf_list_table(Hdf5Catalog *catalog, bool *is_netcdf) {
     VariableGroup group;
     const char *parent = catalog_parent(catalog, catalog->table);
     TRY(parent && variables_read(catalog, parent, &group));

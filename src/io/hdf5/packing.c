@@ -16,9 +16,9 @@ typedef struct {
     Arena *arena;
     Handles *handles;
     hid_t dataset;
-    const Field *owner;
+    const Hdf5Field *owner;
     const char *name;
-    Field field;
+    Hdf5Field field;
     size_t count; /* 0 if there is no such attribute */
     Column text, numbers;
     Undecoded bad;
@@ -113,7 +113,7 @@ static bool add_integer_fill(Attribute *attribute, size_t index, Packing *packin
     return true;
 }
 
-static void add_real(Packing *packing, const Field *field, double value) {
+static void add_real(Packing *packing, const Hdf5Field *field, double value) {
     if (!isnan(value))
         packing->fills[packing->fill_count++].real = round_to_type(value, field_float_type(field));
 }
@@ -141,7 +141,7 @@ static bool reserve_fills(Attribute *attribute, size_t more, Packing *packing) {
 }
 
 /* NetCDF puts these where nothing was written. Those of bytes and unsigned types are likely to be data. */
-static void add_default_fill(Packing *packing, const Field *field) {
+static void add_default_fill(Packing *packing, const Hdf5Field *field) {
     if (field->storage == STORED_FLOAT) add_real(packing, field, 0x1.ep122);
     if (field->storage != STORED_SIGNED || field->size == 1) return;
     int64_t greatest = INT64_MAX >> (64 - 8 * field->size);
@@ -150,7 +150,7 @@ static void add_default_fill(Packing *packing, const Field *field) {
 
 /* Those that no attribute names. */
 static bool add_implied_fills(Attribute *attribute, Packing *packing) {
-    const Field *field = attribute->owner;
+    const Hdf5Field *field = attribute->owner;
     if (!field->missing_text && !field->time.type && !field->place.is_in_grid) return true;
     TRY(reserve_fills(attribute, 2, packing));
     if (field->missing_text)
@@ -219,7 +219,7 @@ static bool find_narrow_scaling(const Packing *packing, unsigned scale, unsigned
 }
 
 static bool read_scaling(Attribute *attribute, Packing *packing) {
-    const Field *field = attribute->owner;
+    const Hdf5Field *field = attribute->owner;
     TRY(read_coefficient(attribute, "scale_factor", 1, packing, &packing->scale) &&
         read_coefficient(attribute, "add_offset", 0, packing, &packing->offset));
     packing->scales_to_floats =
@@ -232,7 +232,7 @@ static bool read_scaling(Attribute *attribute, Packing *packing) {
 }
 
 static bool read_signedness(Attribute *attribute, Packing *packing) {
-    const Field *field = attribute->owner;
+    const Hdf5Field *field = attribute->owner;
     if (!field->place.is_in_grid || field->storage != STORED_SIGNED || field->size == sizeof(int64_t))
         return true;
     TRY(read_attribute(attribute, "_Unsigned"));
@@ -247,7 +247,7 @@ static bool read_attributes(Attribute *attribute, Packing *packing) {
     return !field_is_number(attribute->owner) || read_scaling(attribute, packing);
 }
 
-bool packing_read(Env *env, Arena *arena, Handles *handles, hid_t dataset, const Field *field,
+bool packing_read(Env *env, Arena *arena, Handles *handles, hid_t dataset, const Hdf5Field *field,
                   Packing *packing) {
     *packing = (Packing){};
     ColumnRoom text, numbers;

@@ -29,7 +29,7 @@ static inline bool packing_changes_values(const Packing *packing) {
 }
 
 /* Reads the attributes of a usable field's dataset. The result borrows from the arena. */
-bool packing_read(Env *env, Arena *arena, Handles *handles, hid_t dataset, const Field *field,
+bool packing_read(Env *env, Arena *arena, Handles *handles, hid_t dataset, const Hdf5Field *field,
                   Packing *packing);
 
 /* Applies the scale and the offset to a column of numbers, exactly. */

@@ -10,7 +10,7 @@
     "frame.to_parquet(PATH)."
 
 typedef struct {
-    Catalog *catalog;
+    Hdf5Catalog *catalog;
     const char *path;
     hid_t store, table;
 } FrameStore;
@@ -38,8 +38,8 @@ static Names pickled(const FrameStore *store, const char *attribute) {
 }
 
 /* The categories are a stored series of their own. */
-static bool add_categories(const FrameStore *store, Field *field) {
-    Catalog *catalog = store->catalog;
+static bool add_categories(const FrameStore *store, Hdf5Field *field) {
+    Hdf5Catalog *catalog = store->catalog;
     const char *path = catalog_print(catalog, "%s/meta/%s/meta/table", store->path, field->member_name);
     Object series;
     TRY(path);
@@ -56,7 +56,7 @@ static bool add_categories(const FrameStore *store, Field *field) {
     return field_is_integer(field) || catalog_damaged(catalog);
 }
 
-static bool interpret_column(const FrameStore *store, Field *field) {
+static bool interpret_column(const FrameStore *store, Hdf5Field *field) {
     if (!strcmp(property(store, store->table, field->member_name, "meta"), "category"))
         return add_categories(store, field);
     const char *type = property(store, store->table, field->member_name, "dtype");
@@ -67,8 +67,8 @@ static bool interpret_column(const FrameStore *store, Field *field) {
 }
 
 /* The store's `info` has the index's name and, for periods, their frequency. */
-static bool interpret_index(const FrameStore *store, Field *field) {
-    Catalog *catalog = store->catalog;
+static bool interpret_index(const FrameStore *store, Hdf5Field *field) {
+    Hdf5Catalog *catalog = store->catalog;
     const char *kind = property(store, store->table, field->member_name, "kind");
     Names info = pickled(store, "info");
     for (size_t i = 0; i + 1 < info.count; i++)
@@ -96,9 +96,9 @@ static bool interpret_index(const FrameStore *store, Field *field) {
 
 /* Columns that are not data columns share a member for each type, such as values_block_0. */
 static bool name_blocks(const FrameStore *store) {
-    Catalog *catalog = store->catalog;
+    Hdf5Catalog *catalog = store->catalog;
     Names names = {};
-    for (Field *field = catalog->fields; field < catalog->fields + catalog->width; field++) {
+    for (Hdf5Field *field = catalog->fields; field < catalog->fields + catalog->width; field++) {
         if (!starts_with(field->member_name, "values_block_")) continue;
         if (!field->element)
             names = pickle_items(catalog, property(store, store->table, field->member_name, "kind"));
@@ -110,9 +110,9 @@ static bool name_blocks(const FrameStore *store) {
 }
 
 static bool interpret_fields(const FrameStore *store) {
-    Catalog *catalog = store->catalog;
+    Hdf5Catalog *catalog = store->catalog;
     for (size_t i = 0; i < catalog->width; i++) {
-        Field *field = &catalog->fields[i];
+        Hdf5Field *field = &catalog->fields[i];
         size_t mark = handles_mark(catalog->handles);
         bool is_usable =
             i ? field->problem.message || interpret_column(store, field) : interpret_index(store, field);
@@ -125,17 +125,17 @@ static bool interpret_fields(const FrameStore *store) {
 
 /* The levels of a MultiIndex are columns, and the first member then only numbers the rows. */
 static void arrange(const FrameStore *store, const char *table_type) {
-    Catalog *catalog = store->catalog;
+    Hdf5Catalog *catalog = store->catalog;
     Names order = pickled(store, "non_index_axes"); /* the number of an axis, and then the columns */
     if (order.count) catalog_arrange(catalog, 1, (Names){.items = order.items + 1, .count = order.count - 1});
     for (size_t i = 1; i < catalog->width; i++) /* as reset_index() does */
         if (!strcmp(catalog->fields[0].name, "index") && !strcmp(catalog->fields[i].name, "index"))
             catalog->fields[0].name = (char *)"level_0";
     if (strstr(table_type, "multi") && catalog->width > 1)
-        memmove(catalog->fields, catalog->fields + 1, --catalog->width * sizeof(Field));
+        memmove(catalog->fields, catalog->fields + 1, --catalog->width * sizeof(Hdf5Field));
 }
 
-bool pandas_list_table(Catalog *catalog, const char *path, hid_t group) {
+bool pandas_list_table(Hdf5Catalog *catalog, const char *path, hid_t group) {
     FrameStore store = {.catalog = catalog, .path = path, .store = group};
     const char *table_type = attribute_text(catalog, group, "table_type");
     if (!path_ends_with(attribute_text(catalog, group, "pandas_type"), "_table"))

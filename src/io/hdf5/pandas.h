@@ -7,4 +7,4 @@
 bool is_pandas_store(hid_t group);
 
 /* Lists the fields of the store at `path`, and points `table` at its dataset. */
-bool pandas_list_table(Catalog *catalog, const char *path, hid_t group);
+bool pandas_list_table(Hdf5Catalog *catalog, const char *path, hid_t group);

@@ -12,16 +12,16 @@ typedef struct {
     Names *matches; /* each with its file's name */
 } Search;
 
-static bool match_below(Catalog *catalog, const char *path, const char *pattern, Names *matches);
+static bool match_below(Hdf5Catalog *catalog, const char *path, const char *pattern, Names *matches);
 
-static bool visit_link(Catalog *catalog, const char *link, void *context) {
+static bool visit_link(Hdf5Catalog *catalog, const char *link, void *context) {
     const Search *search = context;
     if (fnmatch(search->part, link, 0) != 0) return true;
     const char *path = catalog_join(catalog, search->group, link);
     return path && match_below(catalog, path, search->rest, search->matches);
 }
 
-static bool match_below(Catalog *catalog, const char *path, const char *pattern, Names *matches) {
+static bool match_below(Hdf5Catalog *catalog, const char *path, const char *pattern, Names *matches) {
     pattern += strspn(pattern, "/");
     if (!*pattern) {
         const char *match = env_print(catalog->env, "%s:%s", catalog->file_name, path);
@@ -47,7 +47,7 @@ static bool has_pattern(const TableFile *file) {
 }
 
 /* A path that exists is no pattern, whatever its characters. */
-static bool find_matches(Catalog *catalog, const char *path, Names *matches) {
+static bool find_matches(Hdf5Catalog *catalog, const char *path, Names *matches) {
     TRY(catalog_open_file(catalog, path));
     if (H5Lexists(catalog->file, catalog->table, catalog->opener->uncached) > 0)
         return names_add(catalog->env, matches, path);
@@ -56,7 +56,7 @@ static bool find_matches(Catalog *catalog, const char *path, Names *matches) {
     return true;
 }
 
-static bool add_matches(Catalog *catalog, TableFile file, Buffer *files) {
+static bool add_matches(Hdf5Catalog *catalog, TableFile file, Buffer *files) {
     Names matches = {};
     TRY(find_matches(catalog, file.path, &matches));
     for (size_t i = 0; i < matches.count; i++) {
@@ -73,7 +73,8 @@ static const char *pattern_of(const TableFile *file) {
 
 /* Expands `*next` and the files after it that have the same pattern. Some may have no match, as when a
  * snapshot's part lacks a kind of particle. */
-static bool expand_pattern(Catalog *catalog, const TableFile **next, const TableFile *end, Buffer *files) {
+static bool expand_pattern(Hdf5Catalog *catalog, const TableFile **next, const TableFile *end,
+                           Buffer *files) {
     const TableFile *first = *next;
     size_t size = files->size;
     for (; *next < end && !strcmp(pattern_of(*next), pattern_of(first)); ++*next)
@@ -82,7 +83,7 @@ static bool expand_pattern(Catalog *catalog, const TableFile **next, const Table
     return env_refuse(catalog->env, "%s holds nothing that matches %s", catalog->file_name, catalog->table);
 }
 
-bool expand_table_patterns(Catalog *catalog, Table *table) {
+bool expand_table_patterns(Hdf5Catalog *catalog, Table *table) {
     bool has_any = false;
     for (size_t i = 0; i < table->file_count; i++)
         has_any |= has_pattern(&table->files[i]);

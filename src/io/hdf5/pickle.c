@@ -8,7 +8,7 @@ static char *put_utf8(char *to, uint32_t code) {
 }
 
 /* From Python's raw-unicode-escape, which is Latin-1 with \uXXXX and \UXXXXXXXX. */
-static const char *decode_text(Catalog *catalog, const char *at, const char *end) {
+static const char *decode_text(Hdf5Catalog *catalog, const char *at, const char *end) {
     char *text = arena_alloc(catalog->env, &catalog->arena, 2 * (size_t)(end - at) + 1), *to = text;
     if (!text) return nullptr;
     while (at < end) {
@@ -27,13 +27,13 @@ static const char *decode_text(Catalog *catalog, const char *at, const char *end
 }
 
 /* The operand of an opcode is the rest of its line. Python 2 quotes strings, and ends long numbers with L. */
-static const char *decode_item(Catalog *catalog, char opcode, const char *at, const char *end) {
+static const char *decode_item(Hdf5Catalog *catalog, char opcode, const char *at, const char *end) {
     if (opcode == 'N' || opcode == 'g') return "";
     if (opcode == 'S' && end - at >= 2) return decode_text(catalog, at + 1, end - 1);
     return decode_text(catalog, at, end - (opcode == 'L' && end > at && end[-1] == 'L'));
 }
 
-Names pickle_items(Catalog *catalog, const char *pickle) {
+Names pickle_items(Hdf5Catalog *catalog, const char *pickle) {
     Names items = {.items = (const char **)arena_alloc(catalog->env, &catalog->arena,
                                                        (strlen(pickle) + 1) * sizeof(char *))};
     for (const char *at = pickle; items.items && *at && *at != '.';) {

@@ -5,4 +5,4 @@
 
 /* The strings and whole numbers of a pickle of protocol 0, in order and whatever their nesting. None, and a
  * value that is repeated by reference, give "". They live until the catalog's next file. */
-Names pickle_items(Catalog *catalog, const char *pickle);
+Names pickle_items(Hdf5Catalog *catalog, const char *pickle);

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "io/hdf5/skeleton.h"
-#include "io/output.h"
+#include "io/output/output.h"
 #include "simd/convert.h"
 #include "spill/spool.h"
 

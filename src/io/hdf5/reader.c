@@ -27,9 +27,9 @@ static bool set_up(Reader *reader) {
     Env *env = reader->env;
     TRY(schema_unpack(env, reader->table, &reader->schema) && check_used_columns(reader));
     size_t count = reader->schema.count;
-    reader->fields = (const Field **)env_alloc(env, count * sizeof(Field *));
+    reader->fields = (const Hdf5Field **)env_alloc(env, count * sizeof(Hdf5Field *));
     reader->columns = env_alloc(env, count * sizeof(ColumnReader));
-    reader->active = (Source **)env_alloc(env, 3 * count * sizeof(Source *));
+    reader->active = (FieldSource **)env_alloc(env, 3 * count * sizeof(FieldSource *));
     reader->text = columns_new(env, 1);
     reader->numbers = columns_new(env, 1);
     TRY(reader->fields && reader->columns && reader->active && reader->text && reader->numbers &&
@@ -50,7 +50,7 @@ static bool has_changed(const Reader *reader) {
     return env_fail(reader->env, "%s changed while it was being read", reader->catalog.path);
 }
 
-static bool shares_slice(const Field *a, const Field *b) {
+static bool shares_slice(const Hdf5Field *a, const Hdf5Field *b) {
     return a->path == b->path && (a->member >= 0 || (field_has_element_axis(a) && !a->is_joined));
 }
 
@@ -58,11 +58,11 @@ static bool shares_slice(const Field *a, const Field *b) {
 static bool choose_fields(Reader *reader, size_t file, size_t *datasets) {
     catalog_match(&reader->catalog, &reader->schema, file, reader->fields);
     bool may_lack = reader->table->spec->dialect.missing_columns == MPJOIN_MISSING_COLUMNS_NULL;
-    const Field *previous = nullptr;
+    const Hdf5Field *previous = nullptr;
     *datasets = reader->value_count = 0;
     for (size_t i = 0; i < reader->schema.count; i++) {
         const StoredColumn *column = &reader->schema.columns[i];
-        const Field *field = reader->fields[i];
+        const Hdf5Field *field = reader->fields[i];
         bool is_wanted = reader->used ? reader->used[i] : !column->problem.message;
         if (!is_wanted) reader->fields[i] = nullptr;
         if (!is_wanted || (!field && may_lack)) continue;
@@ -86,14 +86,14 @@ static bool open_slice(Reader *reader, Slice **slice, const Member *members, siz
 
 /* Opens one slice for a column and for all later ones in its dataset. */
 static bool open_shared(Reader *reader, size_t first) {
-    Source *owner = &reader->columns[first].values;
+    FieldSource *owner = &reader->columns[first].values;
     size_t most = reader->fields[first]->member < 0 ? reader->fields[first]->elements : reader->schema.count,
            count = 0;
     Member *members = arena_alloc(reader->env, &reader->catalog.arena, most * sizeof *members);
     if (!owner->own) owner->own = env_alloc(reader->env, sizeof(Slice));
     TRY(members && owner->own);
     for (size_t i = first; i < reader->schema.count; i++) {
-        Source *source = &reader->columns[i].values;
+        FieldSource *source = &reader->columns[i].values;
         if (!reader->fields[i] || !shares_slice(reader->fields[first], reader->fields[i])) continue;
         source->field = reader->fields[i];
         source->slice = owner->own;
@@ -103,9 +103,9 @@ static bool open_shared(Reader *reader, size_t first) {
     return open_slice(reader, &owner->own, members, count);
 }
 
-static bool open_plain(Reader *reader, Source *source, Slice **slice, Field field) {
+static bool open_plain(Reader *reader, FieldSource *source, Slice **slice, Hdf5Field field) {
     struct {
-        Field field;
+        Hdf5Field field;
         Member member;
     } *kept = arena_alloc(reader->env, &reader->catalog.arena, sizeof *kept);
     TRY(kept && field.path);
@@ -114,17 +114,17 @@ static bool open_plain(Reader *reader, Source *source, Slice **slice, Field fiel
     return open_slice(reader, slice, &kept->member, 1);
 }
 
-static bool open_ragged(Reader *reader, Source *source) {
+static bool open_ragged(Reader *reader, FieldSource *source) {
     const char *group = source->field->path;
-    Field offsets = {nullptr, catalog_join(&reader->catalog, group, RAGGED_OFFSETS), -1, STORED_SIGNED,
-                     .size = 8};
-    Field text = {nullptr, catalog_join(&reader->catalog, group, RAGGED_BYTES), -1, STORED_UNSIGNED,
-                  .size = 1};
+    Hdf5Field offsets = {nullptr, catalog_join(&reader->catalog, group, RAGGED_OFFSETS), -1, STORED_SIGNED,
+                         .size = 8};
+    Hdf5Field text = {nullptr, catalog_join(&reader->catalog, group, RAGGED_BYTES), -1, STORED_UNSIGNED,
+                      .size = 1};
     return open_plain(reader, source, &source->own, offsets) &&
            open_plain(reader, source, &source->bytes, text);
 }
 
-static bool open_source(Reader *reader, Source *source, const Field *field) {
+static bool open_source(Reader *reader, FieldSource *source, const Hdf5Field *field) {
     source->field = field;
     source->slice = nullptr;
     if (!field->path) return true;
@@ -135,7 +135,7 @@ static bool open_source(Reader *reader, Source *source, const Field *field) {
     return true;
 }
 
-static bool open_part(Reader *reader, Source *part, const Field *field) {
+static bool open_part(Reader *reader, FieldSource *part, const Hdf5Field *field) {
     part->is_lookup = field->labels != nullptr;
     if (field->labels) return open_source(reader, part, field->labels) && slice_cover_all(part->slice);
     return !field->mask || open_source(reader, part, field->mask);
@@ -143,7 +143,7 @@ static bool open_part(Reader *reader, Source *part, const Field *field) {
 
 static bool open_column(Reader *reader, size_t index) {
     ColumnReader *column = &reader->columns[index];
-    const Field *field = reader->fields[index];
+    const Hdf5Field *field = reader->fields[index];
     column->values.is_lookup = field->place.is_spread;
     if (!column->values.field)
         TRY(shares_slice(field, field) ? open_shared(reader, index)
@@ -202,7 +202,7 @@ static bool seek(void *state, Block block) {
     return true;
 }
 
-static void free_source(Source *source) {
+static void free_source(FieldSource *source) {
     slice_free(source->own);
     slice_free(source->bytes);
 }
@@ -223,11 +223,11 @@ static void close_reader(void *state) {
 
 /* ---- Loading ---- */
 
-static const uint64_t *ragged_offsets(const Reader *reader, const Source *source) {
+static const uint64_t *ragged_offsets(const Reader *reader, const FieldSource *source) {
     return (const uint64_t *)slice_row(source->slice, reader->row);
 }
 
-static StoredValues batch_values(const Reader *reader, const Source *source) {
+static StoredValues batch_values(const Reader *reader, const FieldSource *source) {
     static const Packing none = {};
     if (source->field->constant)
         return (StoredValues){.field = source->field,
@@ -238,7 +238,7 @@ static StoredValues batch_values(const Reader *reader, const Source *source) {
     return (StoredValues){source->field, &source->packing, first, source->slice->stride, reader->count};
 }
 
-static bool load_source(Reader *reader, const Source *source, Type type, Column *out) {
+static bool load_source(Reader *reader, const FieldSource *source, Type type, Column *out) {
     if (source->is_lookup) return window_load_spread(reader, source, type, out);
     if (source->field->storage != STORED_RAGGED)
         return values_load(reader->env, &reader->arena, batch_values(reader, source), type, out);
@@ -317,7 +317,7 @@ static void reject_first_row(Reader *reader, RowBatch *batch, const char *compla
     reader->count = 1;
 }
 
-static bool cover_ragged(Reader *reader, Source *source, bool *is_oversized) {
+static bool cover_ragged(Reader *reader, FieldSource *source, bool *is_oversized) {
     Slice *bytes = source->bytes;
     TRY(slice_cover(source->slice, reader->row, reader->count + 1, reader->end + 1));
     const uint64_t *offsets = ragged_offsets(reader, source);
@@ -334,7 +334,7 @@ static bool cover_ragged(Reader *reader, Source *source, bool *is_oversized) {
     return !*is_oversized && slice_cover(bytes, offsets[0], size, UINT64_MAX);
 }
 
-static bool cover(Reader *reader, Source *source, bool *is_oversized) {
+static bool cover(Reader *reader, FieldSource *source, bool *is_oversized) {
     Slice *slice = source->slice;
     if (source->field->storage == STORED_RAGGED) return cover_ragged(reader, source, is_oversized);
     if (!slice_cover(slice, reader->row, 1, reader->end)) {

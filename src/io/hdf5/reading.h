@@ -6,21 +6,21 @@
 
 /* A field's values, in the open file. */
 typedef struct {
-    const Field *field; /* NULL if it is not read */
+    const Hdf5Field *field; /* NULL if it is not read */
     Packing packing;
     Slice *slice; /* the columns of one dataset share one; NULL if the field has no dataset */
     size_t offset;
     bool is_lookup; /* the slice holds all of its values, and not the rows of a batch */
     Slice *own;
     Slice *bytes; /* of a ragged column, whose `slice` has the offsets */
-} Source;
+} FieldSource;
 
 /* A column is read from its twin if it has one. Its own values then serve to check that. */
 typedef struct {
-    Source values, twin;
-    Source part;     /* the labels or the mask, if the field has either */
-    Column *decoded; /* the twin's numbers in the current batch; may be NULL */
-    bool is_stale;   /* in the current row, for a reader of whole rows */
+    FieldSource values, twin;
+    FieldSource part; /* the labels or the mask, if the field has either */
+    Column *decoded;  /* the twin's numbers in the current batch; may be NULL */
+    bool is_stale;    /* in the current row, for a reader of whole rows */
 } ColumnReader;
 
 typedef struct Reader {
@@ -28,13 +28,13 @@ typedef struct Reader {
     const Table *table;
     const bool *used; /* NULL for a reader of whole rows, which takes whatever can be read */
     StoredSchema schema;
-    Catalog catalog;
+    Hdf5Catalog catalog;
     SliceBudget budget;
-    SliceRequest share;   /* only its sizes: what each slice may hold */
-    size_t file;          /* that is open, or SIZE_MAX */
-    const Field **fields; /* by column; NULL where none is read */
+    SliceRequest share;       /* only its sizes: what each slice may hold */
+    size_t file;              /* that is open, or SIZE_MAX */
+    const Hdf5Field **fields; /* by column; NULL where none is read */
     ColumnReader *columns;
-    Source **active; /* the sources that own a slice */
+    FieldSource **active; /* the sources that own a slice */
     size_t active_count, twin_count, value_count, batch_rows;
     Block block;
     uint64_t row, end; /* the current batch's first and the block's end; in a grid, in the window */
@@ -60,7 +60,7 @@ static inline bool is_grid(const Reader *reader) {
 }
 
 /* Of a lookup, all of whose values are present. */
-static inline StoredValues lookup_values(const Source *source) {
+static inline StoredValues lookup_values(const FieldSource *source) {
     const Slice *slice = source->slice;
     return (StoredValues){.field = source->field,
                           .packing = &source->packing,

@@ -16,13 +16,13 @@ enum { EXEMPT_DATASETS = 32 };
 /* ---- Types ---- */
 
 /* Of one value, also where a member is an array. */
-static hid_t stored_type(Handles *handles, hid_t type, const Field *field) {
+static hid_t stored_type(Handles *handles, hid_t type, const Hdf5Field *field) {
     if (field->member < 0) return type;
     hid_t member = hold(handles, H5Tget_member_type(type, (unsigned)field->member));
     return field->elements ? hold(handles, H5Tget_super(member)) : member;
 }
 
-static bool is_native(Handles *handles, hid_t type, const Field *field) {
+static bool is_native(Handles *handles, hid_t type, const Hdf5Field *field) {
     size_t mark = handles_mark(handles);
     hid_t stored = stored_type(handles, type, field);
     bool is_same = H5Tequal(stored, hold(handles, field_memory_type(field, stored))) > 0;
@@ -50,7 +50,7 @@ static bool has_file(const Slice *slice) {
     return slice->file.descriptor >= 0;
 }
 
-static hid_t wanted_type(const Slice *slice, hid_t type, const Field *field) {
+static hid_t wanted_type(const Slice *slice, hid_t type, const Hdf5Field *field) {
     Handles *handles = slice->dataset.handles;
     if (field->storage == STORED_VARIABLE && has_file(slice)) return hold(handles, heap_reference_type());
     return hold(handles, field_memory_type(field, stored_type(handles, type, field)));
@@ -63,7 +63,7 @@ static bool is_new_member(const Member *members, size_t index) {
     return true;
 }
 
-static bool insert_member(const Slice *slice, hid_t packed, const Field *field, size_t offset) {
+static bool insert_member(const Slice *slice, hid_t packed, const Hdf5Field *field, size_t offset) {
     hid_t type = wanted_type(slice, slice->dataset.type, field);
     if (field->elements)
         type = hold(slice->dataset.handles, H5Tarray_create2(type, 1, &(hsize_t){field->elements}));
@@ -76,7 +76,7 @@ static hid_t pack_members(const Slice *slice) {
     if (members[0].field->member < 0) return wanted_type(slice, slice->dataset.type, members[0].field);
     hid_t packed = hold(slice->dataset.handles, H5Tcreate(H5T_COMPOUND, 1));
     for (size_t i = 0, size = 0; i < slice->request.count; i++) {
-        const Field *field = members[i].field;
+        const Hdf5Field *field = members[i].field;
         if (!is_new_member(members, i)) continue;
         size_t offset = size;
         size += field->size * max_size(1, field->elements);
@@ -110,7 +110,7 @@ static void choose_elements(Slice *slice) {
     slice->element_count = last + 1 - first;
 }
 
-static size_t offset_in_row(const Slice *slice, const Field *field) {
+static size_t offset_in_row(const Slice *slice, const Hdf5Field *field) {
     if (field->member < 0)
         return slice->element_count ? (field->element - slice->first_element) * H5Tget_size(slice->type) : 0;
     unsigned index = (unsigned)H5Tget_member_index(slice->type, field->member_name);
@@ -149,7 +149,7 @@ static bool fits_storage(const Dataset *dataset) {
 
 /* The dataset may lie in another file than the table's, behind a link. A virtual one lies in many. */
 static void find_file(Slice *slice) {
-    Catalog *catalog = slice->catalog;
+    Hdf5Catalog *catalog = slice->catalog;
     const Dataset *dataset = &slice->dataset;
     size_t mark = handles_mark(dataset->handles);
     slice->is_elsewhere = dataset->is_virtual || strcmp(dataset->file_name.data, catalog->file_name) != 0;
@@ -184,19 +184,19 @@ static bool prepare_transfer(Slice *slice) {
            H5Pset_vlen_mem_manager(slice->transfer, allocate_string, slice, keep_string, nullptr) >= 0;
 }
 
-static const Field *first_field(const Slice *slice) {
+static const Hdf5Field *first_field(const Slice *slice) {
     return slice->request.members[0].field;
 }
 
 /* Not counting the axis of a row's elements. */
-static int row_axes(const Field *field) {
+static int row_axes(const Hdf5Field *field) {
     return field->place.is_in_grid ? field->place.rank : 1 + field->is_transposed;
 }
 
 static bool open_dataset(Slice *slice) {
-    Catalog *catalog = slice->catalog;
+    Hdf5Catalog *catalog = slice->catalog;
     Dataset *dataset = &slice->dataset;
-    const Field *field = first_field(slice);
+    const Hdf5Field *field = first_field(slice);
     if (!dataset_open(dataset, catalog->opener, catalog->file, field->path) ||
         H5Sget_simple_extent_ndims(dataset->space) != row_axes(field) + field_has_element_axis(field))
         return catalog_damaged(catalog);
@@ -220,7 +220,7 @@ void slice_enter(Slice *slice, const Box *box) {
 
 /* A grid's slices get their cells tile by tile. */
 static void enter_dataset(Slice *slice) {
-    const Field *field = first_field(slice);
+    const Hdf5Field *field = first_field(slice);
     if (field->place.is_in_grid) return;
     hsize_t rows = extent_along(slice->dataset.space, field->is_transposed);
     if (field->is_transposed)
@@ -233,7 +233,7 @@ static void enter_dataset(Slice *slice) {
  */
 static uint64_t rows_of_band(const Slice *slice) {
     Box chunk = dataset_chunk(&slice->dataset);
-    const Field *field = first_field(slice);
+    const Hdf5Field *field = first_field(slice);
     if (!box_cells(&chunk) || field->place.is_spread) return 0;
     if (field->place.is_in_grid) {
         uint64_t tile = box_cells(&slice->catalog->grid.tile);
@@ -279,7 +279,7 @@ static size_t most_rows(const Slice *slice) {
 }
 
 static bool set_up_members(Slice *slice) {
-    Catalog *catalog = slice->catalog;
+    Hdf5Catalog *catalog = slice->catalog;
     for (size_t i = 0; i < slice->request.count; i++) {
         const Member *member = &slice->request.members[i];
         slice->string_fields += member->field->storage == STORED_VARIABLE;
@@ -290,7 +290,7 @@ static bool set_up_members(Slice *slice) {
     return true;
 }
 
-bool slice_open(Slice *slice, Catalog *catalog, SliceBudget *budget, SliceRequest request) {
+bool slice_open(Slice *slice, Hdf5Catalog *catalog, SliceBudget *budget, SliceRequest request) {
     *slice =
         (Slice){catalog, request, .dataset = slice->dataset, .rows = slice->rows, .strings = slice->strings};
     TRY(open_dataset(slice) && set_up_members(slice));
@@ -306,7 +306,7 @@ bool slice_open(Slice *slice, Catalog *catalog, SliceBudget *budget, SliceReques
 /* ---- Reading ---- */
 
 static bool read_directly(Slice *slice, size_t count) {
-    const Catalog *catalog = slice->catalog;
+    const Hdf5Catalog *catalog = slice->catalog;
     uint64_t address = slice->address + slice->first * slice->stride;
     for (size_t done = 0, size = count * slice->stride; done < size;) {
         ssize_t got =

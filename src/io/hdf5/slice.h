@@ -17,7 +17,7 @@ SliceBudget slice_budget(const Env *env);
 
 /* A field to read, and where opening puts its attributes and its offset in a row. */
 typedef struct {
-    const Field *field;
+    const Hdf5Field *field;
     Packing *packing;
     size_t *offset;
 } Member;
@@ -31,7 +31,7 @@ typedef struct {
 
 /* Valid when zeroed, and may be opened again. */
 typedef struct {
-    Catalog *catalog;
+    Hdf5Catalog *catalog;
     SliceRequest request;
     size_t stride;   /* bytes per row */
     size_t capacity; /* rows to read at a time */
@@ -43,7 +43,7 @@ typedef struct {
     uint64_t address;   /* of the rows if they lie there just as they are wanted, else 0 */
 
     Dataset dataset;
-    ChunkReader chunks;
+    GzipChunks chunks;
     hid_t type, transfer; /* while the dataset is open */
     bool is_elsewhere;    /* it needs another file than the table's */
     bool reopens;         /* the dataset is open only during a read */
@@ -57,7 +57,7 @@ typedef struct {
     bool is_oversized; /* the last read failed only because its first row exceeds MAX_ROW_BYTES */
 } Slice;
 
-bool slice_open(Slice *slice, Catalog *catalog, SliceBudget *budget, SliceRequest request);
+bool slice_open(Slice *slice, Hdf5Catalog *catalog, SliceBudget *budget, SliceRequest request);
 
 /* For a grid: makes these cells its rows. What it holds stays if they were already. */
 void slice_enter(Slice *slice, const Box *box);

@@ -55,7 +55,7 @@ bool twin_compare(Env *env, Arena *arena, Column *text, StoredValues stored, Col
     return true;
 }
 
-const char *twin_complaint(Env *env, const Field *field) {
+const char *twin_complaint(Env *env, const Hdf5Field *field) {
     return env_print(env,
                      "%s no longer agrees with its exact text in %s (if the column was edited, delete that "
                      "text in h5py: del file[\"%s\"])",

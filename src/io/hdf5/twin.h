@@ -9,4 +9,4 @@ bool twin_compare(Env *env, Arena *arena, Column *text, StoredValues stored, Col
                   size_t *agreeing);
 
 /* A sentence on a field whose twin is stale, with advice. NULL on failure. */
-const char *twin_complaint(Env *env, const Field *field);
+const char *twin_complaint(Env *env, const Hdf5Field *field);

@@ -14,7 +14,7 @@ static bool mixes_times(uint32_t types) {
     return types & times && types & (types - 1);
 }
 
-void seen_types_add(SeenTypes *seen, const Field *field) {
+void seen_types_add(SeenTypes *seen, const Hdf5Field *field) {
     if (field->problem.message || (seen->has_rows && !field->length)) return;
     if (!seen->has_rows && field->length) *seen = (SeenTypes){.has_rows = true};
     Type type = field_type(field);

@@ -13,7 +13,7 @@ typedef struct {
     Declared declared;  /* if all files agree */
 } SeenTypes;
 
-void seen_types_add(SeenTypes *seen, const Field *field);
+void seen_types_add(SeenTypes *seen, const Hdf5Field *field);
 
 /* Local. Sets the table's `types`, `declared`, `kinds` and `notations`. The schema must be packed into the
  * table. A column whose first rows cannot be read gets that error as its problem. */

@@ -4,7 +4,7 @@
 #include "io/hdf5/packing.h"
 
 typedef struct {
-    const Field *field; /* usable, and not ragged */
+    const Hdf5Field *field; /* usable, and not ragged */
     const Packing *packing;
     const char *first; /* in an Env's memory */
     size_t stride, count;

@@ -8,13 +8,13 @@
 #define PLACEHOLDER_NAME "This is a netCDF dimension but not a netCDF variable"
 #define RENAMED_PREFIX "_nc4_non_coord_" /* of a variable that has the name of a dimension */
 
-bool is_variable(Catalog *catalog, hid_t dataset) {
+bool is_variable(Hdf5Catalog *catalog, hid_t dataset) {
     return has_attribute(dataset, "DIMENSION_LIST") ||
            !strcmp(attribute_text(catalog, dataset, "CLASS"), "DIMENSION_SCALE");
 }
 
 /* Makes room for one more item, in a list that doubles at each power of two. */
-static void *grow(Catalog *catalog, void *items, size_t count, size_t size) {
+static void *grow(Hdf5Catalog *catalog, void *items, size_t count, size_t size) {
     if (count & (count - 1)) return items;
     void *larger = arena_alloc(catalog->env, &catalog->arena, max_size(1, 2 * count) * size);
     if (larger && count) memcpy(larger, items, count * size);
@@ -28,7 +28,7 @@ static bool has_characters(Object dataset) {
 }
 
 static bool add_dimension(VariableGroup *group, hobj_ref_t reference, const char *path, Object scale) {
-    Catalog *catalog = group->catalog;
+    Hdf5Catalog *catalog = group->catalog;
     TRY(group->dimensions = grow(catalog, group->dimensions, group->dimension_count, sizeof(Dimension)));
     Dimension *dimension = &group->dimensions[group->dimension_count++];
     bool has_values = !starts_with(attribute_text(catalog, scale.id, "NAME"), PLACEHOLDER_NAME);
@@ -42,7 +42,7 @@ static bool add_dimension(VariableGroup *group, hobj_ref_t reference, const char
 
 /* One of another group has to be searched for by HDF5, which is slow. */
 static bool find_dimension(VariableGroup *group, hobj_ref_t reference, size_t *index) {
-    Catalog *catalog = group->catalog;
+    Hdf5Catalog *catalog = group->catalog;
     for (*index = 0; *index < group->dimension_count; ++*index)
         if (group->dimensions[*index].reference == reference) return true;
     char name[PATH_MAX] = "";
@@ -82,7 +82,7 @@ static bool read_own_dimensions(VariableGroup *group, Variable *variable, hid_t 
 /* ---- Variables ---- */
 
 static bool add_variable(VariableGroup *group, const char *path, Object dataset) {
-    Catalog *catalog = group->catalog;
+    Hdf5Catalog *catalog = group->catalog;
     TRY(group->variables = grow(catalog, group->variables, group->variable_count, sizeof(Variable)));
     Variable *variable = &group->variables[group->variable_count++];
     *variable = (Variable){.name = path_name(path), .path = path, .rank = dataset.dimensions};
@@ -107,7 +107,7 @@ static bool add_variable(VariableGroup *group, const char *path, Object dataset)
 }
 
 /* What cannot be opened is left to the listing of plain groups, which makes it a column. */
-static bool visit_link(Catalog *catalog, const char *link, void *context) {
+static bool visit_link(Hdf5Catalog *catalog, const char *link, void *context) {
     VariableGroup *group = context;
     if (!group->is_netcdf) return true;
     const char *path = catalog_join(catalog, group->path, link);
@@ -145,7 +145,7 @@ static void join_characters(const VariableGroup *group, Variable *variable) {
     variable->rank--;
 }
 
-bool variables_read(Catalog *catalog, const char *path, VariableGroup *group) {
+bool variables_read(Hdf5Catalog *catalog, const char *path, VariableGroup *group) {
     *group = (VariableGroup){.catalog = catalog, .path = path, .is_netcdf = true};
     Object object;
     size_t mark = handles_mark(catalog->handles);

@@ -31,7 +31,7 @@ typedef struct {
 } Variable;
 
 typedef struct {
-    Catalog *catalog;
+    Hdf5Catalog *catalog;
     const char *path;
     bool is_netcdf;
     Variable *variables;
@@ -41,7 +41,7 @@ typedef struct {
 } VariableGroup;
 
 /* Whether the dataset is a dimension or has some. */
-bool is_variable(Catalog *catalog, hid_t dataset);
+bool is_variable(Hdf5Catalog *catalog, hid_t dataset);
 
 /* The result lives until the catalog's next file. */
-bool variables_read(Catalog *catalog, const char *path, VariableGroup *group);
+bool variables_read(Hdf5Catalog *catalog, const char *path, VariableGroup *group);

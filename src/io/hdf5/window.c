@@ -17,8 +17,8 @@ static Box tile_part(const Reader *reader, const GridPlace *place) {
 }
 
 /* For `count` cells of `box` from `first` on. The box lies in the tile. */
-static bool load_spread(Reader *reader, const Source *source, const Box *box, uint64_t first, size_t count,
-                        Type type, Column *out) {
+static bool load_spread(Reader *reader, const FieldSource *source, const Box *box, uint64_t first,
+                        size_t count, Type type, Column *out) {
     const GridPlace *place = &source->field->place;
     Box part = tile_part(reader, place);
     uint64_t own[MAX_AXES + 1], strides[MAX_AXES] = {}, indexes[BATCH_ROWS];
@@ -37,7 +37,7 @@ static bool load_spread(Reader *reader, const Source *source, const Box *box, ui
     return column_recast(reader->env, &reader->arena, out, count, TYPE_NUMBER, type);
 }
 
-bool window_load_spread(Reader *reader, const Source *source, Type type, Column *out) {
+bool window_load_spread(Reader *reader, const FieldSource *source, Type type, Column *out) {
     return load_spread(reader, source, &reader->window, reader->row, reader->count, type, out);
 }
 
@@ -97,7 +97,7 @@ static bool trim_window(Reader *reader, size_t column, bool at_end) {
 }
 
 static bool is_coordinate(const Reader *reader, size_t column) {
-    const Field *field = reader->columns[column].values.field;
+    const Hdf5Field *field = reader->columns[column].values.field;
     return field && field->place.is_spread && field->place.rank == 1 && field_is_number(field) &&
            !type_is_text(reader->table->types[column]);
 }

@@ -10,7 +10,7 @@
 /* Goes on through the block's tiles until the window has rows left, if any has. */
 bool window_advance(Reader *reader);
 /* The current batch of a variable that is spread. */
-bool window_load_spread(Reader *reader, const Source *source, Type type, Column *out);
+bool window_load_spread(Reader *reader, const FieldSource *source, Type type, Column *out);
 /* Sets the batch's lines. The cells outside the window count as lines too. */
 void window_number_lines(Reader *reader, RowBatch *batch);
 /* Where a row of the current batch lies in the file. */

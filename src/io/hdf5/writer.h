@@ -1,8 +1,8 @@
-/* A result as an HDF5 file. The calls follow those of io/output.h; a segment's size is its rows. */
+/* A result as an HDF5 file. The calls follow those of io/output/output.h; a segment's size is its rows. */
 #pragma once
 
-#include "io/output.h"
 #include "io/output/draft.h"
+#include "io/output/output.h"
 
 typedef struct Hdf5Writer Hdf5Writer;
 

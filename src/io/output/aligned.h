@@ -1,7 +1,7 @@
 /* The `table` format: columns aligned for a terminal. All rows are measured before any is printed. */
 #pragma once
 
-#include "io/output.h"
+#include "io/output/output.h"
 
 /* Each field is a maximum over the rows, so ranks merge theirs as plain numbers. */
 typedef struct {

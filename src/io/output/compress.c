@@ -4,7 +4,7 @@
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
 
-#include "io/bgzf.h"
+#include "io/stream/bgzf.h"
 
 typedef struct {
     struct isal_zstream stream;

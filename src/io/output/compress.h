@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "io/source.h"
+#include "io/stream/source.h"
 
 /* Valid when zeroed but for `compression`. */
 typedef struct {

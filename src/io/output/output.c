@@ -1,5 +1,5 @@
 /* An output's life: picks its format and place, and hands its rows to the writer for that format. */
-#include "io/output.h"
+#include "io/output/output.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
  * on how the values were cut into batches, nor on their form there. */
 #pragma once
 
-#include "io/output.h"
+#include "io/output/output.h"
 
 /* Valid when zeroed. Ranks merge theirs by taking the greatest of each member. */
 typedef struct {

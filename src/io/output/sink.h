@@ -1,4 +1,4 @@
-/* The bytes of a text output, from the formatter to their place. Waves are as in io/output.h.
+/* The bytes of a text output, from the formatter to their place. Waves are as in io/output/output.h.
  *
  * Bytes whose place is known go straight out, a cache-sized piece at a time. Others wait in a spool, tagged
  * with their wave.

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "io/output.h"
+#include "io/output/output.h"
 #include "io/output/profile.h"
 
 /* Begins a slab. The offsets of its strips follow, and then that of its end. */
@@ -41,7 +41,7 @@ typedef struct {
     size_t placed_slabs;
 } Staging;
 
-/* These follow the calls of io/output.h, and are local. A segment's size is its rows. */
+/* These follow the calls of io/output/output.h, and are local. A segment's size is its rows. */
 bool staging_open(Staging *staging, Comm *comm, Store *store, const char *name, const OutputColumn *columns,
                   size_t width);
 bool staging_add(Staging *staging, Column *const *columns, size_t count);

@@ -8,8 +8,8 @@
 
 #include <sys/stat.h>
 
-#include "io/output.h"
 #include "io/output/naming.h"
+#include "io/output/output.h"
 
 typedef enum {
     TARGET_FILE,

@@ -23,7 +23,7 @@ static bool decoder_failed(const ChunkReader *chunk, const ValueDecoder *decoder
     return decoder->complaint ? page_refuse(&chunk->pages, decoder->complaint) : cannot_decode(chunk);
 }
 
-bool chunk_open(ChunkReader *chunk, PageSource *source, const ParquetField *field, const ChunkInfo *info,
+bool chunk_open(ChunkReader *chunk, PageSource *source, const ColumnarField *field, const ChunkInfo *info,
                 uint64_t rows) {
     Pages *pages = &chunk->pages;
     *pages = (Pages){source, field, info->codec};

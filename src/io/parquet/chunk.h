@@ -44,7 +44,7 @@ typedef struct {
     size_t count;
 } ChunkBatch;
 
-bool chunk_open(ChunkReader *chunk, PageSource *source, const ParquetField *field, const ChunkInfo *info,
+bool chunk_open(ChunkReader *chunk, PageSource *source, const ColumnarField *field, const ChunkInfo *info,
                 uint64_t rows);
 /* Begins a batch: moves on to the page that has this row, which is not before that of the last read. */
 bool chunk_reach(ChunkReader *chunk, uint64_t row);

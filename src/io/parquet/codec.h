@@ -1,7 +1,7 @@
 /* Decompressing pages. */
 #pragma once
 
-#include "io/parquet/bytes.h"
+#include "io/columnar/bytes.h"
 #include "io/parquet/format.h"
 #include "io/parquet/page_buffer.h"
 

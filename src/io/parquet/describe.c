@@ -16,7 +16,7 @@ typedef struct {
     bool has_values[MAX_COLUMNS]; /* by column: a file with rows has given it a type */
     /* Of the file that is being merged: */
     const TableFile *file;
-    ParquetField *fields; /* with only what a finding has */
+    ColumnarField *fields; /* with only what a finding has */
     Names names;
     size_t places[MAX_COLUMNS]; /* by column: its field */
 } Survey;
@@ -31,14 +31,14 @@ static Type common_type(Type a, Type b) {
     return type_is_time(a) && type_is_time(b) ? TYPE_TIMESTAMP : TYPE_ANY;
 }
 
-static void merge_declared(Declared *declared, const ParquetField *field, bool is_first) {
+static void merge_declared(Declared *declared, const ColumnarField *field, bool is_first) {
     if (is_first) *declared = field->declared;
     if (field->type != TYPE_NULL && memcmp(declared, &field->declared, sizeof *declared) != 0)
         *declared = (Declared){};
 }
 
 /* The writer of a file without rows has often had to guess its types. So those stand only until rows come. */
-static bool merge_field(Survey *survey, size_t column, const ParquetField *field) {
+static bool merge_field(Survey *survey, size_t column, const ColumnarField *field) {
     Problem *problem = &survey->schema.columns[column].problem;
     Type *type = &survey->table->types[column];
     const char *path = survey->file->path;
@@ -138,7 +138,7 @@ static bool read_footer(Env *env, void *state, TableFile *listed, Finding *findi
     listed->grain = common_group_rows(file);
     finding->amount = estimate_bytes(file);
     Buffer *bytes = &finding->bytes;
-    for (const ParquetField *field = file->fields; field < file->fields + file->names.count; field++)
+    for (const ColumnarField *field = file->fields; field < file->fields + file->names.count; field++)
         TRY(buffer_append(env, bytes, &field->type, sizeof field->type) &&
             buffer_append(env, bytes, &field->declared, sizeof field->declared) &&
             buffer_append_string(env, bytes, field->name) &&
@@ -152,7 +152,7 @@ const FileTask footer_task = {open_footers, read_footer, close_footers};
 static void unpack_fields(Survey *survey, const Buffer *bytes) {
     survey->names.count = 0;
     for (const char *at = bytes->data; at < bytes->data + bytes->size;) {
-        ParquetField *field = &survey->fields[survey->names.count];
+        ColumnarField *field = &survey->fields[survey->names.count];
         memcpy(&field->type, at, sizeof field->type);
         memcpy(&field->declared, at + sizeof field->type, sizeof field->declared);
         field->name = survey->names.items[survey->names.count++] = at +=
@@ -202,7 +202,7 @@ bool parquet_describe(Env *env, Table *table, size_t ranks) {
     if (table->words || table->spec->lines) return table_refuse_as_text(env, table);
     Survey *survey = env_alloc(env, sizeof *survey);
     TRY(survey);
-    survey->fields = env_alloc(env, MAX_COLUMNS * sizeof(ParquetField));
+    survey->fields = env_alloc(env, MAX_COLUMNS * sizeof(ColumnarField));
     survey->names.items = (const char **)env_alloc(env, MAX_COLUMNS * sizeof(char *));
     TRY(survey->fields && survey->names.items);
     survey->env = env;
@@ -215,8 +215,8 @@ bool parquet_describe(Env *env, Table *table, size_t ranks) {
     table->description = "Parquet";
     table->estimated_rows = table->estimated_bytes = 0;
     drop_markers(table);
-    Errand errand = {.task = &footer_task, .merge = merge_footer, .context = survey};
-    TRY(team_examine(env, table, &errand, table->files, table->file_count));
+    TaskRequest request = {.task = &footer_task, .merge = merge_footer, .context = survey};
+    TRY(team_examine(env, table, &request, table->files, table->file_count));
     env_free(env, survey->fields);
     env_free(env, (void *)survey->names.items);
     table->declared.count = survey->schema.count;

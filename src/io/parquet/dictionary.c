@@ -10,7 +10,7 @@ static bool start(ChunkDictionary *dictionary, PagePool *pool, size_t count, uin
 
 bool chunk_dictionary_fill(ChunkDictionary *dictionary, PagePool *pool, ValueDecoder *decoder, size_t count,
                            uint64_t rows) {
-    const ParquetField *field = decoder->field;
+    const ColumnarField *field = decoder->field;
     ByteReader in = bytes_at(dictionary->page.data, dictionary->page.size);
     TRY(count <= bytes_left(&in) / (field->size ? field->size : sizeof(uint32_t)));
     TRY(start(dictionary, pool, count, rows));

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/dictionary.h"
+#include "io/columnar/values.h"
 #include "io/parquet/page_buffer.h"
-#include "io/parquet/values.h"
 
 /* Valid when zeroed. */
 typedef struct {

@@ -5,7 +5,7 @@
 
 typedef struct {
     PagePool *pool;
-    const ParquetField *field;
+    const ColumnarField *field;
     const PageBuffer *page;
     ByteReader in;
     size_t most;

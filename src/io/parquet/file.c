@@ -34,7 +34,7 @@ static bool add_field(ParquetFile *file, const SchemaElement *element) {
     char *name = arena_alloc(file->env, &file->arena, size + 1);
     TRY(name);
     *(char *)mempcpy(name, element->name.at, size) = '\0';
-    ParquetField *field = &file->fields[file->names.count];
+    ColumnarField *field = &file->fields[file->names.count];
     *field = element->field;
     field->name = file->names.items[file->names.count++] = name;
     field->leaf = file->leaf_count;
@@ -47,7 +47,7 @@ static bool read_schema(ParquetFile *file, ByteReader *in, size_t elements) {
     if (in->failed || width >= elements || file->fields) return footer_is_damaged(file);
     if (width > MAX_COLUMNS)
         return env_fail(file->env, "%s has more than the limit of 4,096 columns", file->path);
-    file->fields = arena_alloc(file->env, &file->arena, width * sizeof(ParquetField));
+    file->fields = arena_alloc(file->env, &file->arena, width * sizeof(ColumnarField));
     file->names.items = (const char **)arena_alloc(file->env, &file->arena, width * sizeof(char *));
     TRY(file->fields && file->names.items);
     for (elements--; elements && file->names.count < width;) {

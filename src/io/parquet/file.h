@@ -1,8 +1,9 @@
 /* An open Parquet file and its footer. A row group's column chunks are parsed only when it is read. */
 #pragma once
 
-#include "io/parquet/field.h"
-#include "io/source.h"
+#include "io/parquet/format.h"
+#include "io/parquet/schema.h"
+#include "io/stream/source.h"
 
 typedef struct {
     uint64_t first_row, rows;
@@ -34,7 +35,7 @@ typedef struct {
     Buffer footer;
     uint64_t data_end; /* where the footer begins */
     Arena arena;       /* for all that follows */
-    ParquetField *fields;
+    ColumnarField *fields;
     Names names; /* of the fields */
     size_t leaf_count;
     ByteReader writer; /* its name and version */

@@ -7,17 +7,6 @@
 /* A file ends in its footer, the footer's size, and the magic. */
 enum { MAGIC_SIZE = 4, TAIL_SIZE = 4 + MAGIC_SIZE };
 
-typedef enum {
-    PHYSICAL_BOOLEAN,
-    PHYSICAL_INT32,
-    PHYSICAL_INT64,
-    PHYSICAL_INT96,
-    PHYSICAL_FLOAT,
-    PHYSICAL_DOUBLE,
-    PHYSICAL_BYTE_ARRAY,
-    PHYSICAL_FIXED_BYTE_ARRAY,
-} PhysicalType;
-
 enum { REPETITION_REQUIRED, REPETITION_OPTIONAL, REPETITION_REPEATED };
 
 /* The older of the two kinds of annotation. */
@@ -37,24 +26,6 @@ enum {
     CONVERTED_JSON,
     CONVERTED_INTERVAL = 21,
 };
-
-/* The members of the union LogicalType. */
-typedef enum {
-    LOGICAL_NONE,
-    LOGICAL_STRING,
-    LOGICAL_DECIMAL = 5,
-    LOGICAL_DATE,
-    LOGICAL_TIME,
-    LOGICAL_TIMESTAMP,
-    LOGICAL_INTERVAL, /* reserved; it stands for the converted type here */
-    LOGICAL_INTEGER,
-    LOGICAL_NULL,
-    LOGICAL_UUID = 14,
-    LOGICAL_FLOAT16,
-} LogicalType;
-
-/* The members of the union TimeUnit are milliseconds, microseconds and nanoseconds, from 1. */
-enum { PLACES_PER_TIME_UNIT = 3 };
 
 /* A member of the union ColumnOrder. */
 enum { ORDER_OF_TYPE = 1 };

@@ -1,7 +1,7 @@
 /* Parquet's hybrid of repeated and bit-packed runs, which holds levels, dictionary codes and booleans. */
 #pragma once
 
-#include "io/parquet/bytes.h"
+#include "io/columnar/bytes.h"
 #include "simd/unpack.h"
 
 enum { WIDEST_RUN_VALUE = 32 };

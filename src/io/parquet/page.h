@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     PageSource *source;
-    const ParquetField *field;
+    const ColumnarField *field;
     Codec codec;
 } Pages;
 

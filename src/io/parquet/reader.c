@@ -13,8 +13,8 @@
 enum { BATCH_VALUES = 256 * 1024, BATCH_BYTES = 4 * MIB };
 
 typedef struct {
-    const ParquetField *field; /* in the open file; NULL if it is not read, or all its values are NULL */
-    ChunkReader *chunk;        /* NULL if it is not read */
+    const ColumnarField *field; /* in the open file; NULL if it is not read, or all its values are NULL */
+    ChunkReader *chunk;         /* NULL if it is not read */
 } ColumnReader;
 
 typedef struct Reader {
@@ -93,7 +93,7 @@ static bool open_file(Reader *reader, size_t index) {
     schema_match_names(&reader->schema, &file->names, index, reader->places);
     for (size_t i = 0; i < reader->wanted_count; i++) {
         size_t column = reader->wanted[i], place = reader->places[column];
-        const ParquetField *field = place == NO_PLACE ? nullptr : &file->fields[place];
+        const ColumnarField *field = place == NO_PLACE ? nullptr : &file->fields[place];
         if (field && field->refusal && file->rows) return has_changed(reader);
         reader->columns[column].field = field && field->type != TYPE_NULL ? field : nullptr;
     }
@@ -117,7 +117,7 @@ static const RowGroup *find_group(const ParquetFile *file, uint64_t row) {
 static bool is_ruled_out(Reader *reader) {
     if (!reader->test) return false;
     for (size_t i = 0; i < reader->wanted_count; i++) {
-        const ParquetField *field = reader->columns[reader->wanted[i]].field;
+        const ColumnarField *field = reader->columns[reader->wanted[i]].field;
         reader->ranges[reader->wanted[i]] = field ? statistics_range(&reader->source.file, &reader->arena,
                                                                      field, &reader->chunks[field->leaf])
                                                   : (ColumnRange){};
@@ -238,7 +238,7 @@ static bool load(void *state, size_t index, Type type, Column *out) {
 
 static bool has_own_type(void *state, size_t index) {
     const Reader *reader = state;
-    const ParquetField *field = reader->columns[index].field;
+    const ColumnarField *field = reader->columns[index].field;
     return field && field->type == reader->table->types[index];
 }
 
@@ -255,7 +255,7 @@ static bool load_codes(void *state, size_t index, Codes *out) {
 /* Statistics do not count NaN. */
 static bool claims_no_nulls(void *state, size_t index) {
     const Reader *reader = state;
-    const ParquetField *field = reader->columns[index].field;
+    const ColumnarField *field = reader->columns[index].field;
     return !type_is_float(field->type) &&
            (!field->is_optional || reader->chunks[field->leaf].counts_no_nulls);
 }

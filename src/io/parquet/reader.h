@@ -1,11 +1,11 @@
 /* Parquet tables as input. From the bottom up:
  *
- *   bytes.h, thrift.h         bounds-checked reading
- *   field.h, file.h           the footer: columns, their types, and row groups
+ *   thrift.h                  bounds-checked reading
+ *   schema.h, file.h          the footer: columns, their types, and row groups
  *   page_buffer.h             memory within the budget
  *   codec.h, page.h           a page's bytes
  *   hybrid.h, expand.h        its encodings
- *   values.h, dictionary.h    its values, in mpjoin's types
+ *   dictionary.h              its values, decoded by io/columnar/values.h
  *   chunk.h                   a column of a row group
  *   statistics.h              row groups that need not be read
  *   describe.c, reader.c      the table

@@ -1,7 +1,7 @@
 #include "io/parquet/statistics.h"
 
 #include "expr/keys.h"
-#include "io/parquet/values.h"
+#include "io/columnar/values.h"
 
 static bool is_written_by(const ParquetFile *file, const char *start) {
     return bytes_left(&file->writer) >= strlen(start) && !memcmp(file->writer.at, start, strlen(start));
@@ -10,7 +10,7 @@ static bool is_written_by(const ParquetFile *file, const char *start) {
 /* Whether the limits that follow a stated order are right. Writers have ordered INT96 times, and decimals
  * that are stored as bytes, in several wrong ways; parquet-cpp took its new name with the release that mended
  * that. Before 1.4, a NaN could hide other floats from it. */
-static bool has_right_order(const ParquetFile *file, const ParquetField *field) {
+static bool has_right_order(const ParquetFile *file, const ColumnarField *field) {
     if (field->physical == PHYSICAL_BOOLEAN || field->physical == PHYSICAL_INT96) return false;
     if (field->type == TYPE_NUMBER && field->physical >= PHYSICAL_BYTE_ARRAY)
         return is_written_by(file, "parquet-cpp-arrow ") || is_written_by(file, "parquet-mr ");
@@ -19,7 +19,8 @@ static bool has_right_order(const ParquetFile *file, const ParquetField *field) 
 
 /* Writers that state no order compared all values as signed and ignored NaN, which is right only for signed
  * integers. fastparquet orders a categorical column by its categories, and not by their values. */
-static StoredRange trusted_range(const ParquetFile *file, const ParquetField *field, const ChunkInfo *chunk) {
+static StoredRange trusted_range(const ParquetFile *file, const ColumnarField *field,
+                                 const ChunkInfo *chunk) {
     if (is_written_by(file, "fastparquet")) return (StoredRange){};
     if (field->has_known_order && chunk->range.least.at && has_right_order(file, field)) return chunk->range;
     bool is_integer = field->physical == PHYSICAL_INT32 || field->physical == PHYSICAL_INT64;
@@ -42,7 +43,7 @@ static Cell decode_limit(ValueDecoder *decoder, ByteReader stored) {
     return column_number(&column, 0);
 }
 
-ColumnRange statistics_range(const ParquetFile *file, Arena *arena, const ParquetField *field,
+ColumnRange statistics_range(const ParquetFile *file, Arena *arena, const ColumnarField *field,
                              const ChunkInfo *chunk) {
     StoredRange stored = trusted_range(file, field, chunk);
     ValueDecoder decoder = {.env = file->env, .arena = arena, .field = field};

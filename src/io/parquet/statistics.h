@@ -4,5 +4,5 @@
 #include "io/parquet/file.h"
 
 /* Statistics that are damaged give no range. Long values lie in the arena. */
-ColumnRange statistics_range(const ParquetFile *file, Arena *arena, const ParquetField *field,
+ColumnRange statistics_range(const ParquetFile *file, Arena *arena, const ColumnarField *field,
                              const ChunkInfo *chunk);

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "io/parquet/bytes.h"
+#include "io/columnar/bytes.h"
 
 typedef enum {
     THRIFT_STOP,

@@ -57,7 +57,7 @@ static bool is_inside_quotes(Cursor *cursor, uint64_t floor, Buffer *scratch, bo
         bool has_line = offset == floor || first_line;
         if (!has_line && size > MAX_ROW_BYTES + 2) break; /* the block where that row begins reports it */
         if (!has_line || step < USUAL_STEP) step = min_size(step * 2, LARGEST_STEP);
-        if (cursor->window.file->landmarks) step = LARGEST_STEP; /* each step decodes a frame again */
+        if (cursor->window.file->seek_table) step = LARGEST_STEP; /* each step decodes a frame again */
         if (!has_line) continue;
         search_lines(&search, scratch->data, first_line, size, offset);
         at = offset + first_line;

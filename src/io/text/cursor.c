@@ -100,7 +100,7 @@ static uint64_t bytes_passed(const Cursor *cursor) {
     const TableFile *file = window->file;
     if (file->is_stream) return source_consumed(window->source);
     uint64_t offset = min_size(window->offset, file->extent);
-    return file->landmarks ? (uint64_t)((unsigned __int128)offset * file->bytes / file->extent) : offset;
+    return file->seek_table ? (uint64_t)((unsigned __int128)offset * file->bytes / file->extent) : offset;
 }
 
 void cursor_begin(Cursor *cursor, Block block) {

@@ -251,9 +251,9 @@ static bool survey_other_files(Survey *survey) {
     Table *table = first.table;
     survey->cursor = cursor_new(first.env, table);
     size_t next = first.details->first_file + 1;
-    Errand errand = {.task = &header_task, .merge = merge_header, .context = survey};
-    TRY(pack_details(survey, &errand.setting) &&
-        team_examine(first.env, table, &errand, table->files + next, table->file_count - next));
+    TaskRequest request = {.task = &header_task, .merge = merge_header, .context = survey};
+    TRY(pack_details(survey, &request.setting) &&
+        team_examine(first.env, table, &request, table->files + next, table->file_count - next));
     window_close(&survey->cursor.window);
     survey->cursor = first;
     return true;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "io/source.h"
+#include "io/stream/source.h"
 
 typedef struct {
     Env *env;

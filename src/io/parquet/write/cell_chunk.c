@@ -14,7 +14,7 @@ typedef struct {
     UInt128 sign; /* flipped, so that a decimal's bytes sort as its value does */
 } Prefixes;
 
-static Prefixes no_prefixes(const Chunk *chunk) {
+static Prefixes no_prefixes(const ChunkDraft *chunk) {
     return (Prefixes){.least = ~(UInt128)0, .sign = chunk->field->size ? (UInt128)1 << 127 : 0};
 }
 
@@ -50,7 +50,7 @@ ALWAYS_INLINE void note_value(ChunkSummary *summary, Prefixes *prefixes, const C
 /* ---- Pages ---- */
 
 /* Appends cells to the open page, until that has `most` bytes. Sets `count` to how many it took. */
-static bool append_cells(const Chunk *chunk, Prefixes *prefixes, const Cell *cells, size_t *count,
+static bool append_cells(const ChunkDraft *chunk, Prefixes *prefixes, const Cell *cells, size_t *count,
                          size_t most) {
     Buffer *body = &chunk->pages->body;
     size_t row = 0, header = chunk->field->size ? 0 : sizeof(uint32_t),
@@ -70,7 +70,8 @@ static bool append_cells(const Chunk *chunk, Prefixes *prefixes, const Cell *cel
     return true;
 }
 
-static bool read_with_levels(const Chunk *chunk, ValueReader *values, const Cell **cells, size_t *count) {
+static bool read_with_levels(const ChunkDraft *chunk, ValueReader *values, const Cell **cells,
+                             size_t *count) {
     uint16_t *levels = chunk->levels + (chunk->summary->rows - values_left(values));
     TRY(read_cells(values, cells, count));
     size_t present = 0;
@@ -80,7 +81,7 @@ static bool read_with_levels(const Chunk *chunk, ValueReader *values, const Cell
     return true;
 }
 
-static bool write_plain(Chunk *chunk) {
+static bool write_plain(ChunkDraft *chunk) {
     Prefixes prefixes = no_prefixes(chunk);
     const Cell *cells = nullptr;
     size_t rows = chunk->summary->rows, held = 0;
@@ -99,7 +100,7 @@ static bool write_plain(Chunk *chunk) {
     return true;
 }
 
-static bool write_dictionary(const Chunk *chunk) {
+static bool write_dictionary(const ChunkDraft *chunk) {
     Prefixes prefixes = no_prefixes(chunk);
     size_t count = chunk->dictionary->count;
     return page_begin(chunk->pages) &&
@@ -108,7 +109,7 @@ static bool write_dictionary(const Chunk *chunk) {
            write_indexed(chunk);
 }
 
-static bool try_dictionary(const Chunk *chunk) {
+static bool try_dictionary(const ChunkDraft *chunk) {
     ValueReader values = chunk->values;
     TRY(dictionary_begin(chunk->env, chunk->dictionary, values_left(&values), SIZE_MAX));
     while (values_left(&values) && !chunk->dictionary->is_given_up) {
@@ -120,7 +121,7 @@ static bool try_dictionary(const Chunk *chunk) {
     return true;
 }
 
-bool encode_cells(Chunk *chunk) {
+bool encode_cells(ChunkDraft *chunk) {
     ChunkSummary *summary = chunk->summary;
     TRY(try_dictionary(chunk));
     if (dictionary_pays(chunk->dictionary)) {

@@ -9,7 +9,7 @@ static size_t count_values(const uint16_t *levels, size_t rows) {
     return count;
 }
 
-bool write_data_pages(const Chunk *chunk, int encoding, ValuesFn *append) {
+bool write_data_pages(const ChunkDraft *chunk, int encoding, ValuesFn *append) {
     ChunkSummary *summary = chunk->summary;
     summary->encoding = encoding;
     for (size_t row = 0, first = 0; row < summary->rows; row += PAGE_ROWS) {
@@ -22,14 +22,14 @@ bool write_data_pages(const Chunk *chunk, int encoding, ValuesFn *append) {
     return true;
 }
 
-static bool append_indices(const Chunk *chunk, size_t first, size_t count) {
+static bool append_indices(const ChunkDraft *chunk, size_t first, size_t count) {
     uint8_t width = (uint8_t)dictionary_width(chunk->dictionary);
     const uint16_t *indices = (const uint16_t *)chunk->dictionary->indices.data;
     return buffer_append(chunk->env, &chunk->pages->body, &width, 1) &&
            hybrid_write(chunk->env, indices + first, count, width, &chunk->pages->body);
 }
 
-bool write_indexed(const Chunk *chunk) {
+bool write_indexed(const ChunkDraft *chunk) {
     TRY(page_end_dictionary(chunk->pages, chunk->dictionary->count));
     chunk->summary->data_start = chunk->pages->spool.bytes;
     return write_data_pages(chunk, ENCODING_RLE_DICTIONARY, append_indices);
@@ -43,14 +43,14 @@ bool chunk_encode(ChunkEncoder *encoder, const ValueReader *values, ChunkSummary
     *summary = (ChunkSummary){.start = pages->spool.bytes, .data_start = pages->spool.bytes, .rows = rows};
     pages->plain_bytes = 0;
     pages->untried = 0;
-    Chunk chunk = {.env = pages->env,
-                   .field = values->field,
-                   .values = *values,
-                   .pages = pages,
-                   .dictionary = &encoder->dictionary,
-                   .levels = (uint16_t *)encoder->levels.data,
-                   .words = (int64_t *)encoder->words.data,
-                   .summary = summary};
+    ChunkDraft chunk = {.env = pages->env,
+                        .field = values->field,
+                        .values = *values,
+                        .pages = pages,
+                        .dictionary = &encoder->dictionary,
+                        .levels = (uint16_t *)encoder->levels.data,
+                        .words = (int64_t *)encoder->words.data,
+                        .summary = summary};
     TRY(field_has_words(chunk.field) ? encode_words(&chunk) : encode_cells(&chunk));
     summary->end = pages->spool.bytes;
     summary->plain_bytes = pages->plain_bytes;

@@ -38,22 +38,22 @@ bool chunk_encode(ChunkEncoder *encoder, const ValueReader *values, ChunkSummary
 
 typedef struct {
     Env *env;
-    const ParquetField *field;
+    const ColumnarField *field;
     ValueReader values;
     PageWriter *pages;
     DictionaryBuilder *dictionary;
     uint16_t *levels; /* by row */
     int64_t *words;   /* by value */
     ChunkSummary *summary;
-} Chunk;
+} ChunkDraft;
 
-bool encode_words(Chunk *chunk);
-bool encode_cells(Chunk *chunk);
+bool encode_words(ChunkDraft *chunk);
+bool encode_cells(ChunkDraft *chunk);
 
 /* Appends some of a chunk's values to the open page. */
-typedef bool ValuesFn(const Chunk *chunk, size_t first, size_t count);
+typedef bool ValuesFn(const ChunkDraft *chunk, size_t first, size_t count);
 
 /* Writes all data pages, given the levels and the summary's `nulls`. */
-bool write_data_pages(const Chunk *chunk, int encoding, ValuesFn *append);
+bool write_data_pages(const ChunkDraft *chunk, int encoding, ValuesFn *append);
 /* Ends the open page, which has the dictionary's entries, and writes the pages of indices. */
-bool write_indexed(const Chunk *chunk);
+bool write_indexed(const ChunkDraft *chunk);

@@ -16,7 +16,7 @@ static void put_statistics(ThriftWriter statistics, const ChunkSummary *chunk) {
     put_end(&statistics);
 }
 
-static void put_chunk_metadata(ThriftWriter metadata, const ParquetField *field, Codec codec,
+static void put_chunk_metadata(ThriftWriter metadata, const ColumnarField *field, Codec codec,
                                const ChunkSummary *chunk, uint64_t base) {
     bool has_dictionary = chunk->data_start > chunk->start;
     put_i32(&metadata, 1, field->physical);
@@ -58,7 +58,7 @@ bool footer_entry(Env *env, FooterSchema schema, const ChunkSummary *chunks, uin
 
 /* ---- The schema ---- */
 
-static void put_logical_type(ThriftWriter logical, const ParquetField *field) {
+static void put_logical_type(ThriftWriter logical, const ColumnarField *field) {
     ThriftWriter details = put_struct(&logical, (int)field->logical);
     if (field->logical == LOGICAL_DECIMAL) {
         put_i32(&details, 1, field->scale);
@@ -77,7 +77,7 @@ static void put_logical_type(ThriftWriter logical, const ParquetField *field) {
 }
 
 /* For older readers; -1 for none. A time has one only if it is in UTC, as those readers assume. */
-static int converted_type(const ParquetField *field) {
+static int converted_type(const ColumnarField *field) {
     Declared declared = field->declared;
     int unit = (int)field->scale / PLACES_PER_TIME_UNIT;
     switch (field->logical) {
@@ -92,7 +92,7 @@ static int converted_type(const ParquetField *field) {
     }
 }
 
-static void put_field(ThriftWriter element, const ParquetField *field) {
+static void put_field(ThriftWriter element, const ColumnarField *field) {
     put_i32(&element, 1, field->physical);
     if (field->physical == PHYSICAL_FIXED_BYTE_ARRAY) put_i32(&element, 2, (int64_t)field->size);
     put_i32(&element, 3, REPETITION_OPTIONAL);

@@ -4,7 +4,7 @@
 #include "io/parquet/write/chunk.h"
 
 typedef struct {
-    ParquetField *fields;
+    ColumnarField *fields;
     size_t width;
     Codec codec;
 } FooterSchema;

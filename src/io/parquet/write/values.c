@@ -42,7 +42,7 @@ static size_t take_present(const Env *env, const Column *column, size_t rows, ui
     return rows;
 }
 
-static void convert_narrow(const Env *env, const ParquetField *field, unsigned scale, int64_t *words,
+static void convert_narrow(const Env *env, const ColumnarField *field, unsigned scale, int64_t *words,
                            size_t count) {
     if (field->type == TYPE_DATE) {
         compute_kernels(env)->midnights(words, count, words);

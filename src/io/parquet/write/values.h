@@ -3,19 +3,19 @@
 #pragma once
 
 #include "base/text.h"
-#include "io/parquet/field.h"
+#include "io/columnar/field.h"
 #include "io/parquet/write/groups.h"
 
 typedef struct {
     Env *env;
     Arena *arena;
     Column *scratch; /* two of them */
-    const ParquetField *field;
+    const ColumnarField *field;
     const OutputColumn *result;
     StripReader strips;
 } ValueReader;
 
-static inline bool field_has_words(const ParquetField *field) {
+static inline bool field_has_words(const ColumnarField *field) {
     return field->type != TYPE_TEXT && field->size <= sizeof(int64_t);
 }
 

@@ -6,8 +6,8 @@
 /* ---- The plain encoding ---- */
 
 /* Returns the end. May touch SLACK bytes. */
-static char *put_plain(const Chunk *chunk, const int64_t *words, size_t count, char *at) {
-    const ParquetField *field = chunk->field;
+static char *put_plain(const ChunkDraft *chunk, const int64_t *words, size_t count, char *at) {
+    const ColumnarField *field = chunk->field;
     if (field->size == sizeof *words) return mempcpy(at, words, count * sizeof *words);
     if (field->type == TYPE_BOOLEAN) {
         memset(at, 0, (count + 7) / 8);
@@ -27,25 +27,25 @@ static char *put_plain(const Chunk *chunk, const int64_t *words, size_t count, c
     return at;
 }
 
-static bool append_words(const Chunk *chunk, const int64_t *words, size_t count) {
+static bool append_words(const ChunkDraft *chunk, const int64_t *words, size_t count) {
     Buffer *body = &chunk->pages->body;
     TRY(buffer_reserve(chunk->env, body, count * sizeof *words));
     body->size = (size_t)(put_plain(chunk, words, count, body->data + body->size) - body->data);
     return true;
 }
 
-static bool append_plain(const Chunk *chunk, size_t first, size_t count) {
+static bool append_plain(const ChunkDraft *chunk, size_t first, size_t count) {
     return append_words(chunk, chunk->words + first, count);
 }
 
-static bool append_deltas(const Chunk *chunk, size_t first, size_t count) {
+static bool append_deltas(const ChunkDraft *chunk, size_t first, size_t count) {
     return deltas_write(chunk->env, chunk->words + first, count, chunk->field->size, &chunk->pages->body);
 }
 
 /* ---- Statistics ---- */
 
 /* In the field's order. The kernel leaves out the least int64, which may be a value here. */
-static IntRange range_of_integers(const Chunk *chunk, size_t count) {
+static IntRange range_of_integers(const ChunkDraft *chunk, size_t count) {
     const ColumnProfile *profile =
         &chunk->values.strips.groups->staging->profiles[chunk->values.strips.column];
     if (profile->above <= INT64_MAX && profile->below <= INT64_MAX)
@@ -60,19 +60,19 @@ static IntRange range_of_integers(const Chunk *chunk, size_t count) {
 }
 
 /* As words. The specification wants a zero to have the sign that widens the range. */
-static IntRange range_of_floats(const Chunk *chunk, size_t count) {
+static IntRange range_of_floats(const ChunkDraft *chunk, size_t count) {
     RealRange range = encode_kernels(chunk->env)->real_range((const Real *)chunk->words, count);
     return (IntRange){(int64_t)real_bits(range.least == 0 ? -0.0 : range.least),
                       (int64_t)real_bits(range.greatest == 0 ? 0.0 : range.greatest)};
 }
 
-static void keep_limit(const Chunk *chunk, int64_t word, Limit *limit) {
+static void keep_limit(const ChunkDraft *chunk, int64_t word, Limit *limit) {
     limit->size = (size_t)(put_plain(chunk, &word, 1, limit->bytes) - limit->bytes);
 }
 
 /* ---- Choosing ---- */
 
-static bool write_dictionary(const Chunk *chunk) {
+static bool write_dictionary(const ChunkDraft *chunk) {
     const DictionaryBuilder *dictionary = chunk->dictionary;
     return page_begin(chunk->pages) &&
            append_words(chunk, (const int64_t *)dictionary->entries.data, dictionary->count) &&
@@ -80,14 +80,14 @@ static bool write_dictionary(const Chunk *chunk) {
 }
 
 /* Readers filter and group by a dictionary's entries, so it wins where it is about as small. */
-static bool dictionary_beats(const Chunk *chunk, DeltaEstimate deltas) {
+static bool dictionary_beats(const ChunkDraft *chunk, DeltaEstimate deltas) {
     enum { RUN_BYTES = 4 };
     const DictionaryBuilder *dictionary = chunk->dictionary;
     size_t indices = min_size(dictionary->values * dictionary_width(dictionary) / 8, deltas.runs * RUN_BYTES);
     return dictionary->count * chunk->field->size + indices <= deltas.bytes + deltas.bytes / 16;
 }
 
-static bool write_smallest(const Chunk *chunk, size_t count, int64_t least, uint64_t span) {
+static bool write_smallest(const ChunkDraft *chunk, size_t count, int64_t least, uint64_t span) {
     size_t size = chunk->field->size;
     bool has_deltas = count > DELTA_BLOCK && deltas_fit(span, size);
     DeltaEstimate deltas = has_deltas ? deltas_estimate(chunk->env, chunk->words, count) : (DeltaEstimate){};
@@ -99,7 +99,7 @@ static bool write_smallest(const Chunk *chunk, size_t count, int64_t least, uint
     return write_data_pages(chunk, ENCODING_PLAIN, append_plain);
 }
 
-bool encode_words(Chunk *chunk) {
+bool encode_words(ChunkDraft *chunk) {
     ChunkSummary *summary = chunk->summary;
     size_t count;
     TRY(read_words(&chunk->values, chunk->levels, chunk->words, &count));

@@ -1,7 +1,7 @@
 #include "io/parquet/write/writer.h"
 
+#include "io/columnar/result_types.h"
 #include "io/parquet/write/footer.h"
-#include "io/parquet/write/schema.h"
 
 enum { ROUND_GROUPS_PER_RANK = 16 }; /* at least, so that ranks wait little for each other */
 
@@ -160,7 +160,7 @@ static bool open_writer(Writer *writer, Staging *staging, Draft *draft, Codec co
                  .comm = staging->comm,
                  .draft = draft,
                  .parts = draft->part_extension ? (size_t)staging->comm->size : 1,
-                 .schema = {env_alloc(env, staging->width * sizeof(ParquetField)), staging->width, codec},
+                 .schema = {env_alloc(env, staging->width * sizeof(ColumnarField)), staging->width, codec},
                  .scratch = columns_new(env, 2),
                  .encoder.pages = {.env = env, .codec = codec, .spool = empty},
                  .summaries = env_alloc(env, staging->width * sizeof(ChunkSummary)),
