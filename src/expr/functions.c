@@ -1,6 +1,5 @@
 /* The table of functions. docs/expressions.md lists those that are public, and a test compares the two. */
 #include <assert.h>
-#include <stdio.h>
 #include <strings.h>
 
 #include "expr/kernels.h"
@@ -44,7 +43,6 @@ static const Function functions[] = {
     {">=", 2, {TYPE_ANY, TYPE_ANY}, TYPE_BOOLEAN, compare_values, IF_GREATER | IF_EQUAL, 0},
     {"is distinct from", 2, {TYPE_ANY, TYPE_ANY}, TYPE_BOOLEAN, tell_apart, IF_LESS | IF_GREATER, 0},
     {"same key", 2, {TYPE_FIELD, TYPE_FIELD}, TYPE_BOOLEAN, compare_keys, IF_EQUAL, 0},
-    {"in set", 1, {TYPE_ANY}, TYPE_BOOLEAN, test_membership, 0, 0},
     {"and", 2, {TYPE_BOOLEAN, TYPE_BOOLEAN}, TYPE_BOOLEAN, connect_conditions, 0, IS_LAZY},
     {"or", 2, {TYPE_BOOLEAN, TYPE_BOOLEAN}, TYPE_BOOLEAN, connect_conditions, 1, IS_LAZY},
     {"not", 1, {TYPE_BOOLEAN}, TYPE_BOOLEAN, negate_condition, 0, 0},
@@ -88,12 +86,10 @@ static const Function functions[] = {
 
 static const FunctionTable core_functions = {functions, COUNT_OF(functions)};
 
-extern const FunctionTable subquery_functions;
-extern const FunctionTable key_functions;
-
 static const FunctionTable *const tables[] = {
-    &core_functions, &total_functions, &key_functions,  &number_functions,      &text_functions,
-    &like_functions, &regex_functions, &time_functions, &time_format_functions, &subquery_functions,
+    &core_functions,        &total_functions,    &key_functions,   &number_functions,
+    &text_functions,        &like_functions,     &regex_functions, &time_functions,
+    &time_format_functions, &subquery_functions, &set_functions,
 };
 
 const Function *function_next(const Function *previous, const char *name) {
@@ -157,30 +153,4 @@ bool chain_list_terms(Env *env, const Expr *chain, const char *name, Exprs *term
     TRY(seen && list_terms(env, chain, name, seen, terms));
     env_free(env, seen);
     return true;
-}
-
-bool row_error_precedes(const RowError *a, const RowError *b) {
-    if (!*a->message || !*b->message) return *a->message;
-    if (row_error_is_in_source(a) != row_error_is_in_source(b)) return row_error_is_in_source(a);
-    if (a->table != b->table) return a->table < b->table; /* their positions depend on the ranks */
-    int order = cell_compare(&a->position, &b->position);
-    return order ? order < 0 : strcmp(a->message, b->message) < 0;
-}
-
-void call_fail(const Call *call, size_t row, const char *format, ...) {
-    size_t last = call->expr->function->arity;
-    if (!call->expr->operands[last]) return;
-    RowError error = {call->error->source_table, call->expr->operands[last]->table,
-                      call->in[last]->cells[row], ""};
-    bool is_comparable =
-        *call->error->message && call->error->table == error.table && !cell_is_empty(call->error->position);
-    if (is_comparable && cell_compare(&call->error->position, &error.position) < 0) return;
-    int written = (int)min_size(cell_size(call->expr->spelling), sizeof error.message / 2);
-    int length =
-        snprintf(error.message, sizeof error.message, "%.*s: ", written, cell_data(&call->expr->spelling));
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error.message + length, sizeof error.message - (size_t)length, format, arguments);
-    va_end(arguments);
-    if (row_error_precedes(&error, call->error)) *call->error = error;
 }

@@ -9,8 +9,6 @@ Kernel calculate_exactly, calculate_floats, compare_values, tell_apart, compare_
 /* logic.c */
 Kernel connect_conditions, negate_condition, test_for_null, coalesce_values, first_filled, keep_only_if,
     choose_values;
-/* value_set.c */
-Kernel test_membership;
 /* dates.c */
 Kernel extract_from_date, add_days, subtract_dates, shift_timestamp, add_months, calculate_interval,
     date_of_timestamp, midnight_of_date;
@@ -22,7 +20,7 @@ Kernel round_float_sum;
 
 /* The named functions have their kernels and their table in one file each. */
 extern const FunctionTable number_functions, text_functions, like_functions, regex_functions, time_functions,
-    time_format_functions;
+    time_format_functions, key_functions, set_functions, subquery_functions;
 
 /* Two narrow columns on one scale. */
 typedef struct {

@@ -150,12 +150,19 @@ static const Function functions[] = {
 
 const FunctionTable total_functions = {functions, COUNT_OF(functions)};
 
+static const Function *row_of(Kernel *kernel) {
+    const Function *row = functions;
+    while (row->kernel != kernel)
+        row++;
+    return row;
+}
+
 const Expr *expr_order_bytes(ExprPool *pool, SortKey key) {
     if (!key.value) return nullptr;
     size_t detail = (key.descending ? DESCENDING : 0u) | (key.nulls_first ? NULLS_FIRST : 0u);
     return expr_intern(pool, (Expr){.kind = EXPR_CALL,
                                     .type = TYPE_FIELD,
-                                    .function = function_next(nullptr, "order bytes"),
+                                    .function = row_of(make_order_bytes),
                                     .operands = {key.value},
                                     .detail = detail});
 }
@@ -165,6 +172,6 @@ const Expr *expr_without_prefix(ExprPool *pool, const Expr *prefixed, const Expr
     return expr_intern(pool, (Expr){.kind = EXPR_CALL,
                                     .type = source->type,
                                     .source = source,
-                                    .function = function_next(nullptr, "without prefix"),
+                                    .function = row_of(drop_prefixes),
                                     .operands = {prefixed}});
 }

@@ -30,7 +30,7 @@ static bool is_among_few(const ValueSet *set, Cell key) {
     return is_found;
 }
 
-bool test_membership(const Call *call) {
+static bool test_membership(const Call *call) {
     const ValueSet *set = call->expr->set;
     const Cell *keys = column_keys(call->env, call->arena, call->in[0], call->count);
     TRY(keys);
@@ -64,6 +64,9 @@ static bool add_member(ExprPool *pool, ValueSet *set, const Expr *constant, Buff
            buffer_append(pool->env, listing, cell_data(key), size);
 }
 
+static const Function in_set = {"in set", 1, {TYPE_ANY}, TYPE_BOOLEAN, test_membership, 0, 0};
+const FunctionTable set_functions = {&in_set, 1};
+
 const Expr *expr_in_set(ExprPool *pool, const Expr *value, const Exprs *constants) {
     assert(constants->count);
     unsigned bits = bit_length(SLOTS_PER_MEMBER * constants->count);
@@ -76,7 +79,7 @@ const Expr *expr_in_set(ExprPool *pool, const Expr *value, const Exprs *constant
         if (!add_member(pool, set, constants->items[i], &listing)) return nullptr;
     Expr call = {.kind = EXPR_CALL,
                  .type = TYPE_BOOLEAN,
-                 .function = function_next(nullptr, "in set"),
+                 .function = &in_set,
                  .operands = {value},
                  .constant = cell_of(listing.data, listing.size),
                  .set = set};

@@ -50,7 +50,13 @@ bool join_check_misses(Join *join);
 bool join_check_spelling(Join *join);
 
 /* With the same table on all ranks: each pushes a share of the right rows that go on by themselves. */
-bool join_push_right_rows(Join *join);
+static inline bool join_push_right_rows(Join *join) {
+    Comm *comm = &join_cluster(join)->comm;
+    Buffer *matched = &join->prober->matched;
+    size_t rows = join->table.facts->rows, rank = (size_t)comm->rank, ranks = (size_t)comm->size;
+    return comm_reduce(comm, REDUCE_OR, (uint64_t *)matched->data, matched->size / sizeof(uint64_t)) &&
+           prober_push_right_rows(join->prober, rows * rank / ranks, rows * (rank + 1) / ranks);
+}
 
 /* Joins the left rows that have gathered, and pushes the result. */
 bool repartition_join(Join *join, bool is_last);

@@ -15,16 +15,6 @@ OutputColumn *describe_results(Env *env, const WritePlan *plan) {
     return columns;
 }
 
-bool end_wave(Cluster *cluster, Output *output) {
-    uint64_t size, *sizes = env_alloc(&cluster->env, (size_t)cluster->comm.size * sizeof *sizes);
-    Phase before = cluster_enter(cluster, PHASE_WRITE);
-    TRY(sizes && output_seal(output, &size) && comm_all_gather(&cluster->comm, &size, sizeof size, sizes) &&
-        output_place(output, sizes));
-    env_free(&cluster->env, sizes);
-    cluster_enter(cluster, before);
-    return true;
-}
-
 /* ---- To an output ---- */
 
 typedef struct {

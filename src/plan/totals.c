@@ -168,7 +168,7 @@ static bool number_values(Planner *planner, Branch *branch, RankedValue *ranked)
     ranked->number = EXPR_CALL_OF(pool, "first filled", ranked->number, window_add(pool, &window, number));
     ranked->count = EXPR_CALL_OF(pool, "first filled", ranked->count, window_add(pool, &window, count));
     TRY(ranked->number && ranked->count);
-    branch->node = plan_window(planner->plan, branch->node, window);
+    branch->node = plan_sorted_window(planner->plan, branch->node, window);
     return branch->node != nullptr;
 }
 

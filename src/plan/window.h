@@ -59,3 +59,5 @@ const AggregateFunction *window_call_aggregate(const WindowCall *call);
 
 /* It passes all of its input's values. The rows come sorted by the window's keys, or keep their `order`. */
 Node *plan_window(Plan *plan, Node *input, WindowPlan window);
+/* The same, and always by sorting the rows. */
+Node *plan_sorted_window(Plan *plan, Node *input, WindowPlan window);

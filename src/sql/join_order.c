@@ -61,12 +61,6 @@ static bool includes(Members all, Members some) {
 
 /* ---- Taking the tree apart ---- */
 
-bool is_join_tree(const Relation *relation) {
-    return relation->kind == RELATION_FILTER ||
-           (relation->kind == RELATION_PROJECT && !relation->hides_input) ||
-           (relation->kind == RELATION_JOIN && relation->how != MPJOIN_FULL);
-}
-
 static bool is_inner_join(const Relation *relation) {
     return relation->kind == RELATION_JOIN && relation->how == MPJOIN_INNER;
 }

@@ -3,11 +3,17 @@
 
 #include "sql/relation.h"
 
+/* Whether it is the top of a tree of joins, filters and projections. */
+static inline bool is_join_tree(const Relation *relation) {
+    return relation->kind == RELATION_FILTER ||
+           (relation->kind == RELATION_PROJECT && !relation->hides_input) ||
+           (relation->kind == RELATION_JOIN && relation->how != MPJOIN_FULL);
+}
+
 /* push_filters.c: the relation, optimized and filtered by predicates that cannot fail. */
 Relation *optimize(Algebra *algebra, Relation *relation, Predicates predicates);
 
-/* join_order.c: the same, for a relation that is a tree of joins, filters and projections. */
-bool is_join_tree(const Relation *relation);
+/* join_order.c: the same, for such a tree. */
 Relation *order_joins(Algebra *algebra, Relation *tree, Predicates predicates);
 
 /* scan_filters.c: the same, for a scan. */

@@ -230,7 +230,7 @@ static void hint_in_option(Parser *parser, const TerminalSet *expected) {
 
 /* ---- What was expected ---- */
 
-static const char *describe_terminal(Env *env, int terminal) {
+static const char *describe_terminal(Env *env, const TerminalSet *set, int terminal) {
     switch (terminal) {
     case T_END_OF_TEXT: return "the end";
     case T_WORD: return "a name";
@@ -241,7 +241,7 @@ static const char *describe_terminal(Env *env, int terminal) {
     case T_QUOTED_NAME:
     case T_KEYWORD_AS_NAME:
     case T_NEXT_WORD: return nullptr;
-    default: return env_print(env, "\"%s\"", grammar_terminal_name(terminal));
+    default: return env_print(env, "\"%s\"", set->name(terminal));
     }
 }
 
@@ -250,7 +250,7 @@ static const char *list_alternatives(Env *env, const TerminalSet *expected) {
     const char *names[MAX_TERMINALS];
     size_t count = 0;
     for (int terminal = 0; terminal < MAX_TERMINALS; terminal++)
-        if (expected->has[terminal] && (names[count] = describe_terminal(env, terminal))) count++;
+        if (expected->has[terminal] && (names[count] = describe_terminal(env, expected, terminal))) count++;
     const char *list = count && count <= MOST_ALTERNATIVES ? names[0] : nullptr;
     for (size_t i = 1; list && i < count; i++)
         list = env_print(env, "%s%s%s", list, i + 1 < count ? ", " : " or ", names[i]);
@@ -316,4 +316,10 @@ void parser_refuse_token(Parser *parser, const TerminalSet *expected) {
         parser_refuse(parser, place, "expected %s at the end", what);
     else
         parser_refuse(parser, place, "expected %s, not %.*s", what, span_first_line(token), token.text);
+}
+
+bool parser_descend(Parser *parser, Span span) {
+    if (++parser->nesting <= MAX_NESTING) return true;
+    parser_refuse_nesting(parser, span);
+    return false;
 }

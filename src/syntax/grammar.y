@@ -565,13 +565,14 @@ TerminalSet grammar_expected(const Parser *parser) {
     return set_of(terminals, yypstate_expected_tokens(parser->state, terminals, YYNTOKENS));
 }
 
-const char *grammar_terminal_name(int terminal) {
+static const char *terminal_name(int terminal) {
     return yysymbol_name((yysymbol_kind_t)terminal);
 }
 
 static int yyreport_syntax_error(const yypcontext_t *context, Parser *p) {
     yysymbol_kind_t terminals[YYNTOKENS];
     TerminalSet expected = set_of(terminals, yypcontext_expected_tokens(context, terminals, YYNTOKENS));
+    expected.name = terminal_name;
     parser_refuse_token(p, &expected);
     return 0;
 }

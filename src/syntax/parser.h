@@ -76,11 +76,11 @@ enum { MAX_TERMINALS = 128 };
 
 typedef struct {
     bool has[MAX_TERMINALS];
+    const char *(*name)(int terminal); /* as the grammar writes it; set for parser_refuse_token() */
 } TerminalSet;
 
 /* The terminals that could come next. */
 TerminalSet grammar_expected(const Parser *parser);
-const char *grammar_terminal_name(int terminal);
 
 /* ---- terminals.c ---- */
 
@@ -96,9 +96,11 @@ void parser_refuse_token(Parser *parser, const TerminalSet *expected);
 /* Refuses a name that no function has, such as that in Unit Price (EUR). */
 bool check_function(Parser *parser, Name name);
 void parser_refuse_nesting(Parser *parser, Span span);
+/* Counts one more level of nesting, and refuses too many. */
+bool parser_descend(Parser *parser, Span span);
 void parser_refuse_length(Parser *parser, Span span);
 
-/* ---- syntax.c ---- */
+/* ---- parser.c ---- */
 
 void *parser_alloc(Parser *parser, size_t size);
 /* Makes room for one more item in a list that only ever grew by this function. */
@@ -106,8 +108,6 @@ void *parser_grow(Parser *parser, void *items, size_t count, size_t item_size);
 char *parser_copy(Parser *parser, Span span);
 char *parser_lower(Parser *parser, Span span);
 char *parser_unquote(Parser *parser, Span span);
-/* Counts one more level of nesting. */
-bool parser_descend(Parser *parser, Span span);
 
 /* Appends to any struct of `items` and `count`. */
 #define APPEND(parser, list, item)                                                                           \

@@ -2,6 +2,7 @@
 
 #include "io/stream/encoding.h"
 #include "io/stream/source.h"
+#include "io/stream/transcode.h"
 
 enum { LEAST_USER_BLOCK = 512 };
 

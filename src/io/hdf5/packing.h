@@ -32,5 +32,7 @@ static inline bool packing_changes_values(const Packing *packing) {
 bool packing_read(Env *env, Arena *arena, Handles *handles, hid_t dataset, const Hdf5Field *field,
                   Packing *packing);
 
+/* Whether integers of so many bits fit 64 once they are scaled. */
+bool packing_stays_narrow(const Packing *packing, unsigned bits);
 /* Applies the scale and the offset to a column of numbers, exactly. */
 bool packing_scale(Env *env, Arena *arena, const Packing *packing, size_t count, Column *numbers);

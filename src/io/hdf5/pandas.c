@@ -3,6 +3,7 @@
 #include "io/hdf5/attribute.h"
 #include "io/hdf5/columns.h"
 #include "io/hdf5/pickle.h"
+#include "io/hdf5/plain_table.h"
 #include "io/path.h"
 
 #define HOW_TO_WRITE                                                                                         \

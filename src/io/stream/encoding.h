@@ -1,13 +1,8 @@
-/* Text in other encodings than UTF-8: which one it is, and its conversion by iconv. */
+/* Telling which encoding some text has. */
 #pragma once
 
-#include "io/stream/stream.h"
-
-/* Converts from the encoding that is the stream's `format`. */
-extern const Decoder encoding_decoder;
-
-/* Refuses a name that iconv does not know. */
-bool encoding_check(Env *env, const char *name);
+#include "base/env.h"
+#include "io/stream/head.h"
 
 /* The encoding that a byte order mark names, or that the zeros of UTF-16 or UTF-32 suggest; otherwise NULL.
  */

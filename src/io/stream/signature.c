@@ -157,16 +157,13 @@ static const struct {
 
 /* Text may hold white space, Hive's separators 1 to 3, and 26 to 31: the end of a DOS file, the escape of a
  * terminal, and ASCII's own separators. */
-bool head_is_binary(Head head) {
+/* Whether it has control characters that no text has. */
+static bool head_is_binary(Head head) {
     for (size_t i = 0; i < head.size; i++) {
         uint8_t byte = (uint8_t)head.bytes[i];
         if (!byte || (byte > 3 && byte < '\t') || (byte > '\r' && byte < 26)) return true;
     }
     return false;
-}
-
-size_t head_bom_size(Head head) {
-    return head.size >= 3 && !memcmp(head.bytes, "\xef\xbb\xbf", 3) ? 3 : 0;
 }
 
 static bool has_magic(Head head, const Signature *signature) {

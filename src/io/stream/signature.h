@@ -2,13 +2,7 @@
 #pragma once
 
 #include "base/env.h"
-
-/* The first HEAD_BYTES of some data, or all of it if it is shorter. */
-enum { HEAD_BYTES = 4096 };
-typedef struct {
-    const char *bytes;
-    size_t size;
-} Head;
+#include "io/stream/head.h"
 
 typedef enum {
     CONTENT_HDF5,
@@ -40,9 +34,5 @@ const FileKind *kind_of_json(Head head);
 /* Fails with the kind's name and advice. `packed` says that it was found in a compression or an archive. */
 bool kind_refuse(Env *env, const char *path, const FileKind *kind, bool packed);
 
-/* The size of the UTF-8 byte order mark at its start, or 0. */
-size_t head_bom_size(Head head);
-/* Whether it has control characters that no text has. */
-bool head_is_binary(Head head);
 /* The bytes of history that decompressing it takes, where its header tells; otherwise 0. */
 uint64_t head_window(Head head);

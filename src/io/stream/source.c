@@ -11,6 +11,7 @@
 #include "io/stream/bgzf.h"
 #include "io/stream/encoding.h"
 #include "io/stream/seek_table.h"
+#include "io/stream/transcode.h"
 
 enum { MOST_LAYERS = 6, POLL_TIMEOUT_MS = 200 };
 

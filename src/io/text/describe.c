@@ -17,17 +17,6 @@ typedef struct {
     Buffer last_others; /* the further names of the last file that had any */
 } Survey;
 
-SeparatorName separator_name(RowSyntax syntax) {
-    if (syntax.delimiter == MPJOIN_BLANKS) return (SeparatorName){"blanks"};
-    if (syntax.delimiter == '\t') return (SeparatorName){"tabs"};
-    if (syntax.delimiter == ',') return (SeparatorName){"commas"};
-    if (syntax.delimiter == ';') return (SeparatorName){"semicolons"};
-    SeparatorName name;
-    (void)snprintf(name.text, sizeof name.text, "'%s'",
-                   syntax.string_size ? syntax.string : (char[]){syntax.delimiter, 0});
-    return name;
-}
-
 static void estimate(Table *table, uint64_t row_bytes) {
     table->estimated_bytes = 0;
     for (size_t i = 0; i < table->file_count; i++) {

@@ -1,6 +1,8 @@
 /* The row parser: RFC 4180, with any line end, and with blanks allowed around a field. */
 #include "io/text/row.h"
 
+#include <stdio.h>
+
 static bool is_at_string(const RowText *text, size_t at) {
     const RowSyntax *syntax = &text->syntax;
     return syntax->string_size && text->text[at] == syntax->string[0] &&
@@ -125,4 +127,15 @@ bool row_value(Env *env, Arena *arena, const RowText *text, const uint32_t *star
     *value = field.text;
     if (field.quoted) return unescape(env, arena, &text->syntax, value);
     return true;
+}
+
+SeparatorName separator_name(RowSyntax syntax) {
+    if (syntax.delimiter == MPJOIN_BLANKS) return (SeparatorName){"blanks"};
+    if (syntax.delimiter == '\t') return (SeparatorName){"tabs"};
+    if (syntax.delimiter == ',') return (SeparatorName){"commas"};
+    if (syntax.delimiter == ';') return (SeparatorName){"semicolons"};
+    SeparatorName name;
+    (void)snprintf(name.text, sizeof name.text, "'%s'",
+                   syntax.string_size ? syntax.string : (char[]){syntax.delimiter, 0});
+    return name;
 }

@@ -56,3 +56,9 @@ bool row_value(Env *env, Arena *arena, const RowText *text, const uint32_t *star
 
 /* Replaces the text of a quoted field with its value. */
 bool unescape(Env *env, Arena *arena, const RowSyntax *syntax, Cell *text);
+
+/* "commas", "blanks" and so on. */
+typedef struct {
+    char text[MAX_SEPARATOR + sizeof "''"];
+} SeparatorName;
+SeparatorName separator_name(RowSyntax syntax);

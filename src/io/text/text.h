@@ -23,9 +23,3 @@ extern const FileTask header_task;
 
 /* On rank 0. Describes a table whose files are listed. */
 bool text_describe(Env *env, Table *table, const Mentions *mentions);
-
-/* "commas", "blanks" and so on. */
-typedef struct {
-    char text[MAX_SEPARATOR + sizeof "''"];
-} SeparatorName;
-SeparatorName separator_name(RowSyntax syntax);
