@@ -22,6 +22,14 @@ static inline bool read_ahead_note(Env *env, const void *values) {
     return true;
 }
 
+/* For a reader of text, whose own loop fetches what the others leave: the next batch begins at `text`. */
+static inline void read_ahead_stretch(Env *env, const char *text, size_t size) {
+    const size_t piece = BATCH_ROWS * sizeof(int64_t);
+    env->ahead_count = min_size(size / piece, COUNT_OF(env->ahead));
+    for (size_t i = 0; i < env->ahead_count; i++)
+        env->ahead[env->ahead_count - 1 - i] = text + i * piece;
+}
+
 /* A place for read_ahead(), or NULL. */
 static inline const void *read_ahead_take(Env *env) {
     return env->ahead_count ? env->ahead[--env->ahead_count] : nullptr;
@@ -40,6 +48,12 @@ static inline void read_ahead_at_once(const void *values, size_t size) {
     for (size_t batch = 1; batch <= BATCHES; batch++)
         for (size_t at = (BATCHES - batch) * part, end = at + part; at < end; at += CACHE_LINE)
             prefetch_at(values, batch * size + at);
+}
+
+/* For the reader, with a batch's values of any width. */
+static inline void read_ahead_column(Env *env, const void *values, size_t count, size_t width) {
+    if (width == sizeof(int64_t) && read_ahead_note(env, values)) return;
+    if (width <= sizeof(Cell)) read_ahead_at_once(values, count * width);
 }
 
 /* For the reader, between batches. */

@@ -5,6 +5,8 @@
 #include "base/timestamp.h"
 #include "engine/bounds.h"
 #include "io/bad_value.h"
+#include "io/changes.h"
+#include "io/view.h"
 #include "simd/compute.h"
 
 static uint64_t position_of(const Intake *intake, size_t row) {
@@ -244,7 +246,7 @@ static bool check_rows(Intake *intake) {
     return true;
 }
 
-bool intake_step(Intake *intake) {
+static bool take_batch(Intake *intake) {
     RowBatch *rows = &intake->rows;
     if (!intake->format->next(intake->reader, rows)) return defer_error(intake);
     intake->counts->read += rows->complaint ? 1 : rows->count;
@@ -257,7 +259,15 @@ bool intake_step(Intake *intake) {
     return intake->has_bad_rows ? push_good_rows(intake, frame) : push_rows(intake, frame);
 }
 
+bool intake_step(Intake *intake) {
+    TRY(take_batch(intake));
+    if (LIKELY(!views_are_lost())) return true;
+    file_changed(&intake->run->cluster.env, intake->file, "shrank, or its disk failed,");
+    return defer_error(intake);
+}
+
 bool intake_seek(Intake *intake, Block block) {
+    intake->file = &intake->progress->table->files[block.file];
     intake->rows = (RowBatch){};
     intake->origin = progress_position(intake->progress, block.file, block.begin);
     if (!intake->format->seek(intake->reader, block)) return defer_error(intake);

@@ -30,6 +30,7 @@ typedef struct {
     WordSplitter *splitter; /* checks the column that will be split */
     RowCounts *counts;
 
+    const TableFile *file;
     RowBatch rows;
     uint64_t origin; /* the position of the block's first line */
     Fault fault;

@@ -45,6 +45,15 @@ typedef struct {
     uint32_t breaks[SCAN_MAX_BREAKS + 64];
 } FieldScan;
 
+/* Value i is the bytes from bounds[i * stride] to `gap` before the next bound. */
+typedef struct {
+    const char *text;
+    const uint32_t *bounds;
+    size_t stride, count;
+    uint32_t gap;
+    const void *ahead; /* optional: see read_ahead.h */
+} CellBounds;
+
 typedef struct {
     /* `text` begins a row. Stops before a quote that neither opens nor closes a field properly. */
     void (*fields)(const char *text, size_t size, FieldScan *scan);
@@ -53,13 +62,10 @@ typedef struct {
     size_t (*words)(const char *text, size_t size, uint32_t *bounds);
     /* Counts LFs, and CRs that no LF follows; text[size] is looked at for that. */
     size_t (*line_ends)(const char *text, size_t size);
-    /* Cell i is the bytes from bounds[i * stride] to `gap` before the next bound. May write cells[count], and
-     * read 8 bytes past the last bound. */
-    void (*cells)(const char *text, const uint32_t *bounds, size_t stride, uint32_t gap, size_t count,
-                  Cell *cells);
+    /* May write cells[count]. */
+    void (*cells)(const CellBounds *bounds, Cell *cells);
     /* The same, if no value begins with a quote. Returns whether that is so. */
-    bool (*unquoted_cells)(const char *text, const uint32_t *bounds, size_t stride, uint32_t gap,
-                           size_t count, Cell *cells);
+    bool (*unquoted_cells)(const CellBounds *bounds, Cell *cells);
 } ScanKernels;
 
 DECLARE_KERNELS(ScanKernels, scan_kernels)

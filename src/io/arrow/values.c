@@ -187,12 +187,6 @@ ALWAYS_INLINE void gather_by(const Slice *slice, size_t width, uint8_t *out) {
             memcpy(out + row * width, values + place_of(slice, row) * width, width);
 }
 
-static void fetch_later_batches(const Slice *slice, const uint8_t *values) {
-    size_t width = slice->field->width;
-    if (width == sizeof(int64_t) && read_ahead_note(slice->decoder->env, values)) return;
-    if (width <= sizeof(Cell)) read_ahead_at_once(values, slice->count * width);
-}
-
 /* What stands under a NULL may be anything, such as a date outside the calendar. Among numbers it can only
  * make a batch slower. */
 static bool takes_any_bits(const ArrowField *field) {
@@ -205,7 +199,7 @@ static const uint8_t *fixed_values(const Slice *slice) {
     if (!slice->is_picked) {
         const uint8_t *values = (const uint8_t *)slice->array->buffers[1] + slice->first * width;
         size_t rows_after = end_of(slice->array) - slice->first - slice->count;
-        fetch_later_batches(slice, values);
+        read_ahead_column(slice->decoder->env, values, slice->count, slice->field->width);
         if ((!slice->has_nulls || takes_any_bits(slice->field)) && rows_after * width >= SLACK) return values;
     }
     uint8_t *copy = arena_alloc(slice->decoder->env, slice->decoder->arena, slice->count * width);

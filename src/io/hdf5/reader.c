@@ -1,6 +1,7 @@
 /* Reads blocks of an HDF5 table. Each used dataset has a slice, and a batch is what all slices hold. */
 #include "io/hdf5/reader.h"
 
+#include "base/read_ahead.h"
 #include "io/hdf5/layout.h"
 #include "io/hdf5/twin.h"
 #include "io/hdf5/window.h"
@@ -240,8 +241,12 @@ static StoredValues batch_values(const Reader *reader, const FieldSource *source
 
 static bool load_source(Reader *reader, const FieldSource *source, Type type, Column *out) {
     if (source->is_lookup) return window_load_spread(reader, source, type, out);
-    if (source->field->storage != STORED_RAGGED)
-        return values_load(reader->env, &reader->arena, batch_values(reader, source), type, out);
+    if (source->field->storage != STORED_RAGGED) {
+        StoredValues values = batch_values(reader, source);
+        if (source->slice && source->slice->view.mapping)
+            read_ahead_column(reader->env, values.first, values.count, values.stride);
+        return values_load(reader->env, &reader->arena, values, type, out);
+    }
     const uint64_t *offsets = ragged_offsets(reader, source);
     for (size_t row = 0; row < reader->count; row++) {
         size_t size = offsets[row + 1] - offsets[row];
@@ -378,6 +383,7 @@ static bool check_twins(Reader *reader, RowBatch *batch) {
 
 static bool next(void *state, RowBatch *batch) {
     Reader *reader = state;
+    read_ahead_finish(reader->env);
     reader->row += reader->count;
     if (is_grid(reader)) TRY(window_advance(reader));
     arena_reset(reader->env, &reader->arena);

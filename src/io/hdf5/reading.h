@@ -64,7 +64,7 @@ static inline StoredValues lookup_values(const FieldSource *source) {
     const Slice *slice = source->slice;
     return (StoredValues){.field = source->field,
                           .packing = &source->packing,
-                          .first = slice->rows.data + source->offset,
+                          .first = slice->held + source->offset,
                           .stride = slice->stride,
                           .count = slice->count};
 }

@@ -291,6 +291,7 @@ static bool set_up_members(Slice *slice) {
 }
 
 bool slice_open(Slice *slice, Hdf5Catalog *catalog, SliceBudget *budget, SliceRequest request) {
+    view_close(&slice->view);
     *slice =
         (Slice){catalog, request, .dataset = slice->dataset, .rows = slice->rows, .strings = slice->strings};
     TRY(open_dataset(slice) && set_up_members(slice));
@@ -308,7 +309,10 @@ bool slice_open(Slice *slice, Hdf5Catalog *catalog, SliceBudget *budget, SliceRe
 static bool read_directly(Slice *slice, size_t count) {
     const Hdf5Catalog *catalog = slice->catalog;
     uint64_t address = slice->address + slice->first * slice->stride;
-    for (size_t done = 0, size = count * slice->stride; done < size;) {
+    size_t size = count * slice->stride;
+    const char *viewed = view_bytes(&slice->view, catalog->env, slice->file.descriptor, address, size);
+    if (viewed) slice->held = viewed;
+    for (size_t done = 0; !viewed && done < size;) {
         ssize_t got =
             pread(slice->file.descriptor, slice->rows.data + done, size - done, (off_t)(address + done));
         if (got == 0) return dataset_damaged(&slice->dataset);
@@ -430,6 +434,7 @@ bool slice_cover(Slice *slice, uint64_t first, size_t least, uint64_t limit) {
     slice->first = first;
     slice->count = 0;
     TRY(buffer_reserve(slice->catalog->env, &slice->rows, count * slice->stride));
+    slice->held = slice->rows.data;
     if (!count) return true;
     if (slice->reopens) TRY(open_dataset(slice));
     TRY(slice->address ? read_directly(slice, count) : read_with_library(slice, count));
@@ -453,6 +458,7 @@ bool slice_cover_all(Slice *slice) {
 void slice_free(Slice *slice) {
     if (!slice) return;
     slice->count = 0;
+    view_close(&slice->view);
     buffer_free(slice->catalog->env, &slice->rows);
     arena_free(slice->catalog->env, &slice->strings);
 }

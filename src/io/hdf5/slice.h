@@ -4,6 +4,7 @@
 #include "io/hdf5/catalog.h"
 #include "io/hdf5/chunks.h"
 #include "io/hdf5/packing.h"
+#include "io/view.h"
 
 /* What the slices of one file may keep open. A slice beyond it opens its dataset anew for each read. */
 typedef struct {
@@ -50,6 +51,8 @@ typedef struct {
 
     uint64_t first;
     size_t count;
+    const char *held; /* those rows: in `view` or in `rows` */
+    View view;
     Buffer rows;
     size_t string_fields; /* of variable length */
     Arena strings;
@@ -68,7 +71,7 @@ bool slice_cover_all(Slice *slice);
 bool slice_cover(Slice *slice, uint64_t first, size_t least, uint64_t limit);
 
 static inline const char *slice_row(const Slice *slice, uint64_t row) {
-    return slice->rows.data + (row - slice->first) * slice->stride;
+    return slice->held + (row - slice->first) * slice->stride;
 }
 
 /* These two take NULL. The first gives memory back, and leaves the slice open. */

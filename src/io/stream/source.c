@@ -12,6 +12,7 @@
 #include "io/stream/encoding.h"
 #include "io/stream/seek_table.h"
 #include "io/stream/transcode.h"
+#include "io/view.h"
 
 enum { MOST_LAYERS = 6, POLL_TIMEOUT_MS = 200 };
 
@@ -19,6 +20,7 @@ struct Source {
     Env *env;
     const TableFile *file;
     int descriptor;
+    View view;
     Stream layers[MOST_LAYERS]; /* the first is the file */
     size_t depth;
 };
@@ -26,6 +28,7 @@ struct Source {
 static void close_file(Source *source) {
     while (source->depth)
         stream_close(&source->layers[--source->depth]);
+    view_close(&source->view);
     if (source->descriptor >= 0) close(source->descriptor);
     source->descriptor = -1;
 }
@@ -182,6 +185,11 @@ bool source_read(Source *source, uint64_t offset, char *out, size_t size, size_t
     TRY(seek_text(source, offset) && stream_read(top_layer(source), out, size, got));
     /* A BGZF block that understates its size shows only at its end, which no other rank would reach. */
     return stream_need(top_layer(source), BGZF_BLOCK_BYTES + 1);
+}
+
+const char *source_view(Source *source, uint64_t offset, size_t size) {
+    if (source->depth || offset + size >= source->file->bytes) return nullptr;
+    return view_bytes(&source->view, source->env, source->descriptor, offset, size);
 }
 
 bool source_has_one_layer(const Source *source) {

@@ -13,6 +13,8 @@ Source *source_new(Env *env);
 bool source_open(Source *source, const TableFile *file);
 /* Gives fewer than `size` bytes only at the end. A stream ignores `offset`, and goes on where it was. */
 bool source_read(Source *source, uint64_t offset, char *out, size_t size, size_t *got);
+/* The same without a copy, as view_bytes() gives it, or NULL. It never gives a file's last byte. */
+const char *source_view(Source *source, uint64_t offset, size_t size);
 /* How much of a stream has been taken, before decompression. */
 uint64_t source_consumed(const Source *source);
 /* Whether a stream's text lies right under its compression. */

@@ -2,6 +2,7 @@
  * loop for each thing that the scan saw. */
 #include "io/text/fields.h"
 
+#include "base/read_ahead.h"
 #include "io/text/row.h"
 
 #define EIGHT_SPACES 0x2020202020202020U
@@ -91,15 +92,15 @@ bool fields_load(Env *env, Arena *arena, const Fields *fields, size_t column, Ce
         (fields->seen & SEEN_LEADING && syntax_is_blank(fields->syntax, fields->syntax.string[0])))
         return load_one_by_one(env, arena, fields, column, cells);
     uint32_t gap = column + 1 < fields->width ? syntax_gap(fields->syntax) : 1;
-    const char *text = fields->text;
     const uint32_t *starts = fields->starts + column;
+    CellBounds bounds = {fields->text, starts, fields->stride, fields->rows, gap, read_ahead_take(env)};
     unsigned work = work_for(fields, column);
     /* Often the quotes are all in one column of free text. Making the cells shows whether this is another. */
     if (work && !(work & ~(unsigned)QUOTING) && !has_quotes_at_top(fields, column) &&
-        scan_kernels(env)->unquoted_cells(text, starts, fields->stride, gap, fields->rows, cells))
+        scan_kernels(env)->unquoted_cells(&bounds, cells))
         return true;
     if (!work) {
-        scan_kernels(env)->cells(text, starts, fields->stride, gap, fields->rows, cells);
+        scan_kernels(env)->cells(&bounds, cells);
         return true;
     }
 
@@ -112,7 +113,8 @@ bool fields_load(Env *env, Arena *arena, const Fields *fields, size_t column, Ce
     if (work & SEEN_TRAILING) trim_trailing(fields, spans);
     size_t quoted_count = 0;
     if (work & SEEN_QUOTE) quoted_count = strip_quotes(fields, spans, quoted);
-    scan_kernels(env)->cells(text, (const uint32_t *)spans, 2, 0, fields->rows, cells);
+    bounds = (CellBounds){fields->text, (const uint32_t *)spans, 2, fields->rows, 0, bounds.ahead};
+    scan_kernels(env)->cells(&bounds, cells);
     for (size_t i = 0; work & SEEN_ESCAPE && i < quoted_count; i++)
         TRY(unescape(env, arena, &fields->syntax, &cells[quoted[i]]));
     return true;

@@ -21,11 +21,14 @@ void screen_open(Screen *screen, Cursor *cursor, Layout *layout) {
                        .layout = layout,
                        .footer = footer > 0 ? (size_t)footer : 0,
                        .doubts_totals = !footer && cursor->details->has_header};
-    memset(screen->before_row, NO_LINE_END, sizeof screen->before_row);
-    screen->before_row['\n'] = screen->before_row['\r'] = 0;
     if (layout->header_width > 1) expect_header(screen);
     char comment = cursor->details->syntax.comment;
     if (comment) screen->first_in_row[(uint8_t)comment] |= MAY_BE_SPECIAL;
+    for (size_t first = 0; first < sizeof screen->first_in_row; first++) {
+        uint8_t *by_before = screen->across_start + (first << 8);
+        memset(by_before, screen->first_in_row[first] | NO_LINE_END, 256);
+        by_before['\n'] = by_before['\r'] = screen->first_in_row[first];
+    }
 }
 
 static bool has_doubtful_quotes(const Screen *screen, const RowText *text, size_t start, size_t end) {

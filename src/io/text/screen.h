@@ -14,7 +14,8 @@ typedef struct {
     Layout *layout;
     size_t footer;
     bool doubts_totals;
-    uint8_t before_row[256], first_in_row[256];
+    uint8_t first_in_row[256];
+    uint8_t across_start[256 * 256]; /* by the byte before a row and its first, as one little-endian word */
 } Screen;
 
 /* For each file, once its layout is known. */

@@ -5,6 +5,7 @@
  * parser takes over. The sooner the kernel was stopped, the more rows the parser handles before the kernel is
  * tried again. Both give the same field starts.
  */
+#include "base/read_ahead.h"
 #include "io/text/boundary.h"
 #include "io/text/complaint.h"
 #include "io/text/screen.h"
@@ -136,11 +137,11 @@ static unsigned survey_rows(const Reader *reader, const char *text, size_t rows)
     const Screen *screen = &reader->screen;
     const uint32_t *next = reader->scan.starts + reader->width;
     unsigned seen = screen->first_in_row[(uint8_t)*text];
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (size_t row = 0; row < rows; row++, next += reader->width) {
         uint16_t pair;
         memcpy(&pair, text + *next - 1, sizeof pair);
-        seen |= screen->before_row[pair & 0xff] | screen->first_in_row[pair >> 8];
+        seen |= screen->across_start[pair];
     }
     return seen;
 }
@@ -233,6 +234,7 @@ static bool scan_rows(Reader *reader, RowBatch *batch) {
     batch->lines = rows && scan->break_count ? reader->lines : nullptr;
     cursor->line = scan->break_count ? number_lines(reader, rows) : cursor->line + rows;
     window_skip(window, scan->starts[rows * reader->width]);
+    if (window->is_view) read_ahead_stretch(cursor->env, window->text, scan->starts[rows * reader->width]);
     return true;
 }
 

@@ -13,7 +13,7 @@ static void forget(Window *window, uint64_t offset) {
     window->text = window->memory + MARGIN;
     window->size = 0;
     window->offset = offset;
-    window->ended = window->holds_cr = false;
+    window->ended = window->holds_cr = window->is_view = false;
 }
 
 bool window_open(Window *window, Env *env, const TableFile *file) {
@@ -52,19 +52,38 @@ static char *make_room(Window *window, size_t kept, size_t extra) {
     return window->memory + end;
 }
 
-bool window_extend(Window *window) {
-    if (window->ended) return true;
-    size_t kept = window->size + window->holds_cr, got;
-    size_t wanted = next_read_size(window, window->offset + kept);
+/* `end` is past the last byte that has been read. */
+static void set_end(Window *window, const char *end) {
+    window->holds_cr = !window->ended && end[-1] == '\r';
+    window->size = (size_t)(end - window->text) - window->holds_cr;
+}
+
+static bool read_on(Window *window, size_t kept, size_t wanted) {
+    size_t got;
     char *end = make_room(window, kept, wanted);
     TRY(end && source_read(window->source, window->offset + kept, end, wanted, &got));
     end += got;
     window->ended = got < wanted;
     if (window->ended && end > window->text && !is_line_end(end[-1])) *end++ = '\n';
-    window->holds_cr = !window->ended && end[-1] == '\r';
-    window->size = (size_t)(end - window->text) - window->holds_cr;
+    set_end(window, end);
     memset(end, FILLER, SLACK + 1);
     return true;
+}
+
+bool window_extend(Window *window) {
+    if (window->ended) return true;
+    size_t kept = window->size + window->holds_cr;
+    size_t wanted = next_read_size(window, window->offset + kept);
+    const char *viewed = source_view(window->source, window->offset, kept + wanted);
+    if (viewed) {
+        window->text = viewed;
+        window->is_view = true;
+        set_end(window, viewed + kept + wanted);
+        return true;
+    }
+    if (!window->is_view) return read_on(window, kept, wanted);
+    forget(window, window->offset);
+    return read_on(window, 0, kept + wanted);
 }
 
 bool window_need(Window *window, size_t size) {

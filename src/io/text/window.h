@@ -1,4 +1,4 @@
-/* A stretch of a text file in one reused buffer, small enough to be parsed while it is in the cache.
+/* A stretch of a text file: in a view, or in one reused buffer that is parsed while it is in the cache.
  *
  * Two things spare the parsers their special cases: the last line always has an end, which is added if the
  * file lacks it, and `size` never falls between a CR and its LF.
@@ -19,6 +19,7 @@ typedef struct {
 
     char *memory;
     size_t capacity;
+    bool is_view;  /* `text` lies in the file's own pages, and not in `memory` */
     bool holds_cr; /* a CR follows them, which has been read */
 } Window;
 

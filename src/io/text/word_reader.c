@@ -170,7 +170,8 @@ static bool reader_load(void *opaque, size_t column, Type type, Column *out) {
         memcpy(out->cells, reader->groups, reader->count * sizeof(Cell));
     else
         scan_kernels(reader->cursor.env)
-            ->cells(reader->tokens.text, reader->bounds, 2, 0, reader->count, out->cells);
+            ->cells(&(CellBounds){reader->tokens.text, reader->bounds, .stride = 2, .count = reader->count},
+                    out->cells);
     return true;
 }
 

@@ -85,7 +85,9 @@ bool word_splitter_next(WordSplitter *splitter, Column *words, uint32_t *sources
     *count = min_size(tokens->count - tokens->taken, BATCH_ROWS);
     tokens->taken += *count;
     column_set_cells(words, false);
-    scan_kernels(tokens->env)->cells(tokens->text, bounds, 2, 0, *count, words->cells);
+    scan_kernels(tokens->env)
+        ->cells(&(CellBounds){.text = tokens->text, .bounds = bounds, .stride = 2, .count = *count},
+                words->cells);
     for (size_t i = 0; i < *count; i++) {
         while (bounds[2 * i] >= splitter->ends[splitter->source])
             splitter->source++;

@@ -2,47 +2,87 @@
  * first byte at hand, and returns whether any is a quote. */
 #pragma once
 
-#include "base/cell.h"
+#include "base/read_ahead.h"
+#include "simd/lanes.h"
+#include "simd/scan.h"
 
 #if defined(KERNEL_AVX512)
-#include <immintrin.h>
 
-ALWAYS_INLINE __m512i load_four(const void *a, const void *b, const void *c, const void *d) {
-    __m512i lanes = _mm512_castsi128_si512(_mm_loadu_si128(a));
-    lanes = _mm512_inserti32x4(lanes, _mm_loadu_si128(b), 1);
-    lanes = _mm512_inserti32x4(lanes, _mm_loadu_si128(c), 2);
-    return _mm512_inserti32x4(lanes, _mm_loadu_si128(d), 3);
+/* The bounds of eight values, with each start in the low half of a lane. Masked loads fill the lanes faster
+ * than a gather would, and take no shuffles. */
+ALWAYS_INLINE Lanes load_bounds(const uint32_t *bounds, size_t stride) {
+    __m512i pairs = _mm512_broadcastq_epi64(_mm_loadu_si64(bounds));
+#pragma GCC unroll 8
+    for (unsigned lane = 1; lane < LANES; lane++) {
+        long long pair;
+        memcpy(&pair, bounds + lane * stride, sizeof pair);
+        pairs = _mm512_mask_set1_epi64(pairs, (__mmask8)(1 << lane), pair);
+    }
+    return (Lanes)pairs;
 }
 
-/* Builds four cells per vector, one in each 128-bit lane. Both the short and the long form are computed, and
- * a mask picks one, so there is no branch on a size. Plain loads fill the lanes faster than a gather would.
- */
-ALWAYS_INLINE bool make_cells(const char *text, const uint32_t *bounds, size_t stride, uint32_t gap,
-                              size_t count, Cell *cells) {
+/* Sixteen bytes from the start of each of four values. */
+ALWAYS_INLINE __m512i load_texts(const char *text, const uint32_t *bounds, size_t stride) {
+    __m512i bytes = _mm512_castsi128_si512(_mm_loadu_si128((const void *)(text + bounds[0])));
+    bytes = _mm512_inserti32x4(bytes, _mm_loadu_si128((const void *)(text + bounds[stride])), 1);
+    bytes = _mm512_inserti32x4(bytes, _mm_loadu_si128((const void *)(text + bounds[2 * stride])), 2);
+    return _mm512_inserti32x4(bytes, _mm_loadu_si128((const void *)(text + bounds[3 * stride])), 3);
+}
+
+/* Each byte of four cells gets the lowest byte of a lane: of the first four lanes, or of the last. */
+ALWAYS_INLINE __m512i spread_to_cells(Lanes lanes, size_t half) {
+    const Lanes firsts = (Lanes){0, 0, 8, 8, 16, 16, 24, 24} * 0x0101010101010101;
+    return _mm512_permutexvar_epi8((__m512i)(firsts + half * 0x2020202020202020), (__m512i)lanes);
+}
+
+ALWAYS_INLINE __m512i short_cells(__m512i bytes, __m512i sizes) {
     const __m512i offsets = _mm512_set4_epi32(0x0f0e0d0c, 0x0b0a0908, 0x07060504, 0x03020100);
-    const __m512i long_base = _mm512_broadcast_i32x4(
-        _mm_set_epi64x((long long)cell_long(text, 0).high, (long long)cell_long(text, 0).low));
-    __m512i least = _mm512_set1_epi8(-1); /* 0 in a byte that has been a quote */
-    size_t i = 0;
-    for (; i + 4 <= count; i += 4, bounds += 4 * stride) {
-        const uint32_t *a = bounds, *b = a + stride, *c = b + stride, *d = c + stride;
-        __m512i pairs = load_four(a, b, c, d), bytes = load_four(text + *a, text + *b, text + *c, text + *d);
-        __m512i starts = _mm512_shuffle_epi32(pairs, _MM_PERM_AAAA);
-        __m512i sizes = _mm512_sub_epi32(_mm512_shuffle_epi32(pairs, _MM_PERM_BBBB),
-                                         _mm512_add_epi32(starts, _mm512_set1_epi32((int)gap)));
-        __m512i tags = _mm512_shuffle_epi8(sizes, _mm512_setzero_si512());
-        __m512i shorts = _mm512_mask_mov_epi8(_mm512_bslli_epi128(sizes, CELL_INLINE),
-                                              _mm512_cmplt_epu8_mask(offsets, tags), bytes);
-        __m512i longs =
-            _mm512_add_epi64(long_base, _mm512_srli_epi64(_mm512_unpacklo_epi64(starts, sizes), 32));
-        __mmask16 is_long = _mm512_cmpgt_epu32_mask(sizes, _mm512_set1_epi32(CELL_INLINE));
-        _mm512_storeu_si512(cells + i, _mm512_mask_mov_epi32(shorts, is_long, longs));
-        least = _mm512_min_epu8(least, _mm512_xor_si512(bytes, _mm512_set1_epi8('"')));
+    const long long tag = -(1LL << CELL_TAG_SHIFT);
+    const __m512i tags = _mm512_set4_epi64(tag, 0, tag, 0);
+    return _mm512_mask_mov_epi8(sizes & tags, _mm512_cmplt_epu8_mask(offsets, sizes), bytes);
+}
+
+/* Puts the long form in place of those cells that need it, without a branch. */
+ALWAYS_INLINE __m512i with_long_cells(__m512i cells, const char *text, Lanes starts, Lanes sizes,
+                                      size_t half) {
+    CellLanes longs = {(uintptr_t)text + starts, sizes | cell_long(text, 0).high};
+    Lanes both =
+        half ? lanes_pick(longs.low, longs.high, LAST_CELLS) : lanes_pick(longs.low, longs.high, FIRST_CELLS);
+    Lanes twice = half ? lanes_pick(sizes, sizes, LAST_CELLS) : lanes_pick(sizes, sizes, FIRST_CELLS);
+    __mmask8 is_long = _mm512_cmpgt_epu64_mask((__m512i)twice, _mm512_set1_epi64(CELL_INLINE));
+    return _mm512_mask_mov_epi64(cells, is_long, (__m512i)both);
+}
+
+/* Builds eight cells a step. Without `takes_long`, a constant, it stops before the first long one. Returns
+ * how many it has made. A byte of `least` becomes 0 when it has been a quote. */
+ALWAYS_INLINE size_t make_eights(bool takes_long, CellBounds in, size_t from, Cell *cells, __m512i *least) {
+    const uint32_t *bounds = in.bounds + from * in.stride;
+    size_t i = from;
+    for (; i + LANES <= in.count; i += LANES, bounds += LANES * in.stride) {
+        read_ahead(in.ahead, i);
+        Lanes pairs = load_bounds(bounds, in.stride), starts = pairs & UINT32_MAX;
+        Lanes sizes = (pairs >> 32) - starts - in.gap;
+        if (!takes_long && _mm512_test_epi64_mask((__m512i)sizes, _mm512_set1_epi64(~CELL_INLINE))) break;
+#pragma GCC unroll 2
+        for (size_t half = 0; half < 2; half++) {
+            __m512i bytes = load_texts(in.text, bounds + half * LANES / 2 * in.stride, in.stride);
+            __m512i made = short_cells(bytes, spread_to_cells(sizes, half));
+            if (takes_long) made = with_long_cells(made, in.text, starts, sizes, half);
+            _mm512_storeu_si512(cells + i + half * LANES / 2, made);
+            *least = _mm512_min_epu8(*least, _mm512_xor_si512(bytes, _mm512_set1_epi8('"')));
+        }
     }
+    return i;
+}
+
+ALWAYS_INLINE bool make_cells(CellBounds in, Cell *cells) {
+    __m512i least = _mm512_set1_epi8(-1);
+    size_t i = make_eights(false, in, 0, cells, &least);
+    i = make_eights(true, in, i, cells, &least);
     bool has_quote = _mm512_cmpeq_epi8_mask(least, _mm512_setzero_si512()) & 0x0001000100010001;
-    for (; i < count; i++, bounds += stride) {
-        cell_store(&cells[i], text + bounds[0], bounds[1] - bounds[0] - gap);
-        has_quote |= text[bounds[0]] == '"';
+    for (const uint32_t *bounds = in.bounds + i * in.stride; i < in.count; i++, bounds += in.stride) {
+        cell_store(&cells[i], in.text + bounds[0], bounds[1] - bounds[0] - in.gap);
+        has_quote |= in.text[bounds[0]] == '"';
     }
     return has_quote;
 }
@@ -52,35 +92,33 @@ ALWAYS_INLINE bool make_cells(const char *text, const uint32_t *bounds, size_t s
 /* Stores every value as if it were short, and then overwrites the long ones. Sizes are hard to predict, so
  * the second loop does not branch on them: it sends the stores for short values to the padding at
  * cells[count]. */
-ALWAYS_INLINE bool make_cells(const char *text, const uint32_t *bounds, size_t stride, uint32_t gap,
-                              size_t count, Cell *cells) {
+ALWAYS_INLINE bool make_cells(CellBounds in, Cell *cells) {
     uint32_t all_sizes = 0;
     bool has_quote = false;
-    const uint32_t *bound = bounds;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++, bound += stride) {
-        uint32_t size = bound[1] - bound[0] - gap;
+    const uint32_t *bound = in.bounds;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < in.count; i++, bound += in.stride) {
+        uint32_t size = bound[1] - bound[0] - in.gap;
         all_sizes |= size;
-        has_quote |= text[bound[0]] == '"';
-        cell_store_short(&cells[i], text + bound[0], size & CELL_INLINE);
+        has_quote |= in.text[bound[0]] == '"';
+        cell_store_short(&cells[i], in.text + bound[0], size & CELL_INLINE);
     }
     if (all_sizes <= CELL_INLINE) return has_quote;
-    for (size_t i = 0; i < count; i++, bounds += stride) {
-        uint32_t size = bounds[1] - bounds[0] - gap;
+    bound = in.bounds;
+    for (size_t i = 0; i < in.count; i++, bound += in.stride) {
+        uint32_t size = bound[1] - bound[0] - in.gap;
         size_t is_long = 0 - (size_t)(size > CELL_INLINE);
-        cells[count ^ ((count ^ i) & is_long)] = cell_long(text + bounds[0], size);
+        cells[in.count ^ ((in.count ^ i) & is_long)] = cell_long(in.text + bound[0], size);
     }
     return has_quote;
 }
 
 #endif
 
-static void any_cells(const char *text, const uint32_t *bounds, size_t stride, uint32_t gap, size_t count,
-                      Cell *cells) {
-    make_cells(text, bounds, stride, gap, count, cells);
+static void any_cells(const CellBounds *bounds, Cell *cells) {
+    make_cells(*bounds, cells);
 }
 
-static bool unquoted_cells(const char *text, const uint32_t *bounds, size_t stride, uint32_t gap,
-                           size_t count, Cell *cells) {
-    return !make_cells(text, bounds, stride, gap, count, cells);
+static bool unquoted_cells(const CellBounds *bounds, Cell *cells) {
+    return !make_cells(*bounds, cells);
 }

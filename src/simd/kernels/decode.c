@@ -56,48 +56,76 @@ ALWAYS_INLINE Lanes wrong_size(CellLanes cells, uint64_t most) {
     return (size_of(cells) - 1) & ~(most - 1);
 }
 
-/* `most` is a constant: 8 digits, or 16. */
-ALWAYS_INLINE int wholes_up_to(uint64_t most, const Cell *text, size_t count, int64_t *values) {
-    Lanes faults = {}, all = {};
-    FOR_VECTORS (i, count) {
-        CellLanes cells = lanes_load_cells(text + i);
-        Aligned digits = most == 8 ? (Aligned){.last = align_short(cells)} : align(cells);
-        Lanes value = most == 8 ? eight_digit_value(digits.last) : value_of(digits),
-              live = lanes_live(count - i);
-        faults |= (non_digits(digits.first) | non_digits(digits.last) | wrong_size(cells, most)) & live;
-        all |= value & live;
-        lanes_store(values + i, value);
-        if (i == 0 && lanes_or(faults)) break; /* most likely a column of another kind */
-    }
-    return lanes_or(faults) ? NOT_DECODED : (int)bit_length(lanes_or(all));
-}
-
-/* Tries eight digits first, because most columns fit them and they take half the work. */
-static int wholes(const Cell *text, size_t count, int64_t *values) {
-    int bits = wholes_up_to(8, text, count, values);
-    return bits != NOT_DECODED ? bits : wholes_up_to(16, text, count, values);
-}
-
 ALWAYS_INLINE Lanes has_leading_zero(CellLanes cells) {
     return (Lanes)((cells.low & 0xff) == '0') & lanes_less(lanes_of(1), size_of(cells));
 }
 
-/* A refused lane is ORed with a mask of all ones, which is the result -1. */
-static void whole_keys(const Cell *text, size_t count, int64_t *values) {
-    Lanes too_long = {};
-    for (size_t i = 0; i < count; i += LANES) {
-        CellLanes cells = lanes_load_cells(text + i);
-        Lanes digits = align_short(cells), size_fault = wrong_size(cells, 8);
-        Lanes refused = (Lanes)((non_digits(digits) | size_fault) != 0) | has_leading_zero(cells);
-        too_long |= size_fault & lanes_live(count - i);
-        lanes_store(values + i, eight_digit_value(digits) | refused);
-    }
-    if (!lanes_or(too_long)) return;
-    for (size_t i = 0; i < count; i += LANES) {
+/* Unions over the rows of a batch, which are examined only at its end. */
+typedef struct {
+    Lanes digits, lacks, zeros, values;
+} ShortWholes;
+
+/* Above its tag, the high word of a cell of up to 8 bytes is empty. So one subtraction gives the number of
+ * bytes that it lacks, or sets other bits. */
+ALWAYS_INLINE void take_short_wholes(bool as_keys, const Cell *text, Lanes live, int64_t *values,
+                                     ShortWholes *all) {
+    CellLanes cells = lanes_load_cells(text);
+    Lanes lacks = ((uint64_t)8 << CELL_TAG_SHIFT) - cells.high;
+    Lanes digits = (cells.low ^ EACH_BYTE('0')) << (lacks >> (CELL_TAG_SHIFT - 3) & 63);
+    Lanes value = eight_digit_value(digits);
+    lanes_store(values, value);
+    all->digits |= (digits | (digits + EACH_BYTE(6))) & live;
+    all->lacks |= lacks & live;
+    all->values |= value & live;
+    /* Below zero if the text is a 0 and then any byte but the padding. */
+    if (as_keys) all->zeros |= ((cells.low & 0xff) - '1') & -(cells.low & 0xff00) & live;
+}
+
+ALWAYS_INLINE bool has_faults(const ShortWholes *all) {
+    return lanes_or((all->digits & EACH_BYTE(0xf0)) | (all->lacks & ~((uint64_t)7 << CELL_TAG_SHIFT)) |
+                    all->zeros >> 63);
+}
+
+/* Most columns have up to 8 digits, which take half the work. Keys must have no leading zero. */
+ALWAYS_INLINE int short_wholes(bool as_keys, const Cell *text, size_t count, int64_t *values) {
+    ShortWholes all = {};
+    size_t last = count ? (count - 1) / LANES * LANES : 0;
+    take_short_wholes(as_keys, text + last, lanes_live(count - last), values + last, &all);
+    if (has_faults(&all)) return NOT_DECODED; /* most likely a column of another kind */
+    FOR_VECTORS (i, last)
+        take_short_wholes(as_keys, text + i, lanes_of(UINT64_MAX), values + i, &all);
+    return has_faults(&all) ? NOT_DECODED : (int)bit_length(lanes_or(all.values));
+}
+
+/* Not zero in a lane that is no whole number of 1 to 15 digits. */
+ALWAYS_INLINE Lanes whole_faults(CellLanes cells, Aligned digits) {
+    return non_digits(digits.first) | non_digits(digits.last) | wrong_size(cells, 16);
+}
+
+static int wholes(const Cell *text, size_t count, int64_t *values) {
+    int bits = short_wholes(false, text, count, values);
+    if (bits != NOT_DECODED) return bits;
+    Lanes faults = {}, all = {};
+    FOR_VECTORS (i, count) {
         CellLanes cells = lanes_load_cells(text + i);
         Aligned digits = align(cells);
-        Lanes faults = non_digits(digits.first) | non_digits(digits.last) | wrong_size(cells, 16);
-        lanes_store(values + i, value_of(digits) | (Lanes)(faults != 0) | has_leading_zero(cells));
+        Lanes value = value_of(digits), live = lanes_live(count - i);
+        faults |= whole_faults(cells, digits) & live;
+        all |= value & live;
+        lanes_store(values + i, value);
+        if (i == 0 && lanes_or(faults)) break;
+    }
+    return lanes_or(faults) ? NOT_DECODED : (int)bit_length(lanes_or(all));
+}
+
+/* A refused lane is ORed with a mask of all ones, which is the result -1. */
+static void whole_keys(const Cell *text, size_t count, int64_t *values) {
+    if (short_wholes(true, text, count, values) != NOT_DECODED) return;
+    FOR_VECTORS (i, count) {
+        CellLanes cells = lanes_load_cells(text + i);
+        Aligned digits = align(cells);
+        Lanes refused = (Lanes)(whole_faults(cells, digits) != 0) | has_leading_zero(cells);
+        lanes_store(values + i, value_of(digits) | refused);
     }
 }
 

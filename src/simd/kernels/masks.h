@@ -3,6 +3,7 @@
  *   Chunk chunk_load(text)
  *   uint64_t chunk_equal(chunk, byte)
  *   uint64_t chunk_below(chunk, byte)           unsigned; `byte` is at most 128
+ *   uint64_t chunk_never(chunk, byte, so_far)   so_far & ~chunk_equal(chunk, byte)
  *   uint64_t mask_prefix_xor(mask)              bit i is the parity of bits 0 to i
  *   void mask_positions(mask, base, usual, out) base + i for each set bit; writes up to 64 values, and is
  *                                               quickest for at most `usual` bits (16 or 32)
@@ -17,4 +18,10 @@
 #include "simd/kernels/masks_neon.h"
 #else
 #include "simd/kernels/masks_scalar.h"
+#endif
+
+#if !defined(KERNEL_AVX512)
+ALWAYS_INLINE uint64_t chunk_never(Chunk chunk, char byte, uint64_t so_far) {
+    return so_far & ~chunk_equal(chunk, byte);
+}
 #endif

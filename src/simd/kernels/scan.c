@@ -9,10 +9,14 @@
 #include <assert.h>
 #include <stdckdint.h>
 
+#include "base/read_ahead.h"
 #include "simd/kernels/cells.h"
 #include "simd/kernels/masks.h"
 
-enum { CHUNK = 64, LONGEST_PAUSE = 63 };
+enum { CHUNK = 64, LONGEST_PAUSE = 63, FETCH_AHEAD = 8192 };
+
+/* As an alien byte: a tab, or any other control character. One comparison finds those and the CR. */
+enum { ANY_BLANK = '\t' };
 
 ALWAYS_INLINE size_t count_bits(uint64_t mask) {
     return (size_t)__builtin_popcountll(mask);
@@ -63,8 +67,10 @@ ALWAYS_INLINE bool scan_plain(const char *text, size_t size, char alien, unsigne
     const uint32_t *full = out + scan->limit;
     uint64_t gap_carry = 1, inside_carry = 0, quote_carry = 0, bare_carry = 0, cr_carry = 0;
     uint64_t odd = 0, any_quote = 0, any_escape = 0, any_cr = 0;
+    uint64_t never_cr = UINT64_MAX, never_quote = UINT64_MAX;
     size_t rows = 0;
     for (size_t at = 0; at < size && out < full; at += CHUNK) {
+        prefetch_at(text, at + FETCH_AHEAD);
         Chunk chunk = chunk_load(text + at);
         uint64_t lf = chunk_equal(chunk, '\n'), cr = chunk_equal(chunk, '\r');
         uint64_t separators = lf | chunk_equal(chunk, delimiter);
@@ -84,9 +90,11 @@ ALWAYS_INLINE bool scan_plain(const char *text, size_t size, char alien, unsigne
             odd |= (crowded & ~after_cr) | (after_cr & ~lf);
             any_cr |= cr;
         } else {
-            odd |= crowded | cr;
+            odd |= crowded;
+            if (alien != ANY_BLANK) never_cr = chunk_never(chunk, '\r', never_cr);
         }
-        if (alien) odd |= chunk_equal(chunk, alien);
+        if (alien == ANY_BLANK) odd |= gaps & ~(separators | (allowed & SEEN_CR ? cr : 0));
+        if (alien == '"') never_quote = chunk_never(chunk, '"', never_quote);
         mask_positions(separators, (uint32_t)at + 1, 16, out);
         out += count_bits(separators);
         rows += count_bits(lf);
@@ -95,7 +103,7 @@ ALWAYS_INLINE bool scan_plain(const char *text, size_t size, char alien, unsigne
     scan->fields = (size_t)(out - scan->starts) - 1;
     scan->rows = rows;
     scan->seen = (any_quote ? SEEN_QUOTE : 0U) | (any_escape ? SEEN_ESCAPE : 0U) | (any_cr ? SEEN_CR : 0U);
-    return !odd;
+    return !odd && (never_cr & never_quote) == UINT64_MAX;
 }
 
 /* The bytes of a chunk that have a meaning. Those inside quotes have none. */
@@ -212,6 +220,7 @@ ALWAYS_INLINE void scan_any(const char *text, size_t size, bool blanks, bool quo
     Grammar grammar = {.lf = 1, .white = 1};
     size_t row_count = 0;
     for (size_t at = 0; at <= size && out <= full; at += CHUNK) {
+        prefetch_at(text, at + FETCH_AHEAD);
         Chunk chunk = chunk_load(text + at);
         Marks marks = {.lf = chunk_equal(chunk, '\n'),
                        .cr = chunk_equal(chunk, '\r'),
@@ -256,7 +265,8 @@ static bool scan_as_before(const char *text, size_t size, FieldScan *scan) {
     if (scan->syntax.quotes)
         return crlf ? scan_plain(text, size, '"', SEEN_CR, scan) : scan_plain(text, size, '"', 0, scan);
     if (scan->syntax.delimiter == MPJOIN_BLANKS)
-        return crlf ? scan_plain(text, size, '\t', SEEN_CR, scan) : scan_plain(text, size, '\t', 0, scan);
+        return crlf ? scan_plain(text, size, ANY_BLANK, SEEN_CR, scan)
+                    : scan_plain(text, size, ANY_BLANK, 0, scan);
     return crlf ? scan_plain(text, size, 0, SEEN_CR, scan) : scan_plain(text, size, 0, 0, scan);
 }
 
@@ -291,6 +301,7 @@ static void scan_fields(const char *text, size_t size, FieldScan *scan) {
 }
 
 ALWAYS_INLINE uint64_t word_bytes(const char *text) {
+    prefetch_at(text, FETCH_AHEAD);
     Chunk chunk = chunk_load(text);
     return ~(chunk_equal(chunk, ' ') | (chunk_below(chunk, '\r' + 1) & ~chunk_below(chunk, '\t')));
 }
