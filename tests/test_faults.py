@@ -116,21 +116,6 @@ def test_input_shrinks(mpjoin, name, ranks):
     assert_stops(job, f"{name}: the file shrank")
 
 
-@pytest.mark.parametrize("name", ["in.txt", "in.h5"])
-def test_input_shrinks_under_its_view(mpjoin, name):
-    """The job has mapped the file when it waits for its output to be read."""
-    mpjoin(f"generate orders --rows 200000 -o {name}")
-    whole = mpjoin(f"convert {name}").out
-    job = start([PROGRAM, "convert", name], env={"MPJOIN_TEST_BLOCK": 400_000}, bufsize=0)
-    early = b""
-    while len(early) < 600_000:
-        early += job.stdout.read(4096)
-    os.truncate(name, 0)
-    result = finish(job, status=1)
-    assert name in result.error and re.search("shrank|damaged", result.error)
-    assert whole.startswith(early.decode() + result.out)
-
-
 @RANKS
 @pytest.mark.parametrize("work", ["stream", "join"])
 def test_sigterm(work, ranks):

@@ -74,7 +74,8 @@ bool window_extend(Window *window) {
     if (window->ended) return true;
     size_t kept = window->size + window->holds_cr;
     size_t wanted = next_read_size(window, window->offset + kept);
-    const char *viewed = source_view(window->source, window->offset, kept + wanted);
+    bool is_for_pipe = window->file->table->in_pieces; /* write() would hide the fault of a lost view */
+    const char *viewed = is_for_pipe ? nullptr : source_view(window->source, window->offset, kept + wanted);
     if (viewed) {
         window->text = viewed;
         window->is_view = true;
