@@ -42,6 +42,7 @@ bool cursor_open(Cursor *cursor, size_t file, uint64_t goal) {
     }
     TRY(window_open(&cursor->window, cursor->env, entry));
     cursor->window.goal = entry->is_stream ? UINT64_MAX : goal;
+    cursor->window.may_view = !cursor->table->in_pieces; /* a write to a pipe would hide a view's fault */
     return skip_top(cursor);
 }
 

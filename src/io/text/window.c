@@ -74,8 +74,8 @@ bool window_extend(Window *window) {
     if (window->ended) return true;
     size_t kept = window->size + window->holds_cr;
     size_t wanted = next_read_size(window, window->offset + kept);
-    bool is_for_pipe = window->file->table->in_pieces; /* write() would hide the fault of a lost view */
-    const char *viewed = is_for_pipe ? nullptr : source_view(window->source, window->offset, kept + wanted);
+    const char *viewed =
+        window->may_view ? source_view(window->source, window->offset, kept + wanted) : nullptr;
     if (viewed) {
         window->text = viewed;
         window->is_view = true;

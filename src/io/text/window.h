@@ -16,6 +16,7 @@ typedef struct {
     uint64_t offset; /* of `text` in the file */
     bool ended;      /* nothing follows them */
     uint64_t goal;   /* little is needed from this offset on */
+    bool may_view;
 
     char *memory;
     size_t capacity;
