@@ -1,12 +1,14 @@
 #include "comm/world.h"
 
-#include <mpi.h>
-
 void world_start(bool has_threads, int *rank, int *size) {
     if (has_threads)
         MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &(int){0});
     else
         MPI_Init(nullptr, nullptr);
+    world_locate(rank, size);
+}
+
+void world_locate(int *rank, int *size) {
     MPI_Comm_rank(MPI_COMM_WORLD, rank);
     MPI_Comm_size(MPI_COMM_WORLD, size);
 }
@@ -27,4 +29,26 @@ bool world_agree(bool holds) {
 
 void world_end(void) {
     MPI_Finalize();
+}
+
+bool world_has_started(void) {
+    int has;
+    MPI_Initialized(&has);
+    return has;
+}
+
+bool world_has_ended(void) {
+    int has;
+    MPI_Finalized(&has);
+    return has;
+}
+
+MPI_Comm world_comm_of(int handle) {
+    return MPI_Comm_f2c(handle);
+}
+
+bool world_is_intercomm(MPI_Comm comm) {
+    int is;
+    MPI_Comm_test_inter(comm, &is);
+    return is;
 }

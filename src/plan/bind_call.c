@@ -51,28 +51,6 @@ const Expr *refuse_operands(Binder *binder, const Syntax *whole, const Operand *
 
 /* ---- Calling it ---- */
 
-const Expr *bind_call(Binder *binder, const Function *function, const Expr *const *operands,
-                      const Syntax *whole) {
-    ExprPool *pool = pool_of(binder);
-    if (function->traits & IS_IDENTITY) return operands[0];
-    if (!(function->traits & CAN_FAIL)) return expr_call(pool, function, operands);
-    Expr call = {.kind = EXPR_CALL, .type = function->result, .function = function};
-    for (size_t i = 0; i < function->arity; i++) {
-        if (!operands[i]) return nullptr;
-        call.operands[i] = operands[i];
-        if (operands[i]->type == TYPE_FIELD) call.detail = notation_detail(notation_of(binder, operands[i]));
-    }
-    if (!binder->is_trying) {
-        const Expr *column = first_stored_in(call.operands);
-        call.operands[function->arity] = column
-                                             ? expr_stored(pool, column->table, POSITION_COLUMN, TYPE_FIELD)
-                                             : expr_constant(pool, TYPE_FIELD, (Cell){});
-        if (!call.operands[function->arity]) return nullptr;
-        call.spelling = cell_of(whole->span.text, (size_t)span_first_line(whole->span));
-    }
-    return expr_fold(pool, expr_intern(pool, call));
-}
-
 static bool check_constants(Binder *binder, const Function *function, const Expr *const *operands,
                             const Syntax *whole) {
     Expr call = {.kind = EXPR_CALL, .type = function->result, .function = function};

@@ -65,9 +65,6 @@ Operand *bind_arguments(Binder *binder, const Syntax *syntax);
 const Expr *call_best(Binder *binder, const Syntax *whole, const char *name, Operand *operands, size_t count);
 /* Says that `whole` has no meaning for the operands' types. */
 const Expr *refuse_operands(Binder *binder, const Syntax *whole, const Operand *operands, size_t count);
-/* A call whose operands fit. If it can fail, `whole` is quoted in the message. */
-const Expr *bind_call(Binder *binder, const Function *function, const Expr *const *operands,
-                      const Syntax *whole);
 
 /* ---- bind_condition.c ---- */
 
@@ -137,6 +134,9 @@ bool coerce_all(Binder *binder, Operand *operands, size_t count, Type type);
 const Expr *coerce_to_apparent_type(Binder *binder, Operand operand);
 /* The same, to a type that the caller has made of apparent ones. */
 const Expr *coerce_to_guess(Binder *binder, Operand operand, Type type);
+/* A call whose operands fit. If it can fail, `whole` is quoted in the message. */
+const Expr *bind_call(Binder *binder, const Function *function, const Expr *const *operands,
+                      const Syntax *whole);
 /* The explicit conversion. It fails only in rows that reach it. */
 const Expr *cast(Binder *binder, Operand operand, Type type, const Syntax *whole);
 /* Any value as it prints. */

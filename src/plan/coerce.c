@@ -288,6 +288,28 @@ const Expr *coerce_to_apparent_type(Binder *binder, Operand operand) {
 
 /* ---- Explicit conversions ---- */
 
+const Expr *bind_call(Binder *binder, const Function *function, const Expr *const *operands,
+                      const Syntax *whole) {
+    ExprPool *pool = pool_of(binder);
+    if (function->traits & IS_IDENTITY) return operands[0];
+    if (!(function->traits & CAN_FAIL)) return expr_call(pool, function, operands);
+    Expr call = {.kind = EXPR_CALL, .type = function->result, .function = function};
+    for (size_t i = 0; i < function->arity; i++) {
+        if (!operands[i]) return nullptr;
+        call.operands[i] = operands[i];
+        if (operands[i]->type == TYPE_FIELD) call.detail = notation_detail(notation_of(binder, operands[i]));
+    }
+    if (!binder->is_trying) {
+        const Expr *column = first_stored_in(call.operands);
+        call.operands[function->arity] = column
+                                             ? expr_stored(pool, column->table, POSITION_COLUMN, TYPE_FIELD)
+                                             : expr_constant(pool, TYPE_FIELD, (Cell){});
+        if (!call.operands[function->arity]) return nullptr;
+        call.spelling = cell_of(whole->span.text, (size_t)span_first_line(whole->span));
+    }
+    return expr_fold(pool, expr_intern(pool, call));
+}
+
 /* Every number but 0 is true. */
 static const Expr *number_to_boolean(Binder *binder, Operand operand, const Syntax *whole) {
     Type type = type_is_float(operand.expr->type) ? operand.expr->type : TYPE_NUMBER;

@@ -7,6 +7,7 @@
 
 #include "base/names.h"
 #include "cli/launch.h"
+#include "comm/world.h"
 
 static Launch launch;
 static pid_t starter;
@@ -15,9 +16,7 @@ static Error start_error; /* of a wrong launch, which holds for every query */
 /* A rank that fails may leave the others in a query, where MPI_Finalize would wait for them forever. Without
  * that call the launcher ends them. */
 static void end_mpi(int status, void *) {
-    int has_ended;
-    MPI_Finalized(&has_ended);
-    if (!has_ended && getpid() == starter && (!status || launch.size == 1)) launch_stop();
+    if (!world_has_ended() && getpid() == starter && (!status || launch.size == 1)) launch_stop();
 }
 
 static bool list_variables(Env *env, Names *names) {
@@ -50,20 +49,17 @@ static bool start_mpi(Env *env) {
 }
 
 static bool convert_handle(Env *env, PyObject *handle, MPI_Comm *comm) {
-    int number, is_between_groups;
+    int number;
     TRY(PyArg_Parse(handle, "i", &number));
-    *comm = MPI_Comm_f2c(number);
+    *comm = world_comm_of(number);
     if (*comm == MPI_COMM_NULL) return env_refuse(env, "comm is the null communicator");
-    MPI_Comm_test_inter(*comm, &is_between_groups);
-    if (is_between_groups) return env_refuse(env, "comm is an intercommunicator");
+    if (world_is_intercomm(*comm)) return env_refuse(env, "comm is an intercommunicator");
     return true;
 }
 
 bool session_join(Env *env, PyObject *handle, MPI_Comm *comm) {
-    int has_begun, has_ended;
-    MPI_Initialized(&has_begun);
-    MPI_Finalized(&has_ended);
-    if (has_ended) return env_refuse(env, "MPI has been finalized, and cannot be started again");
+    bool has_begun = world_has_started();
+    if (world_has_ended()) return env_refuse(env, "MPI has been finalized, and cannot be started again");
     if (!has_begun && handle != Py_None)
         return env_refuse(
             env, "comm is not from a running MPI: mpi4py and mpjoin must be built with the same one");
@@ -80,10 +76,7 @@ PyObject *core_world(PyObject *, PyObject *) {
     Env env = {.memory_limit = SIZE_MAX};
     MPI_Comm comm;
     int rank = 0, size = 0;
-    if (session_join(&env, Py_None, &comm)) {
-        MPI_Comm_rank(comm, &rank);
-        MPI_Comm_size(comm, &size);
-    }
+    if (session_join(&env, Py_None, &comm)) world_locate(&rank, &size);
     env_close(&env);
     return Py_BuildValue("iiyy", rank, size, env.error.message, env.error.hint);
 }

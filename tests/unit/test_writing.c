@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include <cmocka.h>
 
 #include "base/column.h"
+#include "base/file.h"
 #include "io/output/draft.h"
 #include "simd/format.h"
 #include "simd/plain.h"
@@ -128,13 +130,14 @@ static void shared_pages_are_written_last(void **state) {
     bool is_filled[FILE_BYTES / PAGE + 1] = {};
     for (size_t i = 0; i < FILE_BYTES; i++)
         bytes[i] = (char)(1 + below(100));
-    char path[] = "draft-XXXXXX";
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/draft-XXXXXX", scratch_directory(nullptr));
     int file = mkstemp(path);
     Env env = {.memory_limit = 64 * MIB};
     Comm comm;
     Store store;
     Draft draft;
-    assert_true(file >= 0 && comm_open(&comm, &env, MPI_COMM_SELF) && store_open(&store, &env, "."));
+    assert_true(file >= 0 && comm_open(&comm, &env, MPI_COMM_SELF) && store_open(&store, &env, scratch_directory(nullptr)));
     assert_true(draft_open(&draft, &comm, &store, "out", path, nullptr));
     draft.page_size = PAGE;
 
