@@ -49,8 +49,8 @@ static int destination(const Writer *writer, const Slab *slab) {
 
 /* ---- Batches ---- */
 
-static bool add_strip(Writer *writer, ColumnBuilder *builder, const char *piece, const char *end) {
-    for (; piece < end; piece += piece_size(piece)) {
+static bool add_strip(Writer *writer, ColumnBuilder *builder, Strip strip) {
+    for (const char *piece = strip.begin; piece < strip.end; piece += piece_size(piece)) {
         size_t count = piece_rows(piece);
         arena_reset(writer->env, &writer->arena);
         piece_read(writer->env, piece, 0, count, writer->scratch);
@@ -64,11 +64,8 @@ static bool add_strip(Writer *writer, ColumnBuilder *builder, const char *piece,
 static bool add_slab(Writer *writer) {
     Page page;
     TRY(spool_take(&writer->staging->spool, &page));
-    for (size_t i = 0; i < writer->staging->width; i++) {
-        uint64_t strip[2];
-        memcpy(strip, page.data + slab_entry(i), sizeof strip);
-        TRY(add_strip(writer, &writer->builders[i], page.data + strip[0], page.data + strip[1]));
-    }
+    for (size_t i = 0; i < writer->staging->width; i++)
+        TRY(add_strip(writer, &writer->builders[i], slab_strip(page.data, i)));
     return true;
 }
 

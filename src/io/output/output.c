@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "io/arrow/writer.h"
-#include "io/hdf5/writer.h"
+#include "io/hdf5/write/writer.h"
 #include "io/output/aligned.h"
 #include "io/output/delimited.h"
 #include "io/parquet/write/writer.h"
@@ -180,18 +180,21 @@ bool output_make_verbatim(Output *output) {
 /* ---- Rows ---- */
 
 static bool is_staged(const Output *output) {
-    return output->writing == AS_PARQUET || output->writing == AS_XLSX || output->writing == AS_ARROW;
+    return output->writing == AS_HDF5 || output->writing == AS_PARQUET || output->writing == AS_XLSX ||
+           output->writing == AS_ARROW;
 }
 
 bool output_begin(Output *output, const OutputColumn *columns, size_t column_count, uint64_t waves) {
     Env *env = output->env;
     output->columns = columns;
     output->width = column_count;
-    if (output->writing == AS_HDF5)
-        return (output->hdf5 = hdf5_writer_open(&output->draft, output->store, columns, column_count));
-    if (is_staged(output))
-        return staging_open(&output->staging, output->comm, output->store, output->target.name, columns,
-                            column_count);
+    if (is_staged(output)) {
+        TRY(staging_open(&output->staging, output->comm, output->store, output->target.name, columns,
+                         column_count));
+        if (output->writing == AS_HDF5)
+            TRY(output->hdf5 = hdf5_writer_open(&output->staging, &output->draft));
+        return true;
+    }
     TRY(output->text = env_alloc(env, column_count * sizeof(Cell *)));
     if (output->writing == AS_LINES) {
         TRY(delimited_open(&output->lines, &output->sink, output->spec.format, column_count));
@@ -219,7 +222,6 @@ static bool print_batch(Output *output, Column *const *columns, size_t count) {
 
 bool output_write(Output *output, Column *const *columns, size_t count) {
     if (!count) return true;
-    if (output->writing == AS_HDF5) return hdf5_writer_add(output->hdf5, columns, count);
     if (is_staged(output)) return staging_add(&output->staging, columns, count);
     TRY(print_batch(output, columns, count));
     if (output->writing == AS_LINES) return delimited_write(&output->lines, output->text, count);
@@ -233,16 +235,12 @@ bool output_write_verbatim(Output *output, Page text) {
 
 bool output_seal(Output *output, uint64_t *size) {
     if (output->writing == AS_LINES) return sink_seal(&output->sink, size);
-    if (output->writing == AS_HDF5) return hdf5_writer_seal(output->hdf5, size);
     if (is_staged(output)) return staging_seal(&output->staging, size);
     *size = 0;
-    TRY(spool_close_page(&output->records));
-    output->records.tag++;
-    return true;
+    return spool_next_tag(&output->records);
 }
 
 bool output_place(Output *output, const uint64_t *sizes) {
-    if (output->writing == AS_HDF5) return hdf5_writer_place(output->hdf5, sizes);
     if (is_staged(output)) TRY(staging_place(&output->staging, sizes));
     if (output->writing == AS_XLSX) return xlsx_check_size(&output->staging);
     if (output->writing == AS_LINES) return sink_place(&output->sink, sizes);

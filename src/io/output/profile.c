@@ -8,7 +8,7 @@
 #include "base/utf8.h"
 #include "simd/encode.h"
 
-enum { FIFTEEN_DIGIT_BITS = 49, PHONE_DIGITS = 8, DATE_SIZE = sizeof "2024-01-31" - 1 };
+enum { PHONE_DIGITS = 8, DATE_SIZE = sizeof "2024-01-31" - 1 };
 
 typedef struct {
     Env *env;

@@ -17,6 +17,7 @@ typedef struct {
 } ColumnProfile;
 
 enum { PROFILE_WORDS = sizeof(ColumnProfile) / sizeof(uint64_t) };
+enum { FIFTEEN_DIGIT_BITS = 49 }; /* a double gives back any decimal of 15 digits */
 enum { INT64_DIGITS = 18, INT128_DIGITS = 38, MILLISECOND_PLACES = 3, MICROSECOND_PLACES = 6 };
 
 /* Text must be in cells. Fields may also be narrow. */

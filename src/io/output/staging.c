@@ -7,20 +7,6 @@
 /* A batch with more is cut, so that no slab is much larger than its longest row. */
 #define MOST_BATCH_TEXT MIB
 
-bool staging_open(Staging *staging, Comm *comm, Store *store, const char *name, const OutputColumn *columns,
-                  size_t width) {
-    Env *env = comm->env;
-    *staging = (Staging){.env = env,
-                         .comm = comm,
-                         .name = name,
-                         .columns = columns,
-                         .width = width,
-                         .profiles = env_alloc(env, width * sizeof(ColumnProfile)),
-                         .spool = {.store = store},
-                         .scratch = columns_new(env, 1)};
-    return staging->profiles && staging->scratch;
-}
-
 /* ---- Slabs ---- */
 
 static size_t open_slab_size(const Staging *staging) {
@@ -80,21 +66,39 @@ static void narrow_fields(Staging *staging, Column *fields, size_t count) {
     fields->is_number = false;
 }
 
-static bool add_piece(Staging *staging, size_t index, const Column *whole, size_t first, size_t count) {
-    Env *env = staging->env;
+static bool profile_batch(Staging *staging, size_t index, Column *column, size_t count) {
     Style style = staging->columns[index].style;
     ColumnProfile *profile = &staging->profiles[index];
+    if (type_is_text(style.type)) column_set_cells(column, false);
+    if (style.type == TYPE_FIELD && !profile->not_number && !profile->places)
+        narrow_fields(staging, column, count);
+    if (type_is_numeric(style.type) && style.places != DECIMAL_SHORTEST)
+        TRY(round_to_places(staging, style, column, count));
+    return profile_add(staging->env, &staging->arena, profile, &staging->columns[index], column, count);
+}
+
+bool staging_open(Staging *staging, Comm *comm, Store *store, const char *name, const OutputColumn *columns,
+                  size_t width) {
+    Env *env = comm->env;
+    *staging = (Staging){.env = env,
+                         .comm = comm,
+                         .name = name,
+                         .columns = columns,
+                         .width = width,
+                         .prepare = profile_batch,
+                         .profiles = env_alloc(env, width * sizeof(ColumnProfile)),
+                         .spool = {.store = store},
+                         .scratch = columns_new(env, 1)};
+    return staging->profiles && staging->scratch;
+}
+
+static bool add_piece(Staging *staging, size_t index, const Column *whole, size_t first, size_t count) {
     Column column = *whole;
     column.cells += first;
     column.ints += first;
-    if (type_is_text(style.type)) column_set_cells(&column, false);
-    if (style.type == TYPE_FIELD && !profile->not_number && !profile->places)
-        narrow_fields(staging, &column, count);
-    if (type_is_numeric(style.type) && style.places != DECIMAL_SHORTEST)
-        TRY(round_to_places(staging, style, &column, count));
-    return profile_add(env, &staging->arena, profile, &staging->columns[index], &column, count) &&
-           buffer_append(env, &staging->starts, &staging->pieces.size, sizeof(size_t)) &&
-           piece_write(env, &column, count, &staging->pieces);
+    return staging->prepare(staging, index, &column, count) &&
+           buffer_append(staging->env, &staging->starts, &staging->pieces.size, sizeof(size_t)) &&
+           piece_write(staging->env, &column, count, &staging->pieces);
 }
 
 /* A slab is closed when another such batch, and a little more, would not fit a page. */

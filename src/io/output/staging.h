@@ -21,12 +21,16 @@ typedef struct {
     size_t page; /* counted from the spool's very first */
 } Slab;
 
-typedef struct {
+typedef struct Staging {
     Env *env;
     Comm *comm;
     const char *name; /* for messages */
     const OutputColumn *columns;
     size_t width;
+    /* Notes what a batch's values show of the column's type, and gives them the form in which they wait. It
+     * fills `profiles`, unless a format with other rules has put its own function here. */
+    bool (*prepare)(struct Staging *self, size_t index, Column *column, size_t count);
+    void *context; /* for such a function */
     ColumnProfile *profiles;
     uint64_t text_bytes; /* of all fields and texts */
     uint64_t rows;       /* of all ranks' placed waves */
@@ -57,6 +61,17 @@ bool staging_fail_encoding(const Staging *staging, size_t column);
 /* Where a slab has the offset of a column's strip, which that of the strip's end follows. */
 static inline size_t slab_entry(size_t column) {
     return sizeof(SlabHeader) + column * sizeof(uint64_t);
+}
+
+/* The pieces of one column in a slab. */
+typedef struct {
+    const char *begin, *end;
+} Strip;
+
+static inline Strip slab_strip(const char *slab, size_t column) {
+    uint64_t offsets[2];
+    memcpy(offsets, slab + slab_entry(column), sizeof offsets);
+    return (Strip){slab + offsets[0], slab + offsets[1]};
 }
 
 /* Turns a column that was read from a piece into the type that its profile gave, perhaps in `scratch`. Text

@@ -153,11 +153,8 @@ static bool put_rows(Sheet *sheet, size_t first, size_t count) {
 
 static bool put_slab(Sheet *sheet, const char *slab, uint64_t rows) {
     size_t width = sheet->staging->width;
-    for (size_t i = 0; i < width; i++) {
-        uint64_t offset;
-        memcpy(&offset, slab + slab_entry(i), sizeof offset);
-        sheet->columns[i].piece = slab + offset;
-    }
+    for (size_t i = 0; i < width; i++)
+        sheet->columns[i].piece = slab_strip(slab, i).begin;
     for (size_t count; rows; rows -= count) {
         count = piece_rows(sheet->columns->piece);
         for (size_t first = 0; first < count; first += STEP_ROWS)

@@ -1,13 +1,12 @@
-/* Writes a result as HDF5: the ranks spool their rows, agree on each column's shape, have rank 0 lay out the
+/* Writes a result as HDF5: the ranks stage their rows, agree on each column's shape, have rank 0 lay out the
  * file, and then write their own rows into it. */
-#include "io/hdf5/writer.h"
-
-#include <assert.h>
+#include "io/hdf5/write/writer.h"
 
 #include "io/hdf5/layout.h"
-#include "io/hdf5/pieces.h"
-#include "io/hdf5/skeleton.h"
-#include "io/table.h"
+#include "io/hdf5/write/encode.h"
+#include "io/hdf5/write/profile.h"
+#include "io/hdf5/write/skeleton.h"
+#include "io/output/piece.h"
 
 #define OUTLET_BYTES (256 * KIB)
 #define ALL_OUTLETS_BYTES (4 * MIB)
@@ -26,7 +25,7 @@ typedef struct {
 } Outlet;
 
 typedef struct {
-    Profile profile;
+    Hdf5Profile profile;
     TextSize measured;  /* by measure_pages() */
     uint64_t text_done; /* ragged: the bytes of the waves that are written */
     uint64_t text_at;   /* ragged: the offset of this rank's next byte */
@@ -34,17 +33,19 @@ typedef struct {
 } Track;
 
 struct Hdf5Writer {
-    Pieces pieces;
     Env *env;
     Comm *comm;
+    Staging *staging;
     Draft *draft;
     const OutputColumn *columns;
     size_t width;
     const char **links;
     Track *tracks;
     Shape *shapes;
-    uint64_t segment_rows, rows;
-    Buffer first_rows; /* of this rank's segment, by wave */
+    Hdf5Profiler profiler;
+    Hdf5Encoder encoder;
+    Column *staged; /* the piece that is being read */
+    const Slab *next_slab;
     size_t outlet_bytes;
 };
 
@@ -64,71 +65,68 @@ static bool name_links(Hdf5Writer *writer) {
     return true;
 }
 
-Hdf5Writer *hdf5_writer_open(Draft *draft, Store *store, const OutputColumn *columns, size_t width) {
-    Env *env = draft->comm->env;
+static bool profile_batch(Staging *staging, size_t index, Column *column, size_t count) {
+    Hdf5Writer *writer = staging->context;
+    return hdf5_profile_add(&writer->profiler, &writer->tracks[index].profile, &writer->columns[index],
+                            column, count);
+}
+
+Hdf5Writer *hdf5_writer_open(Staging *staging, Draft *draft) {
+    Env *env = staging->env;
+    size_t width = staging->width;
     Hdf5Writer *writer = env_alloc(env, sizeof *writer);
-    if (!writer) return nullptr;
-    Pieces *pieces = &writer->pieces;
-    if (!column_open(env, &pieces->text) || !column_open(env, &pieces->numbers) ||
-        !column_open(env, &pieces->check))
-        return nullptr;
-    writer->env = writer->pieces.env = env;
-    writer->pieces.spool.store = store;
-    writer->comm = draft->comm;
-    writer->draft = draft;
-    writer->columns = columns;
-    writer->width = width;
-    writer->outlet_bytes = min_size(OUTLET_BYTES, ALL_OUTLETS_BYTES / (2 * width + 1));
-    writer->links = (const char **)env_alloc(env, width * sizeof(char *));
-    writer->tracks = env_alloc(env, width * sizeof(Track));
-    writer->shapes = env_alloc(env, width * sizeof(Shape));
+    Column *rooms = columns_new(env, 3); /* for profiling, and later for encoding */
+    if (!writer || !rooms) return nullptr;
+    *writer = (Hdf5Writer){.env = env,
+                           .comm = staging->comm,
+                           .staging = staging,
+                           .draft = draft,
+                           .columns = staging->columns,
+                           .width = width,
+                           .links = (const char **)env_alloc(env, width * sizeof(char *)),
+                           .tracks = env_alloc(env, width * sizeof(Track)),
+                           .shapes = env_alloc(env, width * sizeof(Shape)),
+                           .profiler = {env, &staging->arena, rooms, rooms + 1, rooms + 2},
+                           .encoder = {env, &staging->arena, rooms, rooms + 1},
+                           .staged = rooms + 2,
+                           .outlet_bytes = min_size(OUTLET_BYTES, ALL_OUTLETS_BYTES / (2 * width + 1))};
+    staging->prepare = profile_batch;
+    staging->context = writer;
     return writer->links && writer->tracks && writer->shapes && name_links(writer) ? writer : nullptr;
 }
 
-bool hdf5_writer_add(Hdf5Writer *writer, Column *const *columns, size_t count) {
-    for (uint32_t i = 0; i < writer->width; i++)
-        TRY(pieces_add(&writer->pieces, i, &writer->tracks[i].profile, columns[i], count,
-                       &writer->columns[i]));
-    writer->segment_rows += count;
-    return true;
-}
-
-bool hdf5_writer_seal(Hdf5Writer *writer, uint64_t *rows) {
-    *rows = writer->segment_rows;
-    writer->segment_rows = 0;
-    return spool_next_tag(&writer->pieces.spool);
-}
-
-bool hdf5_writer_place(Hdf5Writer *writer, const uint64_t *rows) {
-    for (int rank = 0; rank < writer->comm->size; rank++) {
-        if (rank == writer->comm->rank)
-            TRY(buffer_append(writer->env, &writer->first_rows, &writer->rows, sizeof writer->rows));
-        writer->rows += rows[rank];
-    }
-    return true;
+/* Into `staged`. Returns its rows. */
+static size_t read_piece(Hdf5Writer *writer, const char *piece) {
+    arena_reset(writer->env, writer->encoder.arena);
+    piece_read(writer->env, piece, 0, piece_rows(piece), writer->staged);
+    return piece_rows(piece);
 }
 
 /* ---- Shapes ---- */
 
-static bool is_wanted(const Hdf5Writer *writer, Piece piece, bool ragged_only) {
-    TextForm form = writer->shapes[piece.column].text;
-    return ragged_only ? form == TEXT_RAGGED : form != TEXT_NONE && piece.value_size;
+static bool measure_strip(Hdf5Writer *writer, Strip strip, bool numbers_only, TextSize *size) {
+    for (const char *piece = strip.begin; piece < strip.end; piece += piece_size(piece)) {
+        size_t count = read_piece(writer, piece);
+        if (numbers_only && !writer->staged->narrow) continue;
+        const Cell *text = encode_text(&writer->encoder, writer->staged, count);
+        TRY(text);
+        text_size_add(size, text, count);
+    }
+    return true;
 }
 
-/* Measures the text of the first pages: that of ragged columns, or else that which was spooled as numbers. */
+/* Measures the text of the first pages: that of ragged columns, or else that which was staged as numbers. */
 static bool measure_pages(Hdf5Writer *writer, size_t pages, bool ragged_only) {
     for (size_t i = 0; i < writer->width; i++)
         writer->tracks[i].measured = (TextSize){};
     for (size_t index = 0; index < pages; index++) {
         Page page;
-        TRY(env_proceed(writer->env) && spool_peek(&writer->pieces.spool, index, &page));
-        Piece piece;
-        for (const char *at = page.data; at < page.data + page.size; at += piece.size) {
-            at = piece_open(at, &piece);
-            if (!is_wanted(writer, piece, ragged_only)) continue;
-            const Cell *text = piece_text(&writer->pieces, piece, at);
-            TRY(text);
-            text_size_add(&writer->tracks[piece.column].measured, text, piece.count);
+        TRY(env_proceed(writer->env) && spool_peek(&writer->staging->spool, index, &page));
+        for (size_t i = 0; i < writer->width; i++) {
+            Track *track = &writer->tracks[i];
+            TextForm form = writer->shapes[i].text;
+            if (ragged_only ? form == TEXT_RAGGED : form != TEXT_NONE && track->profile.has_number_pieces)
+                TRY(measure_strip(writer, slab_strip(page.data, i), !ragged_only, &track->measured));
         }
     }
     return true;
@@ -178,7 +176,7 @@ static bool agree_on_shapes(Hdf5Writer *writer) {
         writer->shapes[i] = choose_forms(flags[i], &writer->columns[i]);
         must_format |= writer->shapes[i].text != TEXT_NONE && writer->tracks[i].profile.has_number_pieces;
     }
-    if (must_format) TRY(measure_pages(writer, spool_page_count(&writer->pieces.spool), false));
+    if (must_format) TRY(measure_pages(writer, spool_page_count(&writer->staging->spool), false));
     uint64_t *longest = flags + width, *total = longest + width;
     for (size_t i = 0; i < width; i++) {
         const Track *track = &writer->tracks[i];
@@ -190,14 +188,15 @@ static bool agree_on_shapes(Hdf5Writer *writer) {
     uint64_t widest = widest_text(longest, width);
     for (size_t i = 0; i < width; i++)
         if (writer->shapes[i].text != TEXT_NONE)
-            size_text(&writer->shapes[i], flags[i], (TextSize){longest[i], total[i]}, writer->rows, widest);
+            size_text(&writer->shapes[i], flags[i], (TextSize){longest[i], total[i]}, writer->staging->rows,
+                      widest);
     return true;
 }
 
 static bool lay_out_file(Hdf5Writer *writer, const char *command) {
     Buffer shapes = {};
     if (writer->comm->rank == 0) {
-        Skeleton skeleton = {writer->links, writer->shapes, writer->width, writer->rows, command};
+        Skeleton skeleton = {writer->links, writer->shapes, writer->width, writer->staging->rows, command};
         TRY(skeleton_write(&skeleton, writer->draft));
         TRY(buffer_append(writer->env, &shapes, writer->shapes, writer->width * sizeof(Shape)));
     }
@@ -271,35 +270,24 @@ static bool put_ragged(Hdf5Writer *writer, Track *track, const Cell *text, size_
     return put(writer, &track->outlets[SET_OFFSETS], ends, count * sizeof *ends);
 }
 
-static const void *stored_numbers(Pieces *pieces, NumberForm form, Piece piece, const char *values) {
-    switch (form) {
-    case NUMBERS_INT64:
-    case NUMBERS_UINT64: return piece_integers(pieces, piece, values);
-    case NUMBERS_DECIMAL: return piece_doubles(pieces, piece, values);
-    case NUMBERS_BOOLEAN:
-    case NUMBERS_NULLABLE_BOOLEAN: return piece_booleans(pieces, piece, values);
-    default: return values; /* floats are spooled as they are stored */
+static bool put_piece(Hdf5Writer *writer, size_t column, const char *piece) {
+    const Shape *shape = &writer->shapes[column];
+    Track *track = &writer->tracks[column];
+    size_t count = read_piece(writer, piece);
+    if (shape->text != TEXT_NONE) {
+        const Cell *text = encode_text(&writer->encoder, writer->staged, count);
+        TRY(text);
+        TRY(shape->text == TEXT_RAGGED
+                ? put_ragged(writer, track, text, count)
+                : put_fixed(writer, &track->outlets[SET_TEXT], text, count, shape->text_size));
     }
-}
-
-static bool put_piece(Hdf5Writer *writer, Piece piece, const char *values) {
-    assert(piece.column < writer->width && piece.count <= BATCH_ROWS);
-    const Shape *shape = &writer->shapes[piece.column];
-    Track *track = &writer->tracks[piece.column];
-    if (shape->numbers != NUMBERS_NONE) {
-        const void *numbers = stored_numbers(&writer->pieces, shape->numbers, piece, values);
-        TRY(numbers &&
-            put(writer, &track->outlets[SET_NUMBERS], numbers, piece.count * number_size(shape->numbers)));
-    }
-    if (shape->text == TEXT_NONE) return true;
-    const Cell *text = piece_text(&writer->pieces, piece, values);
-    TRY(text);
-    if (shape->text == TEXT_RAGGED) return put_ragged(writer, track, text, piece.count);
-    return put_fixed(writer, &track->outlets[SET_TEXT], text, piece.count, shape->text_size);
+    if (shape->numbers == NUMBERS_NONE) return true;
+    const void *numbers = encode_numbers(&writer->encoder, writer->staged, count, shape->numbers);
+    return numbers && put(writer, &track->outlets[SET_NUMBERS], numbers, count * number_size(shape->numbers));
 }
 
 /* Collective. Where a segment's ragged bytes begin depends on how many the segments before it have. */
-static bool aim_ragged(Hdf5Writer *writer, size_t column, uint64_t first_row, uint64_t wave) {
+static bool aim_ragged(Hdf5Writer *writer, size_t column, uint64_t wave) {
     Track *track = &writer->tracks[column];
     const uint64_t *addresses = writer->shapes[column].addresses;
     TRY(comm_vote(writer->comm, (Vote){.value = {track->measured.total}}));
@@ -311,53 +299,62 @@ static bool aim_ragged(Hdf5Writer *writer, size_t column, uint64_t first_row, ui
     if (!wave && writer->comm->rank == 0)
         TRY(move_outlet(writer, offsets, addresses[SET_OFFSETS]) &&
             put(writer, offsets, &(uint64_t){}, sizeof(uint64_t)));
-    return move_outlet(writer, offsets, addresses[SET_OFFSETS] + (first_row + 1) * sizeof(uint64_t)) &&
-           move_outlet(writer, &track->outlets[SET_TEXT], addresses[SET_TEXT] + track->text_at);
+    return move_outlet(writer, &track->outlets[SET_TEXT], addresses[SET_TEXT] + track->text_at);
 }
 
-static bool aim_outlets(Hdf5Writer *writer, uint64_t wave, size_t pages) {
-    uint64_t first_row = ((const uint64_t *)writer->first_rows.data)[wave];
-    bool is_measured = false;
+static bool aim_outlets(Hdf5Writer *writer, size_t column, uint64_t row) {
+    const Shape *shape = &writer->shapes[column];
+    const uint64_t *addresses = shape->addresses;
+    Outlet *outlets = writer->tracks[column].outlets;
+    if (shape->numbers != NUMBERS_NONE)
+        TRY(move_outlet(writer, &outlets[SET_NUMBERS],
+                        addresses[SET_NUMBERS] + row * number_size(shape->numbers)));
+    if (shape->text == TEXT_FIXED)
+        TRY(move_outlet(writer, &outlets[SET_TEXT], addresses[SET_TEXT] + row * shape->text_size));
+    if (shape->text == TEXT_RAGGED)
+        TRY(move_outlet(writer, &outlets[SET_OFFSETS],
+                        addresses[SET_OFFSETS] + (row + 1) * sizeof(uint64_t)));
+    return true;
+}
+
+static bool write_slab(Hdf5Writer *writer) {
+    uint64_t first_row = writer->next_slab++->first_row;
+    Page page;
+    TRY(spool_take(&writer->staging->spool, &page));
     for (size_t i = 0; i < writer->width; i++) {
-        const Shape *shape = &writer->shapes[i];
-        Outlet *outlets = writer->tracks[i].outlets;
-        if (shape->numbers != NUMBERS_NONE)
-            TRY(move_outlet(writer, &outlets[SET_NUMBERS],
-                            shape->addresses[SET_NUMBERS] + first_row * number_size(shape->numbers)));
-        if (shape->text == TEXT_FIXED)
-            TRY(move_outlet(writer, &outlets[SET_TEXT],
-                            shape->addresses[SET_TEXT] + first_row * shape->text_size));
-        if (shape->text != TEXT_RAGGED) continue;
-        if (!is_measured) TRY(measure_pages(writer, pages, true));
-        is_measured = true;
-        TRY(aim_ragged(writer, i, first_row, wave));
+        Strip strip = slab_strip(page.data, i);
+        TRY(aim_outlets(writer, i, first_row));
+        for (const char *piece = strip.begin; piece < strip.end; piece += piece_size(piece))
+            TRY(put_piece(writer, i, piece));
     }
     return true;
 }
 
 static bool write_wave(Hdf5Writer *writer, uint64_t wave) {
-    Spool *spool = &writer->pieces.spool;
+    const Spool *spool = &writer->staging->spool;
     size_t pages = 0;
     while (pages < spool_page_count(spool) && spool_page_tag(spool, pages) == wave)
         pages++;
-    TRY(aim_outlets(writer, wave, pages));
-    for (; pages; pages--) {
-        Page page;
-        TRY(spool_take(spool, &page));
-        Piece piece;
-        for (const char *at = page.data; at < page.data + page.size; at += piece.size) {
-            at = piece_open(at, &piece);
-            TRY(put_piece(writer, piece, at));
-        }
+    bool is_measured = false;
+    for (size_t i = 0; i < writer->width; i++) {
+        if (writer->shapes[i].text != TEXT_RAGGED) continue;
+        if (!is_measured) TRY(measure_pages(writer, pages, true));
+        is_measured = true;
+        TRY(aim_ragged(writer, i, wave));
     }
+    for (; pages; pages--)
+        TRY(write_slab(writer));
     return true;
 }
 
 bool hdf5_writer_finish(Hdf5Writer *writer, const char *command) {
+    Staging *staging = writer->staging;
+    buffer_free(writer->env, &staging->pieces);
+    writer->next_slab = (const Slab *)staging->slabs.data;
     TRY(agree_on_shapes(writer) && lay_out_file(writer, command));
-    for (uint64_t wave = 0; wave < writer->first_rows.size / sizeof(uint64_t); wave++)
+    for (uint64_t wave = 0; wave < staging->wave_ends.size / sizeof(uint64_t); wave++)
         TRY(write_wave(writer, wave));
-    spool_clear(&writer->pieces.spool);
+    spool_clear(&staging->spool);
     for (size_t i = 0; i < writer->width; i++) {
         for (size_t set = 0; set < SET_COUNT; set++) {
             Outlet *outlet = &writer->tracks[i].outlets[set];

@@ -1,5 +1,5 @@
 /* Has HDF5 lay out a file in memory, with all of its own records in one block ahead of the rows. */
-#include "io/hdf5/skeleton.h"
+#include "io/hdf5/write/skeleton.h"
 
 #include <string.h>
 
