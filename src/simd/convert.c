@@ -9,8 +9,9 @@
 #include "simd/compute.h"
 #include "simd/decode_kernels.h"
 #include "simd/format.h"
+#include "simd/long_decimals.h"
 
-/* ---- Numbers to floats ---- */
+/* ---- Between numbers and floats ---- */
 
 void numbers_to_floats(const Env *env, const Column *in, size_t count, Column *out) {
     assert(!in->is_float && in != out);
@@ -19,10 +20,20 @@ void numbers_to_floats(const Env *env, const Column *in, size_t count, Column *o
         for (size_t row = 0; in->has_missing && row < count; row++)
             if (in->ints[row] == MISSING_INT) out->reals[row] = NAN;
     } else {
+        long_decimal_kernels(env)->to_reals(in, count, out->reals);
         for (size_t row = 0; row < count; row++)
-            out->reals[row] = real_from_decimal(column_number(in, row));
+            if (UNLIKELY(isnan(out->reals[row]))) out->reals[row] = real_from_decimal(column_number(in, row));
     }
     column_set_floats(out);
+}
+
+bool floats_to_decimals(Env *env, Arena *arena, const Real *values, size_t count, RealDigits digits,
+                        Cell *out) {
+    long_decimal_kernels(env)->from_reals(values, count, digits, out);
+    for (size_t row = 0; row < count; row++)
+        if (UNLIKELY(cell_is_empty(out[row])))
+            TRY(real_to_decimal(env, arena, values[row], digits, &out[row]));
+    return true;
 }
 
 /* ---- Parsing ---- */
@@ -200,24 +211,37 @@ RealDigits style_digits(Style style) {
     return style.is_computed ? DIGITS_FIFTEEN : DIGITS_OF_DOUBLE;
 }
 
-static bool print_floats(Env *env, Arena *arena, const Real *values, size_t count, Style style, Cell *text) {
-    enum { LONGEST = sizeof "-0.0000012345678901234567" };
-    RealDigits digits = style_digits(style);
-    uint8_t sizes[BATCH_ROWS] = {};
-    char *bytes = arena_alloc(env, arena, count * LONGEST + REAL_TEXT_ROOM), *at = bytes;
-    TRY(bytes);
-    for (size_t row = 0; row < count; at += sizes[row++]) {
-        double value = round_to_type(values[row], style.type);
-        bool is_printed = style.places == DECIMAL_SHORTEST ? !isnan(value) : isinf(value);
-        sizes[row] = is_printed ? (uint8_t)real_print(value, digits, at) : 0;
-    }
-    keep_texts(bytes, sizes, count, text);
-    for (size_t row = 0; style.places != DECIMAL_SHORTEST && row < count; row++) {
-        if (sizes[row]) continue;
+static bool print_float(Env *env, Arena *arena, double value, Style style, Cell *text) {
+    if (style.places != DECIMAL_SHORTEST && !isinf(value)) {
         Cell number;
-        TRY(real_to_decimal(env, arena, round_to_type(values[row], style.type), digits, &number));
-        TRY(decimal_to_text(env, arena, number, style.places, &text[row]));
+        return real_to_decimal(env, arena, value, style_digits(style), &number) &&
+               decimal_to_text(env, arena, number, style.places, text);
     }
+    char *bytes = arena_alloc(env, arena, REAL_TEXT_ROOM);
+    TRY(bytes);
+    cell_store(text, bytes, real_print(value, style_digits(style), bytes));
+    return true;
+}
+
+static bool print_floats(Env *env, Arena *arena, const Real *values, size_t count, Style style, Cell *text) {
+    Real rounded[BATCH_ROWS + BATCH_PADDING];
+    if (style.type != TYPE_FLOAT) {
+        for (size_t row = 0; row < count; row++)
+            rounded[row] = round_to_type(values[row], style.type);
+        values = rounded;
+    }
+    if (style.places == DECIMAL_SHORTEST) {
+        Cell numbers[BATCH_ROWS + BATCH_PADDING];
+        char *room = arena_alloc(env, arena, count * SPELLED_BYTES);
+        TRY(room);
+        long_decimal_kernels(env)->from_reals(values, count, style_digits(style), numbers);
+        long_decimal_kernels(env)->spell(&(Column){.cells = numbers, .is_number = true}, count, room, text);
+    } else {
+        memset(text, 0, count * sizeof *text);
+    }
+    for (size_t row = 0; row < count; row++)
+        if (cell_is_empty(text[row]) && !isnan(values[row]))
+            TRY(print_float(env, arena, values[row], style, &text[row]));
     return true;
 }
 

@@ -38,6 +38,10 @@ static inline double round_to_type(double value, Type type) {
 /* Each exact number as the nearest double. */
 void numbers_to_floats(const Env *env, const Column *in, size_t count, Column *out);
 
+/* As real_to_decimal() for each, but the numbers may end in zeros. Both arrays are padded. */
+bool floats_to_decimals(Env *env, Arena *arena, const Real *values, size_t count, RealDigits digits,
+                        Cell *out);
+
 /* Whether all texts are too short for a date with a time of day. */
 bool have_no_room_for_times(const Cell *text, size_t count);
 

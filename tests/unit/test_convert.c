@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "simd/convert.h"
+#include "simd/isa.h"
 
 static Env env;
 static Arena arena;
@@ -135,17 +136,57 @@ static void decimals_round_as_in_the_c_library(void **state) {
     }
 }
 
-static void columns_round_as_single_values(void **state) {
+/* On one scale, or on one each. Some lie halfway between two doubles. */
+static void draw_numbers(void) {
+    int shift = below(64);
+    bool has_ties = !below(4);
+    for (size_t row = 0; row < BATCH_ROWS; row++) {
+        int64_t value = has_ties ? (int64_t)(draw_bits() >> 10 | 1) * 5 : (int64_t)draw_bits() >> shift;
+        int64_t unit = powers_of_ten[below(DECIMAL_INT_DIGITS)];
+        in.ints[row] = !below(100) ? MISSING_INT : below(4) ? value : value / unit * unit;
+    }
+    column_measure(&in, BATCH_ROWS, has_ties ? 1 : (unsigned)below(DECIMAL_INT_DIGITS + 1));
+    if (below(2)) return;
+    for (size_t row = 0; row < BATCH_ROWS; row++) {
+        in.scale = (unsigned)below(25);
+        in.cells[row] = below(100) ? column_number(&in, row) : number_of("-1234567890123456789012.5");
+    }
+    column_set_cells(&in, true);
+}
+
+static void check_numbers(void) {
+    draw_numbers();
+    numbers_to_floats(&env, &in, BATCH_ROWS, &out);
+    const Cell *text = print_column(&env, &arena, &in, BATCH_ROWS,
+                                    (Style){.type = TYPE_NUMBER, .places = DECIMAL_SHORTEST}, out.cells);
+    for (size_t row = 0; row < BATCH_ROWS; row++) {
+        Cell number = column_number(&in, row), want;
+        assert_true(cell_equal(column_number(&out, row), real_cell(real_from_decimal(number))));
+        assert_true(decimal_to_text(&env, &arena, number, DECIMAL_SHORTEST, &want));
+        if (!cell_equal(text[row], want)) fail_msg("%s is printed otherwise", string_of(want));
+    }
+}
+
+static void check_floats(Style style) {
+    for (size_t row = 0; row < BATCH_ROWS; row++)
+        in.reals[row] =
+            round_to_type(below(2) ? draw_double() : ldexp(drand48() - 0.5, below(80) - 22), style.type);
+    column_set_floats(&in);
+    const Cell *text = print_column(&env, &arena, &in, BATCH_ROWS, style, out.cells);
+    for (size_t row = 0; row < BATCH_ROWS; row++)
+        assert_string_equal(string_of(text[row]), printed(in.reals[row], style_digits(style)));
+}
+
+static void columns_convert_as_single_values(void **state) {
     (void)state;
-    for (int round = 0; round < 2000; round++) {
-        int shift = 1 + below(63);
-        for (size_t row = 0; row < BATCH_ROWS; row++)
-            in.ints[row] = below(100) ? (int64_t)draw_bits() >> shift : MISSING_INT;
-        column_measure(&in, BATCH_ROWS, (unsigned)below(DECIMAL_INT_DIGITS + 1));
-        numbers_to_floats(&env, &in, BATCH_ROWS, &out);
-        for (size_t row = 0; row < BATCH_ROWS; row++)
-            assert_true(
-                cell_equal(column_number(&out, row), real_cell(real_from_decimal(column_number(&in, row)))));
+    for (uint64_t round = 0; round < rounds / 500; round++) {
+        Isa isa = (Isa)(round % ISA_COUNT);
+        if (isa_is_available(isa)) env.isa = isa;
+        check_numbers();
+        check_floats((Style){.type = below(3) ? TYPE_FLOAT : TYPE_SINGLE,
+                             .places = DECIMAL_SHORTEST,
+                             .is_computed = below(2)});
+        arena_reset(&env, &arena);
     }
 }
 
@@ -284,7 +325,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(floats_print_as_in_the_c_library),
         cmocka_unit_test(decimals_round_as_in_the_c_library),
-        cmocka_unit_test(columns_round_as_single_values),
+        cmocka_unit_test(columns_convert_as_single_values),
         cmocka_unit_test(every_day_is_as_in_the_c_library),
         cmocka_unit_test(timestamps_go_there_and_back),
         cmocka_unit_test(spellings),

@@ -85,25 +85,36 @@ static bool has_few_digits(Cell number) {
     return decimal_is_small(number) && magnitude_of((int64_t)number.low) < (uint64_t)powers_of_ten[DBL_DIG];
 }
 
-/* Notes it if the number does not come back from its nearest double. */
-static bool note_round_trip(const Profiler *profiler, Cell number, RealDigits digits, uint64_t *differs) {
+/* Whether it is the other number with perhaps some zeros more, which is the quick way to be equal. */
+static bool is_padded(Cell padded, Cell number) {
+    uint64_t zeros = padded.high - number.high;
+    int64_t mantissa;
+    return decimal_is_small(number) && zeros <= DECIMAL_INT_DIGITS &&
+           !ckd_mul(&mantissa, (int64_t)number.low, powers_of_ten[zeros]) && mantissa == (int64_t)padded.low;
+}
+
+/* Notes it if a number does not come back from its nearest double. */
+static bool note_round_trips(const Profiler *profiler, const Column *numbers, const Real *nearest,
+                             RealDigits digits, uint64_t *differs) {
+    Cell back[BATCH_ROWS + BATCH_PADDING];
     if (*differs) return true;
-    Cell back;
-    TRY(real_to_decimal(profiler->env, profiler->arena, real_from_decimal(number), digits, &back));
-    *differs = cell_is_empty(back) || (!cell_equal(number, back) && decimal_compare(number, back) != 0);
+    TRY(floats_to_decimals(profiler->env, profiler->arena, nearest, profiler->count, digits, back));
+    for (size_t row = 0; row < profiler->count && !*differs; row++) {
+        Cell number = column_number(numbers, row);
+        if (cell_is_empty(number) || is_padded(back[row], number) || has_few_digits(number)) continue;
+        *differs = cell_is_empty(back[row]) || decimal_compare(number, back[row]) != 0;
+    }
     return true;
 }
 
 /* A double holds a number if that is its shortest decimal. */
 static bool note_rounding(const Profiler *profiler, const Column *numbers) {
     ColumnProfile *profile = profiler->profile;
-    if (numbers->narrow && numbers->bits <= FIFTEEN_DIGIT_BITS) return true;
-    for (size_t row = 0; row < profiler->count && !profile->not_double; row++) {
-        Cell number = column_number(numbers, row);
-        if (cell_is_empty(number) || has_few_digits(number)) continue;
-        TRY(note_round_trip(profiler, number, DIGITS_FIFTEEN, &profile->not_fifteen_digits) &&
-            note_round_trip(profiler, number, DIGITS_OF_DOUBLE, &profile->not_double));
-    }
+    if (profile->not_double || (numbers->narrow && numbers->bits <= FIFTEEN_DIGIT_BITS)) return true;
+    Real nearest[BATCH_ROWS + BATCH_PADDING];
+    numbers_to_floats(profiler->env, numbers, profiler->count, &(Column){.reals = nearest});
+    TRY(note_round_trips(profiler, numbers, nearest, DIGITS_FIFTEEN, &profile->not_fifteen_digits) &&
+        note_round_trips(profiler, numbers, nearest, DIGITS_OF_DOUBLE, &profile->not_double));
     profile->not_fifteen_digits |= profile->not_double;
     return true;
 }

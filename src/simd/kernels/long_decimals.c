@@ -1,0 +1,238 @@
+/* Powers of ten up to 10^22 are exact doubles, and a fused multiply-add gives what a product has lost. So a
+ * value is rescaled to about 100 bits without integers of that width. A lane that lands too near a tie for
+ * that precision is left out. */
+#include "simd/long_decimals.h"
+
+#include <float.h>
+
+#include "simd/kernels/digits.h"
+
+#define SIGN_BIT (UINT64_C(1) << 63)
+
+enum { MOST_SCALE = 21, FRACTION_BITS = DBL_MANT_DIG - 1, EXPONENT_BIAS = DBL_MAX_EXP - 1 };
+
+ALWAYS_INLINE RealLanes power_of_ten(Lanes scale) {
+    static const double powers[MOST_SCALE + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21};
+#define POWER_OF_LANE(lane) powers[scale[lane]]
+    return (RealLanes){EVERY_LANE(POWER_OF_LANE)};
+}
+
+/* a * b - c, rounded once. */
+ALWAYS_INLINE RealLanes excess_of(RealLanes a, RealLanes b, RealLanes c) {
+#if defined(KERNEL_AVX512)
+    return _mm512_fmsub_pd(a, b, c);
+#elif defined(KERNEL_AVX2)
+    return _mm256_fmsub_pd(a, b, c);
+#else
+    return (RealLanes){fma(a[0], b[0], -c[0]), fma(a[1], b[1], -c[1])};
+#endif
+}
+
+ALWAYS_INLINE RealLanes distance(RealLanes a, RealLanes b) {
+    return (RealLanes)((Lanes)(a - b) & ~SIGN_BIT);
+}
+
+/* A lane that is left out holds 0. */
+typedef struct {
+    Lanes magnitude, scale, is_negative, is_taken;
+} Decimals;
+
+ALWAYS_INLINE Decimals decimals_at(const Column *numbers, size_t row) {
+    Lanes mantissa, scale;
+    if (numbers->narrow) {
+        mantissa = lanes_load(numbers->ints + row);
+        scale = lanes_of(numbers->scale);
+    } else {
+        CellLanes cells = lanes_load_cells(numbers->cells + row);
+        mantissa = cells.low;
+        scale = cells.high - decimal_small(0, 0).high; /* huge for any cell that is no small number */
+    }
+    Lanes is_taken = (Lanes)(scale <= MOST_SCALE) & (Lanes)(mantissa != MISSING_LANES);
+    Lanes is_negative = lanes_less(mantissa, (Lanes){}) & is_taken;
+    return (Decimals){.magnitude = ((mantissa ^ is_negative) - is_negative) & is_taken,
+                      .scale = scale & is_taken,
+                      .is_negative = is_negative,
+                      .is_taken = is_taken};
+}
+
+/* The nearest double, and exactly what that lacks. */
+ALWAYS_INLINE RealLanes approximate(Lanes magnitude, RealLanes *rest) {
+    RealLanes upper = reals_from_whole(magnitude >> 32) * 0x1p32,
+              lower = reals_from_whole(magnitude & UINT32_MAX);
+    RealLanes sum = upper + lower;
+    *rest = upper - sum + lower;
+    return sum;
+}
+
+/* ---- To floats ---- */
+
+/* A first quotient is corrected by its remainder. The result stands if a slightly other correction gives it
+ * too. */
+static void to_reals(const Column *numbers, size_t count, Real *out) {
+    FOR_VECTORS (row, count) {
+        Decimals decimals = decimals_at(numbers, row);
+        RealLanes rest, dividend = approximate(decimals.magnitude, &rest),
+                        divisor = power_of_ten(decimals.scale);
+        RealLanes inverse = 1 / divisor, quotient = dividend * inverse;
+        RealLanes correction = (rest - excess_of(quotient, divisor, dividend)) * inverse;
+        RealLanes result = quotient + correction * (1 + 0x1p-40);
+        Lanes is_sure = (Lanes)(result == quotient + correction * (1 - 0x1p-40)) & decimals.is_taken;
+        lanes_store(out + row,
+                    (Lanes)result | (decimals.is_negative & SIGN_BIT) | ~is_sure); /* all ones are NaN */
+    }
+}
+
+/* ---- From floats. As in base/real.c, a value is counted in the power of ten of which the floats lie 1 to 10
+ * apart. Whole multiples of 10^8 are set aside, since rounding does not touch them. ---- */
+
+#define LEAST_VALUE 1e-5 /* so that the scale is at most MOST_SCALE */
+#define MARGIN 0x1p-20   /* well above the error of a count below 10^8 */
+
+ALWAYS_INLINE Lanes is_near(RealLanes a, RealLanes b) {
+    return (Lanes)(distance(a, b) < MARGIN);
+}
+
+ALWAYS_INLINE RealLanes round_to_step(RealLanes count, RealLanes step, Lanes *is_tie) {
+    RealLanes rounded = reals_nearest_whole(count / step) * step;
+    *is_tie = is_near(distance(count, rounded), step / 2);
+    return rounded;
+}
+
+/* A multiple of ten if one is within `reach`, and else the nearest whole number. */
+ALWAYS_INLINE RealLanes round_to_shortest(RealLanes count, RealLanes reach, Lanes *is_doubtful) {
+    RealLanes tens = reals_nearest_whole(count * 0.1) * 10,
+              units = round_to_step(count, reals_of(1), is_doubtful);
+    Lanes takes_tens = (Lanes)(distance(count, tens) < reach);
+    *is_doubtful = (*is_doubtful & ~takes_tens) | is_near(distance(count, tens), reach);
+    return reals_select(takes_tens, tens, units);
+}
+
+/* A power of two is left out, since the floats below it lie closer than those above. */
+ALWAYS_INLINE CellLanes decimal_of(Lanes bits, unsigned precision, bool is_shortest) {
+    RealLanes value = (RealLanes)(bits & ~SIGN_BIT);
+    Lanes is_taken = (Lanes)(value >= LEAST_VALUE) & (Lanes)(value < (double)(UINT64_C(1) << precision)) &
+                     (Lanes)(bits << (64 - FRACTION_BITS) != 0);
+    value = reals_select(is_taken, value, reals_of(1));
+    Lanes exponent = (Lanes)value >> FRACTION_BITS, binary_places = EXPONENT_BIAS + precision - 1 - exponent;
+    Lanes scale = (times(binary_places, 1262611) + ((1 << 22) - 1)) >> 22; /* 1262611 / 2^22 is log10(2) */
+    RealLanes power = power_of_ten(scale), product = value * power;
+    RealLanes upper = reals_nearest_whole(product * (1 / (double)EIGHT_DIGITS));
+    RealLanes count = product - upper * (double)EIGHT_DIGITS + excess_of(value, power, product);
+    Lanes is_doubtful;
+    if (is_shortest)
+        count = round_to_shortest(count, power * (RealLanes)((exponent - precision) << FRACTION_BITS),
+                                  &is_doubtful);
+    else
+        count = round_to_step(count, reals_select((Lanes)(product < 1e16), reals_of(10), reals_of(100)),
+                              &is_doubtful);
+    Lanes magnitude = times(reals_to_whole(upper), EIGHT_DIGITS) + reals_to_whole(count);
+    Lanes is_negative = lanes_less(bits, (Lanes){});
+    is_taken &= ~is_doubtful;
+    return (CellLanes){((magnitude ^ is_negative) - is_negative) & is_taken,
+                       (scale | decimal_small(0, 0).high) & is_taken};
+}
+
+static void from_reals(const Real *values, size_t count, RealDigits digits, Cell *out) {
+    FOR_VECTORS (row, count) {
+        CellLanes numbers = {};
+        if (digits != DIGITS_OF_HALF)
+            numbers =
+                decimal_of(lanes_load(values + row), digits == DIGITS_OF_SINGLE ? FLT_MANT_DIG : DBL_MANT_DIG,
+                           digits != DIGITS_FIFTEEN);
+        lanes_store_cells(out + row, numbers);
+    }
+}
+
+/* ---- To text. A number is spelled with all 24 digits, of which the first makes room for the point. ---- */
+
+enum { WORDS = SPELLED_BYTES / sizeof(uint64_t) };
+
+/* Returns the last eight digits, and leaves the others. The estimate is the quotient or one more. */
+ALWAYS_INLINE Lanes take_eight_digits(Lanes *magnitude) {
+    RealLanes rest;
+    Lanes upper = reals_to_whole(approximate(*magnitude, &rest) * (1 / (double)EIGHT_DIGITS));
+    Lanes lower = *magnitude - times(upper, EIGHT_DIGITS) - (times(upper >> 32, EIGHT_DIGITS) << 32);
+    Lanes borrows = lanes_less(lower, (Lanes){});
+    *magnitude = upper + borrows;
+    return lower + (borrows & EIGHT_DIGITS);
+}
+
+ALWAYS_INLINE Lanes at_least(Lanes values, uint64_t least) {
+    return lanes_select(lanes_less(values, lanes_of(least)), lanes_of(least), values);
+}
+
+/* Of one word of the text: the bytes that come before `place`. */
+ALWAYS_INLINE Lanes bytes_before(Lanes place, size_t word) {
+    Lanes size = at_least(place - 8 * word, 0);
+    return ((lanes_of(1) << (8 * size & 63)) - 1) | lanes_less(lanes_of(7), size);
+}
+
+typedef struct {
+    Lanes words[WORDS], begin, end;
+} Spelling;
+
+/* Sets the words to the digits, and the two places to where those that are not 0 begin and end. */
+ALWAYS_INLINE Spelling spell_digits(Lanes first, Lanes middle, Lanes last) {
+    Spelling text = {.words = {eight_digits(first), eight_digits(middle), eight_digits(last)}};
+    Lanes has_first = (Lanes)(first != 0), has_middle = (Lanes)(middle != 0), has_last = (Lanes)(last != 0);
+    Lanes leading = lanes_select(has_first, first, lanes_select(has_middle, middle, last));
+    text.begin = SPELLED_BYTES - digit_count(leading, EIGHT_DIGITS - 1) - (has_first & 8) -
+                 ((has_first | has_middle) & 8);
+    Lanes trailing =
+        lanes_select(has_last, text.words[2], lanes_select(has_middle, text.words[1], text.words[0]));
+    text.end = (has_last & 8) + ((has_last | has_middle) & 8);
+#pragma GCC unroll 8
+    for (unsigned bits = 0; bits < 64; bits += 8)
+        text.end -= lanes_less(lanes_of((UINT64_C(1) << bits) - 1), trailing ^ EACH_BYTE('0'));
+    return text;
+}
+
+ALWAYS_INLINE Spelling punctuate(Spelling text, Decimals decimals) {
+    Lanes point = SPELLED_BYTES - 1 - decimals.scale;
+    Lanes first = lanes_select(lanes_less(text.begin, point), text.begin, point) - 1;
+    text.begin = first + decimals.is_negative;
+    text.end = lanes_select(lanes_less(point + 1, text.end), text.end, point);
+    text.end = lanes_select(decimals.is_taken, text.end, text.begin);
+#pragma GCC unroll 3
+    for (size_t i = 0; i < WORDS; i++) {
+        Lanes moved = text.words[i] >> 8 | (i + 1 < WORDS ? text.words[i + 1] << 56 : (Lanes){});
+        Lanes rest = lanes_select(bytes_before(point + 1, i), lanes_of(EACH_BYTE('.')), text.words[i]);
+        text.words[i] = lanes_select(bytes_before(first, i), lanes_of(EACH_BYTE('-')),
+                                     lanes_select(bytes_before(point, i), moved, rest));
+    }
+    return text;
+}
+
+/* In several passes: one long chain of steps would keep the next vector waiting, and reading bytes that were
+ * just stored in other pieces stalls. */
+static void spell(const Column *numbers, size_t count, char *room, Cell *text) {
+    uint64_t words[WORDS][BATCH_ROWS], begins[BATCH_ROWS], ends[BATCH_ROWS];
+    FOR_VECTORS (row, count) {
+        Lanes magnitude = decimals_at(numbers, row).magnitude;
+        lanes_store(words[2] + row, take_eight_digits(&magnitude));
+        lanes_store(words[1] + row, take_eight_digits(&magnitude));
+        lanes_store(words[0] + row, magnitude);
+    }
+    FOR_VECTORS (row, count) {
+        Spelling digits =
+            spell_digits(lanes_load(words[0] + row), lanes_load(words[1] + row), lanes_load(words[2] + row));
+        Spelling spelling = punctuate(digits, decimals_at(numbers, row));
+#pragma GCC unroll 3
+        for (size_t i = 0; i < WORDS; i++)
+            lanes_store(words[i] + row, spelling.words[i]);
+        lanes_store(begins + row, spelling.begin);
+        lanes_store(ends + row, spelling.end);
+    }
+    for (size_t row = 0; row < count; row++) {
+#pragma GCC unroll 3
+        for (size_t i = 0; i < WORDS; i++)
+            memcpy(room + row * SPELLED_BYTES + i * sizeof **words, &words[i][row], sizeof **words);
+    }
+    for (size_t row = 0; row < count; row++)
+        cell_store(&text[row], room + row * SPELLED_BYTES + begins[row], ends[row] - begins[row]);
+}
+
+const LongDecimalKernels KERNEL_TABLE(long_decimal_kernels) = {
+    .to_reals = to_reals, .from_reals = from_reals, .spell = spell};
