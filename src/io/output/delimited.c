@@ -1,7 +1,8 @@
 /* Formats batches as delimited lines.
  *
- * A batch whose cells are all short and plain costs one 16-byte store per cell. In any other, the cells of
- * the doubtful columns are searched for marks as they are copied, and the few that have one are redone.
+ * A batch whose cells are all plain costs one 16-byte store per cell, or two if some have up to 32 bytes. In
+ * any other, the cells of the doubtful columns are searched for marks as they are copied, and the few that
+ * have one are redone.
  */
 #include "io/output/delimited.h"
 
@@ -174,12 +175,52 @@ static bool write_doubtful_rows(const Delimited *lines, const Cell *const *cells
 
 /* ---- Plain batches ---- */
 
-ALWAYS_INLINE char *put_rows(char *restrict at, const Cell *const *restrict cells, size_t width, size_t row,
-                             size_t end, char separator) {
+/* A medium cell is taken as its first and its last 16 bytes, which for a short one are the same. */
+enum { MEDIUM_BYTES = 2 * sizeof(Cell) };
+
+ALWAYS_INLINE const char *open_medium(const Cell *cell, size_t *size, size_t *last) {
+    /* In masks, since a column often has both kinds, and compilers would branch. */
+    uint64_t is_long = -(uint64_t)cell_is_long(*cell);
+    *size = ((uint32_t)cell->high & is_long) | (cell->high >> CELL_TAG_SHIFT & ~is_long);
+    *last = (*size - sizeof(Cell)) & is_long;
+    return (const char *)((cell->low & is_long) | ((uintptr_t)cell & ~is_long));
+}
+
+static bool are_medium_and_plain(const Cell *cells, size_t count, Marks marks) {
+    Bytes found = {};
+    bool is_marked = false;
+    for (size_t row = 0, size, last; row < count; row++) {
+        const char *bytes = open_medium(&cells[row], &size, &last);
+        if (size > MEDIUM_BYTES) return false;
+        Bytes head, tail;
+        memcpy(&head, bytes, sizeof head);
+        memcpy(&tail, bytes + last, sizeof tail);
+        /* The tag of a short cell is no text. That of a long one is 0xff. */
+        Bytes wanted = (Bytes)(cell_shapes[CELL_INLINE].keep | (uint64_t)((int64_t)cells[row].high >> 63));
+        found |= (Bytes)FIND_MARKS(head, marks) & wanted;
+        found |= (Bytes)FIND_MARKS(tail, marks) & wanted;
+        is_marked |=
+            ((uint8_t)bytes[0] == marks.at_ends) | ((uint8_t)bytes[size - (size != 0)] == marks.at_ends);
+    }
+    return !is_marked && !(((CellBits)found)[0] | ((CellBits)found)[1]);
+}
+
+ALWAYS_INLINE char *put_medium(char *at, const Cell *cell) {
+    size_t size, last;
+    const char *bytes = open_medium(cell, &size, &last);
+    memcpy(at, bytes, sizeof(Cell));
+    memcpy(at + last, bytes + last, sizeof(Cell));
+    return at + size;
+}
+
+/* Without `plain`, all columns are. */
+ALWAYS_INLINE char *put_rows(char *restrict at, const Cell *const *restrict cells, const bool *restrict plain,
+                             size_t width, size_t row, size_t end, char separator) {
     for (; row < end; row++) {
 #pragma GCC unroll UNROLLED_WIDTH
         for (size_t column = 0; column < width; column++) {
-            at = put_plain(at, &cells[column][row]);
+            at = !plain || plain[column] ? put_plain(at, &cells[column][row])
+                                         : put_medium(at, &cells[column][row]);
             *at++ = (char)(column + 1 < width ? separator : '\n');
         }
     }
@@ -190,25 +231,30 @@ ALWAYS_INLINE char *put_rows(char *restrict at, const Cell *const *restrict cell
 static char *put_plain_rows(const Delimited *lines, char *at, const Cell *const *cells, size_t row,
                             size_t end) {
     switch (lines->width) {
-    case 1: return put_rows(at, cells, 1, row, end, lines->separator);
-    case 2: return put_rows(at, cells, 2, row, end, lines->separator);
-    case 3: return put_rows(at, cells, 3, row, end, lines->separator);
-    case 4: return put_rows(at, cells, 4, row, end, lines->separator);
-    case 5: return put_rows(at, cells, 5, row, end, lines->separator);
-    case 6: return put_rows(at, cells, 6, row, end, lines->separator);
-    case 7: return put_rows(at, cells, 7, row, end, lines->separator);
-    case 8: return put_rows(at, cells, 8, row, end, lines->separator);
-    default: return put_rows(at, cells, lines->width, row, end, lines->separator);
+    case 1: return put_rows(at, cells, nullptr, 1, row, end, lines->separator);
+    case 2: return put_rows(at, cells, nullptr, 2, row, end, lines->separator);
+    case 3: return put_rows(at, cells, nullptr, 3, row, end, lines->separator);
+    case 4: return put_rows(at, cells, nullptr, 4, row, end, lines->separator);
+    case 5: return put_rows(at, cells, nullptr, 5, row, end, lines->separator);
+    case 6: return put_rows(at, cells, nullptr, 6, row, end, lines->separator);
+    case 7: return put_rows(at, cells, nullptr, 7, row, end, lines->separator);
+    case 8: return put_rows(at, cells, nullptr, 8, row, end, lines->separator);
+    default: return put_rows(at, cells, nullptr, lines->width, row, end, lines->separator);
     }
 }
 
-static bool write_plain_rows(const Delimited *lines, const Cell *const *cells, size_t count) {
-    size_t row_bound = lines->width * sizeof(Cell), step = max_size(1, STEP_BYTES / row_bound);
+static bool write_plain_rows(const Delimited *lines, const Cell *const *cells, size_t count,
+                             size_t medium_columns) {
+    size_t row_bound = lines->width * sizeof(Cell) + medium_columns * (sizeof(Cell) + 1);
+    size_t step = max_size(1, STEP_BYTES / row_bound);
     for (size_t row = 0; row < count; row += step) {
         size_t end = min_size(row + step, count);
         char *room = sink_reserve(lines->sink, (end - row) * row_bound);
         TRY(room);
-        sink_commit(lines->sink, (size_t)(put_plain_rows(lines, room, cells, row, end) - room));
+        const char *at = medium_columns
+                             ? put_rows(room, cells, lines->plain, lines->width, row, end, lines->separator)
+                             : put_plain_rows(lines, room, cells, row, end);
+        sink_commit(lines->sink, (size_t)(at - room));
     }
     return true;
 }
@@ -218,11 +264,14 @@ bool delimited_write(Delimited *lines, const Cell *const *cells, size_t count) {
     const PlainKernels *kernels = plain_kernels(lines->sink->comm->env);
     /* A reader drops a row of bare separators, so such a row needs quotes. */
     bool all_plain = true, may_be_bare = lines->quotes;
+    size_t medium_columns = 0;
     for (size_t column = 0; column < lines->width; column++) {
         Plainness found = kernels->survey(cells[column], count, lines->marks);
         lines->plain[column] = found.plain;
-        all_plain &= found.plain;
+        medium_columns += !found.plain;
+        all_plain = all_plain && (found.plain || are_medium_and_plain(cells[column], count, lines->marks));
         may_be_bare &= found.has_empty;
     }
-    return (all_plain && !may_be_bare ? write_plain_rows : write_doubtful_rows)(lines, cells, count);
+    if (all_plain && !may_be_bare) return write_plain_rows(lines, cells, count, medium_columns);
+    return write_doubtful_rows(lines, cells, count);
 }
