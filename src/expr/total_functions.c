@@ -1,5 +1,6 @@
 #include "expr/total_functions.h"
 
+#include "base/cell_bytes.h"
 #include "base/decimal_big.h"
 #include "expr/aggregate_kernels.h"
 #include "expr/kernels.h"
@@ -98,21 +99,34 @@ static bool make_order_bytes(const Call *call) {
     return row_keys_of_column(call->env, call->arena, call->in[0], call->count, key, call->out->cells);
 }
 
-/* The key, the value and the value's size; nothing if either is empty. Equal values give equal bytes. */
+/* A prefixed value ends with its size: in one byte, or in four and this one. So a number behind a small key
+ * fits a short cell. */
+enum : uint8_t { LONG_SIZE = UINT8_MAX };
+
+static char *put_prefixed(char *at, const Cell *key, const Cell *value) {
+    uint32_t size = (uint32_t)cell_size(*value);
+    at = cell_put(cell_put(at, key), value);
+    if (size >= LONG_SIZE) at = mempcpy(at, &size, sizeof size);
+    *at = (char)min_size(size, LONG_SIZE);
+    return at + 1;
+}
+
+/* The key, the value and the value's size; nothing if either is empty. Equal values give equal bytes. The
+ * cells are made afterwards, since reading bytes that were just stored stalls. */
 static bool prefix_values(const Call *call) {
-    const Cell *keys = call->in[0]->cells,
-               *values = column_keys(call->env, call->arena, call->in[1], call->count);
+    size_t count = call->count;
+    const Cell *keys = call->in[0]->cells, *values = column_keys(call->env, call->arena, call->in[1], count);
     TRY(values);
-    for (size_t i = 0; i < call->count; i++) {
-        uint32_t size = (uint32_t)cell_size(values[i]);
-        size_t key_size = cell_size(keys[i]), whole = key_size + size + sizeof size;
-        char *bytes = arena_alloc(call->env, call->arena, whole);
-        TRY(bytes);
-        memcpy(bytes, cell_data(&keys[i]), key_size);
-        memcpy(bytes + key_size, cell_data(&values[i]), size);
-        memcpy(bytes + key_size + size, &size, sizeof size);
-        cell_store(&call->out->cells[i], bytes, key_size && size ? whole : 0);
-    }
+    char *begins[BATCH_ROWS + 1];
+    TRY(*begins = arena_alloc(call->env, call->arena,
+                              cells_size(keys, count) + cells_size(values, count) +
+                                  count * (1 + sizeof(uint32_t)) + sizeof(Cell)));
+    for (size_t i = 0; i < count; i++)
+        begins[i + 1] = cell_is_empty(keys[i]) || cell_is_empty(values[i])
+                            ? begins[i]
+                            : put_prefixed(begins[i], &keys[i], &values[i]);
+    for (size_t i = 0; i < count; i++)
+        cell_store(&call->out->cells[i], begins[i], (size_t)(begins[i + 1] - begins[i]));
     column_set_cells(call->out, false);
     return true;
 }
@@ -120,11 +134,11 @@ static bool prefix_values(const Call *call) {
 static bool drop_prefixes(const Call *call) {
     for (size_t i = 0; i < call->count; i++) {
         const Cell *whole = &call->in[0]->cells[i];
-        uint32_t size;
         call->out->cells[i] = (Cell){};
         if (cell_is_empty(*whole)) continue;
-        const char *end = cell_data(whole) + cell_size(*whole) - sizeof size;
-        memcpy(&size, end, sizeof size);
+        const char *end = cell_data(whole) + cell_size(*whole) - 1;
+        uint32_t size = (uint8_t)*end;
+        if (size == LONG_SIZE) memcpy(&size, end -= sizeof size, sizeof size);
         call->out->cells[i] = cell_of(end - size, size);
     }
     column_adopt_cells(call->env, call->out, call->expr->type, call->count);
