@@ -3,13 +3,14 @@
  * Rows stay on the rank that they reached. Their pages are tagged with the waves in which they came, and are
  * read back in the same waves, so rows that were in order need no sort.
  */
+#include "local/kept_rows.h"
 #include "operators/operator.h"
 
 /* ---- Keeping ---- */
 
 typedef struct {
     Operator base;
-    Spooler *spooler;
+    KeptRows kept;
     bool is_ordered, with_flushes;
 
     Spool *restored; /* by wave, since the parts of a checkpoint each have some of every wave */
@@ -18,22 +19,22 @@ typedef struct {
 
 static bool begin(Operator *self, Flow *flow) {
     Keep *keep = (Keep *)self;
-    keep->spooler = spooler_new(&self->context->cluster->store, &self->node->carried, 0);
     keep->is_ordered = flow->is_ordered;
     keep->with_flushes = flow->with_flushes;
     flow->demands->saves_only_at_end = true;
-    TRY(keep->spooler);
-    if (flow->with_waves) TRY(demands_add_tagged(operator_env(self), flow->demands, &keep->spooler->rows));
+    TRY(kept_rows_open(&keep->kept, &self->context->cluster->store, &self->node->carried));
+    if (flow->with_waves)
+        TRY(demands_add_tagged(operator_env(self), flow->demands, &keep->kept.spooler->rows));
     return true;
 }
 
 static bool push(Consumer *self, Frame *frame) {
-    return consumer_push(&((Keep *)self)->spooler->base, frame);
+    return kept_rows_add(&((Keep *)self)->kept, frame);
 }
 
 static bool flush(Operator *self, bool) {
     Keep *keep = (Keep *)self;
-    if (keep->with_flushes) TRY(spool_next_tag(&keep->spooler->rows));
+    if (keep->with_flushes) TRY(spool_next_tag(&keep->kept.spooler->rows));
     return true;
 }
 
@@ -49,7 +50,7 @@ static bool save_page(void *context, Page page) {
 
 static bool save(Operator *self, Saver *saver) {
     Keep *keep = (Keep *)self;
-    Spool *rows = &keep->spooler->rows;
+    Spool *rows = &keep->kept.spooler->rows;
     uint64_t shape[SHAPE_SIZE] = {[SHAPE_WAVES] = rows->tag, [SHAPE_IS_SHUFFLED] = !keep->is_ordered};
     return saver->put(saver, PART_SHAPE, shape, sizeof shape) &&
            spool_visit(rows, SPOOL_KEEP, save_page, saver);
@@ -64,7 +65,7 @@ static bool restore_shape(Keep *keep, Page page) {
     TRY(keep->restored);
     keep->is_ordered = !shape[SHAPE_IS_SHUFFLED];
     while (keep->restored_waves < shape[SHAPE_WAVES])
-        keep->restored[keep->restored_waves++].store = keep->spooler->rows.store;
+        keep->restored[keep->restored_waves++].store = keep->kept.spooler->rows.store;
     return true;
 }
 
@@ -83,7 +84,7 @@ static bool restore(Operator *self, unsigned part, Page page) {
 /* Lines up the waves that were restored. A rank may have read no part. */
 static bool finish(Operator *self) {
     Keep *keep = (Keep *)self;
-    Spool *rows = &keep->spooler->rows;
+    Spool *rows = &keep->kept.spooler->rows;
     uint64_t shape[SHAPE_SIZE] = {[SHAPE_WAVES] = keep->restored_waves,
                                   [SHAPE_IS_SHUFFLED] = !keep->is_ordered};
     TRY(comm_reduce(&self->context->cluster->comm, REDUCE_MAX, shape, SHAPE_SIZE));
@@ -119,7 +120,7 @@ static bool prepare(Operator *self, Flow *flow) {
     for (size_t i = 0; i < self->node->kept.count; i++) {
         const Keep *keep = kept_table(self, i);
         flow->is_ordered &= keep->is_ordered;
-        flow->demands->waves += keep->spooler->rows.tag;
+        flow->demands->waves += keep->kept.spooler->rows.tag;
     }
     return true;
 }
@@ -132,7 +133,7 @@ static bool push_waves(Reread *reader, Spool *rows, bool is_last, Batch *batch) 
         while (next < spool_page_count(rows) && spool_page_tag(rows, next) == wave) {
             Page page;
             TRY(is_last ? spool_take(rows, &page) : spool_peek(rows, next++, &page));
-            TRY(env_proceed(&cluster->env) && batch_push_page(batch, page));
+            TRY(env_proceed(&cluster->env) && kept_rows_push_page(batch, page));
         }
         TRY(demands_end_wave(cluster, reader->demands));
     }
@@ -149,7 +150,7 @@ static bool produce(Operator *self) {
     TRY(batch);
     for (size_t i = 0; i < node->kept.count; i++) {
         Keep *keep = kept_table(self, i);
-        TRY(push_waves((Reread *)self, &keep->spooler->rows, !--keep->base.readers, batch));
+        TRY(push_waves((Reread *)self, &keep->kept.spooler->rows, !--keep->base.readers, batch));
     }
     batch_free(batch);
     return true;
