@@ -1,6 +1,7 @@
 /* The kernels of the table in aggregates.c, by the file that has them. */
 #pragma once
 
+#include "base/decimal_big.h"
 #include "expr/aggregate.h"
 
 typedef bool UpdateFn(States *states, const Update *update);
@@ -26,3 +27,11 @@ typedef struct {
 
 /* The sum of one value, as it is read. It borrows from the room. */
 Cell float_sum_of(double value, FloatSumRoom *room);
+
+enum { MOST_IN_ONE_UNIT = 2048 };
+
+/* Gives floats, with 0 for NULL, as multiples of one unit, of which any sum fits. False if there is no such
+ * unit. */
+bool floats_in_one_unit(const Cell *values, size_t count, Int128 *multiples, int *unit);
+/* The sum that has so many of those units, likewise. */
+Cell float_sum_in_unit(Int128 multiple, int unit, FloatSumRoom *room);

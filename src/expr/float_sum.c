@@ -112,6 +112,33 @@ Cell float_sum_of(double value, FloatSumRoom *room) {
     return isnan(value) ? (Cell){} : cell_of_terms(term, 1);
 }
 
+/* The unit is one that term_of() gives, so that sums of both kinds merge into few terms. */
+bool floats_in_one_unit(const Cell *values, size_t count, Int128 *multiples, int *unit) {
+    static_assert(MOST_IN_ONE_UNIT <= 1 << (127 - DBL_MANT_DIG - SUM_WINDOW));
+    assert(count <= MOST_IN_ONE_UNIT);
+    int least = INFINITE_EXPONENT, largest = 0;
+    for (size_t i = 0; i < count; i++) {
+        int exponent = exponent_of(real_from_bits(values[i].low));
+        largest = exponent > largest ? exponent : largest;
+        least = values[i].low << 1 && exponent < least ? exponent : least;
+    }
+    *unit = largest ? least - least % OUTLIER_STEP : EXPONENT_OF_TWO;
+    TRY(least && largest < INFINITE_EXPONENT && largest - *unit < SUM_WINDOW);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = values[i].low, hidden = (uint64_t)1 << FRACTION_BITS;
+        int64_t magnitude = bits << 1 ? (int64_t)(bits % hidden + hidden) : 0, sign = (int64_t)bits >> 63;
+        int64_t factor = (int64_t)((uint64_t)1 << ((exponent_of(real_from_bits(bits)) - *unit) & 63));
+        multiples[i] = (Int128)((magnitude ^ sign) - sign) * factor;
+    }
+    return true;
+}
+
+Cell float_sum_in_unit(Int128 multiple, int unit, FloatSumRoom *room) {
+    Term *term = (Term *)room->bytes;
+    *term = (Term){multiple, (int16_t)unit};
+    return cell_of_terms(term, 1);
+}
+
 /* Most often the group's overflow has a term that can take it as it is. */
 static bool add_outlier(States *states, Arena *arena, size_t group, double value) {
     Term term = term_of(value);

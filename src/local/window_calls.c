@@ -1,6 +1,6 @@
 #include "local/window_calls.h"
 
-#include <stdckdint.h>
+#include "local/prefix_sums.h"
 
 #define FARTHEST ((int64_t)1 << 62)
 
@@ -114,6 +114,7 @@ void frame_total_free(FrameTotal *total) {
 bool frame_total_rewind(FrameTotal *total, RowRange own_rows, int64_t first) {
     total->own_rows = own_rows;
     total->position = first;
+    total->trail = (Trail){};
     total->frame = (RowRange){first, first};
     sliding_clear(&total->sliding);
     return tape_rewind(&total->own) && tape_rewind(&total->borrowed);
@@ -126,8 +127,12 @@ ALWAYS_INLINE bool read_total(FrameTotal *total, FloatSumRoom *room, Cell *value
         total->position += count_of(*value);
         return tape_read(&total->borrowed, value);
     }
+    if (UNLIKELY(total->own.at == total->own.end)) {
+        TRY(tape_turn_page(&total->own));
+        total->trail = (Trail){.at = total->own.at, .position = total->position};
+    }
     total->position++;
-    TRY(tape_read(&total->own, value));
+    total->own.at = field_read(total->own.at, value);
     if (total->call->function == WINDOW_COUNT)
         cell_set(value, decimal_small(!cell_is_empty(*value), 0));
     else if (total->sliding.merge == merge_float_sums)
@@ -158,42 +163,67 @@ bool frame_total_get(FrameTotal *total, Arena *arena, RowRange rows, Cell *value
     return move_frame(total, rows) && sliding_total(&total->sliding, arena, value);
 }
 
-/* The quick way for a running sum or count of small numbers on one scale, as far as each frame adds its next
- * own row to the frame before. Returns the number of rows that it has filled in. */
-static size_t run_sum(FrameTotal *total, const RowRange *frames, size_t count, Cell *values) {
-    Sliding *sliding = &total->sliding;
-    Cell sum = sliding->back_total.cell, value;
-    int64_t position = total->position, begin = total->frame.begin, next;
-    if (!sliding->has_back || !decimal_is_small(sum) || position < total->own_rows.begin) return 0;
-    const char *at = total->own.at, *end = total->own.end;
-    bool counts = total->call->function == WINDOW_COUNT;
-    size_t i = 0;
-    for (; i < count && at != end && frames[i].begin == begin && frames[i].end == position + 1;
-         i++, position++) {
-        const char *after = field_read(at, &value);
-        if (counts) value = decimal_small(!cell_is_empty(value), 0);
-        if (value.high != sum.high || ckd_add(&next, (int64_t)sum.low, (int64_t)value.low) ||
-            next == MISSING_INT)
-            break;
-        sum.low = (uint64_t)next;
-        values[i] = sum;
-        at = after;
-    }
-    total->own.at = at;
-    total->position = total->frame.end = position;
-    sliding->back_total.cell = sum;
-    return i;
+/* ---- Sums and counts of a whole batch, where its frames lie within the page of values at hand ---- */
+
+/* False if the position lies before the trail or beyond its page. */
+static bool follow_trail(Trail *trail, const char *end, int64_t position, Cell *values) {
+    const char *at = trail->at;
+    int64_t reached = trail->position;
+    for (; reached < position && at != end; reached++)
+        at = values ? field_read(at, values++) : fields_skip(at, 1);
+    *trail = (Trail){.at = at, .position = reached};
+    return at && reached == position;
 }
+
+/* A frame that slides will be read again, and any other leaves its total. */
+static bool go_on_after(FrameTotal *total, RowRange frame, Trail end, Cell sum) {
+    sliding_clear(&total->sliding);
+    if (total->sliding.slides) {
+        follow_trail(&total->trail, end.at, frame.begin, nullptr);
+        frame.end = frame.begin;
+    } else {
+        total->trail = end;
+    }
+    total->own.at = total->trail.at;
+    total->position = frame.end;
+    total->frame = frame;
+    if (frame.begin < frame.end) TRY(sliding_add(&total->sliding, frame.begin, sum));
+    return true;
+}
+
+static bool sum_frames(FrameTotal *total, Arena *arena, const RowRange *frames, size_t count, Cell *sums,
+                       bool *is_done) {
+    const Sliding *sliding = &total->sliding;
+    bool carries = !sliding->slides && sliding->has_back && frames->begin == total->frame.begin;
+    RowRange span = {carries ? total->position : frames->begin, frames[count - 1].end};
+    if (span.end - span.begin > MOST_PREFIXES ||
+        !follow_trail(&total->trail, total->own.end, span.begin, nullptr))
+        return true;
+    Cell values[MOST_PREFIXES];
+    PrefixSums prefixes;
+    Trail end = total->trail;
+    *is_done = follow_trail(&end, total->own.end, span.end, values) &&
+               prefix_sums_take(&prefixes, total->call, values, span);
+    if (!*is_done) return true;
+    TRY(prefix_sums_get(&prefixes, sliding->env, arena, frames, count, sums));
+    Cell carried = sliding->back_total.cell;
+    if (carries) TRY(cell_keep(sliding->env, arena, &carried));
+    for (size_t i = 0; carries && i < count && frames[i].begin == frames->begin; i++)
+        TRY(sliding->merge(sliding->env, arena, &sums[i], carried));
+    return go_on_after(total, frames[count - 1], end, sums[count - 1]);
+}
+
+/* ---- Any call ---- */
 
 bool frame_total_fill(FrameTotal *total, Arena *arena, const RowPlaces *places, const Cell *fallbacks,
                       Cell *values) {
     Cell nothing = total->call->function == WINDOW_COUNT ? decimal_small(0, 0) : (Cell){};
     RowRange frames[BATCH_ROWS];
     find_frames(total->call, places, frames);
-    bool may_run = total->sliding.merge == merge_sums && !total->sliding.slides;
-    for (size_t i = 0; i < places->count; i++) {
-        if (may_run) i += run_sum(total, frames + i, places->count - i, values + i);
-        if (i == places->count) break;
+    bool is_done = false;
+    if (total->call->function == WINDOW_SUM || total->call->function == WINDOW_COUNT)
+        TRY(sum_frames(total, arena, frames, places->count, values, &is_done));
+    for (size_t i = 0; !is_done && i < places->count; i++) {
         RowRange rows = frames[i];
         if (rows.begin == rows.end)
             values[i] = fallbacks ? fallbacks[i] : nothing;

@@ -2,7 +2,8 @@
  *
  * Ranks and counts of rows follow from a row's runs. Every other call is a total of the values in the row's
  * frame: lag and first_value too, whose merge picks one. Both ends of the frame only move forward, so the
- * values pass once through a sliding total.
+ * values pass once through a sliding total. Most batches of a sum or a count take a quicker way, by prefix
+ * sums.
  *
  * Values of other ranks' rows are borrowed beforehand: see exchange/halo.h.
  */
@@ -10,6 +11,12 @@
 
 #include "local/runs.h"
 #include "plan/window.h"
+
+/* A place in the page of values that is being read, from which they can be read again. */
+typedef struct {
+    const char *at; /* NULL before the first page */
+    int64_t position;
+} Trail;
 
 /* A call with an input. */
 typedef struct {
@@ -20,6 +27,7 @@ typedef struct {
     int64_t position; /* of the next value */
     RowRange frame;   /* whose values are in `sliding` */
     Sliding sliding;
+    Trail trail;
 } FrameTotal;
 
 bool window_call_needs_peers(const WindowCall *call);
