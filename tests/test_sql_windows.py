@@ -237,6 +237,25 @@ def test_sums_of_frames_are_exact():
     assert_rows(expected)
 
 
+def test_sums_of_frames_go_on_from_batch_to_batch():
+    """Most batches have values of like size, and take prefix sums. One has an outlier, and one only NULLs."""
+    draw = random.Random(4)
+    floats = [draw.choice([None, 0.0, draw.uniform(-9, 9), draw.random()]) for _ in range(4000)]
+    floats[1700], floats[2500:3100] = 1e40, [None] * 600
+    groups = [0] * 2000 + [id // 7 for id in range(2000, 4000)]
+    write_tables({"t": (["id", "g", "f"], zip(range(4000), groups, floats))})
+    parts = [[value for _, value in part] for _, part in groupby(zip(groups, floats), itemgetter(0))]
+    expected = {}
+    for first, last in (-9, 0), (-600, 3), (2, 4), (-1, -1), (-math.inf, 0), (-math.inf, -2):
+        over = f"over (partition by g order by id rows between {bound(first)} and {bound(last)})"
+        frames = [[value for value in part[max(at + first, 0):max(at + last + 1, 0)] if value is not None]
+                  for part in parts for at in range(len(part))]
+        calls = f"cast(sum(cast(f as double)) {over} as decimal), count(f) {over}"
+        expected[f"select {calls} from t order by id"] = [
+            (Decimal(repr(math.fsum(frame))) if frame else None, len(frame)) for frame in frames]
+    assert_rows(expected, (PLAIN, Setting(1, "auto", 512, 100_000), Setting(2)))
+
+
 def test_what_is_not_supported_is_refused():
     write_tables({"t": (["v"], [(1,)])})
     refusals = {
