@@ -1,28 +1,30 @@
-/* Every rank samples one record in so many of its bytes, and rank 0 sorts the sample and picks from it. */
+/* Every rank samples one record in so many of its bytes. The sample grows with the ranks, so it is itself
+ * sorted across some of them, by the ranges that a far smaller sample of it gives. */
 #include "exchange/sample.h"
 
-#include "exchange/shuffle.h"
-#include "spill/sorter.h"
+#include "spill/tape.h"
 
 #define LONGEST_WALK (16 * KIB) /* into a page, when most pages are not sampled at all */
 #define LEAST_HOT_BYTES (16 * KIB)
 
-enum { SAMPLES_PER_RANK = 128, FEWEST_SAMPLES = 2048, LONGEST_FIELD = 1024, HOT_SHARE = 8 };
+enum { SAMPLES_PER_RANGE = 128, SAMPLES_PER_SORTER = 2048, LONGEST_FIELD = 1024, HOT_SHARE = 8 };
 
 typedef struct {
     Cluster *cluster;
     Spool *rows;
     size_t keys;
     bool whole_keys; /* a long key is left out, and not cut short */
-    uint64_t stride, count;
+    uint64_t stride;
+    size_t sorters; /* the first so many ranks sort the sample */
     Spool taken;
     Sorter sorted;
 } KeySample;
 
+/* Several sorters need a further field, by which they share the samples of a frequent key. */
 static bool take_key(KeySample *sample, const char *record) {
-    char *begin = spool_reserve(
-        &sample->taken,
-        min_size(record_size(record), RECORD_HEADER + sample->keys * (LONGEST_FIELD + LONG_FIELD_HEADER)));
+    const Comm *comm = &sample->cluster->comm;
+    size_t longest = RECORD_HEADER + sample->keys * (LONGEST_FIELD + LONG_FIELD_HEADER);
+    char *begin = spool_reserve(&sample->taken, min_size(record_size(record), longest) + sizeof(Cell));
     TRY(begin);
     char *at = begin + RECORD_HEADER;
     for (size_t k = 0; k < sample->keys; k++) {
@@ -32,6 +34,8 @@ static bool take_key(KeySample *sample, const char *record) {
         if (cell_size(cell) > LONGEST_FIELD) cell = cell_long(cell_data(&cell), LONGEST_FIELD);
         at = field_write(at, &cell);
     }
+    Cell tie = count_cell((sample->taken.pieces + (uint64_t)comm->rank) % (uint64_t)comm->size);
+    if (sample->sorters > 1) at = field_write(at, &tie);
     spool_commit(&sample->taken, record_close(begin, at));
     return true;
 }
@@ -62,82 +66,74 @@ static bool take_sample(KeySample *sample) {
     return true;
 }
 
-static bool gather_sample(KeySample *sample) {
+static bool pick_splitters(KeySample *sample, size_t ranges, KeyList *splitters);
+
+/* Afterwards the ranks' sorters have the sample in order, rank after rank. */
+static bool sort_sample(KeySample *sample, size_t ranges) {
     Cluster *cluster = sample->cluster;
     uint64_t bytes = sample->rows->bytes;
     TRY(spool_close_page(sample->rows) && comm_reduce(&cluster->comm, REDUCE_SUM, &bytes, 1));
-    sample->stride =
-        bytes / max_size(FEWEST_SAMPLES, SAMPLES_PER_RANK * (size_t)cluster->comm.size) + sizeof(Cell);
+    sample->stride = bytes / max_size(SAMPLES_PER_SORTER, SAMPLES_PER_RANGE * ranges) + sizeof(Cell);
+    sample->sorters = divide_up(bytes / sample->stride, SAMPLES_PER_SORTER);
     sample->taken.store = &cluster->store;
     sample->sorted = (Sorter){.store = &cluster->store, .keys = sample->keys};
     TRY(take_sample(sample));
-    sample->count = sample->taken.pieces;
-    return comm_reduce(&cluster->comm, REDUCE_SUM, &sample->count, 1) &&
-           shuffle(cluster, (Shuffle){&sample->taken, SPOOL_CONSUME, .deliver = sorter_add,
-                                      .deliver_context = &sample->sorted}) &&
-           sorter_finish(&sample->sorted);
-}
 
-static bool append_key(const KeySample *sample, Buffer *keys, const char *record) {
-    return buffer_append(&sample->cluster->env, keys, record,
-                         (size_t)(fields_skip(record, sample->keys) - record));
-}
-
-static bool share_list(const KeySample *sample, KeyList *list) {
-    Env *env = &sample->cluster->env;
-    TRY(comm_broadcast(&sample->cluster->comm, 0, &list->bytes));
-    for (size_t at = 0; at < list->bytes.size; list->count++) {
-        const char **records = env_grow_list(env, list->records, list->count, sizeof *records);
-        TRY(records);
-        list->records = records;
-        records[list->count] = list->bytes.data + at;
-        at = (size_t)(fields_skip(records[list->count], sample->keys) - list->bytes.data);
-    }
+    KeySample smaller = {.cluster = cluster, .rows = &sample->taken, .keys = sample->keys + 1};
+    KeyList splitters = {};
+    if (sample->sorters > 1) TRY(pick_splitters(&smaller, sample->sorters, &splitters));
+    TRY(shuffle_by_range(cluster, &sample->taken, &splitters, &sample->sorted));
+    key_list_free(&cluster->env, &splitters);
     return true;
+}
+
+static bool pick_splitters(KeySample *sample, size_t ranges, KeyList *splitters) {
+    Cluster *cluster = sample->cluster;
+    *splitters = (KeyList){.fields = sample->keys};
+    uint64_t seen, count, range = 1;
+    TRY(sort_sample(sample, ranges) && comm_sum_before(&cluster->comm, sample->sorted.added, &seen, &count));
+    while (range * count / ranges < seen)
+        range++;
+    Records records;
+    do {
+        TRY(sorter_read(&sample->sorted, &records));
+        for (size_t i = 0; i < records.count; i++, seen++)
+            for (; range * count / ranges <= seen; range++)
+                TRY(key_list_add(&cluster->env, splitters, records.items[i]));
+    } while (records.count);
+    return key_list_share(cluster, splitters);
 }
 
 bool sample_splitters(Cluster *cluster, Spool *rows, size_t keys, KeyList *splitters) {
     *splitters = (KeyList){};
-    uint64_t ranks = (uint64_t)cluster->comm.size, seen = 0, rank = 1;
-    if (ranks == 1 || !keys) return true;
+    if (cluster->comm.size == 1 || !keys) return true;
     KeySample sample = {.cluster = cluster, .rows = rows, .keys = keys};
-    Records records;
-    TRY(gather_sample(&sample));
-    do {
-        TRY(sorter_read(&sample.sorted, &records));
-        for (size_t i = 0; i < records.count; i++, seen++)
-            for (; rank * sample.count / ranks <= seen; rank++)
-                TRY(append_key(&sample, &splitters->bytes, records.items[i]));
-    } while (records.count);
-    return share_list(&sample, splitters);
+    return pick_splitters(&sample, (size_t)cluster->comm.size, splitters);
 }
 
+/* Each sorter counts only its own samples, so a key that is barely hot may be missed where two meet. */
 bool sample_hot_keys(Cluster *cluster, Spool *rows, size_t keys, uint64_t bearable, KeyList *hot) {
-    *hot = (KeyList){};
-    if (cluster->comm.size == 1) return true;
+    Env *env = &cluster->env;
+    size_t ranks = (size_t)cluster->comm.size;
+    *hot = (KeyList){.fields = keys};
+    if (ranks == 1) return true;
     KeySample sample = {.cluster = cluster, .rows = rows, .keys = keys, .whole_keys = true};
+    TRY(sort_sample(&sample, ranks));
+    uint64_t count = sample.sorted.added;
+    TRY(comm_reduce(&cluster->comm, REDUCE_SUM, &count, 1));
+    uint64_t least_bytes = max_size(bearable, min_size(LEAST_HOT_BYTES, env_share(env) / 64));
+    uint64_t needed = 1 + max_size(count / HOT_SHARE / ranks, least_bytes / sample.stride), times = 0;
+    KeyList last = {.fields = keys};
     Records records;
-    TRY(gather_sample(&sample));
-    uint64_t least_bytes = max_size(bearable, min_size(LEAST_HOT_BYTES, env_share(&cluster->env) / 64));
-    uint64_t needed = 1 + max_size(sample.count / HOT_SHARE / (size_t)cluster->comm.size,
-                                   least_bytes / sample.stride),
-             times = 0;
-    Buffer last = {};
     do {
         TRY(sorter_read(&sample.sorted, &records));
         for (size_t i = 0; i < records.count; i++) {
-            times = times && !records_compare(last.data, records.items[i], keys) ? times + 1 : 1;
-            last.size = 0;
-            TRY(append_key(&sample, &last, records.items[i]));
-            if (times == needed) TRY(append_key(&sample, &hot->bytes, records.items[i]));
+            times = times && !records_compare(last.bytes.data, records.items[i], keys) ? times + 1 : 1;
+            last.bytes.size = 0;
+            TRY(key_list_add(env, &last, records.items[i]));
+            if (times == needed) TRY(key_list_add(env, hot, records.items[i]));
         }
     } while (records.count);
-    buffer_free(&cluster->env, &last);
-    return share_list(&sample, hot);
-}
-
-void key_list_free(Env *env, KeyList *list) {
-    buffer_free(env, &list->bytes);
-    env_free(env, list->records);
-    *list = (KeyList){};
+    key_list_free(env, &last);
+    return key_list_share(cluster, hot);
 }
