@@ -1,4 +1,4 @@
-/* Votes, and the small collectives. */
+/* Opening the communicators, and the small collectives. */
 #include <assert.h>
 #include <limits.h>
 #include <sched.h>
@@ -10,15 +10,15 @@ static bool allocate_state(Comm *comm) {
     Env *env = comm->env;
     size_t ranks = (size_t)comm->size;
     CommState *state = env_alloc(env, sizeof *state);
-    TRY(state && (comm->votes = env_alloc(env, ranks * sizeof(Vote))));
-    TRY(state->incoming = env_alloc(env, ranks * sizeof(Vote)));
+    TRY(state && (comm->reports = env_alloc(env, ranks * sizeof(WaveReport))));
+    TRY(state->incoming = env_alloc(env, ranks * sizeof(WaveReport)));
+    TRY(state->sizes = env_alloc(env, ranks * sizeof(uint64_t)));
     TRY((state->offered = env_alloc(env, 2 * ranks * sizeof(uint64_t))) &&
         (state->accepted = env_alloc(env, 2 * ranks)));
     TRY(state->alarms = env_alloc(env, ranks * sizeof(MPI_Request)));
     state->offers = state->offered + ranks;
     state->answers = state->accepted + ranks;
     state->leaders = MPI_COMM_NULL;
-    state->request = MPI_REQUEST_NULL;
     comm->state = state;
     return true;
 }
@@ -41,67 +41,44 @@ bool comm_open(Comm *comm, Env *env, MPI_Comm world) {
     MPI_Comm_rank(comm->node, &comm->node_rank);
     MPI_Comm_size(comm->node, &comm->node_size);
 
-    int counts[] = {!allocate_state(comm), comm->node_rank == 0, count_node_cores(comm)};
+    /* A rank whose number is the same on its node has all lower ranks beside it. */
+    int counts[] = {!allocate_state(comm), comm->node_rank == 0, count_node_cores(comm),
+                    comm->node_rank == comm->rank};
     MPI_Allreduce(MPI_IN_PLACE, counts, COUNT_OF(counts), MPI_INT, MPI_SUM, comm->world);
     comm->nodes = counts[1];
     comm->cores = counts[2];
+    comm->leading_ranks = counts[3];
     if (counts[0]) {
         comm->state = nullptr;
         return false;
     }
-    env->abandoned = comm_poll_alarm;
+    votes_open(comm->state);
+    env->abandoned = comm_poll;
     env->abandoned_context = comm;
     if (comm->nodes > 1)
         MPI_Comm_split(comm->world, comm->node_rank ? MPI_UNDEFINED : 0, comm->rank, &comm->state->leaders);
     return true;
 }
 
-void comm_post(Comm *comm, Vote vote) {
-    CommState *state = comm->state;
-    if (state->failure_known) return;
-    assert(state->request == MPI_REQUEST_NULL); /* the last vote has been settled */
-    state->posted = vote;
-    state->posted.failed = vote.failed || env_failed(comm->env) || !env_proceed(comm->env);
-    MPI_Iallgather(&state->posted, sizeof vote, MPI_BYTE, state->incoming, sizeof vote, MPI_BYTE, comm->world,
-                   &state->request);
-}
-
-void comm_advance(Comm *comm) {
-    int done;
-    if (comm->state->request != MPI_REQUEST_NULL)
-        MPI_Request_get_status(comm->state->request, &done, MPI_STATUS_IGNORE);
-}
-
-bool comm_settle(Comm *comm) {
-    CommState *state = comm->state;
-    if (state->request == MPI_REQUEST_NULL) return !state->failure_known;
-    double began = clock_seconds();
-    comm_await_vote(comm);
-    comm->seconds_waited += clock_seconds() - began;
-    Vote *settled = state->incoming;
-    state->incoming = comm->votes;
-    comm->votes = settled;
-    for (int rank = 0; rank < comm->size; rank++)
-        state->failure_known |= settled[rank].failed != 0;
-    return !state->failure_known;
-}
-
-bool comm_vote(Comm *comm, Vote vote) {
-    comm_post(comm, vote);
-    return comm_settle(comm);
-}
-
-bool comm_agree(Comm *comm) {
-    return comm_vote(comm, (Vote){});
-}
-
 void comm_close(Comm *comm) {
+    if (comm->state) votes_close(comm->state);
     if (comm->state && comm->state->leaders != MPI_COMM_NULL) MPI_Comm_free(&comm->state->leaders);
     MPI_Comm_free(&comm->node);
     MPI_Comm_free(&comm->world);
 }
 
+static bool reduce_in_vote(Comm *comm, Reduction reduction, uint64_t *values, size_t count) {
+    Vote vote = {.reduction = reduction};
+    for (size_t i = 0; i < count; i++)
+        vote.value[i] = values[i];
+    TRY(comm_vote(comm, &vote));
+    for (size_t i = 0; i < count; i++)
+        values[i] = vote.value[i];
+    return true;
+}
+
 bool comm_reduce(Comm *comm, Reduction reduction, uint64_t *values, size_t count) {
+    if (count <= VOTE_VALUES) return reduce_in_vote(comm, reduction, values, count);
     TRY(comm_agree(comm));
     const MPI_Op operations[] = {MPI_SUM, MPI_MIN, MPI_MAX, MPI_BOR};
     /* Some MPI libraries compare unsigned values as signed ones, so compare them in that form. */
@@ -113,9 +90,35 @@ bool comm_reduce(Comm *comm, Reduction reduction, uint64_t *values, size_t count
         step = min_size(count - done, MIB / sizeof *values);
         MPI_Allreduce(MPI_IN_PLACE, values + done, (int)step, ordered ? MPI_INT64_T : MPI_UINT64_T,
                       operations[reduction], comm->world);
+        count_message(comm, step * sizeof *values, step * sizeof *values);
     }
     for (size_t i = 0; i < count; i++)
         values[i] ^= bias;
+    return true;
+}
+
+size_t comm_shift(Comm *comm, int distance, const void *bytes, size_t size, void *inbox, size_t capacity) {
+    assert(size <= capacity && capacity <= INT_MAX);
+    int to = (comm->rank + distance) % comm->size, from = (comm->rank + comm->size - distance) % comm->size;
+    MPI_Status status;
+    int received;
+    MPI_Sendrecv(bytes, (int)size, MPI_BYTE, to, SHIFT_TAG, inbox, (int)capacity, MPI_BYTE, from, SHIFT_TAG,
+                 comm->world, &status);
+    MPI_Get_count(&status, MPI_BYTE, &received);
+    count_message(comm, size, (size_t)received);
+    return (size_t)received;
+}
+
+/* By doubling, since Open MPI's MPI_Exscan() passes through all ranks in turn. */
+bool comm_sum_before(Comm *comm, uint64_t value, uint64_t *before, uint64_t *total) {
+    *total = value;
+    TRY(comm_reduce(comm, REDUCE_SUM, total, 1));
+    uint64_t sum = value, lower;
+    for (int distance = 1; distance < comm->size; distance *= 2) {
+        comm_shift(comm, distance, &sum, sizeof sum, &lower, sizeof lower);
+        if (comm->rank >= distance) sum += lower;
+    }
+    *before = sum - value;
     return true;
 }
 
@@ -123,13 +126,16 @@ bool comm_all_gather(Comm *comm, const void *mine, size_t size, void *all) {
     assert(size <= INT_MAX);
     TRY(comm_agree(comm));
     MPI_Allgather(mine, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, comm->world);
+    count_message(comm, size, size * (size_t)comm->size);
     return true;
 }
 
-static void broadcast_bytes(MPI_Comm group, int root, Buffer *buffer) {
-    for (size_t done = 0; done < buffer->size; done += LARGEST_MESSAGE)
-        MPI_Bcast(buffer->data + done, (int)min_size(buffer->size - done, LARGEST_MESSAGE), MPI_BYTE, root,
-                  group);
+static void broadcast_bytes(Comm *comm, MPI_Comm group, int root, Buffer *buffer) {
+    for (size_t done = 0; done < buffer->size; done += LARGEST_MESSAGE) {
+        size_t step = min_size(buffer->size - done, LARGEST_MESSAGE);
+        MPI_Bcast(buffer->data + done, (int)step, MPI_BYTE, root, group);
+        count_message(comm, comm->rank == root ? step : 0, comm->rank == root ? 0 : step);
+    }
 }
 
 static bool size_inbox(Comm *comm, size_t size, Buffer *inbox) {
@@ -141,10 +147,11 @@ static bool size_inbox(Comm *comm, size_t size, Buffer *inbox) {
 
 bool comm_broadcast(Comm *comm, int root, Buffer *buffer) {
     assert(root >= 0 && root < comm->size);
-    TRY(comm_vote(comm, (Vote){.value = {buffer->size}}));
-    if (comm->rank != root) TRY(size_inbox(comm, comm->votes[root].value[0], buffer));
-    TRY(comm_agree(comm));
-    broadcast_bytes(comm->world, root, buffer);
+    uint64_t size = comm->rank == root ? buffer->size : 0;
+    TRY(comm_reduce(comm, REDUCE_SUM, &size, 1));
+    if (comm->rank != root) TRY(size_inbox(comm, size, buffer));
+    if (size) TRY(comm_agree(comm));
+    broadcast_bytes(comm, comm->world, root, buffer);
     return true;
 }
 
@@ -155,34 +162,42 @@ bool comm_is_in(const Comm *comm, Audience audience) {
 /* `to` is used only on the root, and `from` only on the sender. */
 static void move_bytes(Comm *comm, int sender, int root, const char *from, size_t size, char *to) {
     for (size_t done = 0; done < size; done += LARGEST_MESSAGE) {
-        int step = (int)min_size(size - done, LARGEST_MESSAGE);
-        if (sender == root)
-            memcpy(to + done, from + done, (size_t)step);
-        else if (comm->rank == sender)
-            MPI_Send(from + done, step, MPI_BYTE, root, PASS_TAG, comm->world);
-        else
-            MPI_Recv(to + done, step, MPI_BYTE, sender, PASS_TAG, comm->world, MPI_STATUS_IGNORE);
+        size_t step = min_size(size - done, LARGEST_MESSAGE);
+        if (sender == root) {
+            memcpy(to + done, from + done, step);
+        } else if (comm->rank == sender) {
+            MPI_Send(from + done, (int)step, MPI_BYTE, root, PASS_TAG, comm->world);
+            count_message(comm, step, 0);
+        } else {
+            MPI_Recv(to + done, (int)step, MPI_BYTE, sender, PASS_TAG, comm->world, MPI_STATUS_IGNORE);
+            comm->traffic.bytes_received += step;
+        }
     }
 }
 
-bool comm_pass(Comm *comm, const void *bytes, size_t size, Audience audience, Buffer *inbox) {
-    bool receives = comm_is_in(comm, audience);
-    Vote vote = {.value = {size}};
-    size_t total = 0;
-    int root = 0;
-    TRY(comm_vote(comm, vote));
-    for (int rank = 0; rank < comm->size; rank++) {
-        total += comm->votes[rank].value[0];
-        if (audience == TO_ALL && comm->votes[rank].value[0])
-            root = rank; /* a root that also sends saves one message */
-    }
-    if (receives) TRY(size_inbox(comm, total, inbox));
-    TRY(comm_vote(comm, vote));
+static void gather_bytes(Comm *comm, int root, const void *bytes, uint64_t size, Buffer *inbox) {
+    uint64_t *sizes = comm->state->sizes;
+    MPI_Gather(&size, 1, MPI_UINT64_T, sizes, 1, MPI_UINT64_T, root, comm->world);
+    count_message(comm, sizeof size, comm->rank == root ? (size_t)comm->size * sizeof size : 0);
     if (comm->rank != root) move_bytes(comm, comm->rank, root, bytes, size, nullptr);
-    for (size_t at = 0, sender = 0; comm->rank == root && at < total; at += comm->votes[sender++].value[0])
-        move_bytes(comm, (int)sender, root, bytes, comm->votes[sender].value[0], inbox->data + at);
-    if (audience == TO_ALL) broadcast_bytes(comm->world, root, inbox);
+    for (size_t at = 0, sender = 0; comm->rank == root && at < inbox->size; at += sizes[sender++])
+        move_bytes(comm, (int)sender, root, bytes, sizes[sender], inbox->data + at);
+}
+
+bool comm_pass(Comm *comm, const void *bytes, size_t size, Audience audience, Buffer *inbox) {
+    enum { BYTES, SENDERS, THEIR_RANKS };
+    uint64_t sums[] = {
+        [BYTES] = size, [SENDERS] = size != 0, [THEIR_RANKS] = size ? (uint64_t)comm->rank : 0};
+    bool receives = comm_is_in(comm, audience);
+    TRY(comm_reduce(comm, REDUCE_SUM, sums, COUNT_OF(sums)));
+    if (receives) TRY(size_inbox(comm, sums[BYTES], inbox));
+    if (!sums[SENDERS]) return true;
+    TRY(comm_agree(comm));
+    /* A root that also sends saves one message, and senders are mostly neighbours. */
+    int root = audience == TO_ALL ? (int)(sums[THEIR_RANKS] / sums[SENDERS]) : 0;
+    gather_bytes(comm, root, bytes, size, inbox);
+    if (audience == TO_ALL) broadcast_bytes(comm, comm->world, root, inbox);
     if (audience == TO_NODE_LEADERS && receives && comm->nodes > 1)
-        broadcast_bytes(comm->state->leaders, 0, inbox);
+        broadcast_bytes(comm, comm->state->leaders, 0, inbox);
     return true;
 }

@@ -1,6 +1,6 @@
 /* All communication, and how ranks fail together.
  *
- * Every collective function here begins with a vote: one small all-gather, always of the same shape. A rank
+ * Every collective function here begins with a vote: one small all-reduce, always of the same shape. A rank
  * that fails simply returns up its stack to comm_conclude(), which casts a failed vote. That vote meets
  * whichever vote the others reach next, their call returns false, and they unwind in turn. So code anywhere
  * may return early on an error, provided that it communicates through this file only.
@@ -10,12 +10,18 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 
-enum { VOTE_VALUES = 5 };
+enum { WAVE_REPORT_VALUES = 5 };
 
+/* What a rank tells all others after its block of a scan. */
 typedef struct {
-    uint64_t value[VOTE_VALUES];
-    uint64_t failed;
-} Vote;
+    uint64_t value[WAVE_REPORT_VALUES];
+} WaveReport;
+
+/* All that one rank has passed through MPI. The library chooses the routes of a collective operation, so that
+ * counts as one message, with the bytes that the rank puts in and takes out. */
+typedef struct {
+    uint64_t bytes_sent, bytes_received, messages, votes;
+} Traffic;
 
 typedef struct {
     Env *env;
@@ -23,16 +29,24 @@ typedef struct {
     MPI_Comm node;
     int rank, size;
     int node_rank, node_size, nodes;
-    int cores;                                          /* the total that the ranks may run on */
-    double seconds_waited;                              /* for votes */
-    Vote *votes;                                        /* by rank: the last vote that was settled */
-    uint64_t bytes_sent, bytes_received, messages_sent; /* in shuffles */
-    bool is_failing;                                    /* some rank has called comm_warn_of_failure() */
+    int leading_ranks;     /* all ranks below this number are on rank 0's node */
+    int cores;             /* the total that the ranks may run on */
+    double seconds_waited; /* for votes */
+    WaveReport *reports;   /* by rank: the last ones that were settled */
+    Traffic traffic;
+    uint64_t bytes_shuffled; /* that this rank has given to comm_exchange() */
+    bool is_failing;         /* some rank has called comm_warn_of_failure() */
     bool skippable; /* set by the caller: if also `is_failing`, env_proceed() fails without an error */
     struct CommState *state;
 } Comm;
 
-/* All functions are collective unless marked local. */
+static inline Traffic traffic_since(const Comm *comm, Traffic before) {
+    Traffic now = comm->traffic;
+    return (Traffic){now.bytes_sent - before.bytes_sent, now.bytes_received - before.bytes_received,
+                     now.messages - before.messages, now.votes - before.votes};
+}
+
+/* All functions below are collective unless marked local. */
 
 /* If it fails, it does on all ranks. Call comm_conclude() and comm_close() either way. */
 bool comm_open(Comm *comm, Env *env, MPI_Comm world);
@@ -40,19 +54,22 @@ bool comm_open(Comm *comm, Env *env, MPI_Comm world);
 void comm_conclude(Comm *comm, bool succeeded);
 void comm_close(Comm *comm);
 
-/* A vote in two halves, with work in between. Nothing else may communicate until it is settled. */
-void comm_post(Comm *comm, Vote vote);
-void comm_advance(Comm *comm); /* local: lets a posted vote move on */
+/* Gathers the reports in two halves, with work in between, during which env_proceed() moves them on. Nothing
+ * else may communicate until they are settled. */
+void comm_post(Comm *comm, WaveReport report);
 /* Local, for a rank that knows that the job will fail, but not yet with which message: if the posted vote is
  * slow, tells the others to do no more than it takes to find that out. */
 void comm_warn_of_failure(Comm *comm);
 bool comm_settle(Comm *comm);
 
-bool comm_vote(Comm *comm, Vote vote);
+/* A vote, and nothing else. */
 bool comm_agree(Comm *comm);
 
 typedef enum { REDUCE_SUM, REDUCE_MIN, REDUCE_MAX, REDUCE_OR } Reduction;
 bool comm_reduce(Comm *comm, Reduction reduction, uint64_t *values, size_t count);
+
+/* The sum of `value` over the lower ranks, and over all. */
+bool comm_sum_before(Comm *comm, uint64_t value, uint64_t *before, uint64_t *total);
 
 /* `all` has room for `size` bytes from each rank. */
 bool comm_all_gather(Comm *comm, const void *mine, size_t size, void *all);
@@ -68,7 +85,7 @@ bool comm_pass(Comm *comm, const void *bytes, size_t size, Audience audience, Bu
 /* One round of the all-to-all. Each rank accepts whole outboxes up to about `limit` bytes, and finds them
  * one after another in `inbox`. An outbox holds less than 2 GiB. Those that were accepted are emptied; the
  * others wait for a later round. `more` says whether this rank will fill its outboxes again, and `done` that
- * no rank has anything left. */
+ * no rank has anything left for a later round. */
 bool comm_exchange(Comm *comm, Buffer *outboxes, bool more, size_t limit, Buffer *inbox, bool *done);
 
 /* Zeroed memory that a node's ranks share until the Env closes; NULL on all ranks if a node has no room. */

@@ -1,10 +1,14 @@
 /* The all-to-all. Senders offer, receivers accept what they have room for, and only then do bytes move, so
- * no rank is flooded however the keys fall. */
+ * no rank is flooded however the keys fall. Small outboxes can flood nobody, and go another way (forward.c).
+ */
 #include <assert.h>
 #include <limits.h>
 #include <string.h>
 
 #include "comm/state.h"
+
+/* Up to this size, a message costs more than carrying its bytes a few times. */
+#define LARGEST_FORWARDED (2 * KIB)
 
 enum { PEERS_IN_FLIGHT = 32 };
 
@@ -18,7 +22,6 @@ static void accept_offers(Comm *comm, size_t limit, Buffer *inbox) {
         state->accepted[peer] = state->offers[peer] && (!total || total + state->offers[peer] <= limit);
         if (state->accepted[peer]) total += state->offers[peer];
     }
-    inbox->size = 0;
     if (!buffer_reserve(comm->env, inbox, total)) memset(state->accepted, 0, ranks);
 }
 
@@ -40,34 +43,43 @@ static void move_steps(Comm *comm, int first, int last, Buffer *outboxes, Buffer
             assert(outboxes[to].size == state->offered[to]);
             MPI_Isend(outboxes[to].data, (int)outboxes[to].size, MPI_BYTE, to, EXCHANGE_TAG, comm->world,
                       &requests[count++]);
-            comm->bytes_sent += outboxes[to].size;
-            comm->messages_sent++;
+            count_message(comm, outboxes[to].size, 0);
+            comm->bytes_shuffled += outboxes[to].size;
             outboxes[to].size = 0;
         }
     }
     MPI_Waitall(count, requests, statuses);
 }
 
-bool comm_exchange(Comm *comm, Buffer *outboxes, bool more, size_t limit, Buffer *inbox, bool *done) {
+static bool send_directly(Comm *comm, Buffer *outboxes, size_t limit, Buffer *inbox) {
     CommState *state = comm->state;
-    for (int peer = 0; peer < comm->size; peer++) {
-        assert(outboxes[peer].size <= INT_MAX);
+    size_t ranks = (size_t)comm->size;
+    for (size_t peer = 0; peer < ranks; peer++)
         state->offered[peer] = outboxes[peer].size;
-        more |= outboxes[peer].size != 0;
-    }
-    TRY(comm_vote(comm, (Vote){.value = {more}}));
-    *done = true;
-    for (int peer = 0; peer < comm->size; peer++)
-        *done &= !comm->votes[peer].value[0];
-    inbox->size = 0;
-    if (*done) return true;
-
     MPI_Alltoall(state->offered, 1, MPI_UINT64_T, state->offers, 1, MPI_UINT64_T, comm->world);
+    count_message(comm, ranks * sizeof(uint64_t), ranks * sizeof(uint64_t));
     accept_offers(comm, limit, inbox);
     MPI_Alltoall(state->accepted, 1, MPI_UINT8_T, state->answers, 1, MPI_UINT8_T, comm->world);
-    for (int step = 0; step < comm->size; step += PEERS_IN_FLIGHT)
-        move_steps(comm, step, (int)min_size((size_t)step + PEERS_IN_FLIGHT, (size_t)comm->size), outboxes,
-                   inbox);
-    comm->bytes_received += inbox->size;
+    count_message(comm, ranks, ranks);
+    for (size_t step = 0; step < ranks; step += PEERS_IN_FLIGHT)
+        move_steps(comm, (int)step, (int)min_size(step + PEERS_IN_FLIGHT, ranks), outboxes, inbox);
+    if (ranks > 1) comm->traffic.bytes_received += inbox->size;
     return !env_failed(comm->env);
+}
+
+bool comm_exchange(Comm *comm, Buffer *outboxes, bool more, size_t limit, Buffer *inbox, bool *done) {
+    enum { HAS_MORE, LARGEST, IS_LARGE };
+    size_t ranks = (size_t)comm->size, largest = 0;
+    for (size_t peer = 0; peer < ranks; peer++)
+        largest = max_size(largest, outboxes[peer].size);
+    assert(largest <= INT_MAX);
+    uint64_t round[] = {[HAS_MORE] = more,
+                        [LARGEST] = largest,
+                        [IS_LARGE] = largest > min_size(LARGEST_FORWARDED, limit / 2 / ranks)};
+    TRY(comm_reduce(comm, REDUCE_MAX, round, COUNT_OF(round)));
+    *done = !round[HAS_MORE] && !round[IS_LARGE];
+    inbox->size = 0;
+    if (round[IS_LARGE]) return send_directly(comm, outboxes, limit, inbox);
+    if (round[LARGEST]) TRY(comm_forward(comm, outboxes, round[LARGEST], inbox));
+    return true;
 }

@@ -15,8 +15,16 @@ static bool has_arrived(const Comm *comm, int tag) {
     return arrived;
 }
 
-bool comm_poll_alarm(void *context) {
+/* MPI moves a collective operation on only while it is called, and other ranks depend on this one's part. */
+static void advance_reports(CommState *state) {
+    int done;
+    if (state->reports_request != MPI_REQUEST_NULL)
+        MPI_Request_get_status(state->reports_request, &done, MPI_STATUS_IGNORE);
+}
+
+bool comm_poll(void *context) {
     Comm *comm = context;
+    advance_reports(comm->state);
     double now = clock_seconds();
     if (now >= comm->state->next_poll) {
         if (has_arrived(comm, ALARM_TAG)) return true;
@@ -30,7 +38,7 @@ static void alarm_if_late(Comm *comm, int tag) {
     CommState *state = comm->state;
     int done = state->sent_alarm;
     for (double deadline = clock_seconds() + ALARM_AFTER_SECONDS; !done && clock_seconds() < deadline;)
-        MPI_Request_get_status(state->request, &done, MPI_STATUS_IGNORE);
+        MPI_Request_get_status(state->vote_request, &done, MPI_STATUS_IGNORE);
     for (int rank = 0; !done && rank < comm->size; rank++)
         MPI_Isend(nullptr, 0, MPI_BYTE, rank, tag, comm->world, &state->alarms[rank]);
     state->sent_alarm |= !done;
@@ -46,17 +54,11 @@ void comm_await_vote(Comm *comm) {
     bool failed = env_failed(comm->env);
     int done = 0;
     while (!done && !failed && !(cancel && *cancel)) {
-        MPI_Test(&state->request, &done, MPI_STATUS_IGNORE);
+        MPI_Test(&state->vote_request, &done, MPI_STATUS_IGNORE);
         env_beat(comm->env);
     }
     if (!done) alarm_if_late(comm, ALARM_TAG);
-    MPI_Wait(&state->request, MPI_STATUS_IGNORE);
-}
-
-static bool any_rank_sent_alarm(const Comm *comm) {
-    for (int rank = 0; rank < comm->size; rank++)
-        if (comm->votes[rank].value[0]) return true;
-    return false;
+    MPI_Wait(&state->vote_request, MPI_STATUS_IGNORE);
 }
 
 static void clear_alarms(Comm *comm) {
@@ -87,8 +89,8 @@ void comm_conclude(Comm *comm, bool succeeded) {
     env->abandoned = nullptr;
     if (!succeeded) env_proceed(env); /* names the signal that came while this rank waited */
     env->cancel = nullptr;            /* too late: the output may be published */
-    bool agreed = comm->state && comm_settle(comm) &&
-                  comm_vote(comm, (Vote){.value = {comm->state->sent_alarm}, .failed = !succeeded});
-    if (!agreed || any_rank_sent_alarm(comm)) clear_alarms(comm);
+    Vote alarms = {.value = {comm->state && comm->state->sent_alarm}, .failed = !succeeded};
+    bool agreed = comm->state && comm_settle(comm) && comm_vote(comm, &alarms);
+    if (!agreed || alarms.value[0]) clear_alarms(comm);
     if (!agreed) share_error(comm);
 }

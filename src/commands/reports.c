@@ -160,15 +160,12 @@ static bool gather_counters(Reports *reports, Comm *comm, mpjoin_outcome *outcom
 
 /* The lines that are shown are those of the first rank that has any. */
 static bool gather_lines(const Reports *reports, Comm *comm, mpjoin_outcome *outcome) {
-    TRY(comm_vote(comm, (Vote){.value = {reports->lines}}));
-    int shown = 0;
-    for (int rank = comm->size; rank-- > 0;) {
-        outcome->error_lines += comm->votes[rank].value[0];
-        if (comm->votes[rank].value[0]) shown = rank;
-    }
+    uint64_t shown = reports->lines ? (uint64_t)comm->rank : (uint64_t)comm->size - 1;
+    outcome->error_lines = reports->lines;
+    TRY(comm_reduce(comm, REDUCE_SUM, &outcome->error_lines, 1) && comm_reduce(comm, REDUCE_MIN, &shown, 1));
     size_t size = sizeof outcome->last_errors;
     reports_print_last(reports, 0, outcome->last_errors, size);
-    return comm_broadcast(comm, shown, &(Buffer){outcome->last_errors, size, size});
+    return comm_broadcast(comm, (int)shown, &(Buffer){outcome->last_errors, size, size});
 }
 
 bool reports_gather(Reports *reports, Comm *comm, mpjoin_outcome *outcome) {

@@ -147,7 +147,7 @@ static bool perform_stage(Run *run, Stage *stage) {
     Env *env = &run->cluster.env;
     const volatile sig_atomic_t *pause = env->pause;
     double began = clock_seconds();
-    uint64_t received = run->cluster.comm.bytes_received;
+    Traffic before = run->cluster.comm.traffic;
     env->memory_users = stage->memory_users;
     TRY(env_proceed(env));
     TRY(treatment_of(run, stage) == STAGE_RUN ? run_stage(run, stage) : restore_stage(run, stage));
@@ -159,7 +159,7 @@ static bool perform_stage(Run *run, Stage *stage) {
     run->context.rows = (RowCounts){};
     if (stage->demands.lines) stage->figures.rows = stage->demands.lines;
     stage->figures.seconds = clock_seconds() - began;
-    stage->figures.bytes_received = run->cluster.comm.bytes_received - received;
+    stage->figures.traffic = traffic_since(&run->cluster.comm, before);
     return true;
 }
 

@@ -2,6 +2,10 @@
 
 static bool find_first(Run *run, RowError *first) {
     Comm *comm = &run->cluster.comm;
+    *first = *run->context.evaluator.error;
+    uint64_t has_any = *first->message != '\0';
+    TRY(comm_reduce(comm, REDUCE_OR, &has_any, 1));
+    if (!has_any) return true;
     RowError *all = env_alloc(comm->env, (size_t)comm->size * sizeof *all);
     TRY(all && comm_all_gather(comm, run->context.evaluator.error, sizeof *all, all));
     *first = all[0];

@@ -97,8 +97,9 @@ static bool settle_resources(Run *run) {
     Cluster *cluster = &run->cluster;
     if (run->borrows_columns) return true; /* the first try has done it */
     TRY(isa_choose(&cluster->env) && budget_settle(run));
-    TRY(comm_vote(&cluster->comm, (Vote){.value = {cluster->env.isa}}));
-    run->outcome->isa = isa_name((Isa)cluster->comm.votes[0].value[0]);
+    uint64_t first_isa = cluster->comm.rank == 0 ? cluster->env.isa : 0;
+    TRY(comm_reduce(&cluster->comm, REDUCE_OR, &first_isa, 1));
+    run->outcome->isa = isa_name((Isa)first_isa);
     return true;
 }
 

@@ -39,7 +39,7 @@ static uint64_t hash_output(const mpjoin_output *output) {
 }
 
 /* The memory and the scratch directory may differ, and so may the order of the tables. */
-static Vote hash_parts(const mpjoin_plan *plan) {
+static void hash_parts(const mpjoin_plan *plan, uint64_t *hashes) {
     uint64_t tables = hash_text(0, plan->table_directory), dialects = hash_dialect(&plan->input.dialect);
     for (size_t i = 0; plan->tables && i < plan->table_count; i++) {
         tables += hash_table(&plan->tables[i]);
@@ -47,12 +47,11 @@ static Vote hash_parts(const mpjoin_plan *plan) {
     }
     uint64_t paths =
         hash_text(hash_text(hash_text(0, plan->rejects), plan->stats), plan->checkpoint.directory);
-    return (Vote){
-        .value = {[PART_QUERY] = hash_text(0, plan->query),
-                  [PART_TABLES] = tables,
-                  [PART_OUTPUT] = hash_output(&plan->output),
-                  [PART_SETTINGS] = HASH_NUMBERS(paths, dialects, plan->fixed_decimals, plan->decimals,
-                                                 plan->explain, plan->strategy, plan->exact_floats)}};
+    hashes[PART_QUERY] = hash_text(0, plan->query);
+    hashes[PART_TABLES] = tables;
+    hashes[PART_OUTPUT] = hash_output(&plan->output);
+    hashes[PART_SETTINGS] = HASH_NUMBERS(paths, dialects, plan->fixed_decimals, plan->decimals, plan->explain,
+                                         plan->strategy, plan->exact_floats);
 }
 
 bool plan_check_same(Comm *comm, const mpjoin_plan *plan) {
@@ -62,12 +61,17 @@ bool plan_check_same(Comm *comm, const mpjoin_plan *plan) {
         comm->env->error.is_callers = !plan->name_keywords;
         return env_refuse(comm->env, "%s", plan->refusal);
     }
-    TRY(comm_vote(comm, plan->query ? hash_parts(plan) : (Vote){}));
+    uint64_t own[PART_COUNT] = {}, first[PART_COUNT] = {}, differing_rank[PART_COUNT];
+    if (plan->query) hash_parts(plan, own);
+    if (comm->rank == 0) memcpy(first, own, sizeof own);
+    TRY(comm_reduce(comm, REDUCE_OR, first, PART_COUNT));
     for (size_t part = 0; part < PART_COUNT; part++)
-        for (int rank = 1; rank < comm->size; rank++)
-            if (comm->votes[rank].value[part] != comm->votes[0].value[part])
-                return env_refuse(
-                    comm->env, "ranks 0 and %d were given %s; only their shares of rows in memory may differ",
-                    rank, differences[part]);
+        differing_rank[part] = own[part] == first[part] ? UINT64_MAX : (uint64_t)comm->rank;
+    TRY(comm_reduce(comm, REDUCE_MIN, differing_rank, PART_COUNT));
+    for (size_t part = 0; part < PART_COUNT; part++)
+        if (differing_rank[part] != UINT64_MAX)
+            return env_refuse(comm->env,
+                              "ranks 0 and %d were given %s; only their shares of rows in memory may differ",
+                              (int)differing_rank[part], differences[part]);
     return true;
 }

@@ -7,8 +7,8 @@
 #define ORDERED_BLOCK (4 * MIB)
 #define LARGEST_BLOCK (32 * MIB)
 
-enum { VOTE_FLAGS, VOTE_LINES, VOTE_RESUME_AT, VOTE_OUTPUT, VOTE_BYTES };
-enum { VOTE_TAKEN = VOTE_OUTPUT }; /* a stage that ends in a limit has no output */
+enum { WAVE_FLAGS, WAVE_LINES, WAVE_RESUME_AT, WAVE_OUTPUT, WAVE_BYTES };
+enum { WAVE_TAKEN = WAVE_OUTPUT }; /* a stage that ends in a limit has no output */
 enum { IS_READING = 1, HAS_FAULT = 2, WANTS_SAVE = 4, WANTS_PAUSE = 8 };
 enum { BATCHES_PER_LOOK = 64 };
 
@@ -97,7 +97,6 @@ static bool read_until(Scan *scan, Block block, uint64_t rest_at) {
          !intake->fault.found && needs_more_of_block(scan) && intake->rows.resume_at < rest_at; batches++) {
         TRY(intake_step(intake));
         if (batches % BATCHES_PER_LOOK) continue;
-        comm_advance(&run->cluster.comm);
         if (block.end == UINT64_MAX && !intake->rows.resume_at) /* a pipe takes one turn, however long */
             run->bytes_done = scan->bytes_before + intake->rows.bytes_read;
         TRY(env_proceed(&run->cluster.env));
@@ -125,7 +124,6 @@ static bool begin_portion(Scan *scan, Portion portion) {
         TRY(env_proceed(&scan->run->cluster.env) && intake_seek(intake, block) &&
             read_until(scan, block, UINT64_MAX));
         if (intake->fault.found) return true;
-        comm_advance(&scan->run->cluster.comm);
         forget_block(scan);
     }
     return intake_seek(intake, portion.block);
@@ -166,22 +164,22 @@ static bool read_some(Scan *scan) {
     return true;
 }
 
-static void post_vote(Scan *scan) {
+static void post_report(Scan *scan) {
     const mpjoin_checkpoint *checkpoint = &scan->run->spec->checkpoint;
     const RowBatch *rows = &scan->intake->rows;
     uint64_t flags = (scan->reading ? IS_READING : 0) | (scan->intake->fault.found ? HAS_FAULT : 0);
     if (scan->saves && checkpoint->pause && *checkpoint->pause) flags |= WANTS_PAUSE;
     if (scan->saves && checkpoint->every > 0 && clock_seconds() >= scan->next_save) flags |= WANTS_SAVE;
-    Vote vote = {.value = {flags, rows->lines_read, rows->resume_at, scan->output_size,
-                           scan->bytes_before + rows->bytes_read}};
-    if (scan->enough_rows) vote.value[VOTE_TAKEN] = scan->demands->rows_taken - scan->taken_before_block;
-    comm_post(&scan->run->cluster.comm, vote);
+    WaveReport report = {.value = {flags, rows->lines_read, rows->resume_at, scan->output_size,
+                                   scan->bytes_before + rows->bytes_read}};
+    if (scan->enough_rows) report.value[WAVE_TAKEN] = scan->demands->rows_taken - scan->taken_before_block;
+    comm_post(&scan->run->cluster.comm, report);
     scan->posted = scan->current;
 }
 
-/* ---- What the votes mean, alike on all ranks ---- */
+/* ---- What the reports mean, alike on all ranks ---- */
 
-/* A small file is read whole, so its line numbers need no vote. */
+/* A small file is read whole, so its line numbers need no report. */
 static bool count_small_files(ScanProgress *progress, Env *env, Portion portion) {
     for (size_t file = portion.first_file; file < portion.block.file; file++) {
         if (!is_unread(progress, file)) continue;
@@ -192,7 +190,7 @@ static bool count_small_files(ScanProgress *progress, Env *env, Portion portion)
     return true;
 }
 
-static bool count_block(Scan *scan, Wave *wave, int rank, const uint64_t *vote) {
+static bool count_block(Scan *scan, Wave *wave, int rank, const uint64_t *report) {
     ScanProgress *progress = scan->intake->progress;
     Block block = wave->portions[rank].block;
     FileProgress *file = &progress->files[block.file];
@@ -201,8 +199,8 @@ static bool count_block(Scan *scan, Wave *wave, int rank, const uint64_t *vote) 
         wave->lines_before[rank] = file->lines;
         TRY(progress_mark(progress, &scan->run->cluster.env, block));
     }
-    file->lines = wave->lines_before[rank] + vote[VOTE_LINES];
-    file->done = vote[VOTE_FLAGS] & IS_READING ? vote[VOTE_RESUME_AT] : block.end;
+    file->lines = wave->lines_before[rank] + report[WAVE_LINES];
+    file->done = report[WAVE_FLAGS] & IS_READING ? report[WAVE_RESUME_AT] : block.end;
     return true;
 }
 
@@ -210,15 +208,15 @@ static bool count_wave(Scan *scan, Wave *wave) {
     const Comm *comm = &scan->run->cluster.comm;
     uint64_t flags = 0, bytes = 0;
     for (int rank = 0; rank < comm->size; rank++) {
-        const uint64_t *vote = comm->votes[rank].value;
-        if (wave->portions[rank].block.file != NO_FILE) TRY(count_block(scan, wave, rank, vote));
-        if (vote[VOTE_FLAGS] & HAS_FAULT && !(flags & (HAS_FAULT | IS_READING))) {
+        const uint64_t *report = comm->reports[rank].value;
+        if (wave->portions[rank].block.file != NO_FILE) TRY(count_block(scan, wave, rank, report));
+        if (report[WAVE_FLAGS] & HAS_FAULT && !(flags & (HAS_FAULT | IS_READING))) {
             scan->end = SCAN_FAULT;
             scan->faulty_rank = rank;
         }
-        flags |= vote[VOTE_FLAGS];
-        bytes += vote[VOTE_BYTES];
-        scan->sizes[rank] = vote[VOTE_OUTPUT];
+        flags |= report[WAVE_FLAGS];
+        bytes += report[WAVE_BYTES];
+        scan->sizes[rank] = report[WAVE_OUTPUT];
     }
     wave->counted = true;
     scan->unfinished = flags & IS_READING;
@@ -241,8 +239,8 @@ static void count_taken_rows(Scan *scan) {
     const Comm *comm = &scan->run->cluster.comm;
     uint64_t taken = scan->taken_before_wave, flags = 0;
     for (int rank = 0; rank < comm->size && !(flags & (IS_READING | HAS_FAULT)); rank++) {
-        taken += comm->votes[rank].value[VOTE_TAKEN];
-        flags |= comm->votes[rank].value[VOTE_FLAGS];
+        taken += comm->reports[rank].value[WAVE_TAKEN];
+        flags |= comm->reports[rank].value[WAVE_FLAGS];
     }
     if (!scan->unfinished) scan->taken_before_wave = taken;
     if (taken < scan->enough_rows) return;
@@ -250,7 +248,7 @@ static void count_taken_rows(Scan *scan) {
     scan->current = nullptr;
 }
 
-static bool settle_vote(Scan *scan) {
+static bool settle_reports(Scan *scan) {
     Wave *wave = scan->posted;
     scan->posted = nullptr;
     if (!wave) return true;
@@ -263,25 +261,25 @@ static bool settle_vote(Scan *scan) {
 static bool take_turn(Scan *scan) {
     if (!scan->unfinished) TRY(begin_wave(scan));
     if (scan->current && scan->reading) TRY(read_some(scan));
-    TRY(settle_vote(scan));
+    TRY(settle_reports(scan));
     if (!scan->current || scan->end == SCAN_FAULT) return true;
-    post_vote(scan);
+    post_report(scan);
     uint64_t round_waves = demands_round_waves(scan->demands);
     bool ends_round =
         round_waves && scan->wave_number % round_waves == 0 && !schedule_is_over(&scan->schedule);
     bool at_once =
         ends_round || scan->current->has_stream || scan->intake->fault.found || scan->end != SCAN_DONE;
-    if (at_once) TRY(settle_vote(scan));
+    if (at_once) TRY(settle_reports(scan));
     if (ends_round && !scan->unfinished && scan->end == SCAN_DONE) scan->end = SCAN_ROUND;
     return true;
 }
 
 /* No rank is reading now. A change comes before a bad row, which it may have caused. Another node may have
- * its own copies of the files, so ranks divide the work only if they share one. */
+ * its own copies of the files, so only the node that has listed them looks. */
 static bool check_inputs(Scan *scan) {
     Comm *comm = &scan->run->cluster.comm;
     const Table *table = scan->intake->progress->table;
-    size_t count = table_input_count(table), ranks = comm->nodes == 1 ? (size_t)comm->size : 1;
+    size_t count = table_input_count(table), ranks = (size_t)comm->leading_ranks;
     size_t rank = (size_t)comm->rank;
     if (rank < ranks)
         TRY(table_check_unchanged(comm->env, table, count * rank / ranks, count * (rank + 1) / ranks));

@@ -1,15 +1,15 @@
 /* Reading a table on all ranks, a wave of blocks at a time. In each turn a rank does this:
  *
  *   READ    it reads its portion of the wave, and pushes the rows into the stage
- *   SETTLE  it waits for the vote that it posted in the turn before, which has most often arrived by now
- *   POST    it posts a vote: its line count, its output's size, bad input, a wish to save or to pause
+ *   SETTLE  it waits for the reports that were posted in the turn before, which have most often arrived by
+ * now POST    it posts a report: its line count, its output's size, bad input, a wish to save or to pause
  *
- * So ranks seldom wait. From a settled vote all ranks learn the same: the line at which each block begins,
- * where each rank's output goes, and whether the scan must stop. A vote is settled at once if the scan is
- * about to stop, or if its wave has a stream. A stream is one block of unknown length, read in as many turns
+ * So ranks seldom wait. From settled reports all ranks learn the same: the line at which each block begins,
+ * where each rank's output goes, and whether the scan must stop. They are settled at once if the scan is
+ * about to stop, or if the wave has a stream. A stream is one block of unknown length, read in as many turns
  * as it takes.
  *
- * Under a limit the votes also count the rows that it has taken. The scan ends at the first block that
+ * Under a limit the reports also count the rows that it has taken. The scan ends at the first block that
  * completes them, and ignores whatever later blocks have met, so the outcome does not depend on how far ranks
  * had read.
  */

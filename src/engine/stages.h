@@ -11,7 +11,7 @@
 /* This rank's share. */
 typedef struct {
     uint64_t rows; /* that the source gave */
-    uint64_t bytes_received;
+    Traffic traffic;
     double seconds;
 } StageFigures;
 

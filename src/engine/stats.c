@@ -27,6 +27,7 @@ typedef enum {
     VALUES_MISSING,
     HEADERS_REPEATED,
     ROWS_DROPPED,
+    BYTES_SHUFFLED,
     COUNTER_COUNT,
 } Counter;
 
@@ -34,6 +35,11 @@ typedef struct {
     uint64_t counters[COUNTER_COUNT];
     double busy_seconds, phase_seconds[PHASE_COUNT];
 } Figures;
+
+typedef struct {
+    uint64_t totals[COUNTER_COUNT], votes;
+    Buffer ranks, stages; /* on rank 0: of Figures, and of each rank's StageFigures in turn */
+} Gathered;
 
 /* Of the rows that a job reads, only those of its first table count. */
 static RowCounts own_counts(const Run *run) {
@@ -55,10 +61,10 @@ static Figures own_figures(Run *run) {
                        .counters = {
                            [ROWS_READ] = rows.read,
                            [BYTES_READ] = run->bytes_read,
-                           [BYTES_SENT] = run->cluster.comm.bytes_sent,
-                           [BYTES_RECEIVED] = run->cluster.comm.bytes_received,
+                           [BYTES_SENT] = run->cluster.comm.traffic.bytes_sent,
+                           [BYTES_RECEIVED] = run->cluster.comm.traffic.bytes_received,
                            [BYTES_SPILLED] = run->cluster.store.bytes_spilled,
-                           [MESSAGES] = run->cluster.comm.messages_sent,
+                           [MESSAGES] = run->cluster.comm.traffic.messages,
                            [PEAK_MEMORY] = (uint64_t)usage.ru_maxrss * KIB,
                            [ROWS_FILTERED] = rows.filtered,
                            [ROWS_REJECTED] = run->rows_rejected,
@@ -68,34 +74,35 @@ static Figures own_figures(Run *run) {
                            [VALUES_MISSING] = rows.values_missing,
                            [HEADERS_REPEATED] = rows.headers,
                            [ROWS_DROPPED] = rows.dropped,
+                           [BYTES_SHUFFLED] = run->cluster.comm.bytes_shuffled,
                        }};
     memcpy(figures.phase_seconds, run->cluster.phase_seconds, sizeof figures.phase_seconds);
     return figures;
 }
 
-static uint64_t total_of(const Run *run, const Figures *all, Counter counter) {
-    uint64_t total = 0;
-    for (int rank = 0; rank < run->cluster.comm.size; rank++)
-        total = counter == PEAK_MEMORY ? max_size(total, all[rank].counters[counter])
-                                       : total + all[rank].counters[counter];
-    return total;
+/* The sums over the ranks, but the largest peak of memory. */
+static bool total_counters(Comm *comm, const Figures *own, uint64_t *totals) {
+    memcpy(totals, own->counters, sizeof own->counters);
+    TRY(comm_reduce(comm, REDUCE_SUM, totals, COUNTER_COUNT));
+    totals[PEAK_MEMORY] = own->counters[PEAK_MEMORY];
+    return comm_reduce(comm, REDUCE_MAX, &totals[PEAK_MEMORY], 1);
 }
 
-static void fill_outcome(const Run *run, const Figures *all) {
+static void fill_outcome(const Run *run, const uint64_t *totals) {
     mpjoin_outcome *outcome = run->outcome;
-    outcome->rows_read = total_of(run, all, ROWS_READ);
-    outcome->rows_unmatched = total_of(run, all, ROWS_UNMATCHED);
-    outcome->rows_filtered = total_of(run, all, ROWS_FILTERED);
-    outcome->rows_rejected = total_of(run, all, ROWS_REJECTED);
-    outcome->rows_written = total_of(run, all, ROWS_WRITTEN);
-    outcome->rows_unranked = total_of(run, all, ROWS_UNRANKED);
-    outcome->values_missing = total_of(run, all, VALUES_MISSING);
-    outcome->headers_repeated = total_of(run, all, HEADERS_REPEATED);
-    outcome->rows_dropped = total_of(run, all, ROWS_DROPPED);
-    outcome->bytes_read = total_of(run, all, BYTES_READ);
-    outcome->bytes_shuffled = total_of(run, all, BYTES_SENT);
-    outcome->bytes_spilled = total_of(run, all, BYTES_SPILLED);
-    outcome->peak_memory = total_of(run, all, PEAK_MEMORY);
+    outcome->rows_read = totals[ROWS_READ];
+    outcome->rows_unmatched = totals[ROWS_UNMATCHED];
+    outcome->rows_filtered = totals[ROWS_FILTERED];
+    outcome->rows_rejected = totals[ROWS_REJECTED];
+    outcome->rows_written = totals[ROWS_WRITTEN];
+    outcome->rows_unranked = totals[ROWS_UNRANKED];
+    outcome->values_missing = totals[VALUES_MISSING];
+    outcome->headers_repeated = totals[HEADERS_REPEATED];
+    outcome->rows_dropped = totals[ROWS_DROPPED];
+    outcome->bytes_read = totals[BYTES_READ];
+    outcome->bytes_shuffled = totals[BYTES_SHUFFLED];
+    outcome->bytes_spilled = totals[BYTES_SPILLED];
+    outcome->peak_memory = totals[PEAK_MEMORY];
     outcome->seconds = clock_seconds() - run->began;
 }
 
@@ -156,18 +163,21 @@ static json_t *description_json(Run *run, const Stage *stage) {
 
 /* `all` has the figures of each rank in turn, by stage. */
 static json_t *stage_json(Run *run, const Stage *stage, const StageFigures *all) {
-    json_t *rows = json_array(), *received = json_array();
+    json_t *rows = json_array(), *sent = json_array(), *received = json_array(), *messages = json_array();
     StageFigures whole = {};
     for (size_t rank = 0; rank < (size_t)run->cluster.comm.size; rank++) {
         const StageFigures *share = &all[rank * run->stages.count + stage->index];
         whole.rows += share->rows;
         whole.seconds = fmax(whole.seconds, share->seconds);
         rows = with(rows, nullptr, json_integer((json_int_t)share->rows));
-        received = with(received, nullptr, json_integer((json_int_t)share->bytes_received));
+        sent = with(sent, nullptr, json_integer((json_int_t)share->traffic.bytes_sent));
+        received = with(received, nullptr, json_integer((json_int_t)share->traffic.bytes_received));
+        messages = with(messages, nullptr, json_integer((json_int_t)share->traffic.messages));
     }
-    return json_pack("{sosIsfs{soso}}", "description", description_json(run, stage), "rows",
-                     (json_int_t)whole.rows, "seconds", whole.seconds, "per_rank", "rows", rows,
-                     "bytes_received", received);
+    return json_pack("{sosIsfsIs{sosososo}}", "description", description_json(run, stage), "rows",
+                     (json_int_t)whole.rows, "seconds", whole.seconds, "votes",
+                     (json_int_t)stage->figures.traffic.votes, "per_rank", "rows", rows, "bytes_sent", sent,
+                     "bytes_received", received, "messages", messages);
 }
 
 static json_t *stages_json(Run *run, const StageFigures *all) {
@@ -188,7 +198,8 @@ static json_t *user_counters_json(const Reports *reports) {
     return counters;
 }
 
-static json_t *stats_json(const Run *run, const Figures *all) {
+static json_t *stats_json(const Run *run, const Gathered *gathered) {
+    const Figures *all = (const Figures *)gathered->ranks.data;
     const mpjoin_outcome *outcome = run->outcome;
     const struct {
         const char *name;
@@ -204,7 +215,9 @@ static json_t *stats_json(const Run *run, const Figures *all) {
         {"bytes_read", outcome->bytes_read},
         {"bytes_shuffled", outcome->bytes_shuffled},
         {"bytes_spilled", outcome->bytes_spilled},
-        {"messages", total_of(run, all, MESSAGES)},
+        {"bytes_sent", gathered->totals[BYTES_SENT]},
+        {"messages", gathered->totals[MESSAGES]},
+        {"votes", gathered->votes},
         {"peak_memory", outcome->peak_memory},
         {"memory_limit", run->cluster.env.memory_limit},
         {"headers_repeated", outcome->headers_repeated},
@@ -222,8 +235,9 @@ static json_t *stats_json(const Run *run, const Figures *all) {
     return with(with(stats, "phases", phases_json(run, all)), "per_rank", ranks_json(run, all));
 }
 
-static bool print_json(Run *run, const Figures *all, const StageFigures *stages, Buffer *text) {
-    json_t *stats = with(stats_json(run, all), "stages", stages_json(run, stages));
+static bool print_json(Run *run, const Gathered *gathered, Buffer *text) {
+    const StageFigures *stages = (const StageFigures *)gathered->stages.data;
+    json_t *stats = with(stats_json(run, gathered), "stages", stages_json(run, stages));
     char *printed = json_dumps(stats, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     bool done = printed ? buffer_print(&run->cluster.env, text, "%s\n", printed)
                         : env_fail(&run->cluster.env, "out of memory");
@@ -240,13 +254,14 @@ static bool gather_stages(Run *run, Buffer *all) {
 }
 
 bool stats_gather(Run *run, Output *output) {
-    Figures mine = own_figures(run),
-            *all = env_alloc(&run->cluster.env, (size_t)run->cluster.comm.size * sizeof *all);
-    TRY(all && comm_all_gather(&run->cluster.comm, &mine, sizeof mine, all));
-    fill_outcome(run, all);
-    Buffer text = {}, stages = {};
+    Comm *comm = &run->cluster.comm;
+    Figures own = own_figures(run);
+    Gathered gathered = {.votes = comm->traffic.votes};
+    TRY(total_counters(comm, &own, gathered.totals));
+    fill_outcome(run, gathered.totals);
     if (!output) return true;
-    TRY(gather_stages(run, &stages));
-    if (run->cluster.comm.rank == 0) TRY(print_json(run, all, (const StageFigures *)stages.data, &text));
+    Buffer text = {};
+    TRY(comm_pass(comm, &own, sizeof own, TO_ROOT, &gathered.ranks) && gather_stages(run, &gathered.stages));
+    if (comm->rank == 0) TRY(print_json(run, &gathered, &text));
     return output_document(output, text.data, text.size);
 }

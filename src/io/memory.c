@@ -208,11 +208,12 @@ static bool describe_generated(Env *env, Table *table) {
 static bool list_shares(Comm *comm, Table *table, uint64_t own_rows) {
     Env *env = comm->env;
     bool generated = table->spec->generate != nullptr;
-    TRY(comm_vote(comm, (Vote){.value = {own_rows}}));
+    uint64_t *shares = env_alloc(env, (size_t)comm->size * sizeof *shares);
+    TRY(shares && comm_all_gather(comm, &own_rows, sizeof own_rows, shares));
     table->file_count = generated ? 1 : (size_t)comm->size;
     TRY(table->files = env_alloc(env, table->file_count * sizeof(TableFile)));
     for (int rank = 0; rank < (int)table->file_count; rank++) {
-        uint64_t rows = comm->votes[rank].value[0];
+        uint64_t rows = shares[rank];
         const char *path = generated ? table->name : env_print(env, "%s on rank %d", table->name, rank);
         TRY(path);
         table->files[rank] = (TableFile){.path = path,

@@ -148,8 +148,7 @@ static bool describe_table(Env *env, Table *table, const Mentions *mentions, siz
 }
 
 static bool describe_together(Comm *comm, Table *table, const Mentions *mentions) {
-    Team team;
-    TRY(team_form(&team, comm, tasks));
+    Team team = {comm, tasks, (size_t)comm->leading_ranks};
     if (comm->rank != 0) return team_serve(&team, table);
     table->team = &team;
     bool is_described = describe_table(comm->env, table, mentions, (size_t)comm->size);

@@ -110,15 +110,6 @@ bool team_serve(const Team *team, const Table *table) {
 
 /* ---- Rank 0 ---- */
 
-/* A rank whose number is the same on its node has all lower ranks beside it. */
-bool team_form(Team *team, Comm *comm, const FileTask *const *tasks) {
-    *team = (Team){.comm = comm, .tasks = tasks};
-    TRY(comm_vote(comm, (Vote){.value = {comm->node_rank == comm->rank}}));
-    for (int rank = 0; rank < comm->size; rank++)
-        team->size += comm->votes[rank].value[0];
-    return true;
-}
-
 bool team_dismiss(const Team *team) {
     return comm_broadcast(team->comm, 0, &(Buffer){});
 }

@@ -38,8 +38,6 @@ typedef struct {
     void *context;
 } TaskRequest;
 
-/* Collective. */
-bool team_form(Team *team, Comm *comm, const FileTask *const *tasks);
 /* For all ranks but 0. Returns when that one calls team_dismiss(). */
 bool team_serve(const Team *team, const Table *table);
 bool team_dismiss(const Team *team);

@@ -202,8 +202,7 @@ static bool join_hot_rows(Repartition *work, Spool *right, Spool *left) {
     Spool copy = {.store = right->store};
     TRY(spool_close_page(right) && relay_pages(comm, right, TO_ALL, records_respool, &copy) &&
         spool_close_page(&copy));
-    comm->bytes_sent += right->bytes * (work->ranks - 1);
-    comm->bytes_received += copy.bytes - right->bytes;
+    comm->bytes_shuffled += right->bytes * (work->ranks - 1);
     spool_clear(right);
     work->is_copied = true;
     TRY(fits(work, &copy) ? join_whole(work, &copy, left) : join_in_parts(work, &copy, left));

@@ -76,12 +76,8 @@ typedef struct {
 
 static bool find_cut(const Sort *sort, uint64_t held, Cut *cut) {
     Comm *comm = &sort->base.context->cluster->comm;
-    TRY(comm_vote(comm, (Vote){.value = {held}}));
-    uint64_t before = 0, all = 0, offset = sort->base.node->sort->offset;
-    for (int rank = 0; rank < comm->size; rank++) {
-        if (rank == comm->rank) before = all;
-        all += comm->votes[rank].value[0];
-    }
+    uint64_t before, all, offset = sort->base.node->sort->offset;
+    TRY(comm_sum_before(comm, held, &before, &all));
     uint64_t begin = max_size(before, offset), end = min_size(before + held, sort->wanted);
     uint64_t last = min_size(all, sort->wanted);
     *cut = (Cut){.taken_by_all = last > offset ? last - offset : 0, .held_by_all = all};

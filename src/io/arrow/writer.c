@@ -28,12 +28,10 @@ typedef struct {
 /* A sort leaves one run of rows on each rank, but a scan deals its blocks in turn. */
 static bool place_scattered(Writer *writer) {
     Comm *comm = writer->staging->comm;
-    uint64_t rows = 0, row = 0, is_interleaved = 0;
+    uint64_t rows = 0, row, all_rows, is_interleaved = 0;
     for (const Slab *slab = writer->next_slab; slab != writer->slabs_end; slab++)
         rows += slab->rows;
-    TRY(comm_vote(comm, (Vote){.value = {rows}}));
-    for (int rank = 0; rank < comm->rank; rank++)
-        row += comm->votes[rank].value[0];
+    TRY(comm_sum_before(comm, rows, &row, &all_rows));
     for (const Slab *slab = writer->next_slab; slab != writer->slabs_end; row += slab++->rows)
         is_interleaved |= slab->first_row != row;
     TRY(comm_reduce(comm, REDUCE_OR, &is_interleaved, 1));

@@ -290,11 +290,10 @@ static bool put_piece(Hdf5Writer *writer, size_t column, const char *piece) {
 static bool aim_ragged(Hdf5Writer *writer, size_t column, uint64_t wave) {
     Track *track = &writer->tracks[column];
     const uint64_t *addresses = writer->shapes[column].addresses;
-    TRY(comm_vote(writer->comm, (Vote){.value = {track->measured.total}}));
-    for (int rank = 0; rank < writer->comm->size; rank++) {
-        if (rank == writer->comm->rank) track->text_at = track->text_done;
-        track->text_done += writer->comm->votes[rank].value[0];
-    }
+    uint64_t before, all;
+    TRY(comm_sum_before(writer->comm, track->measured.total, &before, &all));
+    track->text_at = track->text_done + before;
+    track->text_done += all;
     Outlet *offsets = &track->outlets[SET_OFFSETS];
     if (!wave && writer->comm->rank == 0)
         TRY(move_outlet(writer, offsets, addresses[SET_OFFSETS]) &&
