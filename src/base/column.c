@@ -67,32 +67,3 @@ const Cell *column_text(Env *env, Arena *arena, Column *column, size_t count, in
     if (!column->is_number) return column_cells(env, arena, column, count);
     return print_numbers(env, arena, column, count, places, text);
 }
-
-bool column_gather(Env *env, Arena *arena, Column *to, const Column *from, const uint32_t *rows,
-                   size_t count) {
-    assert(count <= BATCH_ROWS);
-    bool is_number = from->is_number;
-    if (from->is_float) {
-        for (size_t i = 0; i < count; i++)
-            to->reals[i] = rows[i] == NO_ROW ? (double)NAN : from->reals[rows[i]];
-        column_set_floats(to);
-        return true;
-    }
-    if (!from->narrow) {
-        for (size_t i = 0; i < count; i++)
-            to->cells[i] = rows[i] == NO_ROW ? (Cell){} : from->cells[rows[i]];
-        column_set_cells(to, is_number);
-        return true;
-    }
-    bool absent = false;
-    for (size_t i = 0; i < count; i++) {
-        absent |= rows[i] == NO_ROW;
-        to->ints[i] = rows[i] == NO_ROW ? MISSING_INT : from->ints[rows[i]];
-    }
-    column_set_ints(to, from->scale, from->bits, from->has_missing || absent);
-    to->is_number = is_number;
-    if (is_number || !absent) return true;
-    TRY(column_cells(env, arena, to, count)); /* narrow text cannot be missing */
-    column_set_cells(to, false);
-    return true;
-}

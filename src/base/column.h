@@ -124,7 +124,3 @@ const Cell *column_cells(Env *env, Arena *arena, Column *column, size_t count);
 /* Of text or exact numbers: the text of each value (see decimal_to_text() for `places`), in `text` or in the
  * column itself. */
 const Cell *column_text(Env *env, Arena *arena, Column *column, size_t count, int places, Cell *text);
-
-/* to[i] = from[rows[i]]. They may be one column if the rows ascend. */
-bool column_gather(Env *env, Arena *arena, Column *to, const Column *from, const uint32_t *rows,
-                   size_t count);

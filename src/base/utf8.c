@@ -28,37 +28,6 @@ static size_t find_in_vector(Utf8 text, size_t first, Utf8 wanted) {
     return NOT_FOUND;
 }
 
-/* The offsets from `first` on at which the first, the middle and the last byte agree. */
-static inline ByteVector find_three_bytes(Utf8 text, size_t first, Utf8 wanted) {
-    size_t middle = wanted.size / 2, last = wanted.size - 1;
-    return (load_vector(text.data + first) == wanted.data[0]) &
-           (load_vector(text.data + first + middle) == wanted.data[middle]) &
-           (load_vector(text.data + first + last) == wanted.data[last]);
-}
-
-/* Texts vary in length, so a loop over just their vectors would often be mispredicted. This one tries some
- * offsets twice instead. */
-static inline bool may_contain(Utf8 text, Utf8 wanted) {
-    enum { STEP = 4 * sizeof(ByteVector) };
-    if (text.size < wanted.size + sizeof(ByteVector)) return text.size >= wanted.size;
-    size_t last = text.size - wanted.size + 1 - sizeof(ByteVector);
-    ByteVector hits = {};
-    for (size_t at = 0; at < last + sizeof(ByteVector); at += STEP)
-#pragma GCC unroll 4
-        for (size_t i = 0; i < STEP; i += sizeof(ByteVector))
-            hits |= find_three_bytes(text, min_size(at + i, last), wanted);
-    return ((CellBits)hits)[0] | ((CellBits)hits)[1];
-}
-
-size_t utf8_keep_candidates(const Cell *texts, uint32_t *rows, size_t count, Utf8 wanted) {
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t row = rows[kept] = rows[i];
-        kept += may_contain(text_utf8(&texts[row]), wanted);
-    }
-    return kept;
-}
-
 /* memmem() takes linear time, but fills a table in each call, which costs more than searching a short text.
  */
 size_t utf8_find(Utf8 text, Utf8 wanted) {

@@ -37,8 +37,6 @@ static inline bool utf8_ends_with(Utf8 text, Utf8 end) {
 
 /* The offset of the first occurrence, or NOT_FOUND. */
 size_t utf8_find(Utf8 text, Utf8 wanted);
-/* Drops most of these rows whose text lacks the bytes, of which there are some. Returns how many are left. */
-size_t utf8_keep_candidates(const Cell *texts, uint32_t *rows, size_t count, Utf8 wanted);
 
 /* The code point of a byte that is not part of a character is its value, negated. */
 typedef struct {

@@ -7,6 +7,7 @@
 #include "expr/rooms.h"
 #include "io/files/folders.h"
 #include "simd/convert.h"
+#include "simd/select.h"
 
 typedef struct {
     size_t column;

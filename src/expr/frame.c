@@ -4,6 +4,7 @@
 
 #include "expr/keys.h"
 #include "expr/per_entry.h"
+#include "simd/select.h"
 #include "simd/unpack.h"
 
 typedef struct Memo {

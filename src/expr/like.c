@@ -5,6 +5,7 @@
  * ever tried again. */
 #include "expr/kernels.h"
 #include "expr/operands.h"
+#include "simd/select.h"
 
 typedef struct {
     Utf8 bytes;          /* without escapes */
@@ -130,7 +131,8 @@ static bool like_constant(const Call *call, Pattern *pattern) {
     bool has_nulls = count < call->count;
     for (size_t i = 1; i + 1 < pattern->count; i++)
         if (pattern->segments[i].bytes.size && !pattern->segments[i].is_wild)
-            count = utf8_keep_candidates(texts, rows, count, pattern->segments[i].bytes);
+            count =
+                select_kernels(call->env)->keep_candidates(texts, rows, count, pattern->segments[i].bytes);
     for (size_t i = 0; i < count; i++)
         out[rows[i]] = matches(pattern, text_utf8(&texts[rows[i]]));
     set_booleans(call->out, has_nulls);

@@ -7,6 +7,7 @@
 #include "expr/keys.h"
 #include "expr/row_keys.h"
 #include "simd/compute.h"
+#include "simd/select.h"
 
 /* ---- Moments ---- */
 

@@ -1,6 +1,6 @@
 #include "local/batch.h"
 
-#include "simd/unpack.h"
+#include "simd/select.h"
 
 enum { MOST_FIELDS = 1 << 17 };
 
@@ -35,7 +35,7 @@ static bool load_codes(Origin *origin, size_t slot, const Frame *frame, const ui
     if (!codes->dictionary || !rows) return true;
     uint32_t *picked = codes_alloc(frame->evaluator->env, frame->arena, frame->count);
     TRY(picked);
-    unpack_kernels(frame->evaluator->env)->gather_codes(codes->codes, rows, frame->count, picked);
+    select_kernels(frame->evaluator->env)->gather_codes(codes->codes, rows, frame->count, picked);
     codes->codes = picked;
     return true;
 }

@@ -1,6 +1,7 @@
 #include "local/key_cache.h"
 
 #include "local/batch.h"
+#include "simd/select.h"
 #include "simd/unpack.h"
 
 #define UNKNOWN_ID (NO_ROW - 1)
@@ -127,7 +128,7 @@ bool key_cache_find(KeyCache *cache, Frame *frame, uint32_t *ids) {
     if (!cache->is_filled) TRY(fill(cache, frame->evaluator, keys, combinations));
     const UnpackKernels *kernels = unpack_kernels(cache->env);
     const uint32_t *codes = combine_codes(cache, keys, frame->count);
-    kernels->gather_codes((uint32_t *)cache->known.data, codes, frame->count, ids);
+    select_kernels(cache->env)->gather_codes((uint32_t *)cache->known.data, codes, frame->count, ids);
     size_t unknown = kernels->pick_code(ids, frame->count, UNKNOWN_ID, cache->picks);
     if (unknown) TRY(find_unknown(cache, frame, codes, unknown, ids));
     return true;

@@ -2,6 +2,7 @@
 
 #include "expr/keys.h"
 #include "simd/decode.h"
+#include "simd/select.h"
 
 #define LARGE_INDEX (64 * MIB)
 

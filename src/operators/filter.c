@@ -1,44 +1,54 @@
 /* Keeps the rows for which a condition is true, and counts the others. */
 #include "operators/operator.h"
-#include "simd/compute.h"
+#include "simd/select.h"
 
 typedef struct {
     Operator base;
-    int64_t truths[BATCH_ROWS + BATCH_PADDING];  /* of the terms since the rows were last narrowed */
-    uint32_t passed[BATCH_ROWS + BATCH_PADDING]; /* among those rows */
-    uint32_t picks[BATCH_ROWS];                  /* among the frame's */
+    RowMask passed;                            /* among the rows as they were last narrowed */
+    alignas(SLACK) uint32_t picks[BATCH_ROWS]; /* those, among the frame's */
     Selection selection;
 } Filter;
 
-/* Narrows `picks` to those that have passed. Before the first selection it stands for all rows. */
-static void keep_passed(Filter *filter, bool is_selection, size_t count) {
-    if (is_selection)
-        for (size_t i = 0; i < count; i++)
-            filter->picks[i] = filter->picks[filter->passed[i]];
-    else
-        memcpy(filter->picks, filter->passed, count * sizeof *filter->picks);
+/* A term on a dictionary is known for each entry, and needs no column of its own. */
+static bool test_term(Filter *filter, Frame *frame, const Expr *term, size_t *count) {
+    const SelectKernels *kernels = select_kernels(frame->evaluator->env);
+    Codes codes;
+    TRY(frame_get_codes(frame, term, &codes));
+    if (codes.dictionary && codes.dictionary->entries.narrow) {
+        *count = kernels->keep_true_entries(codes, frame->count, &filter->passed);
+        return true;
+    }
+    const Column *truths = frame_get(frame, term);
+    TRY(truths);
+    *count = kernels->keep_true(truths->ints, frame->count, &filter->passed);
+    return true;
+}
+
+/* Narrows `picks` to so many rows that have passed. Before the first selection it stands for all rows. */
+static void keep_passed(Filter *filter, const Frame *tested, bool is_selection, size_t count) {
+    uint32_t passed[BATCH_ROWS];
+    select_kernels(tested->evaluator->env)
+        ->list_rows(&filter->passed, tested->count, is_selection ? passed : filter->picks);
+    for (size_t i = 0; is_selection && i < count; i++)
+        filter->picks[i] = filter->picks[passed[i]];
 }
 
 /* Later terms get only the rows that are left, whenever that halves their work. */
 static bool pick_rows(Filter *filter, Frame *frame, size_t *count) {
-    const ComputeKernels *kernels = compute_kernels(frame->evaluator->env);
     const Exprs *terms = &filter->base.node->filter.terms;
     assert(terms->count);
     Frame *some = frame;
     *count = frame->count;
+    row_mask_fill(&filter->passed, *count);
     for (size_t i = 0; i < terms->count && *count; i++) {
-        const Column *term = frame_get(some, terms->items[i]);
-        TRY(term);
-        bool is_first = *count == some->count, is_last = i + 1 == terms->count;
-        if (!is_first) kernels->connect(filter->truths, term->ints, 0, some->count, filter->truths);
-        *count = kernels->pick_true(is_first ? term->ints : filter->truths, some->count, filter->passed);
-        if (is_last || 2 * *count <= some->count) {
-            keep_passed(filter, some != frame, *count);
-            if (!is_last) some = frame_select(&filter->selection, frame, filter->picks, *count);
-        } else if (is_first) {
-            memcpy(filter->truths, term->ints, some->count * sizeof *term->ints);
+        if (2 * *count <= some->count) {
+            keep_passed(filter, some, some != frame, *count);
+            some = frame_select(&filter->selection, frame, filter->picks, *count);
+            row_mask_fill(&filter->passed, *count);
         }
+        TRY(test_term(filter, some, terms->items[i], count));
     }
+    if (*count) keep_passed(filter, some, some != frame, *count);
     return true;
 }
 

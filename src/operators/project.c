@@ -1,5 +1,6 @@
 /* Supplies values as new columns. Each is computed when a later operator first asks for it. */
 #include "operators/operator.h"
+#include "simd/select.h"
 
 typedef struct {
     Origin origin;

@@ -31,7 +31,6 @@ typedef struct {
     void (*gather_words)(const int64_t *entries, size_t size, const uint32_t *codes, size_t count,
                          int64_t *out);
     void (*gather_cells)(const Cell *entries, const uint32_t *codes, size_t count, Cell *out);
-    void (*gather_codes)(const uint32_t *entries, const uint32_t *codes, size_t count, uint32_t *out);
 
     /* Moves the first `present` values to the rows whose level is 1, and makes the other rows `missing`. */
     void (*spread_words)(int64_t *values, size_t present, const uint32_t *levels, size_t count,

@@ -1,6 +1,7 @@
 #include "io/columnar/values.h"
 
 #include "base/decimal_big.h"
+#include "base/read_ahead.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "io/table.h"
@@ -167,9 +168,14 @@ static bool decode_julian_times(ValueDecoder *decoder, ByteReader *in, size_t co
 
 /* ---- Text ---- */
 
+/* A page of texts is often larger than the cache, and each value's place is known only from the one before.
+ */
+enum { TEXT_READ_AHEAD = 4096 };
+
 static bool decode_texts(ValueDecoder *decoder, ByteReader *bytes, size_t count, Column *out) {
     ByteReader in = *bytes; /* a copy stays in registers */
     for (Cell *cell = out->cells; cell < out->cells + count; cell++) {
+        prefetch_at(in.at, TEXT_READ_AHEAD);
         ByteReader value = next_value(decoder->field, &in);
         size_t size = bytes_left(&value);
         if (UNLIKELY(size > MAX_ROW_BYTES))

@@ -9,6 +9,7 @@
 #include "io/recast.h"
 #include "simd/convert.h"
 #include "simd/decode_kernels.h"
+#include "simd/select.h"
 #include "simd/stored.h"
 
 /* ---- Integers ---- */

@@ -1,6 +1,7 @@
 #include "io/parquet/chunk.h"
 
 #include "io/parquet/expand.h"
+#include "simd/select.h"
 
 static Env *env_of(const ChunkReader *chunk) {
     return chunk->pages.source->file.env;
@@ -236,7 +237,7 @@ static bool read_from_dictionary(ChunkReader *chunk, ChunkBatch batch, const uin
                                  Column *out) {
     if (!chunk->codes) TRY(unpack_codes(chunk, batch));
     alignas(SLACK) uint32_t picked[BATCH_ROWS + CODE_PADDING];
-    if (picks) unpack_kernels(env_of(chunk))->gather_codes(chunk->codes, picks, count, picked);
+    if (picks) select_kernels(env_of(chunk))->gather_codes(chunk->codes, picks, count, picked);
     Codes codes = {.dictionary = &chunk->dictionary.values, .codes = picks ? picked : chunk->codes};
     codes_decode(env_of(chunk), codes, count, out);
     return true;

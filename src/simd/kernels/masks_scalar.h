@@ -3,10 +3,10 @@
 
 #include <string.h>
 
+#include "base/digits.h"
 #include "simd/kernels/masks_bits.h"
 
-#define EACH_BYTE 0x0101010101010101U
-#define LOW_BITS (0x7f * EACH_BYTE)
+#define LOW_BITS EACH_BYTE(0x7f)
 
 typedef struct {
     uint64_t words[8];
@@ -22,8 +22,8 @@ ALWAYS_INLINE Chunk chunk_load(const char *text) {
 ALWAYS_INLINE uint64_t chunk_match(Chunk chunk, uint8_t flip, uint8_t bound) {
     uint64_t mask = 0;
     for (unsigned i = 0; i < 8; i++) {
-        uint64_t word = chunk.words[i] ^ flip * EACH_BYTE;
-        uint64_t tops = ~(((word & LOW_BITS) + (128U - bound) * EACH_BYTE) | word | LOW_BITS);
+        uint64_t word = chunk.words[i] ^ EACH_BYTE(flip);
+        uint64_t tops = ~(((word & LOW_BITS) + EACH_BYTE(128U - bound)) | word | LOW_BITS);
         mask |= (tops * 0x0002040810204081U >> 56) << 8 * i; /* the product lines up the top bits */
     }
     return mask;

@@ -227,13 +227,6 @@ static void gather_cells(const Cell *entries, const uint32_t *codes, size_t coun
         out[row] = entries[codes[row]];
 }
 
-static void gather_codes(const uint32_t *entries, const uint32_t *codes, size_t count,
-                         uint32_t *restrict out) {
-#pragma GCC unroll 8
-    for (size_t row = 0; row < count; row++)
-        out[row] = entries[codes[row]];
-}
-
 /* ---- NULLs. These go from the last row back, so that no value is overwritten before it has moved. ---- */
 
 static void spread_words(int64_t *values, size_t present, const uint32_t *levels, size_t count,
@@ -288,4 +281,4 @@ static void spread_cells(Cell *values, size_t present, const uint32_t *levels, s
 const UnpackKernels KERNEL_TABLE(unpack_kernels) = {
     unpack,       unpack_codes, repeat,         count_ones,   are_below,    combine_codes,
     pick_code,    widen_signed, widen_unsigned, copy_signed,  widen_floats, days_to_dates,
-    gather_words, gather_cells, gather_codes,   spread_words, spread_codes, spread_cells};
+    gather_words, gather_cells, spread_words,   spread_codes, spread_cells};
