@@ -70,6 +70,18 @@ def test_a_left_join_is_inner_if_a_filter_drops_its_unmatched_rows():
     assert ["inner join" in plan for plan in plans] == [True] * len(inner) + [False] * len(outer)
 
 
+def test_subqueries_that_need_no_mark_and_no_sort():
+    tables = {"t": (["k", "v"], [(i % 30 or None, i) for i in range(90)]),
+              "u": (["k", "w"], [(i * 2 or None, i) for i in range(10)])}
+    write_tables(tables)
+    *absent, totals = check_plans(tables, [
+        *(f"select v from t where k not in (select k from u where w {test})"
+          for test in ("> 0", "< 5", "> 9", "< t.v - 40")),
+        "select k, sum(v) from t group by k having sum(v) > (select 20 * avg(w) from u) order by 2",
+    ])
+    assert all("anti join" in plan for plan in absent) and "by hash" in totals
+
+
 def test_a_sample_orders_filters_and_joins():
     tables = {"big": (["k", "common", "rare"], [(i % 500, int(i % 20 > 0), i % 97) for i in range(3000)]),
               "small": (["k", "v"], [(i, i % 7) for i in range(500)])}

@@ -197,6 +197,11 @@ static const Expr *read_as(Binder *binder, const Expr *field, Type type) {
     return exprs_add(binder->scope.env, &uses->computed, typed) ? typed : nullptr;
 }
 
+/* See expr_derived_in(). */
+static bool is_reading_of_field(const Expr *expr) {
+    return expr->kind == EXPR_DERIVED && expr->detail && expr_is_field(expr->source);
+}
+
 /* A group's key, or a subquery's column, is parsed where it is used. Its table's column is checked too, where
  * a message can give the line. */
 static const Expr *parse_derived(Binder *binder, Operand operand, Type type) {
@@ -207,7 +212,10 @@ static const Expr *parse_derived(Binder *binder, Operand operand, Type type) {
     for (size_t i = 0; i < fields.count; i++)
         if (!exprs_add(env, &binder->plan->uses.checked, read_as(binder, fields.items[i], type)))
             return nullptr;
-    return cast(binder, operand, type, operand.syntax);
+    /* A mere copy has then passed that check. Filters and joins move more freely if it cannot fail. */
+    Binder parser = *binder;
+    parser.is_trying |= is_reading_of_field(operand.expr);
+    return cast(&parser, operand, type, operand.syntax);
 }
 
 static const Expr *coerce_each_choice(Binder *binder, Operand operand, Type type) {

@@ -124,15 +124,29 @@ static const Expr *add_doubt(Binder *binder, const Search *search) {
                         EXPR_CALL_OF(pool, "or", has_null, is_unknown(binder, search, search->sought)));
 }
 
-/* It reads the subquery twice. One that is correlated is bound again, since unnesting changes it. */
+/* For the value and for the doubt. A subquery that is correlated is bound again, since unnesting changes it.
+ */
+static bool bind_search_twice(Binder *binder, const Syntax *syntax, Search *search, Search *again) {
+    TRY(bind_search(binder, syntax, search));
+    if (search->subquery.rows->free.count) return bind_search(binder, syntax, again);
+    search->subquery.rows = relation_share(algebra_of(binder), search->subquery.rows);
+    *again = *search;
+    return true;
+}
+
+/* As a filter it is an anti join, and the condition that there is no doubt. */
+static const Expr *bind_not_in(Binder *binder, const Syntax *syntax) {
+    Search search, again;
+    if (!bind_search_twice(binder, syntax, &search, &again)) return nullptr;
+    search.subquery.how = MPJOIN_ANTI;
+    return add_subquery(binder, search.subquery) ? negation(pool_of(binder), add_doubt(binder, &again))
+                                                 : nullptr;
+}
+
 static const Expr *bind_in(Binder *binder, const Syntax *syntax) {
     ExprPool *pool = pool_of(binder);
     Search search, again;
-    if (!bind_search(binder, syntax, &search)) return nullptr;
-    bool is_correlated = search.subquery.rows->free.count;
-    if (!is_correlated) search.subquery.rows = relation_share(algebra_of(binder), search.subquery.rows);
-    again = search;
-    if (is_correlated && !bind_search(binder, syntax, &again)) return nullptr;
+    if (!bind_search_twice(binder, syntax, &search, &again)) return nullptr;
     const Expr *is_found = add_mark(binder, search.subquery);
     const Expr *doubt = is_found ? add_doubt(binder, &again) : nullptr;
     return EXPR_CALL_OF(pool, "or", is_found,
@@ -193,7 +207,9 @@ static bool bind_term(Clause *clause, const Syntax *syntax, Term *term) {
     } else {
         const char *text =
             env_print(env, syntax_calls(syntax, "or") ? "(%s)" : "%s", span_text(env, syntax->span));
-        TRY(predicates_add(algebra_of(&binder), &term->predicates, bind_condition(&binder, syntax), text));
+        const Expr *condition =
+            inner->kind == SYNTAX_IN_QUERY ? bind_not_in(&binder, inner) : bind_condition(&binder, syntax);
+        TRY(predicates_add(algebra_of(&binder), &term->predicates, condition, text));
     }
     term->subqueries = clause->block->on_rows;
     clause->block->on_rows = (Subqueries){};

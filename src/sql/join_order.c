@@ -295,15 +295,24 @@ static void consider_joins(Ordering *work, Move *best) {
     }
 }
 
+/* One total costs nothing to add, so it is worth as much as the tests that wait for it. */
+static double estimate_step(const Ordering *work, const Part *part, const Member *step) {
+    Relation extended = *step->relation;
+    extended.input = part->rows;
+    double rows = estimate_relation(work->algebra->plan, &extended);
+    Members members = part->members | bit((size_t)(step - work->members));
+    for (const Test *test = work->tests; test < work->tests + work->test_count; test++)
+        if (relation_adds_one_total(&extended) && !test->is_placed && includes(members, test->needs))
+            rows *= estimate_selectivity(test->predicate.condition);
+    return rows;
+}
+
 static void consider_steps(Ordering *work, Move *best) {
     for (Member *step = work->members; step < work->members + work->member_count; step++)
         for (Part *part = work->parts;
              step->is_step && !step->is_taken && part < work->parts + work->part_count; part++) {
-            if (!includes(part->members, step->needs)) continue;
-            Relation extended = *step->relation;
-            extended.input = part->rows;
-            consider(best,
-                     (Move){part, .step = step, .rows = estimate_relation(work->algebra->plan, &extended)});
+            if (includes(part->members, step->needs))
+                consider(best, (Move){part, .step = step, .rows = estimate_step(work, part, step)});
         }
 }
 

@@ -23,7 +23,7 @@ static bool totals_need_order(const Grouping *grouping) {
 /* The groups that a sort gets, or NULL. Their keys can break its ties, in place of their order. */
 static const Relation *sorted_groups(const Relation *sort) {
     const Relation *input = sort->input;
-    while (input->kind == RELATION_FILTER)
+    while (input->kind == RELATION_FILTER || relation_adds_one_total(input))
         input = input->input;
     return sort->sort.keys.count && input->kind == RELATION_AGGREGATE ? input : nullptr;
 }

@@ -110,6 +110,12 @@ static inline bool relation_is_one_total(const Relation *relation) {
     return relation->kind == RELATION_AGGREGATE && !relation->grouping.keys.count;
 }
 
+/* Whether it gives each row of its input the same totals, as an uncorrelated subquery does. */
+static inline bool relation_adds_one_total(const Relation *relation) {
+    return relation->kind == RELATION_JOIN && relation->how == MPJOIN_LEFT &&
+           relation_is_one_total(relation->right);
+}
+
 static inline bool sort_is_limited(const SortPlan *sort) {
     return sort->offset || sort->limit != UINT64_MAX;
 }
