@@ -68,6 +68,17 @@ def test_one_key_with_more_matches_than_fit_in_memory(join):
     assert result.out.split() == ["n,k,m", *(f"{n},hot,{m}" for n in (1, 3) for m in range(30000))]
 
 
+def test_ranks_fill_a_shared_table_in_the_order_of_its_rows(mpjoin):
+    """Texts of each width that the table stores, and a key that has rows in every rank's blocks."""
+    right = [(str(i if i % 97 else 0), "s" * (i % 8), "m" * (i % 12), "l" * (i % 40)) for i in range(40_000)]
+    left = ["39999", "0", "", "07", "97", "12345", "1"]
+    write("l.csv", "k,n\n" + "".join(f"{key},1\n" for key in left))
+    write("r.csv", "k,s,m,l\n" + "".join(",".join(row) + "\n" for row in right))
+    want = [",".join((key, "1", *row[1:])) for key in left for row in right if row[0] == key]
+    got = mpjoin("join l.csv r.csv --on k --format csv", ranks=3, env={"MPJOIN_TEST_BLOCK": 50_000})
+    assert got.out.splitlines()[1:] == want
+
+
 def test_the_right_tables_bad_row_comes_first(join):
     write("l.csv", "k,a\n1\n2,2\n3,3\n")
     write("r.csv", "k,b\n1,1\n2,2\n3\n")

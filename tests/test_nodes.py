@@ -90,7 +90,7 @@ def test_hdf5_with_more_columns_than_pages_are_held(mpjoin, spread):
 
 # The table fits a rank's budget only as its share of a node's copy.
 SHARED = "sales orders.csv products.csv --strategy broadcast --stats s.json"
-SHARED_BUDGET = {"MPJOIN_TEST_BUDGET": 1_500_000}
+SHARED_BUDGET = {"MPJOIN_TEST_BUDGET": 900_000}
 
 
 def test_each_node_shares_one_table(mpjoin, spread):
@@ -170,9 +170,9 @@ def shared_tables(pid):
 
 @pytest.mark.skipif(MOST_RANKS < 16 or SANITIZED, reason="too many ranks for MPICH or the sanitizers")
 def test_sixteen_ranks_hold_one_copy_of_the_products(mpjoin, trip):
-    mpjoin("generate products --keys 400000 -o products.txt")
-    mpjoin("generate orders --keys 400000 --rows 400000 -o orders.txt")
-    job = "sales orders.txt products.txt --strategy broadcast"
+    mpjoin("generate products --keys 300000 --key-kind uuid -o products.txt")
+    mpjoin("generate orders --keys 300000 --key-kind uuid --rows 300000 -o orders.txt")
+    job = "join orders.txt products.txt --on 3=1 --strategy broadcast"
     waits = trip("pwrite", "got.txt*/new", marker="waiting")
     command = [PROGRAM, *job.split(), "-o", "got.txt"]
     launcher = start(command, ranks=16, env={"MPJOIN_TEST_BUDGET": 16 << 20, **waits})

@@ -8,14 +8,10 @@
 #include <sys/mman.h>
 #include <utf8proc.h>
 
-#include "base/clock.h"
+#include "base/huge_pages.h"
 
 /* Mapped memory goes back to the system when it is freed, which the budget depends on. */
 #define MAP_FROM (128 * KIB)
-#define HUGE_PAGE (2 * MIB)
-#define SLOW_HUGE_PAGE_SECONDS 0.0015
-
-enum { SLOW_HUGE_PAGES = 4 };
 
 typedef struct Allocation {
     alignas(SLACK) struct Allocation *previous;
@@ -146,12 +142,6 @@ static void *allocate(Env *env, size_t size, int advice) {
     return link_allocation(env, memory, length);
 }
 
-/* A huge page can take milliseconds, if the kernel must compact memory or a virtual machine must ask its
- * host. That is more than its small pages cost, with all their misses in the TLB. */
-static bool huge_pages_pay(const Env *env) {
-    return env->slow_huge_pages < SLOW_HUGE_PAGES;
-}
-
 void *env_alloc(Env *env, size_t size) {
     return allocate(env, size, huge_pages_pay(env) ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
@@ -161,10 +151,7 @@ void *env_alloc_filled(Env *env, size_t size) {
     for (size_t at = HUGE_PAGE; memory && at < size && huge_pages_pay(env); at += HUGE_PAGE) {
         double began = clock_seconds();
         memory[at] = 0;
-        if (clock_seconds() - began > SLOW_HUGE_PAGE_SECONDS)
-            env->slow_huge_pages++;
-        else if (env->slow_huge_pages)
-            env->slow_huge_pages--;
+        huge_page_note(env, began);
     }
     return (void *)memory;
 }

@@ -88,5 +88,13 @@ bool comm_pass(Comm *comm, const void *bytes, size_t size, Audience audience, Bu
  * no rank has anything left for a later round. */
 bool comm_exchange(Comm *comm, Buffer *outboxes, bool more, size_t limit, Buffer *inbox, bool *done);
 
-/* Zeroed memory that a node's ranks share until the Env closes; NULL on all ranks if a node has no room. */
-bool comm_share(Comm *comm, size_t size, void **memory);
+typedef struct {
+    char *data;
+    size_t size;
+} SharedMemory;
+
+/* Zeroed memory that a node's ranks share. It has no `data` on any rank if a node has no room. The struct
+ * must live until the Env closes. */
+bool comm_share(Comm *comm, size_t size, SharedMemory *memory);
+/* Local. Gives it up before the Env closes. */
+void comm_unshare(SharedMemory *memory);

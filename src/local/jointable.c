@@ -2,9 +2,15 @@
 
 #include "expr/keys.h"
 
-typedef enum : uint8_t { AS_CELL, AS_FLOAT, AS_INT64, AS_INT32 } Storage;
+/* The last two are cells without their padding: the text, and its size in the last byte. */
+typedef enum : uint8_t { AS_CELL, AS_FLOAT, AS_INT64, AS_INT32, AS_TEXT8, AS_TEXT12 } Storage;
 
-/* Where an entry has a value, and how. */
+static const size_t storage_sizes[] = {[AS_CELL] = sizeof(Cell), [AS_FLOAT] = 8, [AS_INT64] = 8,
+                                       [AS_INT32] = 4,           [AS_TEXT8] = 8, [AS_TEXT12] = 12};
+
+#define CELL_TAG ((uint64_t)UINT8_MAX << CELL_TAG_SHIFT)
+
+/* Where an entry has a value, and how. Only cells are aligned. */
 typedef struct EntryField {
     Storage storage;
     unsigned scale, bits; /* of an integer */
@@ -17,65 +23,111 @@ static inline char *field_of(const KeyIndex *index, uint32_t id, size_t offset) 
     return (char *)index_entry(index, id) + offset;
 }
 
-static inline void store_field(KeyIndex *index, Storage storage, char *at, Cell value) {
+ALWAYS_INLINE void store_field(KeyIndex *index, Storage storage, char *at, Cell value) {
+    uint64_t word = value.low;
+    uint32_t half = 0;
     switch (storage) {
-    case AS_CELL: index_store(index, (Cell *)at, value); break;
-    case AS_FLOAT: *(Real *)at = real_of(value); break;
-    case AS_INT64: *(int64_t *)at = cell_is_empty(value) ? MISSING_INT : (int64_t)value.low; break;
-    case AS_INT32: *(int32_t *)at = cell_is_empty(value) ? INT32_MIN : (int32_t)value.low; break;
+    case AS_CELL: index_store(index, (Cell *)at, value); return;
+    case AS_FLOAT: word = real_bits(real_of(value)); break;
+    case AS_INT64: word = cell_is_empty(value) ? (uint64_t)MISSING_INT : word; break;
+    case AS_INT32: half = cell_is_empty(value) ? (uint32_t)INT32_MIN : (uint32_t)word; break;
+    case AS_TEXT8: word |= value.high; break;
+    case AS_TEXT12: half = (uint32_t)(value.high | value.high >> 32); break;
     }
+    if (storage != AS_INT32) at = mempcpy(at, &word, sizeof word);
+    if (storage == AS_INT32 || storage == AS_TEXT12) memcpy(at, &half, sizeof half);
+}
+
+ALWAYS_INLINE Cell load_cell(Storage storage, const char *at) {
+    if (storage == AS_CELL) return *(const Cell *)at;
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    if (storage == AS_TEXT8) return (Cell){.low = word & ~CELL_TAG, .high = word & CELL_TAG};
+    uint32_t half;
+    memcpy(&half, at + sizeof word, sizeof half);
+    return (Cell){.low = word, .high = (half & UINT32_MAX >> 8) | ((uint64_t)half << 32 & CELL_TAG)};
+}
+
+ALWAYS_INLINE int64_t load_word(Storage storage, const char *at) {
+    if (storage == AS_INT32) {
+        int32_t half;
+        memcpy(&half, at, sizeof half);
+        return half == INT32_MIN ? MISSING_INT : half;
+    }
+    int64_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+ALWAYS_INLINE void load_cells_as(Storage storage, const KeyIndex index, size_t offset, const uint32_t *rows,
+                                 size_t count, Cell *cells) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        cells[i] = load_cell(storage, field_of(&index, rows[i], offset));
+    for (size_t i = 0; storage == AS_CELL && index.heap_size && i < count; i++)
+        cells[i] = index_load(&index, cells[i]);
 }
 
 static void load_cells(const JoinTable *table, size_t slot, const uint32_t *rows, size_t count, Column *out) {
     const KeyIndex index = table->keys.index;
-    size_t offset = table->fields[slot].offset;
-    Cell *cells = out->cells;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++)
-        cells[i] = *(Cell *)field_of(&index, rows[i], offset);
-    for (size_t i = 0; index.heap_size && i < count; i++)
-        cells[i] = index_load(&index, cells[i]);
+    const EntryField field = table->fields[slot];
+    if (field.storage == AS_CELL)
+        load_cells_as(AS_CELL, index, field.offset, rows, count, out->cells);
+    else if (field.storage == AS_TEXT8)
+        load_cells_as(AS_TEXT8, index, field.offset, rows, count, out->cells);
+    else
+        load_cells_as(AS_TEXT12, index, field.offset, rows, count, out->cells);
     /* The entry before the first stands for NO_ROW. Its payload is NULL, but its keys must equal nothing. */
     for (size_t i = 0; slot < index.key_count && i < count; i++)
-        if (rows[i] == NO_ROW) cells[i] = (Cell){};
+        if (rows[i] == NO_ROW) out->cells[i] = (Cell){};
     column_adopt_cells(table->keys.env, out, table->values.items[slot]->type, count);
 }
 
-ALWAYS_INLINE bool load_integers(const KeyIndex index, size_t offset, Storage storage, const uint32_t *rows,
-                                 size_t count, int64_t *ints) {
+ALWAYS_INLINE bool load_words_as(Storage storage, const KeyIndex index, size_t offset, const uint32_t *rows,
+                                 size_t count, int64_t *words) {
     bool has_missing = false;
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        const char *at = field_of(&index, rows[i], offset);
-        int64_t value = storage == AS_INT32 ? *(const int32_t *)at : *(const int64_t *)at;
-        ints[i] = storage == AS_INT32 && value == INT32_MIN ? MISSING_INT : value;
-        has_missing |= ints[i] == MISSING_INT;
+        words[i] = load_word(storage, field_of(&index, rows[i], offset));
+        has_missing |= words[i] == MISSING_INT;
     }
     return has_missing;
 }
 
-static void load_values(const JoinTable *table, size_t slot, const uint32_t *rows, size_t count,
-                        Column *out) {
+static void load_numbers(const JoinTable *table, size_t slot, const uint32_t *rows, size_t count,
+                         Column *out) {
     const KeyIndex index = table->keys.index;
     const EntryField field = table->fields[slot];
-    if (field.storage == AS_CELL) {
-        load_cells(table, slot, rows, count, out);
-    } else if (field.storage == AS_FLOAT) {
-        Real *reals = out->reals;
-        for (size_t i = 0; i < count; i++)
-            reals[i] = *(Real *)field_of(&index, rows[i], field.offset);
+    bool has_missing = field.storage == AS_INT32
+                           ? load_words_as(AS_INT32, index, field.offset, rows, count, out->ints)
+                           : load_words_as(AS_INT64, index, field.offset, rows, count, out->ints);
+    if (field.storage == AS_FLOAT)
         column_set_floats(out);
-    } else {
-        bool has_missing = field.storage == AS_INT32
-                               ? load_integers(index, field.offset, AS_INT32, rows, count, out->ints)
-                               : load_integers(index, field.offset, AS_INT64, rows, count, out->ints);
+    else
         column_set_ints(out, field.scale, field.bits, has_missing);
+}
+
+/* A text key in a direct index is stored as the number that it spells. */
+static bool spell_keys(Env *env, Arena *arena, Column *keys, size_t count) {
+    const Cell *texts = column_text(env, arena, keys, count, DECIMAL_SHORTEST, keys->cells);
+    column_set_cells(keys, false);
+    return texts != nullptr;
+}
+
+bool jointable_load(const JoinTable *table, Arena *arena, size_t slot, const uint32_t *rows, size_t count,
+                    Column *out) {
+    Storage storage = table->fields[slot].storage;
+    if (storage == AS_CELL || storage == AS_TEXT8 || storage == AS_TEXT12) {
+        load_cells(table, slot, rows, count, out);
+        return true;
     }
+    load_numbers(table, slot, rows, count, out);
+    if (type_is_text(table->values.items[slot]->type)) TRY(spell_keys(table->keys.env, arena, out, count));
+    return true;
 }
 
 static Column *load(Origin *origin, size_t slot, const Frame *frame, const uint32_t *rows, Column *out) {
-    load_values((JoinTable *)origin, slot, rows, frame->count, out);
-    return out;
+    return jointable_load((JoinTable *)origin, frame->arena, slot, rows, frame->count, out) ? out : nullptr;
 }
 
 /* ---- Laying out ---- */
@@ -85,33 +137,36 @@ static EntryField integer_field(uint64_t scale, uint64_t bits) {
         .storage = bits < 32 ? AS_INT32 : AS_INT64, .scale = (unsigned)scale, .bits = (unsigned)bits};
 }
 
+static EntryField text_field(uint64_t longest) {
+    if (longest < storage_sizes[AS_TEXT8]) return (EntryField){.storage = AS_TEXT8};
+    return (EntryField){.storage = longest < storage_sizes[AS_TEXT12] ? AS_TEXT12 : AS_CELL};
+}
+
 static EntryField choose_storage(const JoinTable *table, size_t slot, const ValueProfile *profile) {
     const JoinPlan *plan = table->plan;
     const Expr *value = table->values.items[slot];
     const EntryField cell = {.storage = AS_CELL};
-    if (type_is_text(value->type) || exprs_contain(&plan->required, value)) return cell;
-    if (slot < plan->right_keys.count + plan->bound_count)
-        return table->direct_key ? integer_field(0, bit_length(profile->highest)) : cell;
+    if (slot == 0 && table->direct_key) return integer_field(0, bit_length(profile->highest));
+    if (slot < plan->right_keys.count + plan->bound_count || exprs_contain(&plan->required, value))
+        return cell;
+    if (type_is_text(value->type)) return text_field(profile->longest);
     if (type_is_float(value->type)) return (EntryField){.storage = AS_FLOAT};
     return profile_is_narrow(profile) ? integer_field(profile->most_scale, profile->bits) : cell;
 }
 
-/* The widest come first, so all are aligned. Returns the entry's size. */
+/* Cells come first, so they are aligned. Returns the entry's size. */
 static size_t arrange_fields(JoinTable *table, const ValueProfile *profiles) {
-    static const size_t sizes[] = {[AS_CELL] = sizeof(Cell),
-                                   [AS_FLOAT] = sizeof(double),
-                                   [AS_INT64] = sizeof(int64_t),
-                                   [AS_INT32] = sizeof(int32_t)};
-    size_t size = 0;
+    size_t size = 0, alignment = 1;
     for (size_t slot = 0; slot < table->values.count; slot++)
         table->fields[slot] = choose_storage(table, slot, &profiles[slot]);
-    for (size_t storage = 0; storage < COUNT_OF(sizes); storage++)
+    for (size_t storage = 0; storage < COUNT_OF(storage_sizes); storage++)
         for (EntryField *field = table->fields; field < table->fields + table->values.count; field++) {
             if (field->storage != storage) continue;
             field->offset = size;
-            size += sizes[storage];
+            size += storage_sizes[storage];
+            if (storage == AS_CELL) alignment = alignof(Cell);
         }
-    return (size + alignof(Cell) - 1) / alignof(Cell) * alignof(Cell);
+    return divide_up(size, alignment) * alignment;
 }
 
 static bool open_keys(JoinTable *table, Env *env, size_t entry_size) {
@@ -125,9 +180,11 @@ static bool open_keys(JoinTable *table, Env *env, size_t entry_size) {
     return true;
 }
 
-/* Ranges find their chains in the hash index. */
+/* Ranges find their chains in the hash index, and a required value is a cell. */
 static bool suits_direct_index(TableContents contents) {
-    return contents.whole_rows && contents.plan->right_keys.count == 1 && !contents.plan->bound_count &&
+    const JoinPlan *plan = contents.plan;
+    return contents.whole_rows && plan->right_keys.count == 1 && !plan->bound_count &&
+           !exprs_contain(&plan->required, plan->right_keys.items[0]) &&
            direct_index_suits(profile_key_span(&contents.profiles[0]), contents.whole_rows);
 }
 
@@ -200,23 +257,63 @@ bool jointable_place(JoinTable *table, void *memory, TableSize size) {
 
 /* ---- Building ---- */
 
-bool jointable_add(void *context, Page page) {
-    JoinTable *table = context;
-    KeyIndex index = table->keys.index;
-    const EntryField *fields = table->fields;
-    size_t width = table->values.count;
-    FOR_RECORDS (record, page) {
-        const char *at = record;
-        char *entry = field_of(&index, (uint32_t)index.count++, 0);
-        for (size_t i = 0; i < width; i++) {
-            Cell cell;
-            at = field_read(at, &cell);
-            store_field(&index, fields[i].storage, entry + fields[i].offset, cell);
-        }
+/* Takes the next field of each record. */
+static void read_column(const JoinTable *table, size_t slot, const char **fields, size_t count, Cell *cells) {
+    Type type = table->values.items[slot]->type;
+#pragma GCC unroll 2
+    for (size_t i = 0; i < count; i++)
+        fields[i] = field_read(fields[i], &cells[i]);
+    cells_unpack(table->keys.env, cells, type, count);
+    if (slot || !table->direct_key || !type_is_text(type)) return;
+    int64_t wholes[BATCH_ROWS + BATCH_PADDING];
+    keys_as_wholes(table->keys.env, true, cells, count, wholes);
+    for (size_t i = 0; i < count; i++)
+        cells[i].low = (uint64_t)wholes[i];
+}
+
+ALWAYS_INLINE void store_column_as(Storage storage, KeyIndex *index, char *at, const Cell *cells,
+                                   size_t count) {
+    KeyIndex own = *index;
+    for (size_t i = 0; i < count; i++, at += own.stride)
+        store_field(&own, storage, at, cells[i]);
+    index->heap_size = own.heap_size;
+}
+
+static void store_column(KeyIndex *index, EntryField field, const Cell *cells, size_t count) {
+    char *at = field_of(index, (uint32_t)index->count, field.offset);
+    switch (field.storage) {
+    case AS_CELL: store_column_as(AS_CELL, index, at, cells, count); break;
+    case AS_FLOAT: store_column_as(AS_FLOAT, index, at, cells, count); break;
+    case AS_INT64: store_column_as(AS_INT64, index, at, cells, count); break;
+    case AS_INT32: store_column_as(AS_INT32, index, at, cells, count); break;
+    case AS_TEXT8: store_column_as(AS_TEXT8, index, at, cells, count); break;
+    case AS_TEXT12: store_column_as(AS_TEXT12, index, at, cells, count); break;
     }
-    assert(index.count <= table->size.rows && index.heap_size <= table->size.long_bytes);
-    table->keys.index = index;
+}
+
+static bool add_records(void *context, const Records *records) {
+    JoinTable *table = context;
+    KeyIndex *index = &table->keys.index;
+    const char *fields[BATCH_ROWS];
+    alignas(SLACK) Cell cells[BATCH_ROWS + BATCH_PADDING];
+    memcpy(fields, records->items, records->count * sizeof *fields);
+    for (size_t slot = 0; slot < table->values.count; slot++) {
+        read_column(table, slot, fields, records->count, cells);
+        store_column(index, table->fields[slot], cells, records->count);
+    }
+    index->count += records->count;
+    assert(index->count <= table->size.rows && index->heap_size <= table->size.long_bytes);
     return true;
+}
+
+bool jointable_add(void *context, Page page) {
+    enum { ROWS_IN_CACHE = 128 }; /* with their entries, while they are passed once for each field */
+    return records_visit_page(page, ROWS_IN_CACHE, add_records, context);
+}
+
+void jointable_seek(JoinTable *table, TableSize added) {
+    table->keys.index.count = added.rows;
+    table->keys.index.heap_size = added.long_bytes;
 }
 
 bool jointable_has_null_key(const JoinTable *table, const char *record) {
@@ -255,8 +352,7 @@ static const int64_t *read_whole_keys(void *context, size_t first, size_t count)
     uint32_t rows[BATCH_ROWS];
     for (size_t i = 0; i < BATCH_ROWS; i++)
         rows[i] = (uint32_t)(first + i);
-    load_values(reading->table, 0, rows, count, &keys);
-    if (!keys.narrow) keys_as_wholes(reading->table->keys.env, !keys.is_number, keys.cells, count, keys.ints);
+    load_numbers(reading->table, 0, rows, count, &keys);
     return keys.ints;
 }
 

@@ -57,12 +57,18 @@ uint64_t jointable_bytes(const JoinTable *table, TableSize size);
 bool jointable_place(JoinTable *table, void *memory, TableSize size);
 /* A PageFn. */
 bool jointable_add(void *context, Page page);
+/* Goes on as if so much had been added, which other processes do in the same memory. */
+void jointable_seek(JoinTable *table, TableSize added);
 void jointable_build(JoinTable *table);
 /* In place of adding and building, once another process has done so in the same memory. */
 void jointable_adopt(JoinTable *table);
 
 /* The first row with each row's keys, or NO_ROW. */
 bool jointable_find(JoinTable *table, Arena *arena, Column *const *keys, size_t count, uint32_t *ids);
+
+/* One of the table's `values`, of these rows. */
+bool jointable_load(const JoinTable *table, Arena *arena, size_t slot, const uint32_t *rows, size_t count,
+                    Column *out);
 
 /* Whether one of the table's records can match nothing. */
 bool jointable_has_null_key(const JoinTable *table, const char *record);

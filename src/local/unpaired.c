@@ -95,9 +95,12 @@ static bool shorten_key(Unpaired *unpaired, Side side, KeyForm *form) {
 }
 
 static bool read_right_key(Unpaired *unpaired, size_t row, KeyForm *form) {
-    const KeyIndex *index = &unpaired->table->keys.index;
-    for (size_t k = 0; k < index->key_count; k++)
-        spelled_key(unpaired)[k] = index_load(index, index_entry(index, (uint32_t)row)[k]);
+    SmallRoom room;
+    Column key = COLUMN_IN(room);
+    for (size_t k = 0; k < key_count(unpaired); k++) { /* no cell borrows from the arena */
+        TRY(jointable_load(unpaired->table, &unpaired->arena, k, &(uint32_t){(uint32_t)row}, 1, &key));
+        spelled_key(unpaired)[k] = key.cells[0];
+    }
     if (row % BATCH_ROWS == 0) TRY(env_proceed(unpaired->table->keys.env));
     return shorten_key(unpaired, SIDE_RIGHT, form);
 }

@@ -20,6 +20,13 @@ void profile_add_keys(const Env *env, ValueProfile *profile, Type type, const Ce
     profile->lowest_inverted = lowest_inverted;
 }
 
+void profile_add_texts(ValueProfile *profile, const Cell *texts, size_t count) {
+    uint64_t highest = 0;
+    for (size_t i = 0; i < count; i++)
+        highest = max_size(highest, texts[i].high);
+    profile->longest = max_size(profile->longest, highest >> CELL_TAG_SHIFT);
+}
+
 void profile_add_values(ValueProfile *profile, const Column *column) {
     profile->has_cells |= !column->narrow || !column->is_number;
     if (profile->has_cells) return;

@@ -10,6 +10,8 @@ typedef struct {
     /* Of a key, NULL aside: */
     uint64_t has_other_keys; /* than whole numbers from 0 on */
     uint64_t highest, lowest_inverted;
+    /* Of any other text: its size, or more than CELL_INLINE if it is long. */
+    uint64_t longest;
     /* Of any other exact number: */
     uint64_t has_cells; /* some batch was not narrow */
     uint64_t bits, most_scale, least_scale_inverted;
@@ -17,6 +19,7 @@ typedef struct {
 
 /* The keys are as column_keys() gives them. */
 void profile_add_keys(const Env *env, ValueProfile *profile, Type type, const Cell *keys, size_t count);
+void profile_add_texts(ValueProfile *profile, const Cell *texts, size_t count);
 void profile_add_values(ValueProfile *profile, const Column *column);
 
 static inline int64_t profile_lowest_key(const ValueProfile *profile) {

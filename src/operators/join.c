@@ -14,18 +14,32 @@ static bool begin_build(Operator *self, Flow *flow) {
     build->is_ordered = flow->is_ordered;
     build->with_flushes = flow->with_flushes;
     TRY(build->profiles = env_alloc(operator_env(self), self->node->reads.count * sizeof(ValueProfile)));
-    return build->rows && demands_add_tagged(operator_env(self), flow->demands, &build->rows->rows);
+    TRY(build->rows);
+    build->rows->packs = true;
+    return demands_add_tagged(operator_env(self), flow->demands, &build->rows->rows);
+}
+
+/* The counts up to the current tag. NULL on failure. */
+static uint64_t *counts_by_tag(Build *build) {
+    while (build->counts.size <= build->rows->rows.tag * sizeof(uint64_t))
+        if (!buffer_append(operator_env(&build->base), &build->counts, &(uint64_t){}, sizeof(uint64_t)))
+            return nullptr;
+    return (uint64_t *)build->counts.data;
 }
 
 static bool push_build(Consumer *self, Frame *frame) {
     Build *build = (Build *)self;
     Spooler *rows = build->rows;
-    TRY(consumer_push(&rows->base, frame));
+    uint64_t *counts = counts_by_tag(build);
+    TRY(counts && consumer_push(&rows->base, frame));
+    counts[rows->rows.tag] += frame->count;
     for (size_t i = 0; i < rows->values.count; i++) {
         const Expr *value = rows->values.items[i];
         if (i < rows->keys)
             profile_add_keys(frame->evaluator->env, &build->profiles[i], value->type, rows->columns[i],
                              frame->count);
+        else if (type_is_text(value->type))
+            profile_add_texts(&build->profiles[i], rows->columns[i], frame->count);
         else /* the frame has it by now, so this cannot fail */
             profile_add_values(&build->profiles[i], frame_get(frame, value));
     }
@@ -87,11 +101,55 @@ static bool measure_right(Join *join) {
     return true;
 }
 
-static bool broadcast(Join *join, void *shared) {
+/* Replaces this rank's count for each tag by the sum of those before it, which go by tag and then by rank. */
+static bool sum_earlier(Comm *comm, uint64_t *counts, size_t tags) {
+    uint64_t *all = env_alloc(comm->env, (size_t)comm->size * tags * sizeof *all), before = 0;
+    TRY(all && comm_all_gather(comm, counts, tags * sizeof *all, all));
+    for (size_t tag = 0; tag < tags; tag++)
+        for (int rank = 0; rank < comm->size; rank++) {
+            if (rank == comm->rank) counts[tag] = before;
+            before += all[(size_t)rank * tags + tag];
+        }
+    env_free(comm->env, all);
+    return true;
+}
+
+typedef struct {
+    JoinTable *table;
+    uint64_t *next_ids; /* by tag */
+    uint64_t next_byte; /* of the heap */
+} Filling;
+
+static bool add_in_place(void *context, Page page) {
+    Filling *filling = context;
+    jointable_seek(filling->table, (TableSize){filling->next_ids[page.tag], filling->next_byte});
+    TRY(jointable_add(filling->table, page));
+    filling->next_ids[page.tag] = filling->table->keys.index.count;
+    filling->next_byte = filling->table->keys.index.heap_size;
+    return true;
+}
+
+/* Where all ranks share the table, no rows need to be sent: each adds its own. */
+static bool fill_together(Join *join, Build *build) {
     Comm *comm = &join_cluster(join)->comm;
-    Audience builders = shared ? TO_NODE_LEADERS : TO_ALL;
-    TRY(jointable_place(&join->table, shared, join->size));
-    TRY(relay_pages(comm, &join->right->rows, builders, jointable_add, &join->table));
+    Spool *rows = &join->right->rows;
+    Filling filling = {
+        .table = &join->table, .next_ids = counts_by_tag(build), .next_byte = rows->long_bytes};
+    TRY(filling.next_ids && sum_earlier(comm, filling.next_ids, rows->tag + 1) &&
+        sum_earlier(comm, &filling.next_byte, 1));
+    TRY(spool_visit(rows, SPOOL_KEEP, add_in_place, &filling));
+    jointable_seek(&join->table, join->size);
+    return comm_agree(comm);
+}
+
+static bool broadcast(Join *join, Build *build) {
+    Comm *comm = &join_cluster(join)->comm;
+    Audience builders = join->shared.data ? TO_NODE_LEADERS : TO_ALL;
+    TRY(jointable_place(&join->table, join->shared.data, join->size));
+    if (comm->nodes == 1 && (join->shared.data || comm->size == 1))
+        TRY(fill_together(join, build));
+    else
+        TRY(relay_pages(comm, &join->right->rows, builders, jointable_add, &join->table));
     if (comm_is_in(comm, builders)) jointable_build(&join->table);
     TRY(comm_agree(comm));
     jointable_adopt(&join->table);
@@ -101,21 +159,20 @@ static bool broadcast(Join *join, void *shared) {
 }
 
 /* Rows that stay in order need nothing to sort them by. */
-static bool place_table(Join *join, const Build *build, bool is_ordered) {
+static bool place_table(Join *join, Build *build, bool is_ordered) {
     OperatorContext *context = join->base.context;
     TableContents whole = {join->plan, build->profiles, join->size.rows, .with_order = !is_ordered};
     TRY(jointable_open(&join->table, &context->evaluator, whole));
     uint64_t bytes = jointable_bytes(&join->table, join->size);
     join->strategy = choose_strategy(&context->join_budget, join->plan, join->size.rows, bytes, true);
-    void *shared = nullptr;
     if (join->strategy.placement == PLACE_ON_EACH_NODE) {
-        TRY(comm_share(&context->cluster->comm, bytes, &shared));
-        if (!shared)
+        TRY(comm_share(&context->cluster->comm, bytes, &join->shared));
+        if (!join->shared.data)
             join->strategy =
                 choose_strategy(&context->join_budget, join->plan, join->size.rows, bytes, false);
     }
     context->join_budget.room -= join->strategy.cost;
-    if (join->strategy.placement != PLACE_IN_PARTITIONS) return broadcast(join, shared);
+    if (join->strategy.placement != PLACE_IN_PARTITIONS) return broadcast(join, build);
     return jointable_open(&join->table, &context->evaluator,
                           (TableContents){join->plan, build->profiles, .with_order = true});
 }
@@ -127,11 +184,13 @@ static bool wait_for_shuffle(Join *join, Flow *flow) {
     Exprs values = {};
     TRY(join_left_values(&context->cluster->env, join->plan, &values));
     join->left = spooler_new(&context->cluster->store, &values, join->plan->left_keys.count);
+    TRY(join->left);
+    join->left->packs = true;
     uint64_t share = join->bytes * ROUND_PER_RIGHT_BYTE / (uint64_t)context->cluster->comm.size;
     flow->demands->round_bytes = max_size(flow->demands->round_bytes + share, context->least_round);
     *flow = (Flow){flow->demands, .with_flushes = true, .is_combined = flow->is_combined};
     context->repartitioned_joins++;
-    return join->left != nullptr;
+    return true;
 }
 
 /* Whether a broadcast table gives rows in the plan's order. A range gives a left row's partners by value. */
@@ -204,14 +263,13 @@ static bool finish(Operator *self) {
     return join_check_spelling((Join *)self) && join_check_misses((Join *)self);
 }
 
-/* Shared memory stays until the run ends. */
 static void close_join(Operator *self) {
     Join *join = (Join *)self;
     prober_close(join->prober);
     buffer_free(operator_env(self), &join->table.own_memory);
     spool_clear(&join->right->rows);
-    if (join->strategy.placement == PLACE_ON_EACH_RANK)
-        self->context->join_budget.room += join->strategy.cost;
+    comm_unshare(&join->shared);
+    self->context->join_budget.room += join->strategy.cost;
 }
 
 /* ---- Checkpoints. The right side is not saved, but read again. ---- */

@@ -9,6 +9,7 @@ typedef struct {
     Operator base;
     Spooler *rows;          /* their pages are tagged by wave, so a broadcast can keep the rows in order */
     ValueProfile *profiles; /* by value; of all ranks' rows, once it has finished */
+    Buffer counts;          /* of uint64_t, by tag: this rank's rows */
     bool is_ordered, with_flushes; /* as they came */
     bool is_intact;                /* all rows are there, and its join has not taken them */
 } Build;
@@ -23,6 +24,7 @@ typedef struct {
     bool is_unique;        /* a lookup's keys are known to be */
     bool has_pushed_right; /* the right rows that go on by themselves */
     JoinTable table;
+    SharedMemory shared; /* has the table, if a node's ranks have only one */
     Prober *prober;
     Spooler *left; /* if repartitioned: the rows that wait for the shuffle */
 } Join;

@@ -9,16 +9,15 @@
 /* Above this a table is far out of the cache, and building it on every node costs more than one shuffle. */
 #define LARGE_TABLE (128 * MIB)
 
-/* Shared memory seldom gets huge pages. So private copies are faster, while a node's are this small in all.
- */
-#define PRIVATE_COPIES (256 * MIB)
+/* A table that a node's ranks share takes its memory and its work once, however many they are. But one that
+ * fits a core's own cache is built sooner than shared memory is set up, and is then where it is needed. */
+#define SMALL_TABLE (2 * MIB)
 
-/* So few copies are faster at any size, since the ranks would else wait for the one that builds. */
-enum { FEW_COPIES = 2 };
-
-/* Shuffling and joining a row costs this many times what adding it to a broadcast table does. But all ranks
- * share the first kind of work, and not the second. */
-#define SHUFFLE_COST 4.0
+/* The work for a row. All ranks share that of shuffling and joining it. One rank indexes a broadcast table,
+ * and also fills it unless all ranks share it. */
+#define SHUFFLE_COST 12.0
+#define INDEX_COST 1.0
+#define FILL_COST 2.0
 
 enum { INDEX_BYTES_PER_ROW = 16 };
 
@@ -36,16 +35,24 @@ static const char *reason_to_deal(const JoinPlan *join, uint64_t rows) {
     return is_heavy ? "is paired with every row, which all ranks should share" : nullptr;
 }
 
+/* Left rows that must be sorted back cost too much, unless they are the fewer. */
+static bool shuffling_is_sooner(const JoinBudget *budget, const JoinPlan *join, double rows, bool can_share) {
+    if (!(join->unordered_left_rows > 0) && !join->right_is_larger) return false;
+    double left_rows = join->unordered_left_rows > 0 ? join->unordered_left_rows : rows;
+    bool fills_together = can_share && budget->most_on_node == budget->ranks;
+    return SHUFFLE_COST * (left_rows + rows) / budget->ranks <
+           (INDEX_COST + (fills_together ? 0 : FILL_COST)) * rows;
+}
+
 /* It goes by the rows, so that the run agrees with the explanation if their number was estimated well. */
-static const char *reason_to_repartition(const JoinBudget *budget, const JoinPlan *join, uint64_t rows) {
+static const char *reason_to_repartition(const JoinBudget *budget, const JoinPlan *join, uint64_t rows,
+                                         bool can_share) {
     if (budget->asked != MPJOIN_AUTO || budget->ranks == 1) return nullptr;
     if (!join->right_keys.count) return reason_to_deal(join, rows);
     if (estimate_bytes(join, rows) <= LARGE_TABLE) return nullptr;
     if (join->is_totalled) return "is large, and totals shuffle cheaply";
-    double shuffled_on_rank = (join->unordered_left_rows + (double)rows) / budget->ranks;
-    if (join->unordered_left_rows > 0 && SHUFFLE_COST * shuffled_on_rank < (double)rows)
-        return "is large, and so many ranks shuffle both sides sooner than one can index it";
-    return join->right_is_larger ? "is large, and larger than the table that it is joined to" : nullptr;
+    if (!shuffling_is_sooner(budget, join, (double)rows, can_share)) return nullptr;
+    return "is large, and so many ranks shuffle both sides sooner than one can index it";
 }
 
 Strategy choose_strategy(const JoinBudget *budget, const JoinPlan *join, uint64_t rows, uint64_t bytes,
@@ -55,13 +62,11 @@ Strategy choose_strategy(const JoinBudget *budget, const JoinPlan *join, uint64_
     uint64_t share = can_share ? bytes / (uint64_t)budget->fewest_on_node : bytes;
     if (share > budget->room)
         return (Strategy){PLACE_IN_PARTITIONS, .reason = "is more than the memory allows on each node"};
-    const char *reason = reason_to_repartition(budget, join, rows);
+    const char *reason = reason_to_repartition(budget, join, rows, can_share);
     if (reason) return (Strategy){PLACE_IN_PARTITIONS, .reason = reason};
 
     reason = budget->asked == MPJOIN_AUTO ? "fits on each node" : nullptr;
-    bool copies_are_small =
-        budget->most_on_node <= FEW_COPIES || bytes <= PRIVATE_COPIES / (uint64_t)budget->most_on_node;
-    if (bytes <= budget->room && (copies_are_small || !can_share))
+    if (bytes <= budget->room && (bytes <= SMALL_TABLE || budget->most_on_node == 1 || !can_share))
         return (Strategy){PLACE_ON_EACH_RANK, bytes, reason};
     return (Strategy){PLACE_ON_EACH_NODE, share, reason};
 }
