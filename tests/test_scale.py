@@ -82,6 +82,24 @@ def test_a_hot_key_does_not_unbalance_a_repartition_join(mpjoin):
     assert 0 < max(received) <= 1.5 * sum(received) / 16
 
 
+@many_ranks
+def test_a_sample_that_several_ranks_sort_balances_a_query_and_all_traffic_counts(mpjoin):
+    ranks, rows = 21, [(n, 7 if n % 2 else n * 7919 % 5000) for n in range(60_000)]
+    write("t.csv", "id,k\n" + "".join(f"{n},{k}\n" for n, k in rows))
+    query = """select id from 't.csv' left join (select k, max(id) as last from 't.csv' group by k) using (k)
+               where last > id order by k, id desc"""
+    result = mpjoin("sql", query, "--stats", "s.json", ranks=ranks, env={"MPJOIN_TEST_BLOCK": 16384})
+    last = {k: n for n, k in rows}
+    assert result.rows == [[str(-n)] for _, n in sorted((k, -n) for n, k in rows if last[k] > n)]
+    stats = read_json("s.json")
+    shares = stats["stages"][-1]["per_rank"]["rows"]
+    assert max(shares) < 1.4 * sum(shares) / ranks
+    joining = next(stage for stage in stats["stages"] if " join " in stage["description"])
+    assert min(joining["per_rank"]["bytes_received"]) > 4 * len(last), "every rank gets the broadcast table"
+    assert 0 < sum(stage["votes"] for stage in stats["stages"]) < stats["votes"] < 150
+    assert stats["bytes_shuffled"] < stats["bytes_sent"] == sum(stats["per_rank"]["bytes_sent"])
+
+
 @pytest.mark.parametrize("strategy", ["broadcast", "repartition"])
 def test_traffic_does_not_grow_with_the_orders(mpjoin, strategy):
     mpjoin("generate products --keys 1000 -o products.txt")

@@ -47,7 +47,7 @@ class Slurm:
             lambda: (now := self.facts(job))["JobState"] in ("PENDING", *ENDS) and now, "a requeue"
         )
         assert (facts["JobState"], facts["Restarts"]) == ("PENDING", "1"), read(f"mpjoin-{job}.log")
-        assert not Path("out.txt").exists()
+        assert not list(Path().glob("out.*"))
         # Nodes refuse a job that starts again within the second in which it was revoked.
         self.call("scontrol", "update", f"job={job}", "StartTime=now+2")
 
@@ -129,16 +129,35 @@ def test_site_settings_come_from_one_file(slurm):
 LONG_JOB = "long-job.sbatch sales orders.txt products.txt -o out.txt --stats s.json".split()
 
 
-@both_launchers
-def test_a_warned_job_requeues_and_resumes_to_the_same_bytes(slurm, trip, sales, starter):
-    waits = trip("pread", "orders.txt", 30, marker="waiting")
-    job = slurm.submit(*LONG_JOB, env={"MPJOIN_LAUNCHER": starter, "MPJOIN_TEST_BLOCK": 4096, **waits})
+def run_in_two_attempts(slurm, trip, starter, *arguments):
+    """Warns the job while it reads the orders, and returns the statistics of its second attempt."""
+    waits = trip("pread", "orders.", 30, marker="waiting")
+    job = slurm.submit(*arguments, env={"MPJOIN_LAUNCHER": starter, "MPJOIN_TEST_BLOCK": 4096, **waits})
     wait_for(lambda: Path("waiting").exists() or slurm.facts(job)["JobState"] in ENDS, "a rank to wait")
     slurm.warn_and_restart(job)
     assert "stopped at a checkpoint" in slurm.finish(job)
-    assert read("out.txt") == sales
-    assert read_json("s.json")["bytes_read"] < os.path.getsize("orders.txt")
     assert not list(Path().glob("*.checkpoint"))
+    return read_json("s.json")
+
+
+def test_a_warned_job_requeues_and_resumes_to_the_same_bytes(slurm, trip, sales):
+    stats = run_in_two_attempts(slurm, trip, MPIEXEC, *LONG_JOB)
+    assert read("out.txt") == sales
+    assert stats["bytes_read"] < os.path.getsize("orders.txt")
+
+
+def test_a_warned_query_resumes_and_writes_the_same_parquet(slurm, mpjoin, trip):
+    os.mkdir("db")
+    mpjoin("generate orders --rows 40000 --extra-columns 2 -o db/orders.csv")
+    mpjoin("generate products --extra-columns 2 -o db/products.csv")
+    job = ["sql", "-f", slurm.scripts / "queries/large-orders.sql", "--tables", "db"]
+    mpjoin(*job, "-o", "want.parquet", "--stats", "whole.json")
+    outputs = "-o out.parquet --stats s.json".split()
+    stats = run_in_two_attempts(slurm, trip, "srun", "long-job.sbatch", *job, *outputs)
+    whole = read_json("whole.json")
+    assert Path("out.parquet").read_bytes() == Path("want.parquet").read_bytes()
+    assert (stats["nodes"], stats["rows_written"]) == (3, 10) and stats["bytes_read"] < whole["bytes_read"]
+    assert stats["stages"][0]["rows"] == 0 < whole["stages"][0]["rows"], "a finished stage is not run again"
 
 
 def test_requeues_are_limited(slurm, trip, sales):
@@ -180,19 +199,20 @@ def test_the_second_step_is_dropped_if_the_first_fails(slurm):
 STUDY = ["--rows", 6000, "--rows-per-rank", 1100, "--repeat", 1]
 
 
-def check_study(folder, rank_counts):
+def check_study(folder, rank_counts, rows_read=6000, per_rank=1100):
     for ranks in rank_counts:
         strong, weak = (read_json(f"{folder}/{study}-{ranks}-1.json") for study in ("strong", "weak"))
-        assert (strong["ranks"], strong["rows_read"]) == (ranks, 6000)
-        assert (weak["ranks"], weak["rows_read"]) == (ranks, 1100 * ranks)
+        assert (strong["ranks"], strong["rows_read"]) == (ranks, rows_read)
+        assert (weak["ranks"], weak["rows_read"]) == (ranks, per_rank * ranks)
     page = read(f"{folder}/report.html")
     assert "Strong scaling" in page and "Weak scaling" in page
     assert not Path(folder, "data").exists()
 
 
-def test_a_scaling_study_under_slurm(slurm):
-    slurm.finish(slurm.submit("scaling.sbatch", ODD, *STUDY, "--ranks", "2,6"))
-    check_study(ODD, [2, 6])
+def test_a_scaling_study_of_a_query_under_slurm(slurm):
+    query = ["--query", slurm.scripts / "queries/monthly-change.sql", "--keys", 60]
+    slurm.finish(slurm.submit("scaling.sbatch", ODD, *STUDY, *query, "--ranks", "2,6"))
+    check_study(ODD, [2, 6], rows_read=6060, per_rank=1110)
     assert [read_json(f"{ODD}/strong-{ranks}-1.json")["nodes"] for ranks in (2, 6)] == [1, 3]
 
 
