@@ -89,5 +89,5 @@ void direct_index_find(const Env *env, const DirectIndex *index, const int64_t *
     bool is_ranked = index->keys.words;
     if (is_ranked) find_places(env, index, keys, count, ranks);
     probe_kernels(env)->shortcut(index->heads, is_ranked ? 0 : index->keys.low, index->places,
-                                 is_ranked ? ranks : keys, count, ids);
+                                 is_ranked ? ranks : keys, count, nullptr, ids);
 }

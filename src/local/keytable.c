@@ -1,10 +1,17 @@
 #include "local/keytable.h"
 
+#include <stdlib.h>
+
+#include "base/decimal_big.h"
+#include "base/digits.h"
 #include "expr/keys.h"
 #include "simd/decode.h"
 #include "simd/select.h"
+#include "simd/unpack.h"
 
 #define LARGE_INDEX (64 * MIB)
+#define LARGEST_SHORTCUT_KEY (INT64_MAX / 4)
+#define LARGEST_SHORT_TEXT 999'999'999'999'999 /* that a short cell holds */
 
 /* Small tables are kept sparse, so that hardly a key lies outside its first bucket. */
 enum { FEWEST_SLOT_BITS = 8, SPARSE_UP_TO = 1 << 14, SMALL_SPAN = 1 << 17, SPAN_PER_KEY = 32 };
@@ -22,8 +29,12 @@ unsigned keytable_slot_bits(size_t entries) {
     return (unsigned)max_size(bit_length(slots), FEWEST_SLOT_BITS);
 }
 
+static size_t full_stride(const KeyTable *table) {
+    return table->keys.count * sizeof(Cell) + table->payload_size;
+}
+
 size_t keytable_lead(const KeyTable *table) {
-    return (table->index.stride + SLACK - 1) / SLACK * SLACK;
+    return (full_stride(table) + SLACK - 1) / SLACK * SLACK;
 }
 
 void keytable_set_lead(KeyTable *table) {
@@ -33,11 +44,31 @@ void keytable_set_lead(KeyTable *table) {
 
 bool keytable_open(KeyTable *table, Env *env, const Exprs *keys, size_t payload_size) {
     size_t key_count = keys->count;
-    *table = (KeyTable){.env = env, .keys = *keys};
-    table->index = (KeyIndex){.key_count = key_count, .stride = key_count * sizeof(Cell) + payload_size};
+    *table = (KeyTable){.env = env, .keys = *keys, .payload_size = payload_size};
+    table->index = (KeyIndex){.key_count = key_count, .stride = full_stride(table)};
     TRY(table->scratch = env_alloc(env, sizeof(KeyScratch) + key_count * sizeof(Cell *)));
     table->scratch->probe.keys = table->scratch->columns;
     return column_open(env, &table->scratch->some);
+}
+
+static Cell whole_text(uint64_t number) {
+    assert(number <= LARGEST_SHORT_TEXT);
+    if (number < EIGHT_DIGITS) return eight_digit_cell((uint32_t)number);
+    Cell head = eight_digit_cell((uint32_t)(number / EIGHT_DIGITS));
+    UInt128 tail = (UInt128)(spread_digits((uint32_t)(number % EIGHT_DIGITS)) | EACH_BYTE('0'))
+                   << 8 * cell_size(head);
+    return (Cell){head.low | (uint64_t)tail, (uint64_t)(tail >> 64) | (cell_size(head) + 8)
+                                                                          << CELL_TAG_SHIFT};
+}
+
+static Cell dense_key(const KeyTable *table, uint32_t id) {
+    int64_t number = keytable_numbers(table)[id];
+    return type_is_text(table->keys.items[0]->type) ? whole_text((uint64_t)number) : decimal_small(number, 0);
+}
+
+Cell keytable_key(const KeyTable *table, uint32_t id, size_t key) {
+    return keytable_is_dense(table) ? dense_key(table, id)
+                                    : index_load(&table->index, index_entry(&table->index, id)[key]);
 }
 
 static void read_cells(const KeyTable *table, size_t key, size_t first, size_t count, Cell *cells) {
@@ -46,11 +77,51 @@ static void read_cells(const KeyTable *table, size_t key, size_t first, size_t c
         cells[i] = index_load(&index, index_entry(&index, (uint32_t)(first + i))[key]);
 }
 
+static void read_dense_keys(const KeyTable *table, size_t first, size_t count, Column *key) {
+    Type type = table->keys.items[0]->type;
+    if (type == TYPE_TEXT) { /* which is never narrow */
+        for (size_t i = 0; i < count; i++)
+            key->cells[i] = dense_key(table, (uint32_t)(first + i));
+        column_set_cells(key, false);
+        return;
+    }
+    column_take(key, keytable_numbers(table) + first, count, 0);
+    key->is_number = type != TYPE_FIELD;
+}
+
 void keytable_read(const KeyTable *table, size_t first, size_t count, Column *keys) {
+    if (keytable_is_dense(table)) {
+        read_dense_keys(table, first, count, keys);
+        return;
+    }
     for (size_t k = 0; k < table->keys.count; k++) {
         read_cells(table, k, first, count, keys[k].cells);
         column_adopt_cells(table->env, &keys[k], table->keys.items[k]->type, count);
     }
+}
+
+static bool reserve_entries(KeyTable *table, size_t count) {
+    KeyIndex *index = &table->index;
+    size_t lead = keytable_lead(table);
+    table->entries.size = index->entries ? lead + index->count * index->stride : 0;
+    TRY(buffer_reserve(table->env, &table->entries, lead + count * index->stride));
+    index->entries = table->entries.data + lead;
+    keytable_set_lead(table);
+    return true;
+}
+
+static void set_key_count(KeyTable *table, size_t count) {
+    table->index.key_count = count;
+    table->index.stride = count * sizeof(Cell) + table->payload_size;
+}
+
+static bool rebuild_index(KeyTable *table, unsigned bits) {
+    KeyIndex *index = &table->index;
+    env_free(table->env, index->slots);
+    TRY(index->slots = env_alloc(table->env, sizeof *index->slots << bits));
+    index->slot_bits = bits;
+    probe_kernels(table->env)->build(index, nullptr);
+    return true;
 }
 
 /* ---- The shortcut ---- */
@@ -76,28 +147,57 @@ static size_t read_numbers(KeyTable *table, size_t first) {
     return count;
 }
 
-/* The range of the whole numbers among the keys, if that is worth a shortcut of at most `most`. */
-static KeyRange survey_keys(KeyTable *table, uint64_t most) {
-    int64_t low = INT64_MAX, high = 0;
-    size_t wholes = 0;
+/* Even twice such a key is a short cell. */
+static bool is_small_key(const KeyTable *table, int64_t number) {
+    return number < (type_is_text(table->keys.items[0]->type) ? LARGEST_SHORT_TEXT / 4 : LARGEST_SHORTCUT_KEY);
+}
+
+/* Whether whole numbers from `low` to `high` are worth a shortcut. */
+static bool suits_shortcut(const KeyTable *table, int64_t low, int64_t high) {
+    size_t affordable = env_share(table->env) / 8 / sizeof *table->shortcut;
+    size_t most = min_size(max_size(SPAN_PER_KEY * table->index.count, SMALL_SPAN), affordable);
+    return (uint64_t)(high - low) < most && is_small_key(table, high);
+}
+
+/* The least and the greatest of some whole numbers, and their count. */
+typedef struct {
+    int64_t low, high;
+    size_t count;
+} Wholes;
+
+static Wholes add_wholes(Wholes wholes, const int64_t *numbers, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        wholes.low = (uint64_t)numbers[i] < (uint64_t)wholes.low ? numbers[i] : wholes.low;
+        wholes.high = numbers[i] > wholes.high ? numbers[i] : wholes.high;
+        wholes.count += numbers[i] >= 0;
+    }
+    return wholes;
+}
+
+/* The whole numbers among the keys; none unless they are worth a shortcut. */
+static Wholes survey_keys(KeyTable *table) {
+    Wholes wholes = {.low = INT64_MAX};
     for (size_t seen = 0; table->index.key_count == 1 && seen < table->index.count;) {
         size_t count = read_numbers(table, seen);
-        for (const int64_t *number = table->scratch->numbers; number < table->scratch->numbers + count;
-             number++) {
-            low = (uint64_t)*number < (uint64_t)low ? *number : low;
-            high = *number > high ? *number : high;
-            wholes += *number >= 0;
-        }
+        wholes = add_wholes(wholes, table->scratch->numbers, count);
         seen += count;
-        if (2 * wholes <= seen || (uint64_t)(high - low) >= most || high > INT64_MAX / 2) return (KeyRange){};
+        if (2 * wholes.count <= seen || !suits_shortcut(table, wholes.low, wholes.high)) return (Wholes){};
     }
-    if (!wholes) return (KeyRange){};
-    return (KeyRange){low, (uint64_t)(high - low) + 1};
+    return wholes;
+}
+
+/* A range for these numbers, with room for more. */
+static KeyRange range_around(int64_t low, int64_t high) {
+    uint64_t span = (uint64_t)(high - low) + 1, below = min_size((uint64_t)low, span / 4);
+    return (KeyRange){low - (int64_t)below, .span = below + 2 * span};
+}
+
+static bool is_in_range(KeyRange range, int64_t number) {
+    return (uint64_t)number - (uint64_t)range.low < range.span;
 }
 
 static void remember(KeyTable *table, int64_t number, uint32_t id) {
-    uint64_t place = (uint64_t)number - (uint64_t)table->range.low;
-    if (place < table->range.span) table->shortcut[place] = id + 1;
+    if (is_in_range(table->range, number)) table->shortcut[number - table->range.low] = id + 1;
 }
 
 static void fill_shortcut(KeyTable *table) {
@@ -112,45 +212,159 @@ static void drop_shortcut(KeyTable *table) {
     table->range = (KeyRange){};
 }
 
-/* The range leaves room for the keys that arrive before the count has doubled again. */
-static bool review_shortcut(KeyTable *table) {
+/* ---- Dense tables ---- */
+
+/* Closes the entries up over their keys. */
+static bool make_dense(KeyTable *table) {
+    const KeyIndex old = table->index;
+    for (size_t first = 0; first < old.count; first += BATCH_ROWS) {
+        size_t size = read_numbers(table, first) * sizeof(int64_t);
+        TRY(buffer_append(table->env, &table->numbers, table->scratch->numbers, size));
+    }
+    set_key_count(table, 0);
+    for (uint32_t id = 0; id < old.count; id++)
+        memmove(keytable_payload(table, id), index_entry(&old, id) + 1, table->payload_size);
+    env_free(table->env, keytable_take_index(table).data);
+    return true;
+}
+
+/* The reverse, for a key that does not suit. A shortcut stays. */
+static bool restore_keys(KeyTable *table) {
+    KeyIndex *index = &table->index;
+    TRY(reserve_entries(table, 0) &&
+        buffer_reserve(table->env, &table->entries, index->count * sizeof(Cell)));
+    index->entries = table->entries.data + keytable_lead(table);
+    const KeyIndex old = *index;
+    set_key_count(table, 1);
+    keytable_set_lead(table);
+    for (uint32_t id = (uint32_t)index->count; id-- > 0;) {
+        memmove(keytable_payload(table, id), index_entry(&old, id), table->payload_size);
+        *index_entry(index, id) = dense_key(table, id);
+    }
+    buffer_free(table->env, &table->numbers);
+    table->reviewed = index->count;
+    return rebuild_index(table, keytable_slot_bits(index->count));
+}
+
+/* Whether the numbers could follow `last` in a table whose keys ascend. */
+static bool keep_ascending(const KeyTable *table, int64_t last, const int64_t *numbers, size_t count) {
+    unsigned descents = numbers[0] < last;
+    for (size_t i = 1; i < count; i++)
+        descents += numbers[i] < numbers[i - 1];
+    return !descents && is_small_key(table, numbers[count - 1]);
+}
+
+/* The first batch decides whether the keys come in order. */
+static bool review_keys(KeyTable *table) {
+    bool is_first = !table->reviewed && table->keys.count == 1 && table->index.count <= BATCH_ROWS;
     table->reviewed = table->index.count;
-    size_t affordable = env_share(table->env) / 8 / sizeof *table->shortcut;
-    KeyRange seen =
-        survey_keys(table, min_size(max_size(SPAN_PER_KEY * table->reviewed, SMALL_SPAN), affordable));
-    KeyRange old = table->range;
-    if (seen.span && seen.low >= old.low &&
-        (uint64_t)(seen.low - old.low) + seen.span + seen.span / 2 <= old.span)
-        return true;
+    if (is_first && keep_ascending(table, 0, table->scratch->numbers, read_numbers(table, 0))) return make_dense(table);
+    Wholes wholes = survey_keys(table);
     drop_shortcut(table);
-    if (!seen.span) return true;
-    uint64_t below = min_size((uint64_t)seen.low, seen.span / 4);
-    TRY(table->shortcut = env_alloc(table->env, (below + 2 * seen.span + 1) * sizeof *table->shortcut));
-    table->range = (KeyRange){seen.low - (int64_t)below, .span = below + 2 * seen.span};
+    if (!wholes.count) return true;
+    KeyRange range = range_around(wholes.low, wholes.high);
+    TRY(table->shortcut = env_alloc(table->env, (range.span + 1) * sizeof *table->shortcut));
+    table->range = range;
     fill_shortcut(table);
+    return wholes.count < table->index.count || make_dense(table);
+}
+
+/* Extends the range to these numbers, if that is worth it. Keys that come in order need it again and again.
+ */
+static bool widen_range(KeyTable *table, Wholes wholes) {
+    KeyRange old = table->range;
+    int64_t end = old.low + (int64_t)old.span;
+    int64_t low = wholes.low < old.low ? wholes.low : old.low,
+            high = wholes.high < end ? end - 1 : wholes.high;
+    if (!suits_shortcut(table, low, high)) return true;
+    KeyRange range = range_around(low, high);
+    if (low == old.low) range = (KeyRange){low, range.span - (uint64_t)(low - range.low)};
+    /* The places that it gains are zero. */
+    uint32_t *places = env_resize(table->env, table->shortcut, (range.span + 1) * sizeof *places);
+    TRY(places);
+    size_t shift = (size_t)(old.low - range.low);
+    if (shift) {
+        memmove(places + shift, places, old.span * sizeof *places);
+        memset(places, 0, min_size(shift, old.span) * sizeof *places);
+    }
+    table->shortcut = places;
+    table->range = range;
+    return true;
+}
+
+static bool covers(KeyRange range, Wholes wholes) {
+    return is_in_range(range, wholes.low) && is_in_range(range, wholes.high);
+}
+
+/* Prepares a dense table for the keys of a batch, after which it may be dense no more. */
+static bool admit_keys(KeyTable *table, const int64_t *numbers, size_t count) {
+    Wholes wholes = add_wholes((Wholes){.low = INT64_MAX}, numbers, count);
+    if (wholes.count < count) return restore_keys(table);
+    if (!covers(table->range, wholes)) TRY(widen_range(table, wholes));
+    return covers(table->range, wholes) || restore_keys(table);
+}
+
+static bool reserve_dense(KeyTable *table, size_t count) {
+    table->numbers.size = table->index.count * sizeof(int64_t);
+    return reserve_entries(table, count) && buffer_reserve(table->env, &table->numbers, count * sizeof(int64_t));
+}
+
+/* Each run of equal numbers is a key. */
+static bool add_ascending_keys(KeyTable *table, const int64_t *numbers, size_t count, uint32_t *ids) {
+    TRY(reserve_dense(table, count));
+    int64_t *keys = (int64_t *)table->numbers.data;
+    uint32_t id = (uint32_t)table->index.count - 1;
+    int64_t last = keys[id];
+    for (size_t i = 0; i < count; i++) {
+        id += numbers[i] != last;
+        keys[id] = last = numbers[i];
+        ids[i] = id;
+    }
+    table->index.count = id + 1;
+    return true;
+}
+
+static int compare_numbers(const void *a, const void *b) {
+    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static void search_ascending_keys(const KeyTable *table, const int64_t *numbers, size_t count, uint32_t *ids) {
+    const int64_t *keys = keytable_numbers(table);
+    for (size_t i = 0; i < count; i++) {
+        const int64_t *found = numbers[i] > keys[table->index.count - 1] ? nullptr : bsearch(&numbers[i], keys, table->index.count, sizeof *keys, compare_numbers);
+        ids[i] = found ? (uint32_t)(found - keys) : NO_ROW;
+    }
+}
+
+/* Gives ids to these rows. A key may come more than once, which no branch could predict. */
+static bool add_dense_keys(KeyTable *table, const int64_t *numbers, const uint32_t *rows, size_t count,
+                           uint32_t *ids) {
+    TRY(reserve_dense(table, count));
+    int64_t *keys = (int64_t *)table->numbers.data;
+    uint32_t *places = table->shortcut, known = (uint32_t)table->index.count;
+    const int64_t low = table->range.low;
+    for (size_t i = 0; i < count; i++) {
+        int64_t number = numbers[rows[i]];
+        uint32_t id_after = places[number - low], is_new = !id_after;
+        keys[known] = number;
+        known += is_new;
+        places[number - low] = id_after |= known & -is_new;
+        ids[rows[i]] = id_after - 1;
+    }
+    table->index.count = known;
     return true;
 }
 
 /* ---- The index ---- */
 
-static bool reserve_entries(KeyTable *table, size_t count) {
-    KeyIndex *index = &table->index;
-    size_t lead = keytable_lead(table);
-    table->entries.size = index->entries ? lead + index->count * index->stride : 0;
-    TRY(buffer_reserve(table->env, &table->entries, lead + count * index->stride));
-    index->entries = table->entries.data + lead;
-    keytable_set_lead(table);
-
+static bool reserve_slots(KeyTable *table, size_t count) {
+    const KeyIndex *index = &table->index;
     unsigned bits = keytable_slot_bits(index->count + count);
     if (bits <= index->slot_bits) return true;
     /* Out of the cache, rebuilding is slow, so the index grows fourfold and is rebuilt half as often. */
     bits += index->count > SPARSE_UP_TO &&
             sizeof *index->slots << bits < min_size(env_share(table->env) / 16, LARGE_INDEX);
-    env_free(table->env, index->slots);
-    TRY(index->slots = env_alloc(table->env, sizeof *index->slots << bits));
-    index->slot_bits = bits;
-    probe_kernels(table->env)->build(index, nullptr);
-    return true;
+    return rebuild_index(table, bits);
 }
 
 static bool reserve_heap(KeyTable *table, const Probe *probe) {
@@ -176,44 +390,70 @@ static bool use_index(KeyTable *table, Arena *arena, Column *const *keys, size_t
     }
     kernels->probe_first_bucket(&table->index, probe, count, ids);
     if (!probe->open_count) return true;
-    if (add) TRY(reserve_entries(table, probe->open_count) && reserve_heap(table, probe));
+    if (add)
+        TRY(reserve_entries(table, probe->open_count) && reserve_slots(table, probe->open_count) &&
+            reserve_heap(table, probe));
     kernels->search(&table->index, probe, add, ids);
     return true;
 }
 
-static bool use_shortcut(KeyTable *table, Arena *arena, Column *key, size_t count, bool add, uint32_t *ids) {
+/* ---- Looking up ---- */
+
+static bool use_index_for_rows(KeyTable *table, Arena *arena, Column *key, const int64_t *numbers,
+                               size_t count, bool add, uint32_t *ids) {
     KeyScratch *scratch = table->scratch;
-    bool is_whole = key->narrow && !key->scale;
-    const int64_t *numbers = is_whole ? key->ints : scratch->numbers;
-    if (!is_whole) {
-        const Cell *cells = column_keys(table->env, arena, key, count);
-        TRY(cells);
-        find_whole_numbers(table, cells, count);
-    }
-    bool has_unknown =
-        probe_kernels(table->env)
-            ->shortcut(table->shortcut, table->range.low, table->range.span, numbers, count, ids);
-    index_prefetch(&table->index, ids, count);
-    if (!has_unknown) return true;
-    size_t unknown = 0;
-    for (size_t i = 0; i < count; i++) {
-        scratch->rows[unknown] = (uint32_t)i;
-        unknown += ids[i] == NO_ROW;
-    }
     Column *some = &scratch->some;
-    TRY(column_gather(table->env, arena, some, key, scratch->rows, unknown));
-    TRY(use_index(table, arena, &some, unknown, add, scratch->ids));
-    for (size_t i = 0; i < unknown; i++) {
+    TRY(column_gather(table->env, arena, some, key, scratch->rows, count));
+    TRY(use_index(table, arena, &some, count, add, scratch->ids));
+    for (size_t i = 0; i < count; i++) {
         ids[scratch->rows[i]] = scratch->ids[i];
         if (add) remember(table, numbers[scratch->rows[i]], scratch->ids[i]);
     }
     return true;
 }
 
+/* As keys_as_wholes(). NULL on failure. */
+static const int64_t *whole_numbers(KeyTable *table, Arena *arena, Column *key, size_t count) {
+    if (key->narrow && !key->scale) return key->ints;
+    const Cell *cells = column_keys(table->env, arena, key, count);
+    if (!cells) return nullptr;
+    find_whole_numbers(table, cells, count);
+    return table->scratch->numbers;
+}
+
+static bool use_shortcut(KeyTable *table, Arena *arena, Column *key, size_t count, bool add, uint32_t *ids) {
+    KeyScratch *scratch = table->scratch;
+    const int64_t *numbers = whole_numbers(table, arena, key, count);
+    TRY(numbers);
+    Unknown unknown = probe_kernels(table->env)
+                          ->shortcut(table->shortcut, table->range.low, table->range.span, numbers, count,
+                                     &table->index, ids);
+    if (!unknown.is_any || (!add && keytable_is_dense(table))) return true;
+    if (unknown.is_outside && keytable_is_dense(table)) TRY(admit_keys(table, numbers, count));
+    size_t rows = unpack_kernels(table->env)->pick_code(ids, count, NO_ROW, scratch->rows);
+    return keytable_is_dense(table) ? add_dense_keys(table, numbers, scratch->rows, rows, ids)
+                                    : use_index_for_rows(table, arena, key, numbers, rows, add, ids);
+}
+
+/* For keys that have come in order so far. */
+static bool use_order(KeyTable *table, Arena *arena, Column *key, size_t count, bool add, uint32_t *ids) {
+    const int64_t *numbers = whole_numbers(table, arena, key, count);
+    TRY(numbers);
+    if (!add) {
+        search_ascending_keys(table, numbers, count, ids);
+        return true;
+    }
+    if (keep_ascending(table, keytable_numbers(table)[table->index.count - 1], numbers, count))
+        return add_ascending_keys(table, numbers, count, ids);
+    return restore_keys(table) && use_index(table, arena, &key, count, true, ids) && review_keys(table);
+}
+
 static bool look_up(KeyTable *table, Arena *arena, Column *const *keys, size_t count, bool add,
                     uint32_t *ids) {
-    return table->range.span ? use_shortcut(table, arena, keys[0], count, add, ids)
-                             : use_index(table, arena, keys, count, add, ids);
+    if (!count) return true;
+    if (table->range.span) return use_shortcut(table, arena, keys[0], count, add, ids);
+    if (keytable_is_dense(table)) return use_order(table, arena, keys[0], count, add, ids);
+    return use_index(table, arena, keys, count, add, ids);
 }
 
 bool keytable_find(KeyTable *table, Arena *arena, Column *const *keys, size_t count, uint32_t *ids) {
@@ -221,21 +461,23 @@ bool keytable_find(KeyTable *table, Arena *arena, Column *const *keys, size_t co
 }
 
 bool keytable_insert(KeyTable *table, Arena *arena, Column *const *keys, size_t count, uint32_t *ids) {
-    if (!table->index.slots) TRY(reserve_entries(table, 1));
-    if (!table->index.key_count) {
+    if (!table->index.slots && !keytable_is_dense(table))
+        TRY(reserve_entries(table, 1) && reserve_slots(table, 1));
+    if (!table->keys.count) {
         table->index.count = 1;
         memset(ids, 0, count * sizeof *ids);
         return true;
     }
     TRY(look_up(table, arena, keys, count, true, ids));
-    if (table->index.count > 2 * table->reviewed) TRY(review_shortcut(table));
+    if (!keytable_is_dense(table) && table->index.count > 2 * table->reviewed) TRY(review_keys(table));
     return true;
 }
 
 bool keytable_is_full(const KeyTable *table, size_t extra) {
     const KeyIndex *index = &table->index;
+    /* A dense table needs all this as soon as one key strays. */
     unsigned bits = (unsigned)max_size(index->slot_bits, keytable_slot_bits(index->count + BATCH_ROWS));
-    size_t size = index->count * index->stride + index->heap_size + (sizeof *index->slots << bits) +
+    size_t size = index->count * full_stride(table) + index->heap_size + (sizeof *index->slots << bits) +
                   table->range.span * sizeof *table->shortcut;
     return size + extra > env_share(table->env) || index->count > KEYTABLE_MAX_ENTRIES;
 }
@@ -258,6 +500,8 @@ void keytable_clear(KeyTable *table) {
     KeyIndex *index = &table->index;
     if (index->slots) memset(index->slots, 0, sizeof *index->slots << index->slot_bits);
     index->count = index->heap_size = table->reviewed = 0;
+    set_key_count(table, table->keys.count);
+    buffer_free(table->env, &table->numbers);
     drop_shortcut(table);
 }
 
@@ -265,6 +509,6 @@ void keytable_shrink(KeyTable *table) {
     env_free(table->env, table->index.slots);
     buffer_free(table->env, &table->entries);
     buffer_free(table->env, &table->heap);
-    table->index = (KeyIndex){.key_count = table->index.key_count, .stride = table->index.stride};
+    table->index = (KeyIndex){};
     keytable_clear(table);
 }

@@ -1,8 +1,10 @@
 /* The one hash table: keys of one or more values to dense ids, with a payload beside each key. It holds them
  * as column_keys() gives them, so a number is hashed as a number.
  *
- * Where a single key is mostly whole numbers that lie close together, an array from number to id stands in
- * front of the index. Every key is in the index too.
+ * Where a single key is mostly whole numbers that lie close together, an array from number to id, the
+ * shortcut, stands in front of the index. While that has all the keys, the table is dense: it has no index,
+ * and its keys are numbers apart from the entries. While they come in order, a dense table needs no shortcut
+ * either.
  */
 #pragma once
 
@@ -19,11 +21,13 @@ typedef struct {
 typedef struct {
     Env *env;
     Exprs keys; /* for their types */
+    size_t payload_size;
     KeyIndex index;
     uint32_t *shortcut; /* id + 1, or 0; one more than the range's span */
     KeyRange range;
-    size_t reviewed; /* the count when the range was chosen */
+    size_t reviewed; /* the count when the range was last reviewed */
     Buffer entries, heap;
+    Buffer numbers; /* see keytable_numbers() */
     struct KeyScratch *scratch;
 } KeyTable;
 
@@ -39,8 +43,19 @@ static inline void *keytable_payload(const KeyTable *table, uint32_t id) {
     return index_entry(&table->index, id) + table->index.key_count;
 }
 
+/* One of an entry's keys, as column_keys() gave it. */
+Cell keytable_key(const KeyTable *table, uint32_t id, size_t key);
 /* The keys of `count` entries from `first`, in the form of their types, valid until the table changes. */
 void keytable_read(const KeyTable *table, size_t first, size_t count, Column *keys);
+
+static inline bool keytable_is_dense(const KeyTable *table) {
+    return table->index.key_count < table->keys.count;
+}
+
+/* The keys of a dense table, by id. None is negative. */
+static inline const int64_t *keytable_numbers(const KeyTable *table) {
+    return (const int64_t *)table->numbers.data;
+}
 
 /* Whether it has outgrown a share of the budget, along with `extra` bytes of its owner's. */
 bool keytable_is_full(const KeyTable *table, size_t extra);

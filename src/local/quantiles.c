@@ -222,10 +222,8 @@ static bool end_row(QuantileFinder *finder, const Cell rest[static 3]) {
 }
 
 static bool add_output(QuantileFinder *finder, size_t id, const Cell rest[static 3]) {
-    const KeyIndex *index = &finder->table.index;
-    for (size_t k = 0; k < index->key_count; k++)
-        finder->output->columns[k].cells[finder->waiting] =
-            index_load(index, index_entry(index, (uint32_t)id)[k]);
+    for (size_t k = 0; k < finder->table.keys.count; k++)
+        finder->output->columns[k].cells[finder->waiting] = keytable_key(&finder->table, (uint32_t)id, k);
     return end_row(finder, rest);
 }
 

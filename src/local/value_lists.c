@@ -19,8 +19,7 @@ static uint64_t *words_of(const ValueLists *lists, size_t id) {
 
 /* An empty list gives a NULL. */
 static bool write_list(ValueLists *lists, size_t id) {
-    const KeyIndex *index = &lists->table.index;
-    const Cell *keys = index_entry(index, (uint32_t)id);
+    const KeyTable *table = &lists->table;
     const uint64_t *words = words_of(lists, id);
     size_t length = open_list(lists, id)->length,
            size = RECORD_HEADER + length * sizeof *words + sizeof(Cell);
@@ -29,14 +28,14 @@ static bool write_list(ValueLists *lists, size_t id) {
         values[0] = (Cell){words[0], lists->high};
         cell_store(&values[1], (const char *)(words + 1), (length - 1) * sizeof *words);
     }
-    for (size_t k = 0; k < index->key_count; k++)
-        size += LONG_FIELD_HEADER + cell_size(keys[k]);
+    for (size_t k = 0; k < table->keys.count; k++)
+        size += LONG_FIELD_HEADER + cell_size(keytable_key(table, (uint32_t)id, k));
     char *begin = spool_reserve(&lists->records, size);
     TRY(begin);
     prefetch_room(begin + READ_AHEAD / 2, min_size(size, 2 * WRITE_AHEAD));
     char *at = begin + RECORD_HEADER;
-    for (size_t k = 0; k < index->key_count; k++) {
-        Cell key = index_load(index, keys[k]);
+    for (size_t k = 0; k < table->keys.count; k++) {
+        Cell key = keytable_key(table, (uint32_t)id, k);
         at = field_write(at, &key);
     }
     spool_commit(&lists->records, record_close(begin, field_write(field_write(at, &values[0]), &values[1])));

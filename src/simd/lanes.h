@@ -55,6 +55,16 @@ ALWAYS_INLINE void lanes_store(void *to, Lanes lanes) {
     memcpy(to, &lanes, sizeof lanes);
 }
 
+#if defined(KERNEL_AVX512)
+/* Sixteen bytes from each place. */
+ALWAYS_INLINE __m512i lanes_load_four(const void *a, const void *b, const void *c, const void *d) {
+    __m512i lanes = _mm512_castsi128_si512(_mm_loadu_si128(a));
+    lanes = _mm512_inserti32x4(lanes, _mm_loadu_si128(b), 1);
+    lanes = _mm512_inserti32x4(lanes, _mm_loadu_si128(c), 2);
+    return _mm512_inserti32x4(lanes, _mm_loadu_si128(d), 3);
+}
+#endif
+
 typedef struct {
     Lanes low, high;
 } CellLanes;
@@ -122,6 +132,16 @@ ALWAYS_INLINE uint64_t lanes_or(Lanes lanes) {
     for (int i = 0; i < LANES; i++)
         all |= lanes[i];
     return all;
+}
+
+ALWAYS_INLINE bool lanes_any_negative(Lanes lanes) {
+#if defined(KERNEL_AVX512)
+    return _mm512_movepi64_mask((__m512i)lanes);
+#elif defined(KERNEL_AVX2)
+    return _mm256_movemask_pd((__m256d)lanes);
+#else
+    return lanes_or(lanes) >> 63;
+#endif
 }
 
 /* Appends the numbers of the rows in `mask`, of which the first lane is row `first`. May write a whole

@@ -1,4 +1,4 @@
-/* The mechanics of the hash table; ops/keytable.h owns its memory.
+/* The mechanics of the hash table; local/keytable.h owns its memory.
  *
  * Entries lie in the order of their arrival, so frequent keys lie together, and an entry's number is its id.
  * The index is buckets of eight 32-bit slots, each an id under a tag of hash bits. One vector comparison
@@ -27,11 +27,16 @@ typedef struct {
 
 typedef struct {
     alignas(SLACK) uint64_t hashes[BATCH_ROWS];
-    Cell cells[BATCH_ROWS];         /* scratch */
     const Cell *const *keys;        /* a column for each */
     uint32_t open_rows[BATCH_ROWS]; /* those that were not in their first bucket */
     size_t open_count;
 } Probe;
+
+/* Of the values that a shortcut was asked for. */
+typedef struct {
+    bool is_any;     /* without an id */
+    bool is_outside; /* its span */
+} Unknown;
 
 typedef struct {
     /* Finds the short keys that lie in their first bucket. */
@@ -41,9 +46,10 @@ typedef struct {
     /* Fills empty slots from the entries, whose keys are distinct unless `next` is given. Then equal keys
      * are chained in it, in order, and null keys are left out. Returns whether any were chained. */
     bool (*build)(KeyIndex *index, uint32_t *next);
-    /* ids[i] = table[values[i] - low] - 1, within `span`, else NO_ROW. Returns whether any is NO_ROW. */
-    bool (*shortcut)(const uint32_t *table, int64_t low, uint64_t span, const int64_t *values, size_t count,
-                     uint32_t *ids);
+    /* ids[i] = table[values[i] - low] - 1, within `span`, else NO_ROW. If
+     * `fetched` is given, it does index_prefetch() on the way. */
+    Unknown (*shortcut)(const uint32_t *table, int64_t low, uint64_t span, const int64_t *values,
+                        size_t count, const KeyIndex *fetched, uint32_t *ids);
     /* Takes one more key into each row's hash, as hash_cell() does. Both arrays are padded. */
     void (*hash)(const Cell *cells, bool is_first, size_t count, uint64_t *hashes);
 } ProbeKernels;
@@ -54,12 +60,16 @@ static inline Cell *index_entry(const KeyIndex *index, uint32_t id) {
     return (Cell *)(index->entries + (ptrdiff_t)(int32_t)id * (ptrdiff_t)index->stride);
 }
 
+static inline bool index_is_large(const KeyIndex *index) {
+    return index->count * index->stride >= CACHED_ENTRY_BYTES;
+}
+
 /* For entries that are about to be updated. The processor does not run ahead by itself there, since it cannot
  * tell which of the rows share an entry. */
 ALWAYS_INLINE void index_prefetch(const KeyIndex *index, const uint32_t *ids, size_t count) {
     const char *last_bytes = index->entries + index->stride - 1;
     ptrdiff_t stride = (ptrdiff_t)index->stride;
-    if (index->count * index->stride < CACHED_ENTRY_BYTES) return;
+    if (!index_is_large(index)) return;
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
         __builtin_prefetch(last_bytes + (int32_t)ids[i] * stride);

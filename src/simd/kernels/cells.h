@@ -23,10 +23,8 @@ ALWAYS_INLINE Lanes load_bounds(const uint32_t *bounds, size_t stride) {
 
 /* Sixteen bytes from the start of each of four values. */
 ALWAYS_INLINE __m512i load_texts(const char *text, const uint32_t *bounds, size_t stride) {
-    __m512i bytes = _mm512_castsi128_si512(_mm_loadu_si128((const void *)(text + bounds[0])));
-    bytes = _mm512_inserti32x4(bytes, _mm_loadu_si128((const void *)(text + bounds[stride])), 1);
-    bytes = _mm512_inserti32x4(bytes, _mm_loadu_si128((const void *)(text + bounds[2 * stride])), 2);
-    return _mm512_inserti32x4(bytes, _mm_loadu_si128((const void *)(text + bounds[3 * stride])), 3);
+    return lanes_load_four(text + bounds[0], text + bounds[stride], text + bounds[2 * stride],
+                           text + bounds[3 * stride]);
 }
 
 /* Each byte of four cells gets the lowest byte of a lane: of the first four lanes, or of the last. */

@@ -8,7 +8,11 @@
 #include "base/hash.h"
 #include "simd/lanes.h"
 
-enum { BUCKET_BITS = 3, CACHED_SLOT_BITS = 17 };
+enum { BUCKET_BITS = 3, CACHED_SLOT_BITS = 17, STEP_ROWS = 8, FETCH_DISTANCE = 24 };
+
+typedef uint32_t HalfLanes __attribute__((vector_size(LANES * sizeof(uint32_t))));
+
+static_assert(STEP_ROWS <= (int)BATCH_PADDING && STEP_ROWS % LANES == 0);
 
 /* A bit for each slot whose bits under `mask` are `tag`. */
 ALWAYS_INLINE unsigned match_slots(const uint32_t *bucket, uint32_t mask, uint32_t tag) {
@@ -49,26 +53,25 @@ ALWAYS_INLINE uint32_t *bucket_after(const KeyIndex *index, const uint32_t *buck
     return index->slots + ((size_t)(bucket + BUCKET_SLOTS - index->slots) & ~tag_mask(index));
 }
 
-static bool has_long_cells(const Cell *cells, size_t count) {
-    Lanes tags = {};
-    FOR_VECTORS (i, count)
-        tags |= lanes_load_cells(cells + i).high & lanes_live(count - i);
-    return cell_is_long((Cell){0, lanes_or(tags)});
+[[gnu::noinline]] static Lanes hash_long_cells(const Cell *cells, size_t count) {
+    Lanes lows = {};
+    for (size_t i = 0; i < min_size(count, LANES); i++)
+        lows[i] = hashed_low(cells[i]);
+    return lows;
+}
+
+/* Takes a vector of keys into their hashes. Only the first `count` need be valid. */
+ALWAYS_INLINE Lanes hash_lanes(Lanes hash, const Cell *cells, size_t count) {
+    CellLanes key = lanes_load_cells(cells);
+    if (UNLIKELY(lanes_any_negative(key.high))) key.low = hash_long_cells(cells, count);
+    HASH_STEP(hash, key.low, key.high);
+    return hash;
 }
 
 static void hash_column(const Cell *cells, bool is_first, size_t count, uint64_t *hashes) {
-    alignas(SLACK) Cell hashed[BATCH_ROWS];
-    if (has_long_cells(cells, count)) {
-        for (size_t i = 0; i < count; i++)
-            hashed[i] = (Cell){hashed_low(cells[i]), cells[i].high};
-        cells = hashed;
-    }
-    FOR_VECTORS (i, count) {
-        CellLanes key = lanes_load_cells(cells + i);
-        Lanes hash = is_first ? lanes_of(0) : lanes_load(hashes + i);
-        HASH_STEP(hash, key.low, key.high);
-        lanes_store(hashes + i, hash);
-    }
+    FOR_VECTORS (i, count)
+        lanes_store(hashes + i,
+                    hash_lanes(is_first ? lanes_of(0) : lanes_load(hashes + i), cells + i, count - i));
 }
 
 /* NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot tell that padded >= count */
@@ -80,13 +83,16 @@ ALWAYS_INLINE void least_slots(const uint32_t *slots, const uint32_t *buckets, c
                                uint32_t *least) {
 #if defined(KERNEL_AVX2) || defined(KERNEL_AVX512)
     __m256i rows[BUCKET_SLOTS];
+#pragma GCC unroll 8
     for (size_t i = 0; i < 8; i++)
         rows[i] = _mm256_xor_si256(_mm256_loadu_si256((const __m256i *)(slots + buckets[i])),
                                    _mm256_set1_epi32((int)tags[i]));
     /* A transposition that keeps the lesser half at each step. */
+#pragma GCC unroll 4
     for (size_t i = 0; i < 4; i++)
         rows[i] = _mm256_min_epu32(_mm256_unpacklo_epi32(rows[2 * i], rows[2 * i + 1]),
                                    _mm256_unpackhi_epi32(rows[2 * i], rows[2 * i + 1]));
+#pragma GCC unroll 2
     for (size_t i = 0; i < 2; i++)
         rows[i] = _mm256_min_epu32(_mm256_unpacklo_epi64(rows[2 * i], rows[2 * i + 1]),
                                    _mm256_unpackhi_epi64(rows[2 * i], rows[2 * i + 1]));
@@ -104,47 +110,122 @@ ALWAYS_INLINE void least_slots(const uint32_t *slots, const uint32_t *buckets, c
 #endif
 }
 
-static void guess_ids(const KeyIndex index, const uint64_t *hashes, size_t count, uint32_t *restrict ids) {
-    uint32_t buckets[BATCH_ROWS], tags[BATCH_ROWS], least[BATCH_ROWS];
-    size_t padded = (count + 7) / 8 * 8;
-    for (size_t i = 0; i < padded; i++) {
-        buckets[i] = (uint32_t)first_slot(&index, hashes[i]);
-        tags[i] = tag_of(&index, hashes[i]);
+/* What the steps of a probe pass on to each other, by row. */
+typedef struct {
+    alignas(SLACK) uint32_t buckets[BATCH_ROWS];
+    uint32_t tags[BATCH_ROWS], ids[BATCH_ROWS];
+    const Cell *entries[BATCH_ROWS];
+} Guesses;
+
+ALWAYS_INLINE void find_buckets(const KeyIndex *index, const Cell *const *keys, size_t row, size_t count,
+                                uint64_t *hashes, Guesses *guesses) {
+#pragma GCC unroll 4
+    for (size_t step = 0, i = row; step < STEP_ROWS; step += LANES, i += LANES) {
+        Lanes hash = {};
+        for (size_t k = 0; k < index->key_count; k++)
+            hash = hash_lanes(hash, keys[k] + i, count - min_size(i, count));
+        lanes_store(hashes + i, hash);
+        HalfLanes buckets = __builtin_convertvector(hash >> (64 - index->slot_bits + BUCKET_BITS), HalfLanes)
+                            << BUCKET_BITS;
+        HalfLanes tags = (__builtin_convertvector(hash, HalfLanes) | 1u << 31) & tag_mask(index);
+        memcpy(guesses->buckets + i, &buckets, sizeof buckets);
+        memcpy(guesses->tags + i, &tags, sizeof tags);
     }
-    for (size_t i = 0; index.slot_bits > CACHED_SLOT_BITS && i < count; i++)
-        __builtin_prefetch(index.slots + buckets[i]);
-    for (size_t i = 0; i < padded; i += 8)
-        least_slots(index.slots, buckets + i, tags + i, least + i);
-    for (size_t i = 0; i < count; i++)
-        ids[i] = least[i] & tag_mask(&index) ? NO_ROW : least[i];
+}
+
+ALWAYS_INLINE void guess_ids(const KeyIndex *index, size_t row, Guesses *guesses) {
+    least_slots(index->slots, guesses->buckets + row, guesses->tags + row, guesses->ids + row);
+#pragma GCC unroll 4
+    for (size_t step = 0, i = row; step < STEP_ROWS; step += LANES, i += LANES) {
+        HalfLanes ids;
+        memcpy(&ids, guesses->ids + i, sizeof ids);
+        ids |= (HalfLanes)((ids & tag_mask(index)) != 0);
+        memcpy(guesses->ids + i, &ids, sizeof ids);
+        /* As index_entry(). NO_ROW wraps around to 0 in `ids + 1`. */
+        Lanes offsets = lanes_multiply_32(__builtin_convertvector(ids + 1, Lanes), lanes_of(index->stride));
+        lanes_store(guesses->entries + i, offsets + (uintptr_t)index_entry(index, NO_ROW));
+    }
+}
+
+/* Key `k` of as many entries as fill a vector. */
+ALWAYS_INLINE Lanes load_keys(const Cell *const *entries, size_t k) {
+#if defined(KERNEL_AVX512)
+    return (Lanes)lanes_load_four(entries[0] + k, entries[1] + k, entries[2] + k, entries[3] + k);
+#elif defined(KERNEL_AVX2)
+    return (Lanes)_mm256_loadu2_m128i((const __m128i_u *)(entries[1] + k),
+                                      (const __m128i_u *)(entries[0] + k));
+#else
+    return lanes_load(entries[0] + k);
+#endif
+}
+
+/* Appends the rows whose guess is wrong. A row without a guess is compared with entry -1, which equals no
+ * key. */
+ALWAYS_INLINE uint32_t *verify_guesses(const KeyIndex *index, const Cell *const *keys, size_t row,
+                                       const Guesses *guesses, uint32_t *open_rows) {
+#pragma GCC unroll 4
+    for (size_t step = 0, i = row; step < STEP_ROWS; step += LANES, i += LANES) {
+        Lanes first = {}, last = {};
+        for (size_t k = 0; k < index->key_count; k++) {
+            first |= load_keys(guesses->entries + i, k) ^ lanes_load(keys[k] + i);
+            last |= load_keys(guesses->entries + i + LANES / 2, k) ^ lanes_load(keys[k] + i + LANES / 2);
+        }
+        Lanes differences = lanes_pick(first, last, LOW_WORD) | lanes_pick(first, last, HIGH_WORD);
+        open_rows = lanes_append_rows(open_rows, (Lanes)(differences != 0), i);
+    }
+    return open_rows;
+}
+
+/* A software pipeline: each turn takes another eight rows through each step. A burst of prefetches would wait
+ * for memory as loads do, but spread out like this they overlap with the work on other rows. Rows before the
+ * first wrap around, and so fail the tests. */
+ALWAYS_INLINE void probe_in_steps(const KeyIndex *index, const Cell *const *keys, bool prefetches,
+                                  Probe *probe, size_t count, uint32_t *ids) {
+    const size_t distance = prefetches ? FETCH_DISTANCE : 0;
+    Guesses guesses;
+    uint32_t *end = probe->open_rows;
+    for (size_t lead = 0; lead < count + 2 * (distance + STEP_ROWS); lead += STEP_ROWS) {
+        size_t row = lead;
+        if (row < count) find_buckets(index, keys, row, count, probe->hashes, &guesses);
+        row -= STEP_ROWS;
+        if (prefetches && row < count) {
+#pragma GCC unroll 8
+            for (size_t i = 0; i < STEP_ROWS; i++)
+                __builtin_prefetch(index->slots + guesses.buckets[row + i]);
+        }
+        row -= distance;
+        if (row < count) guess_ids(index, row, &guesses);
+        row -= STEP_ROWS;
+        if (prefetches && row < count) {
+#pragma GCC unroll 8
+            for (size_t i = 0; i < STEP_ROWS; i++) {
+                __builtin_prefetch(guesses.entries[row + i]);
+                __builtin_prefetch((const char *)guesses.entries[row + i] + index->stride - 1);
+            }
+        }
+        row -= distance;
+        if (row < count) end = verify_guesses(index, keys, row, &guesses, end);
+    }
+    while (end > probe->open_rows && end[-1] >= count) /* of the padding */
+        end--;
+    probe->open_count = (size_t)(end - probe->open_rows);
+    memcpy(ids, guesses.ids, count * sizeof *ids);
 }
 
 /* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 
-/* Each pass is a short loop with no branch, so the processor overlaps its cache misses. A row without a guess
- * is compared with entry -1, which equals no key. */
 static void probe_first_bucket(const KeyIndex *shared, Probe *probe, size_t count, uint32_t *ids) {
     assert(count <= BATCH_ROWS && shared->slot_bits > BUCKET_BITS);
     const KeyIndex index = *shared;
-    uint64_t differences[BATCH_ROWS];
-    for (size_t k = 0; k < index.key_count; k++)
-        hash_column(probe->keys[k], k == 0, count, probe->hashes);
-    guess_ids(index, probe->hashes, count, ids);
-    index_prefetch(&index, ids, count);
-    for (size_t k = 0; k < index.key_count; k++) {
-#pragma GCC unroll 4
-        for (size_t i = 0; i < count; i++)
-            probe->cells[i] = index_entry(&index, ids[i])[k];
-        FOR_VECTORS (i, count) {
-            CellLanes key = lanes_load_cells(probe->keys[k] + i), found = lanes_load_cells(probe->cells + i);
-            lanes_store(differences + i, (k ? lanes_load(differences + i) : lanes_of(0)) |
-                                             (key.low ^ found.low) | (key.high ^ found.high));
-        }
+    if (index.key_count != 1) {
+        probe_in_steps(&index, probe->keys, index_is_large(&index), probe, count, ids);
+        return;
     }
-    uint32_t *end = probe->open_rows;
-    FOR_VECTORS (i, count)
-        end = lanes_append_rows(end, (Lanes)(lanes_load(differences + i) != 0) & lanes_live(count - i), i);
-    probe->open_count = (size_t)(end - probe->open_rows);
+    const Cell *key = probe->keys[0];
+    if (index_is_large(&index))
+        probe_in_steps(&index, &key, true, probe, count, ids);
+    else
+        probe_in_steps(&index, &key, false, probe, count, ids);
 }
 
 /* A key to look for: a row of `columns` or, if that is NULL, the key of an entry. */
@@ -188,19 +269,43 @@ static void fetch_long_keys(const KeyIndex *index, const Probe *probe, const uin
         }
 }
 
-/* A key is absent if its first bucket has room and no tag like its own. In a selective join most are. */
-static void close_absent_rows(const KeyIndex index, Probe *probe, const uint32_t *ids) {
-    size_t still_open = 0;
+/* A key is absent if its first bucket has room and no tag like its own. Lists the other open rows. */
+static size_t list_doubtful_rows(const KeyIndex index, const Probe *probe, const uint32_t *ids,
+                                 uint32_t *rows) {
+    size_t listed = 0;
     for (size_t i = 0, count = probe->open_count; i < count; i++) {
-        uint32_t row = probe->open_rows[still_open] = probe->open_rows[i];
-        still_open += (ids[row] != NO_ROW) | (bucket_of(&index, probe->hashes[row])[BUCKET_SLOTS - 1] != 0);
+        uint32_t row = rows[listed] = probe->open_rows[i];
+        listed += (ids[row] != NO_ROW) | (bucket_of(&index, probe->hashes[row])[BUCKET_SLOTS - 1] != 0);
     }
-    probe->open_count = still_open;
+    return listed;
+}
+
+/* Fetches the second bucket of each row, and then the entries that either bucket points to. Few rows need
+ * them, but one by one their misses would cost more than all the others. */
+static void fetch_candidates(const KeyIndex index, const uint64_t *hashes, const uint32_t *rows,
+                             size_t count) {
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(bucket_after(&index, bucket_of(&index, hashes[rows[i]])));
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t *first = bucket_of(&index, hashes[rows[i]]), *second = bucket_after(&index, first);
+        uint32_t mask = tag_mask(&index), tag = tag_of(&index, hashes[rows[i]]);
+        unsigned matches = match_slots(first, mask, tag) | match_slots(second, mask, tag) << BUCKET_SLOTS;
+        for (; matches; matches &= matches - 1) {
+            int place = __builtin_ctz(matches);
+            uint32_t slot = (place < BUCKET_SLOTS ? first : second)[place % BUCKET_SLOTS];
+            __builtin_prefetch(index_entry(&index, slot & ~mask));
+        }
+    }
 }
 
 static void search(KeyIndex *shared, Probe *probe, bool add, uint32_t *ids) {
     KeyIndex index = *shared;
-    if (!add) close_absent_rows(index, probe, ids);
+    /* In a selective join most rows are absent, and need no search. */
+    uint32_t room[BATCH_ROWS], *doubtful = add ? room : probe->open_rows;
+    bool is_remote = index.slot_bits > CACHED_SLOT_BITS && !index.heap_size;
+    size_t doubts = is_remote || !add ? list_doubtful_rows(index, probe, ids, doubtful) : 0;
+    if (!add) probe->open_count = doubts;
+    if (is_remote) fetch_candidates(index, probe->hashes, doubtful, doubts);
     if (index.heap_size) fetch_long_keys(&index, probe, ids);
     for (size_t i = 0; i < probe->open_count; i++) {
         size_t row = probe->open_rows[i];
@@ -224,13 +329,11 @@ static bool has_null_key(const KeyIndex *index, const Cell *entry) {
 }
 
 static void hash_entries(const KeyIndex *index, size_t first, size_t count, uint64_t *hashes) {
-    for (size_t i = 0; i < count; i++) {
-        const Cell *entry = index_entry(index, (uint32_t)(first + i));
-        uint64_t hash = 0;
-        for (size_t k = 0; k < index->key_count; k++)
-            hash = hash_cell(hash, index_load(index, entry[k]));
-        hashes[i] = hash;
-        __builtin_prefetch(bucket_of(index, hash), 1);
+    alignas(SLACK) Cell cells[BATCH_ROWS];
+    for (size_t k = 0; k < index->key_count; k++) {
+        for (size_t i = 0; i < count; i++)
+            cells[i] = index_load(index, index_entry(index, (uint32_t)(first + i))[k]);
+        hash_column(cells, k == 0, count, hashes);
     }
 }
 
@@ -238,13 +341,16 @@ static void hash_entries(const KeyIndex *index, size_t first, size_t count, uint
  * first entries go in first: they are the frequent keys, and should lie in their first bucket. */
 static bool build(KeyIndex *shared, uint32_t *next) {
     const KeyIndex index = *shared;
-    uint64_t hashes[BATCH_ROWS];
+    uint64_t hashes[BATCH_ROWS] = {};
     bool chained = false;
     for (size_t done = 0, count; done < index.count; done += count) {
         count = min_size(index.count - done, BATCH_ROWS);
         size_t first = next ? index.count - done - count : done;
         hash_entries(&index, first, count, hashes);
+        for (size_t i = count - min_size(count, FETCH_DISTANCE); i < count; i++)
+            __builtin_prefetch(bucket_of(&index, hashes[i]), 1);
         for (size_t i = count; i-- > 0;) {
+            if (i >= FETCH_DISTANCE) __builtin_prefetch(bucket_of(&index, hashes[i - FETCH_DISTANCE]), 1);
             uint32_t id = (uint32_t)(first + i);
             Key key = {.entry = index_entry(&index, id)};
             if (next && has_null_key(&index, key.entry)) continue;
@@ -259,21 +365,33 @@ static bool build(KeyIndex *shared, uint32_t *next) {
 
 /* Values out of range are sent to the empty place at table[span], so the lookup needs no branch. The table
  * holds id + 1, which turns an empty place into NO_ROW. */
-static bool shortcut(const uint32_t *table, int64_t low, uint64_t span, const int64_t *values, size_t count,
-                     uint32_t *restrict ids) {
+static Unknown shortcut(const uint32_t *table, int64_t low, uint64_t span, const int64_t *values,
+                        size_t count, const KeyIndex *fetched, uint32_t *restrict ids) {
     assert(count <= BATCH_ROWS);
     alignas(SLACK) uint64_t places[BATCH_ROWS];
+    Lanes outside = {};
     FOR_VECTORS (i, count) {
-        Lanes place = lanes_load(values + i) - (uint64_t)low;
-        lanes_store(places + i, lanes_select((Lanes)(place < span), place, lanes_of(span)));
+        Lanes place = lanes_load(values + i) - (uint64_t)low, is_inside = (Lanes)(place < span);
+        outside |= ~is_inside & lanes_live(count - i);
+        lanes_store(places + i, lanes_select(is_inside, place, lanes_of(span)));
     }
+    if (fetched && index_is_large(fetched)) {
+        const char *last_bytes = fetched->entries - 1;
+        const size_t stride = fetched->stride;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++) {
+            ids[i] = table[places[i]];
+            __builtin_prefetch(last_bytes + ids[i] * stride);
+        }
+    } else {
 #pragma GCC unroll 8
-    for (size_t i = 0; i < count; i++)
-        ids[i] = table[places[i]];
+        for (size_t i = 0; i < count; i++)
+            ids[i] = table[places[i]];
+    }
     uint32_t all = 0;
     for (size_t i = 0; i < count; i++)
         all |= --ids[i];
-    return all == NO_ROW;
+    return (Unknown){all == NO_ROW, lanes_any_negative(outside)};
 }
 
 const ProbeKernels KERNEL_TABLE(probe_kernels) = {probe_first_bucket, search, build, shortcut, hash_column};

@@ -1,0 +1,45 @@
+"""Groups whose keys take the hash table through its forms: dense, with a shortcut, and hashed."""
+
+import random
+from collections import defaultdict
+
+from sql_support import PLAIN, Setting, check, write_tables
+
+ROWS = 12000
+
+
+def key_columns():
+    draw = random.Random(1)
+    late = ROWS * 3 // 4
+
+    def with_stray(stray):
+        return [stray if row == late else row // 2 for row in range(ROWS)]
+
+    return {
+        "rising": [row // 2 * 23 for row in range(ROWS)],
+        "jittering": [row // 2 * 3 + draw.randrange(40) for row in range(ROWS)],
+        "falling": [10**12 + (ROWS - row) // 2 * 23 for row in range(ROWS)],
+        "lengthening": [10**8 - 3000 + row // 2 for row in range(ROWS)],
+        "returning": [draw.randrange(6000) if row % 900 == 0 else row // 2 for row in range(ROWS)],
+        "scattered": [draw.randrange(5000) for _ in range(ROWS)],
+        "far": with_stray(10**15),
+        "negative": with_stray(-1),
+        "missing": with_stray(None),
+    }
+
+
+def test_whole_keys_in_any_order():
+    keys = key_columns()
+    write_tables({"t": ([*keys, "v"], list(zip(*keys.values(), range(ROWS))))})
+    expected = {}
+    for name, column in keys.items():
+        sums = defaultdict(int)
+        for row, key in enumerate(column):
+            sums[key] += row
+        total = sum(key * value for key, value in sums.items() if key is not None)
+        for key in (name, f"{name} + 0", f"({name} + 0)::text"):
+            groups = f"select {key} k, sum(v) s from t group by 1"
+            expected[f"select count(*), max(s), sum(k::bigint * s) from ({groups})"] = [
+                (len(sums), max(sums.values()), total)
+            ]
+    check(expected, [PLAIN, Setting(1, memory=1_000_000), Setting(2, block=100_000)])
