@@ -1,7 +1,6 @@
 #include "local/group.h"
 
 #include "local/key_cache.h"
-#include "local/keytable.h"
 #include "spill/partitions.h"
 
 #define LARGE_TABLE (16 * MIB)
@@ -246,6 +245,10 @@ Consumer *group_rows(Group *group) {
 
 Consumer *group_states(Group *group) {
     return &group->absorber;
+}
+
+const KeyTable *group_table(const Group *group) {
+    return group->overflow.parts ? nullptr : &group->table;
 }
 
 bool group_add_page(void *context, Page page) {

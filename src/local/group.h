@@ -4,6 +4,7 @@
 
 #include "expr/aggregate.h"
 #include "local/batch.h"
+#include "local/keytable.h"
 
 typedef struct Group Group;
 
@@ -26,6 +27,9 @@ Consumer *group_states(Group *group);
 /* A PageFn that does the same for records, whose keys are as column_keys() gives them. If they are many, they
  * go to the partitions, each of which is then totalled in the cache. */
 bool group_add_page(void *context, Page page);
+
+/* NULL if some groups have spilled. */
+const KeyTable *group_table(const Group *group);
 
 /* Pushes each group's keys and states once, and empties the table. */
 bool group_drain(Group *group, Consumer *next);

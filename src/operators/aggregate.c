@@ -4,11 +4,13 @@
  * A record has the keys as text, the states, and then those keys that are not text. Checkpoints store it.
  *
  * Groups that may come in any order are shuffled by hash instead, and merged in a second table. Their records
- * have only the keys and the states.
+ * have only the keys and the states. Those that only one rank has stay there.
  */
 #include "exchange/order.h"
+#include "exchange/own_keys.h"
 #include "exchange/shuffle.h"
 #include "local/merge.h"
+#include "local/value_profile.h"
 #include "operators/operator.h"
 #include "spill/partitions.h"
 
@@ -116,6 +118,59 @@ static bool rename_keys(Consumer *self, Frame *frame) {
     return consumer_push(renamer->renamed->next, renamed);
 }
 
+/* Parts the groups that are complete on this rank from those that must be shuffled. */
+typedef struct {
+    Consumer base;
+    OwnKeys own;
+    const Expr *key;
+    Consumer *targets[2]; /* by whether the key is this rank's own */
+    uint32_t picks[2][BATCH_ROWS];
+    Selection selection;
+} Divider;
+
+static bool divide_groups(Consumer *self, Frame *frame) {
+    Divider *divider = (Divider *)self;
+    int64_t room[BATCH_ROWS + BATCH_PADDING];
+    Column *column = frame_get(frame, divider->key);
+    TRY(column);
+    const int64_t *keys = column_as_wholes(frame->evaluator->env, frame->arena, column, frame->count, room);
+    TRY(keys);
+    const OwnKeys own = divider->own;
+    size_t owned = 0;
+    for (uint32_t row = 0; row < frame->count; row++) {
+        divider->picks[false][row - owned] = divider->picks[true][owned] = row;
+        owned += own_keys_contain(own, keys[row]);
+    }
+    if (!owned || owned == frame->count) return consumer_push(divider->targets[owned != 0], frame);
+    size_t counts[] = {frame->count - owned, owned};
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        TRY(consumer_push(divider->targets[i],
+                          frame_select(&divider->selection, frame, divider->picks[i], counts[i])));
+    return true;
+}
+
+/* Empties the table into the spool, but for the groups that can go straight to `finished`. */
+static bool drain_for_shuffle(Totals *totals, Consumer *finished) {
+    Cluster *cluster = totals->base.context->cluster;
+    const Exprs *keys = &totals->base.node->aggregate.grouping.keys;
+    OwnKeys own = {};
+    if (keys->count == 1)
+        TRY(own_keys_find(cluster, totals->drained->rows.pieces ? nullptr : group_table(totals->group),
+                          &own));
+    if (!own.holders) return group_drain(totals->group, &totals->drained->base);
+    Divider *divider = env_alloc_sparse(&cluster->env, sizeof *divider);
+    TRY(divider);
+    divider->base.push = divide_groups;
+    divider->own = own;
+    divider->key = keys->items[0];
+    divider->targets[false] = &totals->drained->base;
+    divider->targets[true] = finished;
+    TRY(group_drain(totals->group, &divider->base));
+    env_free(&cluster->env, own.holders);
+    env_free(&cluster->env, divider);
+    return true;
+}
+
 static size_t route_by_hash(void *context, const char *record) {
     const Totals *totals = context;
     return hash_part(record_hash(record, totals->drained->keys), RANK_LEVEL,
@@ -131,7 +186,7 @@ static bool produce_hashed(Operator *self) {
     TRY(renamer.renamed);
     if (cluster->comm.size == 1) return group_drain(totals->group, &renamer.base);
     Group *merged = group_new(evaluator, &cluster->store, &self->node->aggregate.grouping, (Bypass){});
-    TRY(merged && group_drain(totals->group, &totals->drained->base));
+    TRY(merged && drain_for_shuffle(totals, &renamer.base));
     TRY(shuffle(cluster, (Shuffle){&totals->drained->rows, SPOOL_CONSUME, route_by_hash, totals,
                                    group_add_page, merged}));
     return group_drain(merged, &renamer.base);
