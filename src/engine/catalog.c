@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "engine/mentions.h"
-#include "engine/pruning.h"
+#include "engine/partition_pruning.h"
 #include "engine/selectivity.h"
 #include "engine/tables.h"
 #include "io/files/walk.h"

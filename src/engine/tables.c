@@ -1,6 +1,6 @@
 #include "engine/tables.h"
 
-#include "engine/pruning.h"
+#include "engine/partition_pruning.h"
 #include "io/open.h"
 #include "io/progress.h"
 

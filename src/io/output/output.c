@@ -62,13 +62,13 @@ static bool has_draft(const Output *output) {
     return output->target.kind == TARGET_FILE || output->target.kind == TARGET_PARTS;
 }
 
-static bool prepare_target(Output *output, OutputSite *site) {
+static bool settle_target(Output *output, OutputSite *site) {
     Target *target = &output->target;
     TRY(target_resolve(target, site));
     if (!has_draft(output)) return true;
     TRY(target_check(target, site) && target_sweep(target));
     /* The sweep may have put an old output back. */
-    return target_check(target, site) && target_stage(target);
+    return target_check(target, site) && target_prepare(target);
 }
 
 /* Rank 0 looks at the path, and tells the others its kind in one byte, then the draft's path. */
@@ -76,7 +76,7 @@ static bool open_path(Output *output, OutputSite *site) {
     Target *target = &output->target;
     Buffer news = {};
     if (output->comm->rank == 0) {
-        TRY(prepare_target(output, site));
+        TRY(settle_target(output, site));
         TRY(buffer_print(output->env, &news, "%d%s", (int)target->kind,
                          has_draft(output) ? target->draft : ""));
         TRY(buffer_append(output->env, &news, "", 1));

@@ -25,7 +25,7 @@ typedef struct {
     bool overwrite;
     char *final;           /* absolute, with no links */
     char *parent;          /* of `final` */
-    char *stage;           /* the hidden directory */
+    char *hidden;          /* the directory in which it grows */
     char *draft, *retired; /* in it: the new output, and the one that it replaces */
     int lock;
     struct stat installed; /* the draft, to know it from what another run puts in its place */
@@ -46,5 +46,5 @@ bool target_check(const Target *target, const OutputSite *site);
 /* Removes what killed runs left. Refuses the path if publishing there would make a running job fail. */
 bool target_sweep(const Target *target);
 /* Makes an empty `draft`. The target must live until its Env closes. */
-bool target_stage(Target *target);
+bool target_prepare(Target *target);
 bool target_install(Target *target);

@@ -1,8 +1,8 @@
 /* Each condition is taken apart at `and` and `or`. The parts that read only path columns are bound, in a plan
  * of their own, and evaluated on one row for each file. All other parts count as true. */
-#include "engine/pruning.h"
+#include "engine/partition_pruning.h"
 
-#include "engine/conditions.h"
+#include "engine/path_conditions.h"
 #include "engine/path_values.h"
 #include "io/files/folders.h"
 #include "local/batch.h"
@@ -47,7 +47,7 @@ static Pruning *pruning_of(ConditionSink *sink) {
 
 /* Stands in for a binder's clause. */
 typedef struct {
-    const Spellings *spellings;
+    const NameBindings *bindings;
     bool reads_column, reads_filename;
 } PathClause;
 
@@ -55,12 +55,12 @@ static const Expr *bind_path_column(Binder *binder, const Syntax *syntax, bool *
     PathClause *clause = (PathClause *)binder->clause;
     *is_taken = syntax->kind == SYNTAX_COLUMN || syntax->query;
     if (!*is_taken) return nullptr;
-    const Spelling *spelling = spelling_of(clause->spellings, syntax);
-    if (!spelling) return refuse_syntax(binder, syntax, "does not come from the path");
+    const NameBinding *binding = binding_of(clause->bindings, syntax);
+    if (!binding) return refuse_syntax(binder, syntax, "does not come from the path");
     const Schema *schema = binder->scope.schemas;
     clause->reads_column = true;
-    clause->reads_filename |= schema->path_columns.items[spelling->column].is_filename;
-    return schema_column(pool_of(binder), schema, (ColumnRef){0, spelling->column});
+    clause->reads_filename |= schema->path_columns.items[binding->column].is_filename;
+    return schema_column(pool_of(binder), schema, (ColumnRef){0, binding->column});
 }
 
 /* Whether it cannot be true if all columns are NULL. */
@@ -94,8 +94,9 @@ static bool combine(Pruning *pruning, const Test *first, const Test *second, boo
 }
 
 /* What the binder refuses here is left to the plan's own binding, which has all columns. */
-static bool bind_test(Pruning *pruning, const Syntax *syntax, const Spellings *spellings, const Test **test) {
-    PathClause clause = {.spellings = spellings};
+static bool bind_test(Pruning *pruning, const Syntax *syntax, const NameBindings *bindings,
+                      const Test **test) {
+    PathClause clause = {.bindings = bindings};
     Binder binder = {.plan = &pruning->plan,
                      .scope = {.env = pruning->env, .schemas = &pruning->schema},
                      .option = pruning->job ? pruning->job->where.option : nullptr,
@@ -109,22 +110,22 @@ static bool bind_test(Pruning *pruning, const Syntax *syntax, const Spellings *s
     return !clause.reads_column || keep_test(pruning, (Test){.condition = condition}, test);
 }
 
-static bool make_test(Pruning *pruning, const Syntax *syntax, const Spellings *spellings,
+static bool make_test(Pruning *pruning, const Syntax *syntax, const NameBindings *bindings,
                       bool must_reject_null, const Test **test) {
     *test = nullptr;
     if (!syntax_calls(syntax, "and") && !syntax_calls(syntax, "or"))
-        return (must_reject_null && !rejects_null(syntax)) || bind_test(pruning, syntax, spellings, test);
+        return (must_reject_null && !rejects_null(syntax)) || bind_test(pruning, syntax, bindings, test);
     const Test *first, *second;
-    return make_test(pruning, syntax->arguments.items[0], spellings, must_reject_null, &first) &&
-           make_test(pruning, syntax->arguments.items[1], spellings, must_reject_null, &second) &&
+    return make_test(pruning, syntax->arguments.items[0], bindings, must_reject_null, &first) &&
+           make_test(pruning, syntax->arguments.items[1], bindings, must_reject_null, &second) &&
            combine(pruning, first, second, syntax_calls(syntax, "and"), test);
 }
 
-static bool add_condition(ConditionSink *sink, const Syntax *condition, const Spellings *spellings,
+static bool add_condition(ConditionSink *sink, const Syntax *condition, const NameBindings *bindings,
                           bool must_reject_null) {
     Pruning *pruning = pruning_of(sink);
     const Test *test;
-    return make_test(pruning, condition, spellings, must_reject_null, &test) &&
+    return make_test(pruning, condition, bindings, must_reject_null, &test) &&
            combine(pruning, pruning->use, test, true, &pruning->use);
 }
 

@@ -1,6 +1,6 @@
 /* In a query, a search goes down to each use of the table. From there the conditions are collected on the way
  * back up, through joins and through subqueries that only pass rows on. */
-#include "engine/conditions.h"
+#include "engine/path_conditions.h"
 
 #include <strings.h>
 
@@ -14,30 +14,30 @@ static bool same_name(const char *a, const char *b) {
     return a && b && !strcasecmp(a, b);
 }
 
-const Spelling *spelling_of(const Spellings *spellings, const Syntax *column) {
-    for (size_t i = 0; column->kind == SYNTAX_COLUMN && i < spellings->count; i++) {
-        const Spelling *spelling = &spellings->items[i];
-        if (same_name(spelling->name, column->word) &&
-            (column->table ? same_name(spelling->table, column->table) : spelling->may_be_bare))
-            return spelling;
+const NameBinding *binding_of(const NameBindings *bindings, const Syntax *column) {
+    for (size_t i = 0; column->kind == SYNTAX_COLUMN && i < bindings->count; i++) {
+        const NameBinding *binding = &bindings->items[i];
+        if (same_name(binding->name, column->word) &&
+            (column->table ? same_name(binding->table, column->table) : binding->may_be_bare))
+            return binding;
     }
     return nullptr;
 }
 
-static bool add_spelling(Env *env, Spellings *spellings, Spelling spelling) {
-    TRY(spellings->items = env_grow_list(env, spellings->items, spellings->count, sizeof spelling));
-    spellings->items[spellings->count++] = spelling;
+static bool add_binding(Env *env, NameBindings *bindings, NameBinding binding) {
+    TRY(bindings->items = env_grow_list(env, bindings->items, bindings->count, sizeof binding));
+    bindings->items[bindings->count++] = binding;
     return true;
 }
 
 /* A hidden key is the same for all files, so it rules out none of use. */
-static bool list_spellings(Env *env, const ConditionSink *sink, const char *table, Spellings *spellings) {
+static bool list_bindings(Env *env, const ConditionSink *sink, const char *table, NameBindings *bindings) {
     const PathColumns *columns = &sink->table->path_columns;
-    *spellings = (Spellings){};
+    *bindings = (NameBindings){};
     for (size_t i = 0; i < columns->count; i++) {
         const PathColumn *column = &columns->items[i];
         if (column->is_filename ? sink->has_filename : !column->is_hidden)
-            TRY(add_spelling(env, spellings, (Spelling){table, column->name, i, true, column->is_hidden}));
+            TRY(add_binding(env, bindings, (NameBinding){table, column->name, i, true, column->is_hidden}));
     }
     return true;
 }
@@ -59,11 +59,11 @@ static bool may_be_role(const ParsedJob *job, size_t index, const char *name) {
 
 /* The bare name of a join's key means the left column, and a bare filename means any table's real one. */
 static bool may_mean_other_table(const ParsedJob *job, const Table *tables, size_t index,
-                                 const Spelling *spelling) {
+                                 const NameBinding *binding) {
     for (size_t table = 1; table < job->table_count; table++) {
-        if (index && (spelling->is_implicit || strcasestr(job->plan->joins[table - 1].on, spelling->name)))
+        if (index && (binding->is_implicit || strcasestr(job->plan->joins[table - 1].on, binding->name)))
             return true;
-        if (spelling->is_implicit && has_own_column(&tables[table], spelling->name)) return true;
+        if (binding->is_implicit && has_own_column(&tables[table], binding->name)) return true;
     }
     return false;
 }
@@ -79,17 +79,15 @@ static bool job_drops_rows_of(const ParsedJob *job, size_t index) {
 
 bool conditions_in_job(Env *env, const ParsedJob *job, const Table *tables, size_t index,
                        ConditionSink *sink) {
-    Spellings spellings;
-    TRY(list_spellings(env, sink, job->table_names[index], &spellings));
-    for (size_t i = 0; i < spellings.count; i++) {
-        Spelling *spelling = &spellings.items[i];
-        spelling->may_be_bare = !may_mean_other_table(job, tables, index, spelling);
-        if (may_be_role(job, index, spelling->name) ||
-            (job->text.count && names_match(spelling->name, "word")))
-            spelling->name = nullptr;
+    NameBindings bindings;
+    TRY(list_bindings(env, sink, job->table_names[index], &bindings));
+    for (size_t i = 0; i < bindings.count; i++) {
+        NameBinding *binding = &bindings.items[i];
+        binding->may_be_bare = !may_mean_other_table(job, tables, index, binding);
+        if (may_be_role(job, index, binding->name) || (job->text.count && names_match(binding->name, "word")))
+            binding->name = nullptr;
     }
-    if (job_drops_rows_of(job, index))
-        TRY(sink->add(sink, job->where.items[0].expression, &spellings, false));
+    if (job_drops_rows_of(job, index)) TRY(sink->add(sink, job->where.items[0].expression, &bindings, false));
     return sink->end_use(sink);
 }
 
@@ -113,13 +111,13 @@ typedef struct {
 
 typedef struct {
     Search *search;
-    Spellings spellings;
+    NameBindings bindings;
     bool must_reject_null;
 } Climb;
 
 static bool add_condition(const Climb *climb, const Syntax *condition) {
     ConditionSink *sink = climb->search->sink;
-    return !condition || sink->add(sink, condition, &climb->spellings, climb->must_reject_null);
+    return !condition || sink->add(sink, condition, &climb->bindings, climb->must_reject_null);
 }
 
 static bool is_using(const From *join, const char *name) {
@@ -133,13 +131,13 @@ static bool pass_join(Climb *climb, const From *join, bool is_right) {
     bool is_kept =
         how == MPJOIN_FULL || (is_right ? how == MPJOIN_RIGHT : how == MPJOIN_LEFT || how == MPJOIN_ANTI);
     bool gives_merged = how != MPJOIN_FULL && is_right == (how == MPJOIN_RIGHT);
-    for (size_t i = 0; i < climb->spellings.count; i++) {
-        Spelling *spelling = &climb->spellings.items[i];
-        if (spelling->is_implicit || (!gives_merged && is_using(join, spelling->name)))
-            spelling->may_be_bare = false;
+    for (size_t i = 0; i < climb->bindings.count; i++) {
+        NameBinding *binding = &climb->bindings.items[i];
+        if (binding->is_implicit || (!gives_merged && is_using(join, binding->name)))
+            binding->may_be_bare = false;
     }
     if (!is_kept) TRY(add_condition(climb, join->on));
-    if (is_right && (how == MPJOIN_SEMI || how == MPJOIN_ANTI)) climb->spellings.count = 0;
+    if (is_right && (how == MPJOIN_SEMI || how == MPJOIN_ANTI)) climb->bindings.count = 0;
     climb->must_reject_null |= how == MPJOIN_FULL || how == (is_right ? MPJOIN_LEFT : MPJOIN_RIGHT);
     return true;
 }
@@ -176,26 +174,26 @@ static bool only_passes_rows(const Query *select) {
            !select->qualify && !select->order.count && !select->offset && select->limit == UINT64_MAX;
 }
 
-static bool star_includes(const Syntax *star, const Spelling *spelling) {
+static bool star_includes(const Syntax *star, const NameBinding *binding) {
     for (size_t i = 0; i < star->arguments.count; i++)
-        if (names_match(star->arguments.items[i]->word, spelling->name)) return false;
-    return !spelling->is_implicit &&
-           (star->table ? same_name(star->table, spelling->table) : spelling->may_be_bare);
+        if (names_match(star->arguments.items[i]->word, binding->name)) return false;
+    return !binding->is_implicit &&
+           (star->table ? same_name(star->table, binding->table) : binding->may_be_bare);
 }
 
 /* Adds the names under which one item of a select gives path columns. */
-static bool add_results(const Climb *climb, const Query *select, const Item *item, Spellings *results) {
+static bool add_results(const Climb *climb, const Query *select, const Item *item, NameBindings *results) {
     const Syntax *syntax = item->expression;
-    for (size_t i = 0; i < climb->spellings.count; i++) {
-        const Spelling *spelling = &climb->spellings.items[i];
-        Spelling result = {.name = item->alias ? item->alias : spelling->name,
-                           .column = spelling->column,
-                           .may_be_bare = true};
+    for (size_t i = 0; i < climb->bindings.count; i++) {
+        const NameBinding *binding = &climb->bindings.items[i];
+        NameBinding result = {.name = item->alias ? item->alias : binding->name,
+                              .column = binding->column,
+                              .may_be_bare = true};
         bool is_given = syntax->kind == SYNTAX_STAR
-                            ? star_includes(syntax, spelling) && !count_items_named(select, result.name)
-                            : spelling_of(&climb->spellings, syntax) == spelling &&
+                            ? star_includes(syntax, binding) && !count_items_named(select, result.name)
+                            : binding_of(&climb->bindings, syntax) == binding &&
                                   count_items_named(select, result.name) == 1;
-        if (is_given) TRY(add_spelling(climb->search->env, results, result));
+        if (is_given) TRY(add_binding(climb->search->env, results, result));
     }
     return true;
 }
@@ -203,39 +201,39 @@ static bool add_results(const Climb *climb, const Query *select, const Item *ite
 /* An alias, or a real column of an outer query, outranks filename. */
 static bool pass_select(Climb *climb, const Step *step) {
     const Query *select = step->select;
-    for (size_t i = 0; i < climb->spellings.count; i++) {
-        Spelling *spelling = &climb->spellings.items[i];
-        if (spelling->is_implicit && (step->sees_outer || has_alias(select, spelling->name)))
-            spelling->may_be_bare = false;
+    for (size_t i = 0; i < climb->bindings.count; i++) {
+        NameBinding *binding = &climb->bindings.items[i];
+        if (binding->is_implicit && (step->sees_outer || has_alias(select, binding->name)))
+            binding->may_be_bare = false;
     }
     TRY(add_condition(climb, select->where));
-    Spellings results = {};
+    NameBindings results = {};
     for (size_t i = 0; step->above && i < select->select.count; i++)
         TRY(add_results(climb, select, &select->select.items[i], &results));
-    env_free(climb->search->env, climb->spellings.items);
-    climb->spellings = results;
-    if (!only_passes_rows(select)) climb->spellings.count = 0;
+    env_free(climb->search->env, climb->bindings.items);
+    climb->bindings = results;
+    if (!only_passes_rows(select)) climb->bindings.count = 0;
     return true;
 }
 
 static void name_table(Climb *climb, const From *from, const char *name) {
-    for (size_t i = 0; i < climb->spellings.count; i++)
-        climb->spellings.items[i].table = from->alias ? from->alias : name;
-    if (from->columns.count) climb->spellings.count = 0;
+    for (size_t i = 0; i < climb->bindings.count; i++)
+        climb->bindings.items[i].table = from->alias ? from->alias : name;
+    if (from->columns.count) climb->bindings.count = 0;
 }
 
 static bool climb_from(Search *search, const Step *use) {
     Climb climb = {.search = search};
-    TRY(list_spellings(search->env, search->sink, nullptr, &climb.spellings));
+    TRY(list_bindings(search->env, search->sink, nullptr, &climb.bindings));
     name_table(&climb, use->from, search->sink->table->name);
-    for (const Step *below = use, *step; climb.spellings.count && (step = below->above); below = step)
+    for (const Step *below = use, *step; climb.bindings.count && (step = below->above); below = step)
         if (step->select)
             TRY(pass_select(&climb, step));
         else if (step->from->kind == FROM_JOIN)
             TRY(pass_join(&climb, step->from, below->is_right));
         else
             name_table(&climb, step->from, step->from->word);
-    env_free(search->env, climb.spellings.items);
+    env_free(search->env, climb.bindings.items);
     return search->sink->end_use(search->sink);
 }
 

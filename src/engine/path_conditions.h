@@ -9,19 +9,19 @@
 #include "io/table.h"
 #include "plan/job.h"
 
-/* One way to write a path column. */
+/* A name that stands for a path column. */
 typedef struct {
     const char *table; /* in front of the name; NULL if there is none to put there */
     const char *name;
     size_t column;    /* among the path columns */
     bool may_be_bare; /* without the table */
     bool is_implicit; /* `*` leaves it out */
-} Spelling;
+} NameBinding;
 
 typedef struct {
-    Spelling *items;
+    NameBinding *items;
     size_t count;
-} Spellings;
+} NameBindings;
 
 /* Takes the conditions of each use of the table. */
 typedef struct ConditionSink {
@@ -29,7 +29,7 @@ typedef struct ConditionSink {
     bool has_filename; /* the name may be taken for the path column */
     /* With `must_reject_null`, an outer join below the condition gives NULLs for a row that is left out. Then
      * only a condition that those cannot meet allows that. */
-    bool (*add)(struct ConditionSink *self, const Syntax *condition, const Spellings *spellings,
+    bool (*add)(struct ConditionSink *self, const Syntax *condition, const NameBindings *bindings,
                 bool must_reject_null);
     bool (*end_use)(struct ConditionSink *self);
 } ConditionSink;
@@ -41,5 +41,5 @@ bool conditions_in_query(Env *env, const Query *query, const From *from, Conditi
 bool conditions_in_job(Env *env, const ParsedJob *job, const Table *tables, size_t index,
                        ConditionSink *sink);
 
-/* NULL if the column is written in none of these ways. */
-const Spelling *spelling_of(const Spellings *spellings, const Syntax *column);
+/* NULL if the column has none of these names. */
+const NameBinding *binding_of(const NameBindings *bindings, const Syntax *column);

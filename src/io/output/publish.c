@@ -23,10 +23,10 @@ enum { ABANDONED_AFTER_SECONDS = 30 * 24 * 3600, INSTALL_TRIES = 100 };
 
 typedef struct {
     char text[NAME_MAX + 1];
-} StagePrefix;
+} HiddenPrefix;
 
-static StagePrefix stage_prefix(const Target *target) {
-    StagePrefix prefix;
+static HiddenPrefix hidden_prefix(const Target *target) {
+    HiddenPrefix prefix;
     const char *name = strrchr(target->final, '/') + 1;
     size_t size = min_size(strlen(name), 200);
     while (size && (name[size] & 0xc0) == 0x80)
@@ -47,28 +47,28 @@ static DIR *list_directory(int parent, const char *name) {
 }
 
 /* A file, or a directory of parts. Nothing else in a directory is touched. */
-static void remove_output(int stage, const char *name) {
-    if (!unlinkat(stage, name, 0)) return;
-    DIR *parts = list_directory(stage, name);
+static void remove_output(int hidden, const char *name) {
+    if (!unlinkat(hidden, name, 0)) return;
+    DIR *parts = list_directory(hidden, name);
     if (!parts) return;
     unlinkat(dirfd(parts), SUCCESS_NAME, 0);
     for (const struct dirent *entry; (entry = readdir(parts));)
         if (is_part_name(entry->d_name)) unlinkat(dirfd(parts), entry->d_name, 0);
     closedir(parts);
-    unlinkat(stage, name, AT_REMOVEDIR);
+    unlinkat(hidden, name, AT_REMOVEDIR);
 }
 
 /* Closes `lock` before unlinking it, since NFS keeps an open file under another name. */
-static void remove_stage(int parent, const char *name, int lock) {
-    int stage = open_directory(parent, name);
-    if (stage >= 0) {
-        remove_output(stage, RETIRED);
-        remove_output(stage, DRAFT);
+static void remove_hidden(int parent, const char *name, int lock) {
+    int hidden = open_directory(parent, name);
+    if (hidden >= 0) {
+        remove_output(hidden, RETIRED);
+        remove_output(hidden, DRAFT);
     }
     if (lock >= 0) close(lock);
-    if (stage >= 0) {
-        unlinkat(stage, LOCK, 0);
-        close(stage);
+    if (hidden >= 0) {
+        unlinkat(hidden, LOCK, 0);
+        close(hidden);
     }
     unlinkat(parent, name, AT_REMOVEDIR);
 }
@@ -79,9 +79,9 @@ static bool exists(int directory, const char *name) {
 }
 
 /* A run that was killed between its two renames holds the only copy of the output before it. */
-static bool rescue_retired(int stage, const char *final) {
-    if (!exists(stage, RETIRED) || !exists(stage, DRAFT) || exists(AT_FDCWD, final)) return true;
-    return !renameat(stage, RETIRED, AT_FDCWD, final);
+static bool rescue_retired(int hidden, const char *final) {
+    if (!exists(hidden, RETIRED) || !exists(hidden, DRAFT) || exists(AT_FDCWD, final)) return true;
+    return !renameat(hidden, RETIRED, AT_FDCWD, final);
 }
 
 /* A run without --overwrite needs the name to stay free, and says so in its lock. */
@@ -90,23 +90,23 @@ static uint64_t reservation(const Target *target) {
     return hash_bytes(name, strlen(name));
 }
 
-static bool is_abandoned(const struct stat *stage, Liveness liveness) {
-    if (liveness == OWNER_MAY_RUN) return time(nullptr) - stage->st_mtime > ABANDONED_AFTER_SECONDS;
+static bool is_abandoned(const struct stat *hidden, Liveness liveness) {
+    if (liveness == OWNER_MAY_RUN) return time(nullptr) - hidden->st_mtime > ABANDONED_AFTER_SECONDS;
     return liveness == OWNER_ENDED;
 }
 
-static bool sweep_stage(const Target *target, int parent, const char *name) {
-    int stage = open_directory(parent, name);
-    if (stage < 0) return true;
+static bool sweep_hidden(const Target *target, int parent, const char *name) {
+    int hidden = open_directory(parent, name);
+    if (hidden < 0) return true;
     struct stat status;
     LockOwner owner;
-    bool has_draft = exists(stage, DRAFT); /* asked first: a run makes its lock before its draft */
-    Liveness liveness = lock_examine(stage, LOCK, &owner);
+    bool has_draft = exists(hidden, DRAFT); /* asked first: a run makes its lock before its draft */
+    Liveness liveness = lock_examine(hidden, LOCK, &owner);
     if (liveness == OWNER_UNNAMED) liveness = has_draft ? OWNER_ENDED : OWNER_MAY_RUN;
-    bool is_ours = !fstat(stage, &status) && status.st_uid == geteuid();
-    if (is_ours && is_abandoned(&status, liveness) && rescue_retired(stage, target->final))
-        remove_stage(parent, name, -1);
-    close(stage);
+    bool is_ours = !fstat(hidden, &status) && status.st_uid == geteuid();
+    if (is_ours && is_abandoned(&status, liveness) && rescue_retired(hidden, target->final))
+        remove_hidden(parent, name, -1);
+    close(hidden);
     if (liveness != OWNER_RUNS || owner.purpose != reservation(target)) return true;
     env_record(target->env, MPJOIN_BAD_USAGE, "%s: another job on %s is writing this output", target->name,
                owner.node);
@@ -117,12 +117,12 @@ static bool sweep_stage(const Target *target, int parent, const char *name) {
 bool target_sweep(const Target *target) {
     DIR *parent = list_directory(AT_FDCWD, target->parent);
     if (!parent) return true;
-    StagePrefix prefix = stage_prefix(target);
+    HiddenPrefix prefix = hidden_prefix(target);
     size_t size = strlen(prefix.text);
     bool is_free = true;
     for (const struct dirent *entry; is_free && (entry = readdir(parent));)
         if (!strncmp(entry->d_name, prefix.text, size) && strlen(entry->d_name + size) == strlen(RANDOM_PART))
-            is_free = sweep_stage(target, dirfd(parent), entry->d_name);
+            is_free = sweep_hidden(target, dirfd(parent), entry->d_name);
     closedir(parent);
     return is_free;
 }
@@ -140,10 +140,10 @@ static bool roll_back(const Target *target) {
     return true;
 }
 
-static void close_stage(void *resource) {
+static void close_hidden(void *resource) {
     const Target *target = resource;
     if (target->is_kept || was_superseded(target) || roll_back(target))
-        remove_stage(AT_FDCWD, target->stage, target->lock);
+        remove_hidden(AT_FDCWD, target->hidden, target->lock);
     else
         close(target->lock);
 }
@@ -154,16 +154,16 @@ static bool make_draft(const Target *target) {
     return file >= 0 && !close(file);
 }
 
-bool target_stage(Target *target) {
+bool target_prepare(Target *target) {
     Env *env = target->env;
     target->lock = -1;
-    TRY(target->stage = env_print(env, "%s/%s" RANDOM_PART, target->parent, stage_prefix(target).text));
-    if (!mkdtemp(target->stage)) return fail_to_write(env, target->name);
-    TRY(env_defer(env, close_stage, target));
-    const char *lock = env_print(env, "%s/" LOCK, target->stage);
+    TRY(target->hidden = env_print(env, "%s/%s" RANDOM_PART, target->parent, hidden_prefix(target).text));
+    if (!mkdtemp(target->hidden)) return fail_to_write(env, target->name);
+    TRY(env_defer(env, close_hidden, target));
+    const char *lock = env_print(env, "%s/" LOCK, target->hidden);
     TRY(lock);
-    TRY(target->draft = env_print(env, "%s/" DRAFT, target->stage));
-    TRY(target->retired = env_print(env, "%s/" RETIRED, target->stage));
+    TRY(target->draft = env_print(env, "%s/" DRAFT, target->hidden));
+    TRY(target->retired = env_print(env, "%s/" RETIRED, target->hidden));
     target->lock = lock_create(lock, target->overwrite ? 0 : reservation(target));
     if (target->lock < 0) return fail_to_write(env, target->name);
     if (!make_draft(target)) return fail_to_write(env, target->name);
