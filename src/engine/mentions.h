@@ -1,8 +1,10 @@
-/* What a query says of a table's columns, before the table is open and any name can be resolved. */
+/* What a job or a query says of a table's columns, before the table is open and any name can be resolved. */
 #pragma once
 
 #include "io/table.h"
-#include "syntax/syntax.h"
+#include "plan/job.h"
+
+bool job_mentions(Env *env, const ParsedJob *job, size_t table, Mentions *mentions);
 
 /* Whether both are the same path, or the same name. */
 bool same_table(const From *a, const From *b);

@@ -1,5 +1,6 @@
 #include "engine/tables.h"
 
+#include "engine/mentions.h"
 #include "engine/partition_pruning.h"
 #include "io/open.h"
 #include "io/progress.h"
@@ -51,9 +52,8 @@ static bool open_table(Run *run, const ParsedJob *job, size_t index, Schema *sch
                      .in_pieces = run->spec->commands.mapper != nullptr};
     for (size_t i = 1; i <= run->spec->join_count; i++) /* those not yet open have no files */
         TRY(table_check_pipes(&run->cluster.env, table, &run->tables[i]));
-    Mentions mentions = {};
-    TRY(job_mentions(&run->cluster.env, job, index, &mentions.names, &mentions.by_position));
-    mentions.every_column = !job->select.count && (!job->totals || run->spec->steps.map);
+    Mentions mentions;
+    TRY(job_mentions(&run->cluster.env, job, index, &mentions));
     TRY(mentions.filter = pruning_for_job(run, job, index));
     return tables_open(run, table, &mentions) && tables_admit(run, index, schema);
 }

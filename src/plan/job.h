@@ -28,6 +28,3 @@ static inline bool output_is_set(const mpjoin_output *output) {
 int table_source_count(const mpjoin_table *table);
 
 const mpjoin_table *job_table(const ParsedJob *job, size_t table);
-
-/* The names that may mean a column of this table, and whether a position may. */
-bool job_mentions(Env *env, const ParsedJob *job, size_t table, Names *names, bool *by_position);

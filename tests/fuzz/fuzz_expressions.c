@@ -2,6 +2,7 @@
  * Input: a byte for the option; the expression in one line; then a field in each line, row after row. */
 #include "support.h"
 
+#include "engine/mentions.h"
 #include "local/batch.h"
 #include "plan/lower.h"
 #include "plan/rewrites.h"
@@ -76,9 +77,8 @@ static bool build(const mpjoin_plan *spec, Plan *plan) {
                       .kinds = kinds};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         CHECK(names_add(&env, &schema.columns, names[i]));
-    Names mentioned = {};
-    bool by_position;
-    return job_parse(&env, spec, &job) && job_mentions(&env, &job, 0, &mentioned, &by_position) &&
+    Mentions mentions;
+    return job_parse(&env, spec, &job) && job_mentions(&env, &job, 0, &mentions) &&
            plan_lower(&env, &job, &schema, plan) &&
            plan_optimize(plan, (JoinBudget){MPJOIN_AUTO, 1, 1, 1, MIB});
 }
