@@ -1,5 +1,6 @@
 #include "base/names.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
 
@@ -115,4 +116,12 @@ size_t name_position(const char *name) {
     for (name++; is_digit(*name); name++)
         position = position * 10 + (size_t)(*name - '0');
     return *name ? 0 : position;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void names_sort(Names *names) {
+    if (names->count) qsort((void *)names->items, names->count, sizeof *names->items, compare_names);
 }

@@ -18,6 +18,8 @@ uint64_t names_hash(const char *name);
 bool names_split(Env *env, const char *list, Names *names);
 bool names_add(Env *env, Names *names, const char *name);
 bool names_contain(const Names *names, const char *name);
+/* In byte order. */
+void names_sort(Names *names);
 /* The name that takes the fewest edits to become `name`, or NULL if none is near. */
 const char *names_nearest(const Names *names, const char *name);
 /* N for "cN", else 0. */

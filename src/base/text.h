@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <strings.h>
+
 #include "base/cell.h"
 
 static inline bool cell_is_all_nul(const Cell *cell) {
@@ -34,4 +36,9 @@ static inline bool text_from_bytes(Env *env, Arena *arena, Cell *cell) {
     TRY(bytes);
     *cell = cell_long(memset(bytes, 0, size), size);
     return true;
+}
+
+/* In any letter case. */
+static inline bool cell_is_word(Cell value, const char *word) {
+    return cell_size(value) == strlen(word) && !strncasecmp(cell_data(&value), word, strlen(word));
 }

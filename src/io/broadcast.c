@@ -55,7 +55,7 @@ static bool default_types(Env *env, Table *table) {
     if (table->kinds) return true;
     TRY(table->kinds = env_alloc(env, count * sizeof(Type)));
     for (size_t i = 0; i < count; i++)
-        table->kinds[i] = table->words || table->spec->lines ? TYPE_TEXT : TYPE_NUMBER;
+        table->kinds[i] = table_is_plain_text(table) ? TYPE_TEXT : TYPE_NUMBER;
     return true;
 }
 

@@ -43,7 +43,7 @@ static bool last_column_is_empty(const Table *table) {
 }
 
 static bool apply_given_names(Env *env, Table *table) {
-    if (!table->spec->dialect.columns || table->words || table->spec->lines) return true;
+    if (!table->spec->dialect.columns || table_is_plain_text(table)) return true;
     Names given = {};
     TRY(names_split(env, table->spec->dialect.columns, &given));
     size_t count = table->columns.count;

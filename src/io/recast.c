@@ -1,20 +1,17 @@
 #include "io/recast.h"
 
-#include "simd/convert.h"
-
 void column_fill_nulls(Column *column, size_t count, Type type) {
     memset(column->cells, 0, count * sizeof(Cell));
     column_set_cells(column, false);
     if (!type_is_text(type) && !type_is_float(type)) column_narrow(column, count);
 }
 
-static bool turn_into_text(Env *env, Arena *arena, Column *column, size_t count, Type own) {
+bool column_print(Env *env, Arena *arena, Column *column, size_t count, Style style, Column *out) {
     Cell room[BATCH_ROWS + BATCH_PADDING];
-    Style style = {.type = own, .places = DECIMAL_SHORTEST, .is_computed = own == TYPE_BOOLEAN};
-    const Cell *text = print_column(env, arena, column, count, style, room);
+    const Cell *text = print_column(env, arena, column, count, style, out == column ? room : out->cells);
     TRY(text);
-    memmove(column->cells, text, count * sizeof(Cell));
-    column_set_cells(column, false);
+    memmove(out->cells, text, count * sizeof(Cell));
+    column_set_cells(out, false);
     return true;
 }
 
@@ -31,7 +28,8 @@ bool column_recast(Env *env, Arena *arena, Column *column, size_t count, Type ow
     if (wanted == own) return true;
     if (wanted == TYPE_NUMBER && own == TYPE_FLOAT) return doubles_to_decimals(env, arena, column, count);
     bool is_whole = own == TYPE_NUMBER && column->narrow && !column->scale && !column->has_missing;
-    if (wanted != TYPE_FIELD || !is_whole) return turn_into_text(env, arena, column, count, own);
+    Style style = {.type = own, .places = DECIMAL_SHORTEST, .is_computed = own == TYPE_BOOLEAN};
+    if (wanted != TYPE_FIELD || !is_whole) return column_print(env, arena, column, count, style, column);
     column->is_number = false;
     return true;
 }

@@ -1,9 +1,12 @@
-/* For formats that store typed values: a column as Format.load is asked for it. */
+/* For formats that store typed values: a column in another type than its own. */
 #pragma once
 
-#include "base/column.h"
+#include "simd/convert.h"
 
-/* Turns values of type `own` into `wanted`, or else into text, which the caller parses. */
+/* Makes `out`, which may be the column itself, a column of its values' text. */
+bool column_print(Env *env, Arena *arena, Column *column, size_t count, Style style, Column *out);
+
+/* Turns values of type `own` into `wanted`, or else into text, which the caller of Format.load parses. */
 bool column_recast(Env *env, Arena *arena, Column *column, size_t count, Type own, Type wanted);
 
 void column_fill_nulls(Column *column, size_t count, Type type);

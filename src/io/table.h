@@ -13,20 +13,20 @@ enum { MAX_COLUMNS = 4096, ANY_RANK = -1 };
 #define MAX_ROW_BYTES (8 * MIB)
 #define MAX_WORD_BYTES MIB
 
-typedef enum { FILE_TEXT, FILE_HDF5, FILE_PARQUET } FileFormat;
+typedef enum : uint8_t { FILE_TEXT, FILE_HDF5, FILE_PARQUET } FileFormat;
 
 /* A file is measured in its format's units: bytes of text, rows of anything else. */
 typedef struct {
-    const char *path;                   /* as the user would write it, for messages */
-    uint64_t bytes;                     /* on disk; 0 for a pipe */
-    int64_t modified;                   /* nanoseconds since the epoch */
-    int64_t changed;                    /* likewise, when its status last changed */
-    uint64_t device, inode;             /* as rank 0 sees them; both 0 if it is no file */
-    uint64_t extent;                    /* in units; unknown for a stream */
-    uint64_t grain;                     /* blocks begin at multiples of this; at least 1 */
-    bool is_stream;                     /* packed, converted or a pipe: one block, of unknown length */
-    bool is_pipe;                       /* cannot be read twice */
-    uint8_t format;                     /* a FileFormat */
+    const char *path;       /* as the user would write it, for messages */
+    uint64_t bytes;         /* on disk; 0 for a pipe */
+    int64_t modified;       /* nanoseconds since the epoch */
+    int64_t changed;        /* likewise, when its status last changed */
+    uint64_t device, inode; /* as rank 0 sees them; both 0 if it is no file */
+    uint64_t extent;        /* in units; unknown for a stream */
+    uint64_t grain;         /* blocks begin at multiples of this; at least 1 */
+    bool is_stream;         /* packed, converted or a pipe: one block, of unknown length */
+    bool is_pipe;           /* cannot be read twice */
+    FileFormat format;
     int owner;                          /* the only rank that can read it, or ANY_RANK */
     void *opened;                       /* on the owner: a pipe as the format left it after a first look */
     const struct SeekTable *seek_table; /* of a compressed file that is no stream: see frames.h */
@@ -73,6 +73,11 @@ typedef struct Table {
     uint64_t estimated_bytes; /* rough, as uncompressed text */
     const char *description;  /* for the summary: "commas, quotes, a header below 2 title rows" */
 } Table;
+
+/* Whether the job reads it as words or as whole lines, so that it has no columns of its own. */
+static inline bool table_is_plain_text(const Table *table) {
+    return table->words || table->spec->lines;
+}
 
 /* All that must not change or be overwritten: the table's files, and then those behind them. */
 static inline size_t table_input_count(const Table *table) {

@@ -3,7 +3,6 @@
 #include <assert.h>
 
 #include "base/hash.h"
-#include "expr/keys.h"
 
 bool nodes_add(Env *env, Nodes *nodes, Node *node) {
     Node **items = env_grow_list(env, nodes->items, nodes->count, sizeof(Node *));

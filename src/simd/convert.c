@@ -38,10 +38,6 @@ bool floats_to_decimals(Env *env, Arena *arena, const Real *values, size_t count
 
 /* ---- Parsing ---- */
 
-static bool is_word(Cell text, const char *word) {
-    return cell_size(text) == strlen(word) && !strncasecmp(cell_data(&text), word, cell_size(text));
-}
-
 static void note_unread(Cell text, size_t row, Undecoded *bad) {
     if (!cell_is_missing_word(text)) bad->rows[bad->count++] = (uint32_t)row;
 }
@@ -49,7 +45,7 @@ static void note_unread(Cell text, size_t row, Undecoded *bad) {
 static int64_t parse_boolean(Cell text) {
     static const char *const words[] = {"0", "1", "false", "true", "f", "t", "no", "yes"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (is_word(text, words[i])) return (int64_t)(i % 2);
+        if (cell_is_word(text, words[i])) return (int64_t)(i % 2);
     return MISSING_INT;
 }
 
@@ -73,7 +69,7 @@ static double parse_infinity(Cell text) {
     const char *bytes = cell_data(&text);
     size_t sign_size = cell_size(text) && (*bytes == '-' || *bytes == '+');
     Cell word = cell_of(bytes + sign_size, cell_size(text) - sign_size);
-    if (!is_word(word, "inf") && !is_word(word, "infinity")) return NAN;
+    if (!cell_is_word(word, "inf") && !cell_is_word(word, "infinity")) return NAN;
     return *bytes == '-' ? -INFINITY : INFINITY;
 }
 

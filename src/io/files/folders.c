@@ -145,12 +145,8 @@ static bool find_key(Survey *survey, const char *name, size_t *index) {
     return survey->keys[*index].name != nullptr;
 }
 
-static bool is_word(Cell value, const char *word) {
-    return cell_size(value) == strlen(word) && !strncasecmp(cell_data(&value), word, strlen(word));
-}
-
 static bool survey_path(Survey *survey, const char *path) {
-    bool is_table = !survey->table->words && !survey->table->spec->lines;
+    bool is_table = !table_is_plain_text(survey->table);
     Key key;
     arena_reset(survey->env, &survey->arena);
     for (Folders folders = folders_of(path); next_partition(&folders, &key);) {
@@ -159,7 +155,7 @@ static bool survey_path(Survey *survey, const char *path) {
         TRY(find_key(survey, key.text, &index) &&
             partition_value(survey->env, &survey->arena, &folders, TYPE_FIELD, &value));
         kind_count(&survey->counts[index], value);
-        survey->booleans[index] += is_word(value, "true") || is_word(value, "false");
+        survey->booleans[index] += cell_is_word(value, "true") || cell_is_word(value, "false");
         if (is_table && folders.name >= path + survey->location) survey->keys[index].is_hidden = false;
     }
     return true;

@@ -115,7 +115,7 @@ static int compare_in_folders(const void *a, const void *b) {
 }
 
 static bool find_other_data(Listing *listing, Names *others, Directory *directory) {
-    sort_paths(others);
+    names_sort(others);
     for (size_t i = 0; i < others->count && !directory->subdirectory; i++) {
         bool holds_data;
         TRY(walk_holds_data(&listing->walk, others->items[i], &holds_data));
@@ -126,7 +126,7 @@ static bool find_other_data(Listing *listing, Names *others, Directory *director
 
 static bool add_directory(Listing *listing, const char *path) {
     Table *table = listing->table;
-    Directory directory = {.path = path, .is_table = !table->words && !table->spec->lines};
+    Directory directory = {.path = path, .is_table = !table_is_plain_text(table)};
     Contents contents = {.listing = listing};
     Names folders = {};
     size_t first = count_files(listing);

@@ -18,14 +18,6 @@ bool path_unreadable(Env *env, const char *path, int cause) {
     return env_fail(env, "cannot read %s: %s", path, strerror(cause));
 }
 
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-void sort_paths(Names *paths) {
-    if (paths->count) qsort((void *)paths->items, paths->count, sizeof *paths->items, compare_paths);
-}
-
 const char *walk_join(Walk *walk, const char *first, const char *between, const char *second) {
     char *path = arena_alloc(walk->env, &walk->paths, strlen(first) + strlen(between) + strlen(second) + 1);
     if (path) stpcpy(stpcpy(stpcpy(path, first), between), second);
@@ -206,7 +198,7 @@ bool walk_tree(Walk *walk, const char *root, bool (*enters)(const char *name), E
     while (descent.below.count || descent.links.count) {
         Names *queue = descent.below.count ? &descent.below : &descent.links, level = *queue;
         *queue = (Names){};
-        sort_paths(&level);
+        names_sort(&level);
         TRY(read_all(reading, &level));
         env_free(walk->env, (void *)level.items);
     }
@@ -230,7 +222,7 @@ static bool collect(void *context, const Entry *entry) {
 bool walk_entries(Walk *walk, const char *path, Names *entries) {
     Reading reading = {.walk = walk, .visit = collect, .context = &(Collector){walk, entries}};
     TRY(read_all(reading, &(Names){&path, 1}));
-    sort_paths(entries);
+    names_sort(entries);
     return true;
 }
 

@@ -46,6 +46,5 @@ const char *walk_join(Walk *walk, const char *first, const char *between, const 
 const char *entry_path(Walk *walk, const Entry *entry);
 
 bool entry_is_hidden(const Entry *entry);
-void sort_paths(Names *paths);
 /* Fails with an errno value. */
 bool path_unreadable(Env *env, const char *path, int cause);

@@ -130,7 +130,7 @@ static bool describe_files(Env *env, Table *table, const Mentions *mentions) {
 }
 
 bool hdf5_describe(Env *env, Table *table, const Mentions *mentions) {
-    if (table->words || table->spec->lines) return table_refuse_as_text(env, table);
+    if (table_is_plain_text(table)) return table_refuse_as_text(env, table);
     table->format = &hdf5_format;
     TRY(describe_files(env, table, mentions));
     for (size_t i = 0; !table->has_names && i < table->file_count; i++)

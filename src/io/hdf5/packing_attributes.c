@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
-#include <stdckdint.h>
 #include <stdlib.h>
 
 #include "io/hdf5/attribute.h"

@@ -37,10 +37,6 @@ static bool match_below(Hdf5Catalog *catalog, const char *path, const char *patt
     return !group.is_group || catalog_visit_links(catalog, group.id, visit_link, &search);
 }
 
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool has_pattern(const TableFile *file) {
     size_t length = file->format == FILE_HDF5 && !file->is_pipe ? hdf5_file_length(file->path) : 0;
     return length && strpbrk(file->path + length, "*?[");
@@ -52,7 +48,7 @@ static bool find_matches(Hdf5Catalog *catalog, const char *path, Names *matches)
     if (H5Lexists(catalog->file, catalog->table, catalog->opener->uncached) > 0)
         return names_add(catalog->env, matches, path);
     TRY(match_below(catalog, "/", catalog->table, matches));
-    if (matches->count) qsort((void *)matches->items, matches->count, sizeof(char *), compare_paths);
+    names_sort(matches);
     return true;
 }
 

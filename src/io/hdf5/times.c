@@ -8,6 +8,7 @@
 #include "base/decimal_big.h"
 #include "base/digits.h"
 #include "base/names.h"
+#include "io/recast.h"
 #include "simd/convert.h"
 
 #define SECOND ((int64_t)NANOSECONDS_PER_SECOND)
@@ -214,15 +215,12 @@ static bool store_wide(Env *env, Arena *arena, Int128 time, const Ticks *ticks, 
 
 static bool complain_in_text(Env *env, Arena *arena, const bool *is_outside, Type type, size_t count,
                              Column *column) {
-    Cell room[BATCH_ROWS + BATCH_PADDING];
-    const Cell *text =
-        print_column(env, arena, column, count, (Style){.type = type, .places = DECIMAL_SHORTEST}, room);
+    TRY(column_print(env, arena, column, count, (Style){.type = type, .places = DECIMAL_SHORTEST}, column));
     char *complaint = arena_alloc(env, arena, sizeof OUTSIDE_CALENDAR);
-    TRY(text && complaint);
+    TRY(complaint);
     memcpy(complaint, OUTSIDE_CALENDAR, sizeof OUTSIDE_CALENDAR);
     for (size_t row = 0; row < count; row++)
-        column->cells[row] = is_outside[row] ? cell_of(complaint, strlen(complaint)) : text[row];
-    column_set_cells(column, false);
+        if (is_outside[row]) column->cells[row] = cell_of(complaint, strlen(complaint));
     return true;
 }
 

@@ -49,7 +49,7 @@ static bool put_member(Sink *sink, const char *bytes, size_t size) {
     return put(sink, sink->compressor.member.data, sink->compressor.member.size);
 }
 
-bool sink_flush(Sink *sink) {
+static bool sink_flush(Sink *sink) {
     size_t size = sink->piece.size;
     sink->piece.size = 0;
     return !size ||

@@ -61,7 +61,6 @@ static inline void sink_commit(Sink *sink, size_t size) {
 }
 
 bool sink_append(Sink *sink, const char *bytes, size_t size);
-bool sink_flush(Sink *sink);
 bool sink_seal(Sink *sink, uint64_t *size);
 bool sink_place(Sink *sink, const uint64_t *sizes);
 

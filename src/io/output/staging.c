@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 #include "io/output/piece.h"
+#include "io/recast.h"
 #include "simd/encode.h"
 
 /* A batch with more is cut, so that no slab is much larger than its longest row. */
@@ -183,22 +184,14 @@ bool staging_finish(Staging *staging) {
 
 /* ---- Reading ---- */
 
-static bool print_staged(Env *env, Arena *arena, Column *column, size_t count, Type own, Column *out) {
-    Style style = {.type = own, .places = DECIMAL_SHORTEST};
-    const Cell *text = print_column(env, arena, column, count, style, out->cells);
-    TRY(text);
-    memmove(out->cells, text, count * sizeof(Cell));
-    column_set_cells(out, false);
-    return true;
-}
-
 Column *staged_as(Env *env, Arena *arena, Column *column, size_t count, const OutputColumn *result, Type type,
                   Column *scratch) {
     Type own = result->style.type;
     bool is_bytes = type_is_text(own) && !column->narrow;
     if (type == TYPE_TEXT) {
         if (is_bytes) return column;
-        return print_staged(env, arena, column, count, own, scratch) ? scratch : nullptr;
+        Style style = {.type = own, .places = DECIMAL_SHORTEST};
+        return column_print(env, arena, column, count, style, scratch) ? scratch : nullptr;
     }
     if (is_bytes) {
         Undecoded bad;

@@ -199,7 +199,7 @@ static bool find_names(Env *env, Table *table) {
 }
 
 bool parquet_describe(Env *env, Table *table, size_t ranks) {
-    if (table->words || table->spec->lines) return table_refuse_as_text(env, table);
+    if (table_is_plain_text(table)) return table_refuse_as_text(env, table);
     Survey *survey = env_alloc(env, sizeof *survey);
     TRY(survey);
     survey->fields = env_alloc(env, MAX_COLUMNS * sizeof(ColumnarField));

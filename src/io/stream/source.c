@@ -130,7 +130,7 @@ static bool unpack(Source *source, Head *head) {
 
 bool check_not_json(Env *env, const TableFile *file, Head head, bool packed) {
     const mpjoin_table *spec = file->table->spec;
-    if (file->table->words || spec->lines || spec->dialect.delimiter || spec->dialect.separator) return true;
+    if (table_is_plain_text(file->table) || spec->dialect.delimiter || spec->dialect.separator) return true;
     const FileKind *kind = kind_of_json(head);
     if (kind) return kind_refuse(env, file->path, kind, packed);
     return true;

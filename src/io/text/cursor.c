@@ -8,7 +8,7 @@ Cursor cursor_new(Env *env, Table *table) {
 /* Excel takes its separator from a first line such as sep=; */
 static bool begins_with_sep_line(const Cursor *cursor) {
     const Window *window = &cursor->window;
-    if (cursor->table->words || cursor->table->spec->lines || window->size < 6) return false;
+    if (table_is_plain_text(cursor->table) || window->size < 6) return false;
     return !memcmp(window->text, "sep=", 4) && strchr(",;|\t", window->text[4]) &&
            is_line_end(window->text[5]);
 }

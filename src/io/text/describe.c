@@ -1,6 +1,5 @@
 /* Describing a text table: its form from the first file with content, and its columns from all files. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "io/text/dialect.h"
 #include "io/text/first_rows.h"
@@ -317,6 +316,6 @@ bool text_describe(Env *env, Table *table, const Mentions *mentions) {
     TRY(table->details = env_alloc(env, table->details_size));
     table->unit_bytes = 1;
     table->has_names = false;
-    if (table->words || table->spec->lines) return describe_plain_text(env, table);
+    if (table_is_plain_text(table)) return describe_plain_text(env, table);
     return describe_rows(env, table, mentions ? mentions : &(Mentions){});
 }
