@@ -34,7 +34,7 @@ typedef struct {
 
 bool chunk_encode(ChunkEncoder *encoder, const ValueReader *values, ChunkSummary *summary);
 
-/* ---- Between chunk.c, word_chunk.c and cell_chunk.c ---- */
+/* ---- Between chunk.c, word_chunk.c, cell_chunk.c and data_pages.c ---- */
 
 typedef struct {
     Env *env;
