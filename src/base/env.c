@@ -1,3 +1,4 @@
+/* An Env's memory and its deferred cleanups. */
 #include "base/env.h"
 
 #include <assert.h>
@@ -6,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <utf8proc.h>
 
 #include "base/huge_pages.h"
 
@@ -28,79 +28,6 @@ typedef struct Cleanup {
 uint64_t number_in_environment(const char *name) {
     const char *text = getenv(name);
     return text ? strtoull(text, nullptr, 10) : 0;
-}
-
-bool upsets_terminal(int32_t code) {
-    bool is_control = code < ' ' || (code >= 0x7f && code < 0xa0);
-    bool breaks_line = code == 0x2028 || code == 0x2029;
-    bool sets_direction = code == 0x061c || code == 0x200e || code == 0x200f ||
-                          (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    return is_control || breaks_line || sets_direction;
-}
-
-size_t escape_for_terminal(char *out, size_t capacity, const char *text, size_t size) {
-    size_t length = 0;
-    for (size_t at = 0; at < size;) {
-        int32_t code;
-        ssize_t width = utf8proc_iterate((const uint8_t *)text + at, (ssize_t)(size - at), &code);
-        bool printable = width > 0 && !upsets_terminal(code);
-        size_t needed = printable ? (size_t)width : sizeof "\\x00" - 1;
-        if (length + needed >= capacity) break;
-        if (printable)
-            memcpy(out + length, text + at, needed);
-        else
-            snprintf(out + length, capacity - length, "\\x%02x", (uint8_t)text[at]);
-        length += needed;
-        at += printable ? needed : 1;
-    }
-    if (capacity) out[length] = '\0';
-    return length;
-}
-
-static void print_escaped(char *out, size_t capacity, const char *format, va_list arguments) {
-    char raw[sizeof(Error)];
-    vsnprintf(raw, sizeof raw, format, arguments);
-    escape_for_terminal(out, capacity, raw, strlen(raw));
-}
-
-void env_record(Env *env, mpjoin_status status, const char *format, ...) {
-    assert(status != MPJOIN_OK);
-    if (env_failed(env)) return;
-    env->error.status = status;
-    va_list arguments;
-    va_start(arguments, format);
-    print_escaped(env->error.message, sizeof env->error.message, format, arguments);
-    va_end(arguments);
-}
-
-void env_hint(Env *env, const char *format, ...) {
-    char *hint = env->error.hint;
-    size_t used = strlen(hint);
-    /* The first advice stays. Lines that only point at a place in a query are none. */
-    if (used && (!strchr(hint, '\n') || hint[used - 1] != '^' || used > sizeof env->error.hint / 2)) return;
-    if (used) hint[used++] = '\n';
-    va_list arguments;
-    va_start(arguments, format);
-    print_escaped(hint + used, sizeof env->error.hint - used, format, arguments);
-    va_end(arguments);
-}
-
-bool env_proceed(Env *env) {
-    env_beat(env);
-    if (env->cancel && *env->cancel) return env_fail(env, "stopped by a signal");
-    if (env->abandoned && env->abandoned(env->abandoned_context)) return false;
-    if (env->pause && *env->pause) return env_pause(env);
-    return true;
-}
-
-bool env_pause(Env *env) {
-    env_record(env, MPJOIN_PAUSED, "stopped at a checkpoint; run the same command to resume");
-    return false;
-}
-
-bool env_forget_input_error(Env *env) {
-    if (env->error.status == MPJOIN_FAILED || env->error.status == MPJOIN_BAD_USAGE) env->error = (Error){};
-    return !env_failed(env) && env_proceed(env);
 }
 
 static void *out_of_memory(Env *env, size_t size) {

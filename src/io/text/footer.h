@@ -14,12 +14,6 @@ size_t count_rows(const RowText *text, size_t at, size_t most);
  * that the rows exist if the file goes on. */
 bool cursor_count_rows(Cursor *cursor, size_t at, size_t most, size_t *count);
 
-/* Whether the row is labelled Total, Sum or the like. `starts` has those of a row of so many fields. */
-bool is_labelled_total(const RowText *text, const uint32_t *starts, size_t fields);
-
-/* Whether the row may follow a total: it fills one field of several, or is labelled Average or the like. */
-bool is_note(const RowText *text, const uint32_t *starts, size_t fields, size_t width);
-
 /* Sets `rows` to the number of rows from `at` in the window to the file's end, if they are only a few notes
  * and totals; else to SIZE_MAX. */
 bool cursor_count_notes(Cursor *cursor, size_t at, size_t width, size_t *rows);

@@ -1,10 +1,10 @@
 #include "io/text/heading.h"
 
-#include <strings.h>
 #include <utf8proc.h>
 
 #include "base/date.h"
 #include "base/digits.h"
+#include "base/text.h"
 
 /* ---- The columns under it ---- */
 
@@ -102,8 +102,7 @@ static Makeup makeup_of(Cell value) {
 
 static bool is_one_of(Cell value, const char *const *words) {
     for (; *words; words++)
-        if (strlen(*words) == cell_size(value) && !strncasecmp(*words, cell_data(&value), cell_size(value)))
-            return true;
+        if (cell_is_word(value, *words)) return true;
     return false;
 }
 

@@ -2,6 +2,7 @@
 
 #include "io/text/complaint.h"
 #include "io/text/footer.h"
+#include "io/text/labels.h"
 
 static void expect_header(Screen *screen) {
     const Layout *layout = screen->layout;
