@@ -239,13 +239,6 @@ static bool climb_from(Search *search, const Step *use) {
 
 /* ---- Down to each use ---- */
 
-/* The `with` tables in view: the first so many of a query's, and then those around it. */
-typedef struct WithScope {
-    const struct WithScope *outer;
-    const Query *query;
-    size_t count;
-} WithScope;
-
 static bool search_query(Search *search, const WithScope *outer, const Query *query, const Step *above,
                          bool sees_outer);
 
@@ -267,15 +260,6 @@ static bool search_expression(Search *search, const WithScope *scope, const Synt
            search_expression(search, scope, syntax->filter);
 }
 
-/* NULL if the name is none. `declared` is set to the tables that it sees itself. */
-static const CommonTable *find_with_table(const WithScope *scope, const From *from, WithScope *declared) {
-    for (; scope && from->kind == FROM_NAME; scope = scope->outer)
-        for (*declared = *scope; declared->count--;)
-            if (same_name(scope->query->with[declared->count].name, from->word))
-                return &scope->query->with[declared->count];
-    return nullptr;
-}
-
 static bool search_from(Search *search, const WithScope *scope, const From *from, const Step *above,
                         bool is_right) {
     Step step = {
@@ -286,7 +270,7 @@ static bool search_from(Search *search, const WithScope *scope, const From *from
                search_from(search, scope, from->right, &step, true) &&
                search_expression(search, scope, from->on);
     WithScope declared;
-    const CommonTable *with = find_with_table(scope, from, &declared);
+    const CommonTable *with = with_table_named(scope, from, &declared);
     if (with)
         return search_query(search, &declared, with->query, with->columns.count ? nullptr : &step,
                             step.sees_outer);

@@ -17,9 +17,9 @@ typedef struct {
 typedef struct Level {
     const struct Level *outer;
     const Query *query;
-    size_t with_count; /* of its `with` tables, those that are in view */
-    Names qualifiers;  /* what its `from` calls the table; none if it does not read it */
-    Names aliases;     /* that it gives to columns */
+    WithScope with;
+    Names qualifiers; /* what its `from` calls the table; none if it does not read it */
+    Names aliases;    /* that it gives to columns */
 } Level;
 
 static bool mention_query(Mentioner *out, const Level *outer, const Query *query);
@@ -27,6 +27,14 @@ static bool mention_query(Mentioner *out, const Level *outer, const Query *query
 bool same_table(const From *a, const From *b) {
     if (a->kind != b->kind) return false;
     return a->kind == FROM_PATH ? !strcmp(a->word, b->word) : names_match(a->word, b->word);
+}
+
+const CommonTable *with_table_named(const WithScope *scope, const From *from, WithScope *declared) {
+    for (; scope && from->kind == FROM_NAME; scope = scope->outer)
+        for (*declared = *scope; declared->count--;)
+            if (!strcasecmp(scope->query->with[declared->count].name, from->word))
+                return &scope->query->with[declared->count];
+    return nullptr;
 }
 
 /* ---- Expressions ---- */
@@ -87,19 +95,13 @@ static bool mention_key(Mentioner *out, const Level *level, const Syntax *key) {
 
 /* ---- Queries ---- */
 
-static bool is_with_table(const Level *level, const From *from) {
-    for (; level && from->kind == FROM_NAME; level = level->outer)
-        for (size_t i = 0; i < level->with_count; i++)
-            if (!strcasecmp(level->query->with[i].name, from->word)) return true;
-    return false;
-}
-
 static bool find_references(Mentioner *out, Level *level, const From *from) {
     if (from->kind == FROM_JOIN)
         return find_references(out, level, from->left) && find_references(out, level, from->right);
     for (size_t i = 0; i < from->columns.count; i++)
         TRY(names_add(out->env, &level->aliases, from->columns.items[i]));
-    if (from->kind == FROM_QUERY || !same_table(from, out->table) || is_with_table(level, from)) return true;
+    if (from->kind == FROM_QUERY || !same_table(from, out->table)) return true;
+    if (with_table_named(&level->with, from, &(WithScope){})) return true;
     out->references++;
     if (from->columns.count) {
         out->mentions->every_column = true;
@@ -132,9 +134,9 @@ static bool mention_select(Mentioner *out, Level *level) {
 }
 
 static bool mention_query(Mentioner *out, const Level *outer, const Query *query) {
-    Level level = {.outer = outer, .query = query};
-    for (; level.with_count < query->with_count; level.with_count++)
-        TRY(mention_query(out, &level, query->with[level.with_count].query));
+    Level level = {.outer = outer, .query = query, .with = {outer ? &outer->with : nullptr, query, 0}};
+    for (; level.with.count < query->with_count; level.with.count++)
+        TRY(mention_query(out, &level, query->with[level.with.count].query));
     if (query->kind == QUERY_SELECT) TRY(mention_select(out, &level));
     for (size_t i = 0; i < query->row_count; i++)
         TRY(mention_list(out, &level, query->rows[i]));
