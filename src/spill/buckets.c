@@ -17,15 +17,15 @@ enum {
 
 /* A piece of a page, since a whole one for each bucket would be too much. */
 typedef struct Chunk {
-    const struct Chunk *previous;
-    size_t previous_size; /* of its records */
+    const struct Chunk *next;
+    size_t size; /* of its records, once it has a next */
     char records[];
 } Chunk;
 
 typedef struct Bucket {
     char *at; /* in its last chunk */
     size_t room, records;
-    const Chunk *last;
+    Chunk *first, *last;
 } Bucket;
 
 typedef struct Splitters {
@@ -60,7 +60,7 @@ static Buffer *page_with_room(Buckets *buckets, Buffer *shelf, size_t size) {
 }
 
 static size_t last_chunk_size(const Bucket *bucket) {
-    return bucket->last ? (size_t)(bucket->at - bucket->last->records) : 0;
+    return (size_t)(bucket->at - bucket->last->records);
 }
 
 /* A chunk ends in SLACK bytes, which copying may overwrite. */
@@ -73,7 +73,11 @@ static bool add_chunk(Buckets *buckets, Bucket *bucket, size_t record_bytes) {
     size = min_size(size, page->capacity - page->size);
     Chunk *chunk = (Chunk *)(page->data + page->size);
     page->size += size;
-    *chunk = (Chunk){bucket->last, last_chunk_size(bucket)};
+    *chunk = (Chunk){};
+    if (bucket->last)
+        *bucket->last = (Chunk){.next = chunk, .size = last_chunk_size(bucket)};
+    else
+        bucket->first = chunk;
     prefetch_room((char *)chunk, WRITE_AHEAD);
     bucket->last = chunk;
     bucket->at = chunk->records;
@@ -194,9 +198,9 @@ bool buckets_list(const Buckets *buckets, size_t index, Buffer *entries) {
     TRY(buffer_reserve(buckets->store->env, entries, bucket->records * sizeof(SortEntry)));
     SortEntry *entry = (SortEntry *)(entries->data + entries->size);
     entries->size += bucket->records * sizeof(SortEntry);
-    size_t size = last_chunk_size(bucket);
-    for (const Chunk *chunk = bucket->last; chunk; size = chunk->previous_size, chunk = chunk->previous) {
-        const char *ahead = (const char *)(chunk->previous ? chunk->previous : chunk);
+    for (const Chunk *chunk = bucket->first; chunk; chunk = chunk->next) {
+        size_t size = chunk->next ? chunk->size : last_chunk_size(bucket);
+        const char *ahead = (const char *)(chunk->next ? chunk->next : chunk);
         for (size_t at = 0; at < size; at += record_size(entry++->record)) {
             /* The processor cannot know where the next chunk lies. */
             __builtin_prefetch(ahead + at);

@@ -22,7 +22,8 @@ typedef struct {
 
 /* Takes some records from the page's start, at least one. */
 bool buckets_add(Buckets *buckets, Page *page);
-/* Appends a SortEntry, without its prefix, for each record of a bucket. */
+/* Appends a SortEntry, without its prefix, for each record of a bucket. They keep their order, which often
+ * spares the sort work. */
 bool buckets_list(const Buckets *buckets, size_t index, Buffer *entries);
 /* Gives back memory of the buckets before `end`, for whatever is made of the sorted records. */
 void buckets_release(Buckets *buckets, size_t end);

@@ -55,14 +55,20 @@ static uint64_t differing_bits(const SortEntry *entries, size_t count) {
     return differing;
 }
 
+static bool prefixes_ascend(const SortEntry *entries, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        if (entries[i].prefix < entries[i - 1].prefix) return false;
+    return true;
+}
+
 /* Sorts the entries in `here` into `home`, which is either `here` or the scratch array `there`. */
 static void sort_by_prefix(SortEntry *here, SortEntry *there, SortEntry *home, size_t count) {
-    uint64_t differing = count > INSERTION_UP_TO ? differing_bits(here, count) : 0;
-    if (!differing) {
+    if (count <= INSERTION_UP_TO || prefixes_ascend(here, count)) {
         insert_by_prefix(home, here, count);
         return;
     }
-    const Digit digit = choose_digit(differing, (unsigned)min_size(bit_length(count) + 1, MOST_DIGIT_BITS));
+    const Digit digit =
+        choose_digit(differing_bits(here, count), (unsigned)min_size(bit_length(count) + 1, MOST_DIGIT_BITS));
     assert(digit.bits >= 1 && digit.bits <= MOST_DIGIT_BITS);
     size_t values = (size_t)1 << digit.bits;
     uint32_t ends[1 << MOST_DIGIT_BITS];
