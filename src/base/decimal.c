@@ -259,9 +259,23 @@ ALWAYS_INLINE bool scale_limbs(Cell number, int scale, mp_limb_t limbs[SUM_LIMBS
     return true;
 }
 
+/* The usual case: the sum has two limbs before and after, and the value is small. */
+static bool add_to_two_limbs(Cell sum, BigHeader header, Cell value) {
+    unsigned places = (unsigned)header.scale - decimal_small_scale(value);
+    if (limb_count(header) != 2 || !decimal_is_small(value) || places > DECIMAL_INT_DIGITS) return false;
+    int64_t factor = header.signed_limbs < 0 ? -powers_of_ten[places] : powers_of_ten[places];
+    Int128 magnitude = (Int128)((UInt128)limb_at(sum, 1) << 64 | limb_at(sum, 0));
+    if (magnitude < 0 || ckd_add(&magnitude, magnitude, (Int128)(int64_t)value.low * factor) ||
+        magnitude >> 64 <= 0)
+        return false;
+    memcpy(big_bytes(sum) + sizeof header, &magnitude, sizeof magnitude);
+    return true;
+}
+
 bool decimal_add_in_place(Cell sum, Cell value) {
     if (!cell_is_long(sum) || cell_is_empty(value)) return false;
     BigHeader header = big_header(sum);
+    if (add_to_two_limbs(sum, header, value)) return true;
     size_t count = limb_count(header);
     mp_limb_t limbs[SUM_LIMBS] = {};
     bool is_negative;

@@ -117,11 +117,35 @@ bool decimal_to_text(Env *env, Arena *arena, Cell number, int places, Cell *text
 
 enum { KEY_NEGATIVE = 1, KEY_ZERO, KEY_POSITIVE, KEY_MISSING, EXPONENT_BIAS = 1 << 23 };
 
+/* What decimal_sort_key() gives for a magnitude from 1 to below 10^8, put together in registers. */
+static Cell small_sort_key(uint32_t magnitude, unsigned scale, bool inverted) {
+    enum { HEAD = 4 };
+    uint64_t digits = spread_digits(magnitude);
+    unsigned zeros = (unsigned)__builtin_ctzll(digits) / 8;
+    digits >>= 8 * zeros;
+    uint64_t pairs = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
+    pairs = (pairs | pairs >> 8) & 0x0000ffff0000ffff;
+    pairs = (uint32_t)(pairs | pairs >> 16);
+    size_t count = (size_t)(71 - __builtin_clzll(pairs)) / 8, size = HEAD + count + 1;
+    uint64_t head = __builtin_bswap32(8 - zeros - scale + EXPONENT_BIAS),
+             tail = pairs + (0x01010101 >> (32 - 8 * count));
+    CellBits flip = cell_shapes[size].keep & -(uint64_t)inverted;
+    return (Cell){(((head | tail << 8 * HEAD) ^ flip[0]) & ~(uint64_t)UINT8_MAX) |
+                      (inverted ? KEY_NEGATIVE : KEY_POSITIVE),
+                  flip[1] | (uint64_t)size << CELL_TAG_SHIFT};
+}
+
 /* A class, a three-byte exponent, pairs of digits, and an end mark below any pair; all but the class are
  * inverted for a negative number. */
 bool decimal_sort_key(Env *env, Arena *arena, Cell number, bool descending, Cell *key) {
     if (cell_is_empty(number) || (decimal_is_small(number) && !number.low)) {
         *key = cell_of(&(char){cell_is_empty(number) ? KEY_MISSING : KEY_ZERO}, 1);
+        return true;
+    }
+    int64_t mantissa = (int64_t)number.low;
+    if (decimal_is_small(number) && magnitude_of(mantissa) < EIGHT_DIGITS) {
+        *key = small_sort_key((uint32_t)magnitude_of(mantissa), decimal_small_scale(number),
+                              (mantissa < 0) != descending);
         return true;
     }
     Digits digits;

@@ -181,8 +181,24 @@ static void elementary_functions(void **) {
     }
 }
 
+/* ---- Sort keys ---- */
+
+/* Checkpoints store them, and a number with more zeros takes the general way. */
+static void short_numbers_have_the_sort_keys_of_long_ones(void **) {
+    for (int round = 0; round < 20000; round++) {
+        int64_t mantissa = draw_magnitude() % powers_of_ten[1 + below(8)] * (below(2) ? 1 : -1);
+        unsigned scale = (unsigned)below(12);
+        Cell key, expected;
+        assert_true(decimal_sort_key(&env, &arena, decimal_small(mantissa, scale), round % 2, &key));
+        assert_true(decimal_sort_key(&env, &arena, decimal_small(mantissa * powers_of_ten[9], scale + 9),
+                                     round % 2, &expected));
+        assert_true(cell_equal(key, expected));
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(division), cmocka_unit_test(elementary_functions)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(division), cmocka_unit_test(elementary_functions),
+                                       cmocka_unit_test(short_numbers_have_the_sort_keys_of_long_ones)};
     srand48(1);
     int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
     env_close(&env);

@@ -85,12 +85,13 @@ static bool has_few_digits(Cell number) {
     return decimal_is_small(number) && magnitude_of((int64_t)number.low) < (uint64_t)powers_of_ten[DBL_DIG];
 }
 
-/* Whether it is the other number with perhaps some zeros more, which is the quick way to be equal. */
-static bool is_padded(Cell padded, Cell number) {
-    uint64_t zeros = padded.high - number.high;
-    int64_t mantissa;
-    return decimal_is_small(number) && zeros <= DECIMAL_INT_DIGITS &&
-           !ckd_mul(&mantissa, (int64_t)number.low, powers_of_ten[zeros]) && mantissa == (int64_t)padded.low;
+/* Of two numbers that are not NULL. Most differ only in zeros at their end, and need no call. */
+static bool are_equal(Cell a, Cell b) {
+    bool a_is_longer = a.high > b.high;
+    Cell longer = a_is_longer ? a : b, shorter = a_is_longer ? b : a;
+    uint64_t zeros = longer.high - shorter.high;
+    if (!decimal_is_small(shorter) || zeros > DECIMAL_INT_DIGITS) return !decimal_compare(a, b);
+    return (Int128)(int64_t)shorter.low * powers_of_ten[zeros] == (int64_t)longer.low;
 }
 
 /* Notes it if a number does not come back from its nearest double. */
@@ -101,8 +102,8 @@ static bool note_round_trips(const Profiler *profiler, const Column *numbers, co
     TRY(floats_to_decimals(profiler->env, profiler->arena, nearest, profiler->count, digits, back));
     for (size_t row = 0; row < profiler->count && !*differs; row++) {
         Cell number = column_number(numbers, row);
-        if (cell_is_empty(number) || is_padded(back[row], number) || has_few_digits(number)) continue;
-        *differs = cell_is_empty(back[row]) || decimal_compare(number, back[row]) != 0;
+        if (!cell_is_empty(number) && (cell_is_empty(back[row]) || !are_equal(number, back[row])))
+            *differs = !has_few_digits(number);
     }
     return true;
 }
