@@ -16,10 +16,24 @@ static size_t skip_blanks(const RowText *text, size_t at) {
     return at;
 }
 
+/* Passes over whole vectors in which no field can end. Detection parses a long field a dozen times. */
+static size_t skip_vectors(const RowText *text, size_t at, char delimiter, char twin) {
+    typedef char Bytes __attribute__((vector_size(sizeof(CellBits))));
+    char first = delimiter;
+    if (text->syntax.string_size) first = text->syntax.string[0];
+    for (Bytes bytes; at + sizeof bytes <= text->size; at += sizeof bytes) {
+        memcpy(&bytes, text->text + at, sizeof bytes);
+        CellBits ends = (CellBits)((bytes == delimiter) | (bytes == twin) | (bytes == first) |
+                                   (bytes == '\n') | (bytes == '\r'));
+        if (ends[0] | ends[1]) break;
+    }
+    return at;
+}
+
 static size_t skip_unquoted(const RowText *text, size_t at) {
     char delimiter = text->syntax.delimiter, twin = delimiter;
     if (delimiter == MPJOIN_BLANKS) twin = '\t';
-    for (; at < text->size; at++) {
+    for (at = skip_vectors(text, at, delimiter, twin); at < text->size; at++) {
         char c = text->text[at];
         if (c == delimiter || c == twin || is_line_end(c) || is_at_string(text, at)) break;
     }
