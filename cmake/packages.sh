@@ -54,7 +54,6 @@ need_to_test() {
     need hdf5-tools hdf5+mpi has h5dump
     need zstd zstd has zstd
     need lz4 lz4 has lz4
-    need git git has git
     # The tests that use the rest are skipped without it, so on a cluster it is not asked for.
     can_install || return 0
     need python3-mpi4py - has_python mpi4py

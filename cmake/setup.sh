@@ -15,10 +15,27 @@ Without root they name the modules to load.
 END
 }
 
+# Shows a build's progress on one line, and below it all else that the build said, such as errors.
+condense() {
+    local line shown=0 rest=
+    printf '== Building in %s:' "$PWD/build"
+    while IFS= read -r line; do
+        if [[ $line =~ ^\[\ *([0-9]+)%\] ]]; then
+            ((BASH_REMATCH[1] / 10 > shown)) || continue
+            shown=$((BASH_REMATCH[1] / 10))
+            printf ' %d0%%' "$shown"
+        elif [[ $line != '-- '* ]]; then
+            rest+=$line$'\n'
+        fi
+    done
+    printf '\n%s' "$rest"
+}
+
 build() {
-    say "Building in $PWD/build"
-    cmake -B build -DBUILD_TESTING="$1" --log-level=WARNING
-    cmake --build build --parallel "$(nproc)"
+    {
+        cmake -B build -DBUILD_TESTING="$1" --log-level=WARNING
+        NINJA_STATUS='[%p] ' cmake --build build --parallel "$(nproc)"
+    } 2>&1 | condense >&2
 }
 
 run_sample() {
@@ -42,7 +59,8 @@ test)
     need_to_test
     install_missing
     build ON
-    ctest --test-dir build --output-on-failure --no-tests=error --parallel "$(nproc)"
+    # More tests than cores, since many of them wait: for a launcher, a disk or a signal.
+    ctest --test-dir build --output-on-failure --no-tests=error --parallel $(($(nproc) + 2))
     ;;
 -h | --help) usage ;;
 *)

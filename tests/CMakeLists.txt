@@ -60,11 +60,15 @@ if(MPJOIN_PYTHON)
                                             ENVIRONMENT "${environment}")
   endforeach()
   # Its ranks meet thousands of times a second, which takes four times as long on cores that they share.
+  # So it takes their two cores, and the two places that setup.sh adds for tests that wait.
   if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
-    set_tests_properties(injection PROPERTIES PROCESSORS 2)
+    set_tests_properties(injection PROPERTIES PROCESSORS 4)
   endif()
-  # These take longest, so they start first.
-  set_tests_properties(injection memory properties checkpoint PROPERTIES COST 100)
+  # The longest start first, so that no core is idle at the end.
+  set_tests_properties(injection PROPERTIES COST 300)
+  set_tests_properties(memory PROPERTIES COST 200)
+  set_tests_properties(api bench checkpoint faults hdf5 nodes output properties scale slurm sql_joins
+                       sql_properties typed_properties PROPERTIES COST 100)
 else()
   add_failing_test(program "a python3 with pytest and h5py")
 endif()

@@ -45,7 +45,15 @@ ENVIRONMENT = {
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_orte_execute_quiet": "1",  # no banner after a failed job; Open MPI 5 always prints one
     "OMPI_MCA_odls_base_sigkill_timeout": "0",  # or mpirun waits a second or two after a failed job
+    "HWLOC_COMPONENTS": "-linuxio,-pci,-opencl,-gl",  # or mpirun spends half of its time on finding devices
+    "HWLOC_PLUGINS_PATH": "",
 }
+
+
+def quick_start(ranks):
+    """Has a test's own program start Open MPI as mpjoin does on one node, which saves a third of a second."""
+    alone = {"OMPI_MCA_ess_singleton_isolated": 1, "OMPI_MCA_orte_create_session_dirs": 0}
+    return {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", **(alone if ranks == 1 else {})}
 
 
 def launcher(ranks):

@@ -21,14 +21,11 @@ from itertools import groupby
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, TIMEOUT, run, to_text, write
+from conftest import BUILD, TIMEOUT, quick_start, run, to_text, write
 from parquet_support import parquet
 
 STRATEGIES = ["auto", "broadcast", "repartition"]
 FOLDER = "db"
-# As the program itself starts Open MPI on one node, which saves a third of a second.
-QUICK_START = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "HWLOC_PLUGINS_PATH": ""}
-ALONE = {"OMPI_MCA_ess_singleton_isolated": 1, "OMPI_MCA_orte_create_session_dirs": 0}
 
 
 @dataclass(frozen=True)
@@ -104,7 +101,7 @@ def run_batch(cases, folder=FOLDER, env=None, timeout=TIMEOUT):
     Path(folder).mkdir(exist_ok=True)
     records = [f"{STRATEGIES.index(s.strategy)} {s.block} {s.memory} {folder} {sql}\0" for s, sql in cases]
     command = [BUILD / "run_queries", write("queries.txt", "".join(records)), write("answers.json", "")]
-    env = {**QUICK_START, **(ALONE if ranks == 1 else {}), **(env or {})}
+    env = {**quick_start(ranks), **(env or {})}
     try:
         result = run(command, status=None, ranks=ranks, env=env, timeout=timeout)
     except pytest.fail.Exception as failure:

@@ -1,11 +1,10 @@
 """The C interface, through the program in api/."""
 
 import pytest
-from conftest import BUILD, run
+from conftest import BUILD, quick_start, run
 
 SMALL_BLOCKS = {"MPJOIN_TEST_BLOCK": 8192}
 TINY_BUDGET = {**SMALL_BLOCKS, "MPJOIN_TEST_BUDGET": 262144}
-NO_NETWORK = {"OMPI_MCA_btl": "self,vader"}  # about which Open MPI may print warnings of its own
 WAYS = {
     "alone": (1, [], {}),
     "alone-spilling": (1, [], TINY_BUDGET),
@@ -19,5 +18,5 @@ WAYS = {
 @pytest.mark.parametrize("cases", ["tables", "steps", "failures", "queries"])
 def test_api(cases, way):
     ranks, arguments, env = WAYS[way]
-    result = run([BUILD / "check_api", cases, *arguments], ranks=ranks, env={**env, **NO_NETWORK})
+    result = run([BUILD / "check_api", cases, *arguments], ranks=ranks, env={**env, **quick_start(ranks)})
     assert (result.out, result.err) == ("", ""), "the library prints nothing"

@@ -5,7 +5,7 @@ import os
 from collections import Counter
 
 import pytest
-from conftest import BUILD, SANITIZED, TIMEOUT, run, write
+from conftest import BUILD, SANITIZED, TIMEOUT, quick_start, run, write
 
 ORDERS = "order,day,product,quantity,note\n" + "".join(
     f"{row},2017-07-{1 + row % 28:02},p{row * 7 % 150},{row % 9}.5,the note of the order {row}\n"
@@ -51,10 +51,10 @@ def test_each_call_may_fail(mpjoin, scenario, ranks):
     os.mkdir("spill")
     if scenario == "hdf5":
         mpjoin("convert orders.csv -o orders.h5")
-    if scenario == "long-row":
-        write("long.csv", "k,v\n1,a\n2," + "x" * 2_500_000 + "\n")
+    if scenario == "long-row":  # behind the first rows, which each trial would parse many times
+        write("long.csv", "k,v\n" + "1,a\n" * 200 + "2," + "x" * 2_500_000 + "\n")
 
-    result = run([BUILD / "inject_faults", scenario], ranks=ranks, timeout=5 * TIMEOUT)
+    result = run([BUILD / "inject_faults", scenario], ranks=ranks, env=quick_start(ranks), timeout=5 * TIMEOUT)
     trials = Counter(result.out.splitlines())
     print(sum(trials.values()), "faults:", dict(trials))
     assert [call for call in SCENARIOS[scenario].split() if not trials[f"{call} failed"]] == []

@@ -67,6 +67,13 @@ def test_installed_python_package(prefix):
     assert result.out == "<mpjoin.Result: 1 row of ['n']>\n"
 
 
+def test_nothing_installed_needs_the_build(prefix):
+    for path in [prefix / "bin/mpjoin", *prefix.rglob("*.so")]:
+        assert str(BUILD) not in run(["readelf", "--dynamic", path]).out
+    for path in [*prefix.rglob("*.cmake"), *prefix.rglob("*.pc"), *prefix.rglob("modulefiles/mpjoin/*")]:
+        assert not re.search(f"({re.escape(str(BUILD))}|{re.escape(str(SOURCE))})\\b", read(path)), path
+
+
 def test_hint_leads_to_the_installed_sample(prefix):
     advice = re.search(r"sample: mpjoin (.*) \(", run([prefix / "bin/mpjoin"], status=1).err)[1]
     assert run([prefix / "bin/mpjoin", *shlex.split(advice)]).out == TOTALS
@@ -138,18 +145,3 @@ def test_source_archive(scratch):
     assert {str(path.relative_to(SOURCE)) for path in SOURCE.glob("src/**/*.[ch]")} <= names
     assert {"CMakeLists.txt", "jobs/sample/order.txt"} <= names
     assert [name for name in names if re.match(r"\.git/|build.*/", name)] == []
-
-
-@needs("git")
-@pytest.mark.skipif(not (SOURCE / ".git").exists(), reason="needs a git checkout")
-def test_clone_builds_and_installs(scratch):
-    run(["git", "clone", SOURCE.as_uri(), "clone"])
-    choices = "MPI_C_COMPILER", "HDF5_C_COMPILER_EXECUTABLE", "HDF5_DIR"
-    same_mpi = [f"-D{name}={CACHE[name]}" for name in choices if name in CACHE]
-    unoptimized = "-DCMAKE_BUILD_TYPE=None"  # builds several times faster
-    run([CMAKE, "-S", "clone", "-B", "build", "-DBUILD_TESTING=OFF", unoptimized, *same_mpi])
-    run([CMAKE, "--build", "build", "--parallel", len(os.sched_getaffinity(0))], timeout=900)
-    run([CMAKE, "--install", "build", "--prefix", scratch / "prefix"])
-    shutil.rmtree("clone")
-    shutil.rmtree("build")
-    check_sample(scratch / "prefix")

@@ -12,7 +12,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAM, finish, read, run, start, write
+from conftest import MOST_RANKS, PROGRAM, finish, read, run, start, write
 
 SMALL = "k,v\na,1\nb,2\n"
 SMALL_TEXT = "a\t1\nb\t2\n"
@@ -92,7 +92,7 @@ def test_rare_marks_are_found_anywhere(mpjoin, width, isa):
         assert mpjoin(f"convert {name}").out == as_text(rows)
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3])
+@pytest.mark.parametrize("ranks", [1, 2, 3][:MOST_RANKS])
 def test_every_destination_gets_the_same_bytes(mpjoin, large, ranks):
     path, text = large
     for name in ("out.csv", "out.csv.gz", "out.csv.zst", "out/"):
@@ -188,7 +188,7 @@ def test_overwriting_leaves_no_old_parts(mpjoin):
 def test_empty_parts_have_the_header_and_are_read_back(mpjoin, form, header):
     write("in.csv", SMALL)
     mpjoin(f"convert in.csv --format {form} -o out/", ranks=3)
-    assert read(f"out/part-r-00002.{form}") == header
+    assert read(max(Path("out").glob(f"part-*.{form}"))) == header
     assert mpjoin("convert out --format csv").out == SMALL
 
 

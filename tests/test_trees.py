@@ -7,7 +7,7 @@ import random
 from collections import Counter, defaultdict
 
 import pytest
-from conftest import BUILD, SEEDS, read, run, write
+from conftest import BUILD, SEEDS, quick_start, read, run, write
 
 JOINS = {"inner": 1, "left": 2, "right": 3, "full": 4, "semi": 5, "anti": 6}
 
@@ -110,5 +110,6 @@ def test_a_drawn_tree(seed):
         (1, 2, 512, 100_000),
         (3, tree.randrange(3), 512, 100_000),
     ):
-        run([BUILD / "run_tree", strategy, block, memory, pause, tree.tables, *steps], ranks=ranks)
+        command = [BUILD / "run_tree", strategy, block, memory, pause, tree.tables, *steps]
+        run(command, ranks=ranks, env=quick_start(ranks))
         assert read("out.txt").split("\n")[:-1] == want, (ranks, strategy, pause, " ".join(map(str, steps)))

@@ -37,11 +37,14 @@ static void restart(void) {
 }
 
 static void add(Buffer *text, const char *bytes) {
-    assert_true(buffer_print(&env, text, "%s", bytes));
+    assert_true(buffer_append(&env, text, bytes, strlen(bytes) + 1));
+    text->size--;
 }
 
 static void add_cell(Buffer *text, Cell cell) {
-    assert_true(buffer_print(&env, text, "[%.*s]", (int)cell_size(cell), cell_data(&cell)));
+    add(text, "[");
+    assert_true(buffer_append(&env, text, cell_data(&cell), cell_size(cell)));
+    add(text, "]");
 }
 
 static void assert_same(Buffer got, Buffer want) {
