@@ -12,7 +12,6 @@
 #include "cli/signals.h"
 #include "cli/summary.h"
 #include "io/hdf5/quiet.h"
-#include "io/view.h"
 
 static mpjoin_status conclude(Env *env, const Launch *launch) {
     if (fflush(stdout) != 0 || ferror(stdout))
@@ -80,7 +79,7 @@ static mpjoin_status run_with_mpi(Env *env, Command *command, Launch *launch, co
     mpjoin_status status;
     bool started = launch_start(env, launch);
     signals_admit_pause();
-    views_allow(); /* after MPI has installed its handlers */
+    signals_allow_views();
     env->cancel = &signals->cancel;
     if (started && !env_failed(env) && command->request.query_file)
         query_file_read(&command->request, launch->rank);

@@ -3,7 +3,10 @@
 
 #include <stddef.h>
 
+#include "io/view.h"
+
 static Signals received;
+static struct sigaction earlier_bus_action;
 
 static void note(int number) {
     if (number == SIGUSR1)
@@ -35,6 +38,16 @@ static void mask_pause(int how) {
 void signals_admit_pause(void) {
     handle(SIGUSR1, SA_RESTART);
     mask_pause(SIG_UNBLOCK);
+}
+
+/* Either way, the instruction that faulted runs again. */
+static void mend_view(int number, siginfo_t *fault, void *) {
+    if (!views_mend(fault->si_addr)) sigaction(number, &earlier_bus_action, nullptr);
+}
+
+void signals_allow_views(void) {
+    struct sigaction action = {.sa_sigaction = mend_view, .sa_flags = SA_SIGINFO};
+    if (sigaction(SIGBUS, &action, &earlier_bus_action) == 0) views_allow();
 }
 
 const Signals *signals_catch(void) {

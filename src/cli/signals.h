@@ -12,3 +12,5 @@ typedef struct {
 const Signals *signals_catch(void);
 /* SIGUSR1 waits until this is called, after MPI has started: MPICH takes the signal for itself there. */
 void signals_admit_pause(void);
+/* Catches SIGBUS, so that readers may map files. Call it after MPI has installed its own handlers. */
+void signals_allow_views(void);

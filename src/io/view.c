@@ -22,24 +22,21 @@ typedef struct Mapping {
 } Mapping;
 
 static Mapping mappings[MOST_VIEWS];
-static struct sigaction earlier_action;
 static bool are_allowed;
 static volatile sig_atomic_t are_lost;
 
-/* Either way, the instruction that faulted runs again. */
-static void mend_fault(int number, siginfo_t *fault, void *) {
+bool views_mend(const void *address) {
     for (const Mapping *mapping = mappings; mapping < mappings + MOST_VIEWS; mapping++) {
-        if (!mapping->bytes || (uintptr_t)fault->si_addr - (uintptr_t)mapping->bytes >= VIEW_BYTES) continue;
+        if (!mapping->bytes || (uintptr_t)address - (uintptr_t)mapping->bytes >= VIEW_BYTES) continue;
         are_lost = 1;
         int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
-        if (mmap(mapping->bytes, VIEW_BYTES, PROT_READ, flags, -1, 0) != MAP_FAILED) return;
+        if (mmap(mapping->bytes, VIEW_BYTES, PROT_READ, flags, -1, 0) != MAP_FAILED) return true;
     }
-    sigaction(number, &earlier_action, nullptr);
+    return false;
 }
 
 void views_allow(void) {
-    struct sigaction action = {.sa_sigaction = mend_fault, .sa_flags = SA_SIGINFO};
-    are_allowed = sigaction(SIGBUS, &action, &earlier_action) == 0;
+    are_allowed = true;
 }
 
 bool views_are_lost(void) {

@@ -14,8 +14,10 @@ typedef struct {
     uint64_t refused_from, refused_to; /* these offsets were not in the cache */
 } View;
 
-/* Installs the handler of SIGBUS. Only one thread may read from then on. */
+/* For a program whose handler of SIGBUS calls views_mend(). Only one thread may read from then on. */
 void views_allow(void);
+/* Fills the view that holds this address with zeros. False if there is none. */
+bool views_mend(const void *address);
 
 /* These bytes of the file, with 2 * SLACK more on either side, until the next call. NULL if they are better
  * read: they are few, near an end of the file or not in the cache, or memory is short. */
