@@ -54,7 +54,8 @@ def test_each_call_may_fail(mpjoin, scenario, ranks):
     if scenario == "long-row":  # behind the first rows, which each trial would parse many times
         write("long.csv", "k,v\n" + "1,a\n" * 200 + "2," + "x" * 2_500_000 + "\n")
 
-    result = run([BUILD / "inject_faults", scenario], ranks=ranks, env=quick_start(ranks), timeout=5 * TIMEOUT)
+    command = [BUILD / "inject_faults", scenario]
+    result = run(command, ranks=ranks, env=quick_start(ranks), timeout=5 * TIMEOUT)
     trials = Counter(result.out.splitlines())
     print(sum(trials.values()), "faults:", dict(trials))
     assert [call for call in SCENARIOS[scenario].split() if not trials[f"{call} failed"]] == []
