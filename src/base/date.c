@@ -1,38 +1,35 @@
 /* A date is three parts: numbers, or a month's English name. The four digits of the year show their order. */
 #include "base/date.h"
 
-#include <strings.h>
-
-#include "base/digits.h"
-
-typedef struct {
-    const char *at, *end;
-} Input;
+#include "base/scanner.h"
 
 typedef struct {
     int value;
     int digits; /* 0 for a month's name */
 } Part;
 
+/* clang-format off */
+const char *const month_names[] = {
+    "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November",
+    "December", nullptr,
+};
+const char *const day_names[] = {
+    "Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", nullptr,
+};
+/* clang-format on */
+
 static bool is_letter(char c) {
     return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
 }
 
-static bool take(Input *input, const char *text) {
-    size_t size = strlen(text);
-    if ((size_t)(input->end - input->at) < size || strncasecmp(input->at, text, size) != 0) return false;
-    input->at += size;
-    return true;
-}
-
 /* Takes the first of the texts that comes next, if any does. */
-static void take_any(Input *input, const char *const *texts) {
-    while (*texts && !take(input, *texts))
+static void take_any(Scanner *input, const char *const *texts) {
+    while (*texts && !take_word(input, *texts))
         texts++;
 }
 
 /* Takes one of the names, or its first three letters or more. Returns its number from 1, or 0. */
-static int take_name(Input *input, const char *const *names) {
+static int take_name(Scanner *input, const char *const *names) {
     size_t size = 0;
     while (input->at + size < input->end && is_letter(input->at[size]))
         size++;
@@ -44,47 +41,45 @@ static int take_name(Input *input, const char *const *names) {
     return 0;
 }
 
-static bool take_part(Input *input, Part *part) {
-    static const char *const months[] = {"january",  "february", "march",  "april",     "may",
-                                         "june",     "july",     "august", "september", "october",
-                                         "november", "december", nullptr};
+static bool take_part(Scanner *input, Part *part) {
     *part = (Part){};
-    for (; part->digits < 8 && input->at < input->end && is_digit(*input->at); part->digits++)
+    for (; part->digits < 8 && at_digit(input); part->digits++)
         part->value = part->value * 10 + (*input->at++ - '0');
-    if (!part->digits) return (part->value = take_name(input, months)) != 0;
+    if (!part->digits) return (part->value = take_name(input, month_names)) != 0;
     if (input->at < input->end && is_letter(*input->at))
-        if (take(input, "st") || take(input, "nd") || take(input, "rd") || take(input, "th"))
-            take(input, " of");
+        if (take_word(input, "st") || take_word(input, "nd") || take_word(input, "rd") ||
+            take_word(input, "th"))
+            take_word(input, " of");
     return true;
 }
 
 /* Takes what stands between two parts, and returns its first byte, or 0 if they touch. */
-static char take_gap(Input *input) {
+static char take_gap(Scanner *input) {
     if (input->at == input->end) return '\0';
     char first = *input->at;
     if (first == '-' || first == '/' || first == '.' || first == ',')
         input->at++;
-    else if (take(input, "年") || take(input, "月") || take(input, "년") || take(input, "월"))
+    else if (take_word(input, "年") || take_word(input, "月") || take_word(input, "년") ||
+             take_word(input, "월"))
         first = '-';
     else if (first != ' ')
         return '\0';
-    while (input->at < input->end && *input->at == ' ')
-        input->at++;
+    skip_blanks(input);
     return first;
 }
 
-static void skip_weekday(Input *input) {
-    static const char *const days[] = {"monday", "tuesday",  "wednesday", "thursday",
-                                       "friday", "saturday", "sunday",    nullptr};
-    if (take_name(input, days)) take_gap(input);
+static void skip_weekday(Scanner *input) {
+    if (take_name(input, day_names)) take_gap(input);
 }
 
 /* Only the shape of a time is checked: a blank or T, the hour, and what times and zones are made of. */
-static bool only_time_follows(Input input) {
+static bool only_time_follows(Scanner input) {
     if (input.at == input.end) return true;
-    if (!take(&input, ", ") && !take(&input, " ") && !take(&input, "T") && !take(&input, ":")) return false;
+    if (!take_word(&input, ", ") && !take_word(&input, " ") && !take_word(&input, "T") &&
+        !take_word(&input, ":"))
+        return false;
     take_any(&input, (const char *[]){" ", "上午", "下午", "오전", "오후", nullptr});
-    take(&input, " ");
+    take_word(&input, " ");
     if (input.end - input.at < 2 || !is_digit(*input.at)) return false;
     for (; input.at < input.end; input.at++) {
         char c = *input.at;
@@ -96,10 +91,10 @@ static bool only_time_follows(Input input) {
 
 /* ctime puts the time before the year: Jan 31 10:00:00 2024. If the third part is such an hour, this replaces
  * it with the year, and cuts the year off the input. */
-static bool take_late_year(Input *input, Part *third) {
+static bool take_late_year(Scanner *input, Part *third) {
     if (third->digits > 2 || input->end - input->at < 8 || *input->at != ':' || input->end[-5] != ' ')
         return false;
-    Input rest = {input->end - 4, input->end};
+    Scanner rest = {input->end - 4, input->end};
     Part year;
     if (!take_part(&rest, &year) || year.digits != 4) return false;
     *third = year;
@@ -150,7 +145,7 @@ DateSyntax date_parse_start(Cell text, mpjoin_date_order order, int64_t *date, T
     char narrow[128];
     text = cell_fold_width(text, narrow, sizeof narrow);
     const char *start = cell_data(&text);
-    Input input = {start, start + cell_size(text)};
+    Scanner input = {start, start + cell_size(text)};
     Part parts[3];
     char gaps[2];
     skip_weekday(&input);
@@ -167,7 +162,7 @@ DateSyntax date_parse_start(Cell text, mpjoin_date_order order, int64_t *date, T
     }
     const char *before_third = input.at - parts[2].digits - 1;
     bool has_late_year = !parts[0].digits && take_late_year(&input, &parts[2]);
-    if (!take(&input, "日") && !take(&input, "일") && gaps[0] == '.') take(&input, ".");
+    if (!take_word(&input, "日") && !take_word(&input, "일") && gaps[0] == '.') take_word(&input, ".");
     *time = time_after(start, has_late_year ? before_third : input.at, input.end);
     return only_time_follows(input) ? arrange(parts, gaps, order, date) : DATE_INVALID;
 }

@@ -26,3 +26,6 @@ DateSyntax date_parse_start(Cell text, mpjoin_date_order order, int64_t *date, T
 
 /* Whether it is a date in any order. */
 bool is_date(Cell text);
+
+/* In English, from January and from Sunday. Both end with NULL. */
+extern const char *const month_names[], *const day_names[];

@@ -1,44 +1,16 @@
 /* Reads the time that follows a date. */
-#include <strings.h>
-
-#include "base/digits.h"
+#include "base/scanner.h"
 #include "base/timestamp.h"
 
-typedef struct {
-    const char *at, *end;
-} Input;
-
-static bool take_byte(Input *input, char byte) {
-    if (input->at == input->end || *input->at != byte) return false;
-    input->at++;
-    return true;
-}
-
-static bool take_word(Input *input, const char *word) {
-    size_t size = strlen(word);
-    if ((size_t)(input->end - input->at) < size || strncasecmp(input->at, word, size) != 0) return false;
-    input->at += size;
-    return true;
-}
-
-static void skip_blanks(Input *input) {
-    while (take_byte(input, ' ')) {
-    }
-}
-
-static bool at_digit(const Input *input) {
-    return input->at < input->end && is_digit(*input->at);
-}
-
 /* One digit or two; -1 if there is none. */
-static int take_pair(Input *input) {
+static int take_pair(Scanner *input) {
     if (!at_digit(input)) return -1;
     int value = *input->at++ - '0';
     return at_digit(input) ? value * 10 + (*input->at++ - '0') : value;
 }
 
 /* Takes 9, 9:05, 09:05:07, 0905 or 090507 as seconds. Returns the number of parts, or 0 if it is none. */
-static int take_clock(Input *input, int *seconds) {
+static int take_clock(Scanner *input, int *seconds) {
     int hour = take_pair(input), parts = 1;
     if (hour < 0) return 0;
     *seconds = hour * 3600;
@@ -53,7 +25,7 @@ static int take_clock(Input *input, int *seconds) {
 }
 
 /* In nanoseconds; further digits are dropped. */
-static int64_t take_fraction(Input *input) {
+static int64_t take_fraction(Scanner *input) {
     int64_t fraction = 0;
     int places = 0;
     for (; at_digit(input); input->at++) {
@@ -64,7 +36,7 @@ static int64_t take_fraction(Input *input) {
     return fraction * powers_of_ten[TIMESTAMP_PLACES - places];
 }
 
-static bool take_half_of_day(Input *input, int *seconds) {
+static bool take_half_of_day(Scanner *input, int *seconds) {
     enum { NOON = SECONDS_PER_DAY / 2 };
     bool is_late = take_word(input, "pm") || take_word(input, "p.m.");
     if (!is_late && !take_word(input, "am") && !take_word(input, "a.m.")) return true;
@@ -73,14 +45,14 @@ static bool take_half_of_day(Input *input, int *seconds) {
     return true;
 }
 
-static void skip_utc(Input *input) {
+static void skip_utc(Scanner *input) {
     skip_blanks(input);
     if (!take_word(input, "z") && !take_word(input, "utc")) take_word(input, "gmt");
     skip_blanks(input);
 }
 
 /* Takes Z, UTC, +02:00, -0700, GMT+2 and the like, and makes the time UTC. */
-static bool take_zone(Input *input, int *seconds) {
+static bool take_zone(Scanner *input, int *seconds) {
     skip_utc(input);
     bool is_behind = take_byte(input, '-');
     if (!is_behind && !take_byte(input, '+')) return true;
@@ -92,7 +64,7 @@ static bool take_zone(Input *input, int *seconds) {
 }
 
 /* All that is left of the input. The offset may take the result outside the day. */
-static bool read_time(Input input, int64_t *nanoseconds) {
+static bool read_time(Scanner input, int64_t *nanoseconds) {
     int seconds, parts = take_clock(&input, &seconds);
     if (!parts) return false;
     bool has_fraction = parts == 3 && (take_byte(&input, '.') || take_byte(&input, ','));
@@ -138,7 +110,7 @@ static bool read_iso(Cell text, DayAndTime *parts) {
     int year = pair_at(head, 0) * 100 + pair_at(date, 0), month = pair_at(date, 3), day = pair_at(date, 6);
     int hour = pair_at(time, 0), minute = pair_at(time, 3), second = pair_at(time, 6);
     TRY(month <= 12 && day >= 1 && day <= lengths[month] && hour < 24 && minute < 60 && second < 60);
-    Input rest = {bytes + SIZE, bytes + cell_size(text)};
+    Scanner rest = {bytes + SIZE, bytes + cell_size(text)};
     parts->days = date_to_days(year * 10000 + month * 100 + day);
     parts->nanoseconds = (int64_t)(hour * 3600 + minute * 60 + second) * NANOSECONDS_PER_SECOND;
     if (take_byte(&rest, '.')) {
@@ -159,7 +131,7 @@ DateSyntax timestamp_parse(Cell text, mpjoin_date_order order, DayAndTime *parts
     if (syntax != DATE_OK) return syntax;
     if (span.size) {
         const char *begin = cell_data(&text) + span.offset;
-        Input time = {begin, begin + span.size};
+        Scanner time = {begin, begin + span.size};
         skip_blanks(&time);
         if (!read_time(time, &nanoseconds)) return DATE_INVALID;
     }

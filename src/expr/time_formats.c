@@ -32,13 +32,6 @@ static const NumberCode number_codes[128] = {
     ['g'] = {3, 0, 999}, ['f'] = {6, 0, 999999}, ['n'] = {9, 0, 999999999},
     ['u'] = {1, 1, 7}, ['w'] = {1, 0, 6}, ['G'] = {4, 0, 9999}, ['V'] = {2, 1, 53}, ['U'] = {2, 0, 53}, ['W'] = {2, 0, 53},
 };
-static const char *const month_names[] = {
-    "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November",
-    "December", nullptr,
-};
-static const char *const day_names[] = {
-    "Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", nullptr,
-};
 /* clang-format on */
 static const char *const day_halves[] = {"AM", "PM", nullptr};
 static const char *const names_of_utc[] = {"UTC", "GMT", "Z", nullptr};

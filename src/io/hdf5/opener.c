@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "io/changes.h"
+#include "io/path.h"
 
 #define ORIGIN "${ORIGIN}"
 #define METADATA_CACHE_BYTES (256 * KIB)
@@ -37,8 +38,7 @@ static int try_opening(const char *path) {
 
 /* With its last slash. */
 static size_t directory_length(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? (size_t)(slash + 1 - path) : 0;
+    return (size_t)(path_name(path) - path);
 }
 
 /* A directory that cannot be searched ends the search too, since it may hold the file. */
