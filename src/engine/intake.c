@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/timestamp.h"
+#include "engine/bad_value.h"
 #include "engine/bounds.h"
-#include "io/bad_value.h"
 #include "io/changes.h"
 #include "io/view.h"
 #include "simd/compute.h"

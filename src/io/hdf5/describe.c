@@ -57,7 +57,7 @@ static bool add_column(Survey *survey, const Hdf5Field *field, size_t file) {
 }
 
 /* An array or a compound counts as a column, though an unusable one, only if it is as long as the others. */
-static bool is_stranger(const Hdf5Field *field, uint64_t rows) {
+static bool is_no_column(const Hdf5Field *field, uint64_t rows) {
     return field->is_nested && field->length != rows;
 }
 
@@ -78,7 +78,7 @@ static bool merge_columns(Survey *survey, size_t file) {
         TRY(problem_keep(survey->env, &column->problem, field->problem));
     }
     for (size_t i = 0; i < catalog->width; i++)
-        if (!is_known[i] && !is_stranger(&catalog->fields[i], rows))
+        if (!is_known[i] && !is_no_column(&catalog->fields[i], rows))
             TRY(add_column(survey, &catalog->fields[i], file));
     return true;
 }

@@ -1,4 +1,4 @@
-#include "commands/ranges.h"
+#include "commands/key_ranges.h"
 
 #include "exchange/shuffle.h"
 

@@ -4,7 +4,7 @@
  * together, and runs their reducers in turn. For a single reducer all ranks sort, and pass the lines to rank
  * 0. As in Hadoop, a reducer without lines adds nothing to the result, so it is not started.
  */
-#include "commands/ranges.h"
+#include "commands/key_ranges.h"
 #include "exchange/order.h"
 #include "exchange/shuffle.h"
 #include "io/relay.h"

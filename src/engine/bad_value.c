@@ -1,4 +1,4 @@
-#include "io/bad_value.h"
+#include "engine/bad_value.h"
 
 #include <stdio.h>
 
