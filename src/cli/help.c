@@ -7,10 +7,9 @@
 enum { WIDTH = 80, HELP_COLUMN = 26 };
 
 const char program_description[] =
-    "Queries, joins and totals tables of text or HDF5, in parallel. Run it alone, under mpirun or under "
-    "srun: the "
-    "result is the same on any number of ranks. With no job named it runs sales, by default on ./order.txt "
-    "and ./product.txt.";
+    "Queries, joins and totals tables of text, Parquet or HDF5, in parallel. Run it alone, under mpirun "
+    "or under srun: the result is the same on any number of ranks. With no job named it runs sales, by "
+    "default on ./order.txt and ./product.txt.";
 
 const char exit_statuses[] =
     "0 done; 1 bad data, or a failed read or write; 2 bad usage; 75 stopped at a checkpoint.";

@@ -88,8 +88,7 @@ void chart_speedup(Html *html, const Series *series) {
     draw_plot(html, &plot);
 }
 
-static double perfect(const Series *series, size_t index) {
-    (void)series, (void)index;
+static double perfect(const Series *, size_t) {
     return 1;
 }
 

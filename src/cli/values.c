@@ -20,8 +20,7 @@ static bool refuse_range(Env *env, const Option *option, const char *text, const
     return wanted && refuse_value(env, option, text, wanted);
 }
 
-bool parse_flag(Env *env, const Option *option, const char *text, void *field) {
-    (void)env, (void)option, (void)text;
+bool parse_flag(Env *, const Option *, const char *, void *field) {
     *(bool *)field = true;
     return true;
 }

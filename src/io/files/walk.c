@@ -31,8 +31,7 @@ const char *entry_path(Walk *walk, const Entry *entry) {
 /* ---- Where the walk has been ---- */
 
 /* For tdestroy(): the identities belong to the arena. */
-static void free_nothing(void *identity) {
-    (void)identity;
+static void free_nothing(void *) {
 }
 
 void walk_reset(Walk *walk) {

@@ -86,9 +86,7 @@ typedef struct {
     void *context;
 } Visit;
 
-static herr_t visit_link(hid_t group, const char *link, const H5L_info_t *info, void *context) {
-    (void)group;
-    (void)info;
+static herr_t visit_link(hid_t, const char *link, const H5L_info_t *, void *context) {
     const Visit *visit = context;
     size_t mark = handles_mark(visit->catalog->handles);
     bool goes_on = visit->visit(visit->catalog, link, visit->context);

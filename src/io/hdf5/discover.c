@@ -112,8 +112,7 @@ static bool is_internal(const char *path) {
     return strstr(path, "/_i_") || starts_with(path, "/#") || strstr(path, "/" OLD_CATEGORIES_GROUP "/");
 }
 
-static herr_t visit(hid_t group, const char *name, const H5L_info_t *link, void *context) {
-    (void)group;
+static herr_t visit(hid_t, const char *name, const H5L_info_t *link, void *context) {
     Search *search = context;
     char *path = catalog_join(search->catalog, search->root, name);
     if (!path) return -1;

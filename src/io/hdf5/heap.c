@@ -50,11 +50,8 @@ static void widen_references(char *values, size_t count, size_t size, size_t str
     }
 }
 
-static herr_t convert(hid_t from, hid_t to, H5T_cdata_t *call, size_t count, size_t stride,
-                      size_t background_stride, void *values, void *background, hid_t transfer) {
-    (void)background_stride;
-    (void)background;
-    (void)transfer;
+static herr_t convert(hid_t from, hid_t to, H5T_cdata_t *call, size_t count, size_t stride, size_t,
+                      void *values, void *, hid_t) {
     if (call->command == H5T_CONV_FREE) return 0;
     if (call->command == H5T_CONV_INIT) return is_reference_type(to) ? 0 : -1;
     size_t size = H5Tget_size(from);
@@ -69,8 +66,7 @@ hid_t heap_reference_type(void) {
     return type;
 }
 
-static void unregister(void *unused) {
-    (void)unused;
+static void unregister(void *) {
     H5Tunregister(H5T_PERS_SOFT, TAG, H5I_INVALID_HID, H5I_INVALID_HID, convert);
 }
 

@@ -183,10 +183,8 @@ static bool check_last_link(Opener *opener) {
 }
 
 /* HDF5 calls this before each external link, also in a chain of them. Its type rules out a const `flags`. */
-static herr_t note_link(const char *from, const char *group, const char *name, const char *target,
-                        unsigned *flags, hid_t file_access, void *context) {
-    (void)group;
-    (void)flags;
+static herr_t note_link(const char *from, const char *, const char *name, const char *target, unsigned *,
+                        hid_t file_access, void *context) {
     /* Not by H5Pset_elink_fapl(): HDF5 1.10 leaks such a list at a damaged dataset, and crashes at exit. */
     if (H5Pset_file_locking(file_access, false, true) < 0) return -1;
     Opener *opener = context;

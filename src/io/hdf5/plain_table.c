@@ -121,8 +121,7 @@ static bool describe_link(Hdf5Catalog *catalog, Hdf5Field *field, const char *li
 }
 
 /* What cannot be opened counts as a column, so that `*` does not leave it out in silence. */
-static bool list_link(Hdf5Catalog *catalog, const char *link, void *context) {
-    (void)context;
+static bool list_link(Hdf5Catalog *catalog, const char *link, void *) {
     const char *path = catalog_join(catalog, catalog->table, link);
     TRY(path);
     Object object;

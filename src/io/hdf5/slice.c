@@ -54,9 +54,7 @@ static void *allocate_string(size_t size, void *context) {
     return arena_alloc(slice->catalog->env, &slice->strings, size);
 }
 
-static void keep_string(void *string, void *context) {
-    (void)string;
-    (void)context;
+static void keep_string(void *, void *) {
 }
 
 static bool prepare_transfer(Slice *slice) {

@@ -74,8 +74,7 @@ static bool damaged(const Stream *stream) {
     return stream_damaged(stream, text);
 }
 
-static la_ssize_t read_callback(struct archive *handle, void *context, const void **bytes) {
-    (void)handle;
+static la_ssize_t read_callback(struct archive *, void *context, const void **bytes) {
     Stream *below = context;
     if (!stream_refill(below)) return ARCHIVE_FATAL;
     size_t size = below->size;
@@ -84,8 +83,7 @@ static la_ssize_t read_callback(struct archive *handle, void *context, const voi
     return (la_ssize_t)size;
 }
 
-static la_int64_t seek_callback(struct archive *handle, void *context, la_int64_t offset, int whence) {
-    (void)handle;
+static la_int64_t seek_callback(struct archive *, void *context, la_int64_t offset, int whence) {
     Stream *below = context;
     if (whence == SEEK_CUR) offset += (la_int64_t)stream_offset(below);
     if (whence == SEEK_END) offset += (la_int64_t)below->length;

@@ -340,9 +340,8 @@ static bool reader_next(void *opaque, RowBatch *batch) {
     return true;
 }
 
-static bool reader_load(void *opaque, size_t column, Type type, Column *out) {
+static bool reader_load(void *opaque, size_t column, Type, Column *out) {
     Reader *reader = opaque;
-    (void)type;
     column_set_cells(out, false);
     uint32_t field = reader->layout.fields[column];
     if (field != NO_FIELD)

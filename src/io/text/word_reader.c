@@ -20,8 +20,7 @@ typedef struct {
     Cell groups[BATCH_ROWS + 1];
 } Reader;
 
-static void *reader_open(Env *env, Table *table, const bool *used) {
-    (void)used;
+static void *reader_open(Env *env, Table *table, const bool *) {
     Reader *reader = env_alloc(env, sizeof *reader);
     if (!reader) return nullptr;
     reader->cursor = cursor_new(env, table);
@@ -162,9 +161,8 @@ static bool reader_next(void *opaque, RowBatch *batch) {
     return true;
 }
 
-static bool reader_load(void *opaque, size_t column, Type type, Column *out) {
+static bool reader_load(void *opaque, size_t column, Type, Column *out) {
     const Reader *reader = opaque;
-    (void)type;
     column_set_cells(out, false);
     if (column + 1 < reader->cursor.table->columns.count)
         memcpy(out->cells, reader->groups, reader->count * sizeof(Cell));

@@ -24,9 +24,7 @@ typedef struct {
 
 /* ---- HDF5's memory for the file: one buffer of ours, which outlives it ---- */
 
-static void *image_resize(void *old, size_t size, H5FD_file_image_op_t operation, void *context) {
-    (void)old;
-    (void)operation;
+static void *image_resize(void *, size_t size, H5FD_file_image_op_t, void *context) {
     const Builder *builder = context;
     return size <= builder->capacity ? builder->image : nullptr;
 }
@@ -35,10 +33,7 @@ static void *image_allocate(size_t size, H5FD_file_image_op_t operation, void *c
     return image_resize(nullptr, size, operation, context);
 }
 
-static herr_t image_keep(void *image, H5FD_file_image_op_t operation, void *context) {
-    (void)image;
-    (void)operation;
-    (void)context;
+static herr_t image_keep(void *, H5FD_file_image_op_t, void *) {
     return 0;
 }
 
@@ -46,8 +41,7 @@ static void *context_share(void *context) {
     return context;
 }
 
-static herr_t context_keep(void *context) {
-    (void)context;
+static herr_t context_keep(void *) {
     return 0;
 }
 
