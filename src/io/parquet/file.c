@@ -202,6 +202,12 @@ bool parquet_file_read_into(ParquetFile *file, uint64_t offset, size_t size, voi
     return true;
 }
 
+const uint8_t *parquet_file_view(ParquetFile *file, uint64_t offset, size_t size) {
+    const char *bytes = source_view(file->source, offset, size);
+    if (bytes) file->bytes_read += size;
+    return (const uint8_t *)bytes;
+}
+
 bool parquet_file_read(ParquetFile *file, uint64_t offset, size_t size, Buffer *out) {
     out->size = 0;
     TRY(buffer_reserve(file->env, out, size) && parquet_file_read_into(file, offset, size, out->data));

@@ -51,6 +51,8 @@ void parquet_file_close(ParquetFile *file);
 
 /* The bytes are known to lie in the file. */
 bool parquet_file_read_into(ParquetFile *file, uint64_t offset, size_t size, void *out);
+/* The same without a copy, as source_view() gives it, or NULL. */
+const uint8_t *parquet_file_view(ParquetFile *file, uint64_t offset, size_t size);
 /* The same in place of a buffer's contents. */
 bool parquet_file_read(ParquetFile *file, uint64_t offset, size_t size, Buffer *out);
 /* Fills in one ChunkInfo for each leaf. */

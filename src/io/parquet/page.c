@@ -82,6 +82,10 @@ bool page_read_header(const Pages *pages, uint64_t offset, PageHeader *header) {
     }
 }
 
+static bool check_sum(const Pages *pages, const PageHeader *header, uint32_t checksum) {
+    return checksum == header->checksum || page_damaged(pages, "does not match its checksum");
+}
+
 static bool read_stored(const Pages *pages, const PageHeader *header, PageBuffer *out) {
     TRY(page_buffer_reset(&pages->source->pool, out, header->end - header->start));
     uint32_t checksum = 0;
@@ -91,25 +95,37 @@ static bool read_stored(const Pages *pages, const PageHeader *header, PageBuffer
         if (header->has_checksum) checksum = crc32_gzip_refl(checksum, out->data + done, step);
         page_buffer_evict(out);
     }
-    if (checksum != header->checksum) return page_damaged(pages, "does not match its checksum");
-    return true;
+    return check_sum(pages, header, checksum);
 }
 
-static bool decompress(const Pages *pages, const PageHeader *header, PageBuffer *out) {
+/* Leaves `out` zeroed if the bytes must be read. It only borrows them, until the next view. */
+static bool view_stored(const Pages *pages, const PageHeader *header, PageBuffer *out) {
+    size_t size = header->end - header->start;
+    const uint8_t *bytes = parquet_file_view(&pages->source->file, header->start, size);
+    if (!bytes) return true;
+    *out = (PageBuffer){.data = (uint8_t *)bytes, .size = size};
+    return check_sum(pages, header, header->has_checksum ? crc32_gzip_refl(0, bytes, size) : 0);
+}
+
+static bool decompress(const Pages *pages, const PageHeader *header, const PageBuffer *stored,
+                       PageBuffer *out) {
     PageSource *source = pages->source;
     Env *env = source->file.env;
     size_t levels = header->level_bytes + header->repetition_bytes;
-    if (!is_credible_size(env, header->size, source->stored.size)) return page_too_large(pages);
+    if (!is_credible_size(env, header->size, stored->size)) return page_too_large(pages);
     TRY(page_buffer_reset(&source->pool, out, header->size));
-    memcpy(out->data, source->stored.data, levels);
-    if (!codec_decompress(env, &source->decompressors, pages->codec, &source->stored, out, levels))
+    memcpy(out->data, stored->data, levels);
+    if (!codec_decompress(env, &source->decompressors, pages->codec, stored, out, levels))
         return page_damaged(pages, "cannot be decompressed");
-    page_buffer_evict(&source->stored);
+    page_buffer_evict(stored);
     page_buffer_evict(out);
     return true;
 }
 
 bool page_read(const Pages *pages, const PageHeader *header, PageBuffer *out) {
     if (!header->is_compressed || pages->codec == CODEC_NONE) return read_stored(pages, header, out);
-    return read_stored(pages, header, &pages->source->stored) && decompress(pages, header, out);
+    PageBuffer viewed = {}, *copy = &pages->source->stored;
+    TRY(view_stored(pages, header, &viewed));
+    if (!viewed.data) TRY(read_stored(pages, header, copy));
+    return decompress(pages, header, viewed.data ? &viewed : copy, out);
 }
