@@ -18,7 +18,7 @@ typedef struct {
 enum { RANKED_BITS = 32 };
 
 typedef struct {
-    /* The rows whose value has its bit set; returns how many. */
+    /* The rows whose value has its bit set; returns how many. `rows` has room for a full batch. */
     size_t (*pick_members)(const Bitmap *bitmap, const int64_t *values, size_t count, uint32_t *rows);
     /* In a ranked bitmap with a bit each: how many members are less than each value, or -1 if it is none. */
     void (*rank_members)(const Bitmap *bitmap, const int64_t *values, size_t count, int64_t *ranks);

@@ -144,6 +144,17 @@ ALWAYS_INLINE bool lanes_any_negative(Lanes lanes) {
 #endif
 }
 
+/* The lowest bit of each lane, side by side. */
+ALWAYS_INLINE uint64_t lanes_low_bits(Lanes lanes) {
+#if defined(KERNEL_AVX512)
+    return _mm512_test_epi64_mask((__m512i)lanes, _mm512_set1_epi64(1));
+#elif defined(KERNEL_AVX2)
+    return (unsigned)_mm256_movemask_pd((__m256d)(lanes << 63));
+#else
+    return (lanes[0] & 1) | (lanes[1] & 1) << 1;
+#endif
+}
+
 /* Appends the numbers of the rows in `mask`, of which the first lane is row `first`. May write a whole
  * vector. */
 ALWAYS_INLINE uint32_t *lanes_append_rows(uint32_t *rows, Lanes mask, size_t first) {

@@ -15,8 +15,8 @@ typedef struct {
     /* These two clear the rows whose value is not 1, and return how many are left. */
     size_t (*keep_true)(const int64_t *truths, size_t count, RowMask *mask);
     size_t (*keep_true_entries)(Codes truths, size_t count, RowMask *mask);
-    /* The numbers of the rows that are set. `rows` has room for a full batch. */
-    void (*list_rows)(const RowMask *mask, size_t count, uint32_t *rows);
+    /* The numbers of the rows that are set; returns how many. `rows` has room for a full batch. */
+    size_t (*list_rows)(const RowMask *mask, size_t count, uint32_t *rows);
     /* Drops most of these rows whose text lacks the bytes, of which there are some. Returns how many are
      * left. */
     size_t (*keep_candidates)(const Cell *texts, uint32_t *rows, size_t count, Utf8 wanted);

@@ -2,6 +2,7 @@
 #include "simd/bitmap.h"
 
 #include "simd/lanes.h"
+#include "simd/select.h"
 
 ALWAYS_INLINE Lanes gather_words(const uint64_t *words, Lanes places) {
 #if defined(KERNEL_AVX512)
@@ -13,17 +14,23 @@ ALWAYS_INLINE Lanes gather_words(const uint64_t *words, Lanes places) {
 #endif
 }
 
+ALWAYS_INLINE uint64_t test_members(const Bitmap bitmap, bool is_hashed, const int64_t *values) {
+    Lanes place = lanes_load(values) - (uint64_t)bitmap.low, is_inside = (Lanes)(place < bitmap.span);
+    if (is_hashed) place = place * bitmap.factor >> bitmap.shift;
+    return lanes_low_bits(gather_words(bitmap.words, (place & is_inside) / 64) >> place % 64 & is_inside);
+}
+
 ALWAYS_INLINE size_t pick(const Bitmap bitmap, bool is_hashed, const int64_t *values, size_t count,
                           uint32_t *rows) {
-    uint32_t *end = rows;
-    FOR_VECTORS (i, count) {
-        Lanes place = lanes_load(values + i) - (uint64_t)bitmap.low;
-        Lanes is_inside = (Lanes)(place < bitmap.span) & lanes_live(count - i);
-        if (is_hashed) place = place * bitmap.factor >> bitmap.shift;
-        Lanes bit = gather_words(bitmap.words, (place & is_inside) / 64) >> place % 64 & 1;
-        end = lanes_append_rows(end, -bit & is_inside, i);
+    RowMask mask;
+    row_mask_fill(&mask, count);
+    for (size_t first = 0; first < count; first += 64) {
+        uint64_t members = 0;
+        FOR_VECTORS (i, min_size(count - first, 64))
+            members |= test_members(bitmap, is_hashed, values + first + i) << i;
+        mask.words[first / 64] &= members;
     }
-    return (size_t)(end - rows);
+    return KERNEL_TABLE(select_kernels).list_rows(&mask, count, rows);
 }
 
 static size_t pick_members(const Bitmap *bitmap, const int64_t *values, size_t count, uint32_t *rows) {

@@ -30,14 +30,7 @@ ALWAYS_INLINE size_t keep(RowTest *test, size_t step, const int64_t *truths, con
 
 /* Of 0, 1 and MISSING_INT, only 1 is odd. */
 ALWAYS_INLINE uint64_t test_values(const int64_t *truths, const uint32_t *, size_t row, uint64_t) {
-    Lanes values = lanes_load(truths + row);
-#if defined(KERNEL_AVX512)
-    return _mm512_test_epi64_mask((__m512i)values, _mm512_set1_epi64(1));
-#elif defined(KERNEL_AVX2)
-    return (unsigned)_mm256_movemask_pd((__m256d)(values << 63));
-#else
-    return (values[0] & 1) | (values[1] & 1) << 1;
-#endif
+    return lanes_low_bits(lanes_load(truths + row));
 }
 
 static size_t keep_true(const int64_t *truths, size_t count, RowMask *mask) {
@@ -83,12 +76,14 @@ static size_t keep_true_entries(Codes truths, size_t count, RowMask *mask) {
     return keep(test_entries, ENTRY_STEP, entries, truths.codes, count, mask);
 }
 
-static void list_rows(const RowMask *mask, size_t count, uint32_t *rows) {
+static size_t list_rows(const RowMask *mask, size_t count, uint32_t *rows) {
+    size_t listed = 0;
     for (uint32_t first = 0; first < count; first += WORD_ROWS) {
         uint64_t word = mask->words[first / WORD_ROWS];
-        mask_positions(word, first, 16, rows);
-        rows += __builtin_popcountll(word);
+        mask_positions(word, first, 16, rows + listed);
+        listed += (size_t)__builtin_popcountll(word);
     }
+    return listed;
 }
 
 /* ---- Texts. Few offsets have the first, the middle and the last of the wanted bytes. ---- */
