@@ -7,6 +7,7 @@
 #pragma once
 
 #include "expr/function.h"
+#include "simd/totals.h"
 
 /* One aggregate's states, for every group of a table. */
 typedef struct States {
@@ -31,7 +32,11 @@ typedef struct {
     const uint32_t *groups;
     size_t count;
     States *row_counts; /* see COUNTS_ALONG */
+    Addends *addends;   /* where sums and counts wait for their neighbours; empty at first */
 } Update;
+
+/* Makes the additions that are waiting. It is due after a batch's last update. */
+void update_finish(Env *env, const Update *update);
 
 /* Traits, beside those of a Function. */
 enum {

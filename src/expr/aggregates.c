@@ -79,7 +79,7 @@ static const AggregateFunction aggregates[] = {
      "sum counts", nullptr, ZERO_IF_EMPTY},
 
     {"sum", 1, TYPE_NUMBER, TYPE_NUMBER, 8, sum_numbers, read_numbers, merge_sums,
-     "sum", nullptr, COUNTS_ALONG},
+     "sum", nullptr, 0},
     {"sum", 1, TYPE_FLOAT, TYPE_FIELD, 16, sum_floats, read_float_sums, merge_float_sums,
      "sum terms", "round sum", COUNTS_ALONG},
     {"sum terms", 1, TYPE_FIELD, TYPE_FIELD, 16, sum_terms, read_float_sums, merge_float_sums,

@@ -47,6 +47,26 @@ bool read_numbers(const States *states, Arena *arena, size_t first, size_t count
     return true;
 }
 
+void update_finish(Env *env, const Update *update) {
+    if (!update->addends->width) return;
+    total_kernels(env)->add_to_groups(update->addends, update->groups, update->count, read_ahead_take(env));
+    update->addends->width = 0;
+}
+
+/* The values must last until update_finish(). */
+static void add_unchecked(const States *states, const Update *update, const int64_t *values) {
+    if (states->count == 1) { /* each addition in memory would wait for the last */
+        *word_at(words_of(states), 0) += total_kernels(states->env)->sum_ints(values, update->count);
+        return;
+    }
+    Addends *addends = update->addends;
+    if (addends->width &&
+        (addends->width == MOST_ADDENDS || states->first != addends->first + addends->width * sizeof *values))
+        update_finish(states->env, update);
+    if (!addends->width) *addends = (Addends){.first = states->first, .stride = states->stride};
+    addends->columns[addends->width++] = values;
+}
+
 /* ---- Counts ---- */
 
 void begin_counts(States *states) {
@@ -55,15 +75,11 @@ void begin_counts(States *states) {
 
 bool count_all_rows(States *states, const Update *update) {
     begin_counts(states);
-    if (states->count == 1) {
+    static const int64_t ones[BATCH_ROWS] = {[0 ... BATCH_ROWS - 1] = 1};
+    if (states->count == 1)
         *word_at(words_of(states), 0) += (int64_t)update->count;
-        return true;
-    }
-    Words words = words_of(states);
-    const uint32_t *groups = update->groups;
-#pragma GCC unroll 4
-    for (size_t i = 0, count = update->count; i < count; i++)
-        ++*word_at(words, groups[i]);
+    else
+        add_unchecked(states, update, ones);
     return true;
 }
 
@@ -172,33 +188,6 @@ static bool has_headroom(States *states, unsigned bits, size_t count) {
     return states->bound < 0x1p62;
 }
 
-/* The count and the sum are neighbours, so one addition of a pair updates both. */
-ALWAYS_INLINE void add_row(int64_t *state, bool and_count, int64_t value) {
-    if (and_count) {
-        CellBits pair;
-        memcpy(&pair, state - 1, sizeof pair);
-        pair += (CellBits){1, (uint64_t)value};
-        memcpy(state - 1, &pair, sizeof pair);
-    } else {
-        *state += value;
-    }
-}
-
-ALWAYS_INLINE void add_unchecked(const States *states, bool and_count, const int64_t *values,
-                                 const uint32_t *groups, size_t count) {
-    Words words = words_of(states);
-    const void *ahead = read_ahead_take(states->env);
-    size_t i = 0;
-    while (i + WORDS_PER_LINE <= count) {
-        read_ahead(ahead, i);
-#pragma GCC unroll 8
-        for (size_t k = 0; k < WORDS_PER_LINE; k++, i++)
-            add_row(word_at(words, groups[i]), and_count, values[i]);
-    }
-    for (; i < count; i++)
-        add_row(word_at(words, groups[i]), and_count, values[i]);
-}
-
 /* A sum that would overflow moves out of the way, and starts again from the value. */
 static bool add_checked(States *states, const Update *update, const int64_t *values) {
     Words words = words_of(states);
@@ -225,18 +214,10 @@ bool sum_numbers(States *states, const Update *update) {
     TRY(bring_to_scale(states, update, 0, &scaled));
     bool is_safe = scaled.values && has_headroom(states, scaled.bits, update->count) && !states->nulls &&
                    !input->has_missing;
-    if (is_safe && update->row_counts && states->count > 1) {
-        begin_counts(update->row_counts);
-        add_unchecked(states, true, scaled.values, update->groups, update->count);
-        return true;
-    }
-    if (update->row_counts) count_all_rows(update->row_counts, update);
     if (!is_safe)
         return scaled.values ? add_checked(states, update, scaled.values) : add_to_overflow(states, update);
-    if (states->count == 1) /* each addition in memory would wait for the last */
-        *word_at(words_of(states), 0) += total_kernels(states->env)->sum_ints(scaled.values, update->count);
-    else
-        add_unchecked(states, false, scaled.values, update->groups, update->count);
+    add_unchecked(states, update, scaled.values);
+    if (scaled.values == scaled.room) update_finish(states->env, update);
     return true;
 }
 
@@ -249,13 +230,13 @@ bool sum_counts(States *states, const Update *update) {
 /* ---- Extremes ---- */
 
 /* MISSING_INT is the least value, and one less than it is the greatest, so it never wins. */
-static void keep_extremes(Words words, bool least, const int64_t *values, const uint32_t *groups,
-                          size_t count) {
+ALWAYS_INLINE void keep_extremes(Words words, bool least, const int64_t *values, const uint32_t *groups,
+                                 size_t count) {
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        int64_t *state = word_at(words, groups[i]);
-        bool better =
-            least ? (int64_t)((uint64_t)values[i] - 1) < (int64_t)((uint64_t)*state - 1) : values[i] > *state;
-        *state = better ? values[i] : *state;
+        int64_t *state = word_at(words, groups[i]), old = *state, value = values[i];
+        bool better = least ? (int64_t)((uint64_t)value - 1) < (int64_t)((uint64_t)old - 1) : value > old;
+        *state = better ? value : old;
     }
 }
 
@@ -263,7 +244,7 @@ static void keep_in_only_group(const States *states, bool least, int64_t value) 
     keep_extremes(words_of(states), least, &value, &(uint32_t){0}, 1);
 }
 
-static bool keep_extreme_number(States *states, const Update *update, bool least) {
+ALWAYS_INLINE bool keep_extreme_number(States *states, const Update *update, bool least) {
     begin_states(states, MISSING_INT);
     Rescaled scaled;
     TRY(bring_to_scale(states, update, MISSING_INT, &scaled));
@@ -299,7 +280,7 @@ bool merge_greatest_number(Env *, Arena *, Cell *state, Cell other) {
 }
 
 /* Floats compete by their ranks, in which -0 is below 0, so the winner does not depend on the order. */
-static bool keep_extreme_float(States *states, const Update *update, bool least) {
+ALWAYS_INLINE bool keep_extreme_float(States *states, const Update *update, bool least) {
     begin_states(states, MISSING_INT);
     size_t count = update->count;
     if (states->count == 1) {

@@ -137,7 +137,8 @@ static bool peek_at_groups(void *context, Frame *frame, uint32_t *ids) {
 /* Without keys there is one group, even of no rows. */
 static bool ensure_one_group(Group *group) {
     TRY(find_groups(group, nullptr, 0, group->ids));
-    Update nothing = {batch_begin(group->contents, 0)->arena, group->contents->columns, .groups = group->ids};
+    Update nothing = {batch_begin(group->contents, 0)->arena, group->contents->columns, .groups = group->ids,
+                      .addends = &(Addends){}};
     column_set_cells(nothing.input, false);
     for (States *states = group->states; states < group->states + group->grouping->count; states++)
         TRY(states->function->update(states, &nothing));
@@ -161,21 +162,19 @@ static bool stay_in_bounds(Group *group) {
 
 static bool update_states(Group *group, Frame *frame) {
     const Grouping *grouping = group->grouping;
-    States *row_counts = nullptr;
+    Update update = {frame->arena, .groups = group->ids, .count = frame->count, .addends = &(Addends){}};
     for (size_t i = 0; i < grouping->count; i++) {
         const Aggregate *aggregate = &grouping->aggregates[i];
         if (!aggregate->input && i + 1 < grouping->count && aggregate[1].function->traits & COUNTS_ALONG) {
-            row_counts = &group->states[i];
+            update.row_counts = &group->states[i];
             continue;
         }
-        Update update = {frame->arena, nullptr, group->ids, frame->count, row_counts};
-        if (aggregate->input) {
-            update.input = frame_get(frame, aggregate->input);
-            TRY(update.input);
-        }
+        update.input = nullptr;
+        if (aggregate->input) TRY(update.input = frame_get(frame, aggregate->input));
         TRY(aggregate->function->update(&group->states[i], &update));
-        row_counts = nullptr;
+        update.row_counts = nullptr;
     }
+    update_finish(group->table.env, &update);
     return true;
 }
 
@@ -229,11 +228,12 @@ static bool add_states(Consumer *self, Frame *frame) {
     Group *group = GROUP_OF(self, absorber);
     const Grouping *grouping = group->grouping;
     TRY(find_groups_of_frame(group, frame, group->ids));
+    Update update = {frame->arena, .groups = group->ids, .count = frame->count, .addends = &(Addends){}};
     for (size_t i = 0; i < grouping->count; i++) {
-        Update update = {frame->arena, frame_get(frame, grouping->aggregates[i].state), group->ids,
-                         .count = frame->count};
-        TRY(update.input && group->combiners[i]->update(&group->states[i], &update));
+        TRY(update.input = frame_get(frame, grouping->aggregates[i].state));
+        TRY(group->combiners[i]->update(&group->states[i], &update));
     }
+    update_finish(group->table.env, &update);
     group->rows += frame->count;
     group->rows_to_pass = 0;
     return stay_in_bounds(group);

@@ -1,10 +1,81 @@
-/* Sums and extremes of whole columns. */
+/* Sums and extremes of whole columns, and sums by group. */
 #include "simd/totals.h"
 
 #include <float.h>
 
 #include "base/read_ahead.h"
 #include "simd/lanes.h"
+
+/* ---- By group ---- */
+
+typedef int64_t Pair __attribute__((vector_size(16), aligned(8), may_alias));
+typedef int64_t Quad __attribute__((vector_size(32), aligned(8), may_alias));
+
+enum { STEP_ROWS = WORDS_PER_LINE };
+
+/* These two lay the values of each row in a step side by side. */
+ALWAYS_INLINE void zip_pairs(const int64_t *const *columns, size_t row, Pair *pairs) {
+#pragma GCC unroll 4
+    FOR_VECTORS (i, STEP_ROWS)
+        lanes_store_cells((Cell *)(pairs + i),
+                          (CellLanes){lanes_load(columns[0] + row + i), lanes_load(columns[1] + row + i)});
+}
+
+ALWAYS_INLINE void zip_quads(const int64_t *const *columns, size_t row, Quad *quads) {
+#pragma GCC unroll 4
+    FOR_VECTORS (i, STEP_ROWS) {
+        Lanes a = lanes_load(columns[0] + row + i), b = lanes_load(columns[1] + row + i),
+              c = lanes_load(columns[2] + row + i), d = lanes_load(columns[3] + row + i);
+        lanes_store_cells((Cell *)(quads + i),
+                          (CellLanes){lanes_pick(a, c, FIRST_CELLS), lanes_pick(b, d, FIRST_CELLS)});
+        lanes_store_cells((Cell *)(quads + i + LANES / 2),
+                          (CellLanes){lanes_pick(a, c, LAST_CELLS), lanes_pick(b, d, LAST_CELLS)});
+    }
+}
+
+/* One pass, in which an addition of vectors updates up to four states of a group. `width` is a constant. */
+ALWAYS_INLINE void add_rows(const Addends addends, size_t width, const uint32_t *groups, size_t count,
+                            const void *ahead) {
+    size_t row = 0;
+    for (; row + STEP_ROWS <= count; row += STEP_ROWS) {
+        read_ahead(ahead, row);
+        alignas(SLACK) Quad quads[2][STEP_ROWS];
+        alignas(SLACK) Pair pairs[STEP_ROWS];
+        if (width >= 4) zip_quads(addends.columns, row, quads[0]);
+        if (width == 8) zip_quads(addends.columns + 4, row, quads[1]);
+        if (width & 2) zip_pairs(addends.columns + (width & 4), row, pairs);
+        __asm__(""
+                :
+                : "r"(quads), "r"(pairs)
+                : "memory"); /* loading them is quicker than taking vectors apart */
+#pragma GCC unroll 8
+        for (size_t i = 0; i < STEP_ROWS; i++) {
+            int64_t *words = (int64_t *)(addends.first + groups[row + i] * addends.stride);
+            if (width >= 4) *(Quad *)words += quads[0][i];
+            if (width == 8) *(Quad *)(words + 4) += quads[1][i];
+            if (width & 2) *(Pair *)(words + (width & 4)) += pairs[i];
+            if (width & 1) words[width - 1] += addends.columns[width - 1][row + i];
+        }
+    }
+    for (; row < count; row++)
+        for (size_t k = 0; k < width; k++)
+            ((int64_t *)(addends.first + groups[row] * addends.stride))[k] += addends.columns[k][row];
+}
+
+static void add_to_groups(const Addends *addends, const uint32_t *groups, size_t count, const void *ahead) {
+    switch (addends->width) {
+    case 1: add_rows(*addends, 1, groups, count, ahead); break;
+    case 2: add_rows(*addends, 2, groups, count, ahead); break;
+    case 3: add_rows(*addends, 3, groups, count, ahead); break;
+    case 4: add_rows(*addends, 4, groups, count, ahead); break;
+    case 5: add_rows(*addends, 5, groups, count, ahead); break;
+    case 6: add_rows(*addends, 6, groups, count, ahead); break;
+    case 7: add_rows(*addends, 7, groups, count, ahead); break;
+    default: add_rows(*addends, MOST_ADDENDS, groups, count, ahead);
+    }
+}
+
+/* ---- In one group ---- */
 
 ALWAYS_INLINE Lanes live_at(const void *values, size_t i, size_t count) {
     return lanes_load((const int64_t *)values + i) & lanes_live(count - i);
@@ -117,4 +188,4 @@ static double greatest_real(const Real *values, double sign, size_t count) {
     return best;
 }
 
-const TotalKernels KERNEL_TABLE(total_kernels) = {sum_ints, sum_reals, greatest_real};
+const TotalKernels KERNEL_TABLE(total_kernels) = {add_to_groups, sum_ints, sum_reals, greatest_real};
