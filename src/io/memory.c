@@ -6,6 +6,7 @@
 #include "io/arrow/codes.h"
 #include "io/arrow/schema.h"
 #include "io/kinds.h"
+#include "io/raw_row.h"
 #include "io/recast.h"
 
 enum { TYPICAL_FIELD_BYTES = 8 };
@@ -16,7 +17,6 @@ typedef struct {
     Block block;
     uint64_t first, next; /* rows: of the batch, and after it */
     mpjoin_emitter emitter;
-    Column scratch;
     Buffer row_text;
 
     const Share *share;    /* NULL if the table is generated */
@@ -44,7 +44,7 @@ static bool check_columns(Env *env, const Table *table, const bool *used) {
 
 static void *open_reader(Env *env, Table *table, const bool *used) {
     Reader *reader = env_alloc(env, sizeof *reader);
-    if (!reader || !column_open(env, &reader->scratch) || !check_columns(env, table, used)) return nullptr;
+    if (!reader || !check_columns(env, table, used)) return nullptr;
     reader->env = env;
     reader->table = table;
     reader->share = table->details;
@@ -163,16 +163,7 @@ static bool load(void *context, size_t column, Type type, Column *out) {
 
 static bool raw_row(void *context, size_t row, Cell *text) {
     Reader *reader = context;
-    Buffer *line = &reader->row_text;
-    line->size = 0;
-    for (size_t column = 0; column < reader->table->columns.count; column++) {
-        TRY(load(reader, column, TYPE_FIELD, &reader->scratch));
-        const Cell *cells = column_cells(reader->env, &reader->emitter.arena, &reader->scratch, row + 1);
-        TRY(cells && buffer_append(reader->env, line, "\t", column != 0) &&
-            buffer_append(reader->env, line, cell_data(&cells[row]), cell_size(cells[row])));
-    }
-    cell_store(text, line->data, line->size);
-    return true;
+    return raw_row_join((RawRow){reader->env, reader->table, reader, row}, &reader->row_text, text);
 }
 
 static void close_reader(void *context) {

@@ -5,6 +5,7 @@
 #include "io/hdf5/layout.h"
 #include "io/hdf5/twin.h"
 #include "io/hdf5/window.h"
+#include "io/raw_row.h"
 
 #define SLICE_BYTES (256 * KIB)
 #define ALL_SLICES_BYTES (4 * MIB)
@@ -402,49 +403,28 @@ static bool next(void *state, RowBatch *batch) {
 
 /* ---- Whole rows ---- */
 
-static bool reach_row(Reader *reader, size_t file, uint64_t row, RowBatch *batch) {
-    return seek(reader, (Block){file, row, UINT64_MAX}) && next(reader, batch);
-}
-
-/* Empty for a column that cannot be read. */
-static bool field_text(Reader *reader, const RowBatch *batch, size_t column, Cell *text) {
-    *text = (Cell){};
-    if (!batch->count) return true;
-    Cell room[1 + BATCH_PADDING];
-    TRY(load(reader, column, TYPE_FIELD, reader->text));
-    const Cell *cells = column_text(reader->env, &reader->arena, reader->text, 1, DECIMAL_SHORTEST, room);
-    TRY(cells);
-    *text = *cells;
+/* A row that is bad has only empty fields. So has a column that cannot be read. */
+static bool reach_row(Reader *whole, size_t file, uint64_t unit, RawRow *row) {
+    RowBatch batch;
+    TRY(seek(whole, (Block){file, unit, UINT64_MAX}) && next(whole, &batch));
+    *row = (RawRow){whole->env, whole->table, whole, batch.count ? 0 : NO_ROW};
     return true;
 }
 
-static bool raw_row(void *state, size_t row, Cell *text) {
+static bool raw_row(void *state, size_t index, Cell *text) {
     Reader *reader = state;
     if (!reader->whole) TRY(reader->whole = open_reader(reader->env, (Table *)reader->table, nullptr));
-    RowBatch batch;
-    uint64_t unit = is_grid(reader) ? window_unit_of(reader, row) : reader->row + row;
-    TRY(reach_row(reader->whole, reader->file, unit, &batch));
-    reader->line.size = 0;
-    for (size_t column = 0; column < reader->schema.count; column++) {
-        Cell field;
-        TRY(field_text(reader->whole, &batch, column, &field));
-        TRY(buffer_append(reader->env, &reader->line, "\t", column > 0));
-        TRY(buffer_append(reader->env, &reader->line, cell_data(&field), cell_size(field)));
-    }
-    *text = cell_of(reader->line.data, reader->line.size);
-    return true;
+    uint64_t unit = is_grid(reader) ? window_unit_of(reader, index) : reader->row + index;
+    RawRow row;
+    return reach_row(reader->whole, reader->file, unit, &row) && raw_row_join(row, &reader->line, text);
 }
 
 bool hdf5_read_first_row(Env *env, Table *table, size_t file) {
     Reader *reader = open_reader(env, table, nullptr);
-    RowBatch batch;
-    TRY(reader && reach_row(reader, file, 0, &batch));
-    for (size_t column = 0; column < table->columns.count; column++) {
-        Cell field;
-        TRY(field_text(reader, &batch, column, &field));
-        const char *text = env_print(env, "%.*s", (int)cell_size(field), cell_data(&field));
-        TRY(text && names_add(env, &table->first_row, text));
-    }
+    RawRow row;
+    TRY(reader && reach_row(reader, file, 0, &row));
+    for (size_t column = 0; column < table->columns.count; column++)
+        TRY(raw_row_keep_field(row, column, &table->first_row));
     close_reader(reader);
     return true;
 }

@@ -4,6 +4,7 @@
 
 #include "io/parquet/chunk.h"
 #include "io/parquet/statistics.h"
+#include "io/raw_row.h"
 #include "io/recast.h"
 #include "io/stored_schema.h"
 
@@ -262,13 +263,6 @@ static bool claims_no_nulls(void *state, size_t index) {
 
 /* ---- Whole rows ---- */
 
-static bool append_field(Reader *whole, size_t column, Buffer *line) {
-    ColumnRoom room;
-    Column text = COLUMN_IN(room);
-    TRY(load(whole, column, TYPE_FIELD, &text) && column_cells(whole->env, &whole->arena, &text, 1));
-    return buffer_append(whole->env, line, cell_data(text.cells), cell_size(*text.cells));
-}
-
 /* A column that cannot be read is empty. */
 static bool raw_row(void *state, size_t row, Cell *text) {
     Reader *reader = state;
@@ -277,12 +271,7 @@ static bool raw_row(void *state, size_t row, Cell *text) {
     RowBatch batch;
     TRY(seek(reader->whole, (Block){reader->file, reader->row + row, reader->row + row + 1}));
     TRY(next(reader->whole, &batch));
-    reader->line.size = 0;
-    for (size_t column = 0; column < reader->schema.count; column++)
-        TRY(buffer_append(reader->env, &reader->line, "\t", column > 0) &&
-            append_field(reader->whole, column, &reader->line));
-    *text = cell_of(reader->line.data, reader->line.size);
-    return true;
+    return raw_row_join((RawRow){reader->env, reader->table, reader->whole, 0}, &reader->line, text);
 }
 
 bool parquet_read_first_row(Env *env, Table *table, size_t file) {
@@ -290,9 +279,7 @@ bool parquet_read_first_row(Env *env, Table *table, size_t file) {
     RowBatch batch;
     TRY(reader && seek(reader, (Block){file, 0, 1}) && next(reader, &batch));
     for (size_t column = 0; column < table->columns.count; column++) {
-        Buffer text = {};
-        TRY(append_field(reader, column, &text) && buffer_append(env, &text, "", 1));
-        TRY(names_add(env, &table->first_row, text.data));
+        TRY(raw_row_keep_field((RawRow){env, table, reader, 0}, column, &table->first_row));
         if (reader->columns[column].chunk) chunk_free(reader->columns[column].chunk, &reader->source.pool);
     }
     close_reader(reader);
