@@ -1,4 +1,4 @@
-/* A reader's state, which reader.c and window.c share. */
+/* A reader's state, which reader.c, sources.c and window.c share. */
 #pragma once
 
 #include "io/hdf5/slice.h"
@@ -54,6 +54,10 @@ typedef struct Reader {
     struct Reader *whole;
     Buffer line;
 } Reader;
+
+/* In sources.c. The first closes the file that was open. */
+bool reader_open_file(Reader *reader, size_t file);
+void reader_close_sources(Reader *reader);
 
 static inline bool is_grid(const Reader *reader) {
     return reader->catalog.grid.cells.rank > 0;
