@@ -1,6 +1,7 @@
 """join: the six kinds, the order of the rows, and the result's columns."""
 
 import os
+import random
 
 import pytest
 from conftest import PROGRAM, read_json, run, write
@@ -77,6 +78,22 @@ def test_ranks_fill_a_shared_table_in_the_order_of_its_rows(mpjoin):
     want = [",".join((key, "1", *row[1:])) for key in left for row in right if row[0] == key]
     got = mpjoin("join l.csv r.csv --on k --format csv", ranks=3, env={"MPJOIN_TEST_BLOCK": 50_000})
     assert got.out.splitlines()[1:] == want
+
+
+@pytest.mark.parametrize("how", ["left", "semi"])
+def test_left_rows_stay_on_their_rank_if_each_key_has_one_partner(mpjoin, how):
+    """The budget makes each block take several turns. A semi join needs only one of a key's rows."""
+    draw = random.Random(1)
+    right = {f"k{i}" + "-" * (i % 20): f"v{i}" for i in range(1500)}
+    keys = [*right, "", *(f"absent{i}" for i in range(1500))]
+    left = [(key, "x" * 60) for key in draw.choices(keys, k=20_000)]
+    write("l.csv", "k,wide\n" + "".join(f"{key},{wide}\n" for key, wide in left))
+    write("r.csv", "k,v\n" + "".join(f"{k},{v}\n" for k, v in right.items()) * (1 + (how == "semi")))
+    got = mpjoin(f"join l.csv r.csv --on k --how {how} --strategy repartition --format csv --stats s.json",
+                 ranks=3, env={"MPJOIN_TEST_BLOCK": 200_000, "MPJOIN_TEST_BUDGET": 2_000_000})
+    assert got.out.splitlines()[1:] == [f"{key},{wide}" + f",{right.get(key, '')}" * (how == "left")
+                                        for key, wide in left if how == "left" or key in right]
+    assert read_json("s.json")["bytes_shuffled"] < os.path.getsize("l.csv") / 2
 
 
 def test_the_right_tables_bad_row_comes_first(join):

@@ -61,35 +61,47 @@ static bool fill_outboxes(Sender *sender) {
     return true;
 }
 
-static bool play_rounds(Sender *sender) {
+static bool play_rounds(Sender *sender, Mailboxes *boxes) {
     Cluster *cluster = sender->cluster;
-    Buffer inbox = {};
+    Buffer *inbox = &boxes->inbox;
     TRY(spool_close_page(sender->how.rows));
-    TRY(sender->outboxes = env_alloc(&cluster->env, sender->ranks * sizeof(Buffer)));
+    if (!boxes->outboxes) TRY(boxes->outboxes = env_alloc(&cluster->env, sender->ranks * sizeof(Buffer)));
+    sender->outboxes = boxes->outboxes;
     for (bool done = false; !done;) {
         TRY(fill_outboxes(sender));
         TRY(comm_exchange(&cluster->comm, sender->outboxes, !sender->exhausted, 2 * sender->round_bytes,
-                          &inbox, &done));
+                          inbox, &done));
         take_stock(sender);
-        if (inbox.size)
-            TRY(sender->how.deliver(sender->how.deliver_context, (Page){inbox.data, inbox.size, 0}));
-        if (inbox.size > 4 * sender->round_bytes) buffer_free(&cluster->env, &inbox);
+        if (inbox->size)
+            TRY(sender->how.deliver(sender->how.deliver_context, (Page){inbox->data, inbox->size, 0}));
+        if (inbox->size > 4 * sender->round_bytes) buffer_free(&cluster->env, inbox);
     }
-    buffer_free(&cluster->env, &inbox);
-    for (size_t rank = 0; rank < sender->ranks; rank++)
-        buffer_free(&cluster->env, &sender->outboxes[rank]);
-    env_free(&cluster->env, sender->outboxes);
     if (sender->how.retention == SPOOL_CONSUME) spool_clear(sender->how.rows);
     return true;
 }
 
-bool shuffle(Cluster *cluster, Shuffle how) {
+void mailboxes_free(Cluster *cluster, Mailboxes *boxes) {
+    buffer_free(&cluster->env, &boxes->inbox);
+    for (int rank = 0; boxes->outboxes && rank < cluster->comm.size; rank++)
+        buffer_free(&cluster->env, &boxes->outboxes[rank]);
+    env_free(&cluster->env, boxes->outboxes);
+    boxes->outboxes = nullptr;
+}
+
+bool shuffle_through(Cluster *cluster, Mailboxes *boxes, Shuffle how) {
     Sender sender = {.cluster = cluster, .how = how, .ranks = (size_t)cluster->comm.size};
     sender.round_bytes =
         min_size(max_size(LEAST_ROUND, BYTES_PER_PEER * sender.ranks), env_share(&cluster->env) / 12 + 1);
     Phase before = cluster_enter(cluster, PHASE_SHUFFLE);
-    TRY(sender.ranks > 1 ? play_rounds(&sender)
+    TRY(sender.ranks > 1 ? play_rounds(&sender, boxes)
                          : spool_visit(how.rows, how.retention, how.deliver, how.deliver_context));
     cluster_enter(cluster, before);
+    return true;
+}
+
+bool shuffle(Cluster *cluster, Shuffle how) {
+    Mailboxes boxes = {};
+    TRY(shuffle_through(cluster, &boxes, how));
+    mailboxes_free(cluster, &boxes);
     return true;
 }

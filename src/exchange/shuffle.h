@@ -18,3 +18,12 @@ typedef struct {
 } Shuffle;
 
 bool shuffle(Cluster *cluster, Shuffle how);
+
+/* Valid when zeroed. For many small shuffles, each of which would else pay for fresh memory. */
+typedef struct {
+    Buffer inbox, *outboxes;
+} Mailboxes;
+
+bool shuffle_through(Cluster *cluster, Mailboxes *boxes, Shuffle how);
+/* Local. */
+void mailboxes_free(Cluster *cluster, Mailboxes *boxes);

@@ -183,9 +183,9 @@ static bool open_keys(JoinTable *table, Env *env, size_t entry_size) {
 /* Ranges find their chains in the hash index, and a required value is a cell. */
 static bool suits_direct_index(TableContents contents) {
     const JoinPlan *plan = contents.plan;
-    return contents.whole_rows && plan->right_keys.count == 1 && !plan->bound_count &&
+    return contents.expected_rows && plan->right_keys.count == 1 && !plan->bound_count &&
            !exprs_contain(&plan->required, plan->right_keys.items[0]) &&
-           direct_index_suits(profile_key_span(&contents.profiles[0]), contents.whole_rows);
+           direct_index_suits(profile_key_span(&contents.profiles[0]), contents.expected_rows);
 }
 
 bool jointable_open(JoinTable *table, Evaluator *evaluator, TableContents contents) {

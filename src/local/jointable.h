@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     const JoinPlan *plan;
     const ValueProfile *profiles; /* by value */
-    size_t whole_rows;            /* if it will be built once, of all rows: their number; else 0 */
+    size_t expected_rows;         /* 0 if it is too uncertain for a direct index */
     bool with_order;              /* and so with the order payload */
 } TableContents;
 

@@ -177,19 +177,39 @@ static bool place_table(Join *join, Build *build, bool is_ordered) {
                           (TableContents){join->plan, build->profiles, .with_order = true});
 }
 
-/* The right side is shuffled anew in each round. That is a small price for not holding all left rows at once,
- * if rounds are larger than it. */
-static bool wait_for_shuffle(Join *join, Flow *flow) {
+/* Fetching spares the sort back into order. For that each flush must bring the rows of one wave. */
+static bool may_fetch(const JoinPlan *plan, const Flow *flow) {
+    const Demands *demands = flow->demands;
+    if (!plan->is_reordered || !plan->left_keys.count || plan->bound_count || join_marks_right(plan))
+        return false;
+    if (!flow->is_ordered || (flow->with_waves && flow->with_flushes)) return false;
+    bool can_flush_each_wave = demands->wave_bytes && !demands->round_bytes && !demands->needs_one_round;
+    return flow->with_flushes || demands->waves <= 1 || can_flush_each_wave;
+}
+
+/* The right side is shuffled anew in each round. That is a small price for not
+ * holding all left rows at once, if rounds are larger than it. */
+static bool hold_left_rows(Join *join, Demands *demands) {
     OperatorContext *context = join->base.context;
     Exprs values = {};
     TRY(join_left_values(&context->cluster->env, join->plan, &values));
-    join->left = spooler_new(&context->cluster->store, &values, join->plan->left_keys.count);
-    TRY(join->left);
+    TRY(join->left = spooler_new(&context->cluster->store, &values, join->plan->left_keys.count));
     join->left->packs = true;
     uint64_t share = join->bytes * ROUND_PER_RIGHT_BYTE / (uint64_t)context->cluster->comm.size;
-    flow->demands->round_bytes = max_size(flow->demands->round_bytes + share, context->least_round);
-    *flow = (Flow){flow->demands, .with_flushes = true, .is_combined = flow->is_combined};
-    context->repartitioned_joins++;
+    demands->round_bytes = max_size(demands->round_bytes + share, context->least_round);
+    return true;
+}
+
+static bool wait_for_shuffle(Join *join, const Build *build, Flow *flow) {
+    Demands *demands = flow->demands;
+    join->base.context->repartitioned_joins++;
+    if (may_fetch(join->plan, flow)) TRY(fetch_open(join, build->profiles));
+    *flow = (Flow){.demands = demands,
+                   .is_ordered = join->fetch != nullptr,
+                   .with_flushes = true,
+                   .is_combined = flow->is_combined};
+    if (!join->fetch) return hold_left_rows(join, demands);
+    demands->round_bytes = max_size(demands->round_bytes, 1);
     return true;
 }
 
@@ -220,7 +240,7 @@ static bool begin(Operator *self, Flow *flow) {
     if (join_should_pair(join->plan))
         TRY(unpaired_open(&join->prober->unpaired, &context->cluster->store, context->schemas, &join->table,
                           is_broadcast));
-    flow->is_ordered = is_broadcast && keeps_order(join->plan, build, flow, !join->is_unique);
+    if (is_broadcast) flow->is_ordered = keeps_order(join->plan, build, flow, !join->is_unique);
     if (join_marks_right(join->plan)) { /* which right rows go on is known only after all left rows */
         flow->demands->needs_one_round = flow->demands->saves_only_at_end = true;
         flow->with_flushes = true;
@@ -229,7 +249,7 @@ static bool begin(Operator *self, Flow *flow) {
     /* Where each left row meets all right rows, a block takes too long for a pause to wait for its end. */
     if (!join->plan->left_keys.count && !join->plan->bound_count && join->size.rows > MOST_ROWS_FOR_PAUSES)
         flow->demands->saves_only_at_end = true;
-    if (!is_broadcast) return wait_for_shuffle(join, flow);
+    if (!is_broadcast) return wait_for_shuffle(join, build, flow);
     flow->demands->needs_verifying |= !join->is_unique;
     return prober_begin(join->prober);
 }
@@ -238,6 +258,7 @@ static bool begin(Operator *self, Flow *flow) {
 
 static bool push(Consumer *self, Frame *frame) {
     Join *join = (Join *)self;
+    if (join->fetch) return fetch_add(join->fetch, frame);
     return consumer_push(join->left ? &join->left->base : &join->prober->base, frame);
 }
 
@@ -254,6 +275,7 @@ static bool flush(Operator *self, bool is_last) {
         join->has_pushed_right = true;
         if (is_done) return true;
     }
+    if (join->fetch) return fetch_join(join->fetch, is_last);
     if (join->left) return repartition_join(join, is_last);
     if (join_marks_right(join->plan)) TRY(join_push_right_rows(join));
     return true;
@@ -266,6 +288,7 @@ static bool finish(Operator *self) {
 static void close_join(Operator *self) {
     Join *join = (Join *)self;
     prober_close(join->prober);
+    if (join->fetch) fetch_close(join->fetch);
     buffer_free(operator_env(self), &join->table.own_memory);
     spool_clear(&join->right->rows);
     comm_unshare(&join->shared);

@@ -1,5 +1,6 @@
 /* A hash join. Its build operator spools the right side, a slice on each rank. When the left side's stage
- * begins, that is either broadcast (join.c) or repartitioned with the left rows (repartition.c). */
+ * begins, that is broadcast (join.c), or repartitioned with the left rows (repartition.c) or without them
+ * (fetch.c). */
 #pragma once
 
 #include "local/probe.h"
@@ -14,6 +15,8 @@ typedef struct {
     bool is_intact;                /* all rows are there, and its join has not taken them */
 } Build;
 
+typedef struct Fetch Fetch;
+
 typedef struct {
     Operator base;
     const JoinPlan *plan;
@@ -26,11 +29,19 @@ typedef struct {
     JoinTable table;
     SharedMemory shared; /* has the table, if a node's ranks have only one */
     Prober *prober;
-    Spooler *left; /* if repartitioned: the rows that wait for the shuffle */
+    Spooler *left; /* if repartitioned: the rows that wait for the round's end */
+    Fetch *fetch;  /* in place of that, if only their keys are shuffled */
 } Join;
 
 static inline Cluster *join_cluster(const Join *join) {
     return join->base.context->cluster;
+}
+
+/* For the tables of a repartitioned join. The stage's broadcast tables draw on the same share of the budget.
+ */
+static inline uint64_t join_table_room(const Join *join) {
+    size_t share = env_share(operator_env(&join->base));
+    return max_size(min_size(join->base.context->join_budget.room, share), share / 4);
 }
 
 /* For messages: the path of a side's table. */
@@ -62,3 +73,12 @@ static inline bool join_push_right_rows(Join *join) {
 
 /* Joins the left rows that have gathered, and pushes the result. */
 bool repartition_join(Join *join, bool is_last);
+
+/* Divides the right side among the ranks, and sets the join's `fetch` if it proves to suit. */
+bool fetch_open(Join *join, const ValueProfile *profiles);
+/* Local. Takes left rows. */
+bool fetch_add(Fetch *fetch, Frame *frame);
+/* As repartition_join(), but each rank's rows stay in order. */
+bool fetch_join(Fetch *fetch, bool is_last);
+/* Local. */
+void fetch_close(Fetch *fetch);

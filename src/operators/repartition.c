@@ -83,12 +83,6 @@ static bool receive(void *context, Page page) {
 
 /* ---- Joining one partition ---- */
 
-/* The stage's broadcast tables draw on the same share of the budget. */
-static uint64_t table_room(const Repartition *work) {
-    size_t share = env_share(&work->cluster->env);
-    return max_size(min_size(work->join->base.context->join_budget.room, share), share / 4);
-}
-
 static TableSize size_of(const Repartition *work, const Spool *right) {
     return (TableSize){right->pieces, work->join->size.long_bytes ? right->bytes : 0};
 }
@@ -121,7 +115,7 @@ static bool measure_part(const Repartition *work, Spool *right, size_t *pages, T
         FOR_RECORDS (record, page)
             larger.rows++;
         if (work->join->size.long_bytes) larger.long_bytes += page.size;
-        if (*pages && jointable_bytes(&work->join->table, larger) > table_room(work)) break;
+        if (*pages && jointable_bytes(&work->join->table, larger) > join_table_room(work->join)) break;
         *size = larger;
     }
     return true;
@@ -159,13 +153,13 @@ static bool join_whole(Repartition *work, Spool *right, Spool *left) {
 
 static bool fits(const Repartition *work, const Spool *right) {
     return right->pieces <= 1 ||
-           jointable_bytes(&work->join->table, size_of(work, right)) <= table_room(work);
+           jointable_bytes(&work->join->table, size_of(work, right)) <= join_table_room(work->join);
 }
 
 static bool open_sides(Repartition *work, uint64_t table_bytes, unsigned level, Partitions *right,
                        Partitions *left) {
     Store *store = &work->cluster->store;
-    size_t count = min_size(table_bytes / min_size(PARTITION_BYTES, table_room(work) / 2 + 1) + 1,
+    size_t count = min_size(table_bytes / min_size(PARTITION_BYTES, join_table_room(work->join) / 2 + 1) + 1,
                             partitions_limit(store));
     *right = (Partitions){.count = count, .keys = work->keys, .level = level};
     *left = *right;

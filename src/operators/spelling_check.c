@@ -143,7 +143,8 @@ static bool refuse_near_pair(Cluster *cluster, const Join *join, const NearPair 
 
 static bool check_unpaired(Cluster *cluster, const Join *join, Unpaired *unpaired) {
     size_t rows = join->size.rows, rank = (size_t)cluster->comm.rank, ranks = (size_t)cluster->comm.size;
-    if (!join->left) TRY(unpaired_add_right(unpaired, rows * rank / ranks, rows * (rank + 1) / ranks));
+    if (join->strategy.placement != PLACE_IN_PARTITIONS)
+        TRY(unpaired_add_right(unpaired, rows * rank / ranks, rows * (rank + 1) / ranks));
     uint64_t has_other_spelling = unpaired->has_other_spelling;
     TRY(comm_reduce(&cluster->comm, REDUCE_OR, &has_other_spelling, 1));
     if (!has_other_spelling) return true;

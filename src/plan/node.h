@@ -96,9 +96,11 @@ typedef struct {
     const Expr *pair_test; /* optional: the rest */
 
     /* Set by prune_columns(): */
-    Exprs carried;       /* the left values that are needed later, besides the keys */
-    Exprs payload;       /* likewise, the right ones */
-    Exprs order_payload; /* further right ones, which are needed only if the rows are shuffled */
+    Exprs carried;            /* the left values that are needed later, besides the keys */
+    size_t carried_for_order; /* the last of them, which are needed only if the rows are shuffled */
+    Exprs payload;            /* the right values that are needed later */
+    Exprs order_payload;      /* further right ones, which are needed only if the rows are shuffled */
+    bool is_reordered;        /* they would then be sorted back */
     /* Set by estimate_joins(): */
     bool expects_repartition;
     const char *reason;

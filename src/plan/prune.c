@@ -4,7 +4,8 @@
 
 typedef struct {
     Exprs values;
-    Exprs for_order; /* needed only by a reorder node, which does nothing if no join has shuffled */
+    Exprs for_order;   /* needed only by a reorder node, which does nothing if no join has shuffled */
+    bool is_reordered; /* the rows go on to such a node */
     size_t consumers_left;
 } Needs;
 
@@ -82,9 +83,12 @@ static bool prune_left_side(const Plan *plan, const Node *node, const Needs *nee
     TRY(search_open(&search, plan, node->input));
     pass_over_keys(&search, &join->left_keys);
     join->carried = (Exprs){};
+    join->is_reordered = needs->is_reordered;
     TRY(find_all_sources(&search, &needs->values, &join->carried));
-    TRY(find_all_sources(&search, &needs->for_order, &join->carried));
     TRY(find_all_sources(&search, &node->reads, &join->carried));
+    size_t needed = join->carried.count;
+    TRY(find_all_sources(&search, &needs->for_order, &join->carried));
+    join->carried_for_order = join->carried.count - needed;
     search_close(&search);
     return exprs_add_all(search.env, &below->values, &join->left_keys) &&
            exprs_add_all(search.env, &below->values, &join->carried);
@@ -209,6 +213,8 @@ static bool prune_union(const Plan *plan, Node *node, Needs *all) {
 
 static bool pass_down(const Plan *plan, Node *node, const Needs *needs, Needs *below) {
     Env *env = plan->pool.env;
+    below->is_reordered |=
+        node->kind == NODE_REORDER || (needs->is_reordered && node->passes_input && !node->stores_input);
     if (node->kind == NODE_JOIN)
         return prune_left_side(plan, node, needs, below) && prune_right_side(plan, node, needs);
     if (node->kind == NODE_REORDER && node->stores_input) return prune_reorder(plan, node, needs, below);
