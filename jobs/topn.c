@@ -16,7 +16,7 @@ const Job topn_job = {
                    "wins. Rows whose number is missing are left out and counted.",
     .options =
         (const JobOption[]){
-            {"order", "the column of numbers to rank by"},
+            {"order", "the numbers or times to rank by: a column or an expression"},
             {"top", "how many rows to keep (default: 10)"},
             {"per", "keep so many in each of these groups"},
             {"ascending", "the smallest number is best"},

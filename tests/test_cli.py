@@ -155,6 +155,17 @@ def test_first_steps_get_advice(mpjoin):
     assert "./order.txt and ./product.txt" in result.error and "sample/order.txt" in result.err
     write("book.txt", "a\n")
     assert '"wordcont" is neither a job nor a file' in mpjoin("wordcont book.txt", status=1).error
+    assert "put -o before it" in mpjoin("convert book.txt book.parquet", status=1).err
+    assert "reads no URLs" in mpjoin("wordcount s3://bucket/book.txt", status=1).err
+
+
+def test_a_tilde_that_the_shell_left_is_the_home_folder(mpjoin, scratch):
+    write("home/a.csv", "n\n1\n")
+    write("home/b.csv", "n\n2\n")
+    query = "select sum(n) from '~/*.csv' where n >= (select n from '~/a.csv')"
+    assert mpjoin("sql", query, env={"HOME": scratch / "home"}, ranks=2).out == "3\n"
+    write("~/a.csv", "n\n5\n")
+    assert mpjoin("sql", query, env={"HOME": scratch / "home"}).out == "5\n"
 
 
 @pytest.mark.parametrize("overrides", ["--header no --header right=yes", "--header Right=yes --header no"])

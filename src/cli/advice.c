@@ -1,4 +1,4 @@
-/* Explaining missing default files, misspelled jobs and mistakes in --revenue. */
+/* Explaining missing default files, misspelled jobs, a forgotten -o and mistakes in --revenue. */
 #include "cli/advice.h"
 
 #include <errno.h>
@@ -34,8 +34,19 @@ static void explain_default_files(const Request *request) {
              sample, orders, sample, products);
 }
 
+/* As in `convert in.csv out.parquet`. */
+static void explain_forgotten_output(const Request *request, const mpjoin_outcome *outcome) {
+    if (request->path_count < 2 || request->plan.output.path || *outcome->hint) return;
+    const char *last = request->paths[request->path_count - 1];
+    const char *absent = env_print(request->env, "cannot read %s: %s", last, strerror(ENOENT));
+    if (!absent || strcmp(outcome->message, absent)) return;
+    env_record(request->env, MPJOIN_FAILED, "%s", absent);
+    env_hint(request->env, "If that is the output, put -o before it.");
+}
+
 void advise(const Command *command, const mpjoin_outcome *outcome) {
     const Request *request = &command->request;
+    if (command->job == &convert_job) explain_forgotten_output(request, outcome);
     if (command->job != &sales_job) return;
     if (outcome->status == MPJOIN_BAD_USAGE && !strncmp(outcome->message, "--agg", strlen("--agg"))) {
         Error *error = &request->env->error; /* filled directly, since the texts are already escaped */

@@ -7,7 +7,7 @@
 enum { WIDTH = 80, HELP_COLUMN = 26 };
 
 const char program_description[] =
-    "Queries, joins and totals tables of text, Parquet or HDF5, in parallel. Run it alone, under mpirun "
+    "Runs SQL and MapReduce jobs on tables of text, Parquet or HDF5. Run it alone, under mpirun "
     "or under srun: the result is the same on any number of ranks. With no job named it runs sales, by "
     "default on ./order.txt and ./product.txt.";
 

@@ -249,11 +249,22 @@ static bool add_path(Listing *listing, const char *path) {
     if (names_a_descriptor(path))
         env_hint(listing->env,
                  "A launcher does not pass <(command) on. Pipe the command in, and give the path as -");
+    else if (strstr(path, "://"))
+        env_hint(listing->env, "mpjoin reads no URLs. Copy the data to a file system that all nodes share.");
     return false;
+}
+
+/* No shell expands the ~ of a path in a query, or of a quoted glob. */
+static const char *with_home(Env *env, const char *path) {
+    const char *home = getenv("HOME");
+    struct stat status;
+    if (!home || strncmp(path, "~/", 2) || look_up("~", &status)) return path;
+    return env_print(env, "%s%s", home, path + 1);
 }
 
 /* The name of a table in an HDF5 file goes with each file that the rest stands for. */
 static bool add_given(Listing *listing, const char *given) {
+    TRY(given = with_home(listing->env, given));
     size_t length = hdf5_file_length(given);
     listing->member = given + (length ? length : strlen(given));
     const char *path = env_print(listing->env, "%.*s", (int)(listing->member - given), given);
