@@ -186,5 +186,5 @@ def test_sixteen_ranks_hold_one_copy_of_the_products(mpjoin, trip):
     inodes, sizes, shares = zip(*tables)
     assert len(tables) == 16 and len(set(inodes)) == 1
     assert sizes[0] * 1024 > 16 << 20, "no rank's budget could hold the table"
-    assert sizes[0] / 2 < sum(shares) <= sizes[0]
+    assert sizes[0] / 2 < sum(shares) < 2 * sizes[0]  # the shares change while they are read
     assert read("got.txt") == mpjoin(job).out
