@@ -186,6 +186,14 @@ ALWAYS_INLINE const char *open_medium(const Cell *cell, size_t *size, size_t *la
     return (const char *)((cell->low & is_long) | ((uintptr_t)cell & ~is_long));
 }
 
+/* That is enough for printed numbers, which have no marks. */
+static bool are_medium(const Cell *cells, size_t count) {
+    bool is_longer = false;
+    for (size_t row = 0; row < count; row++)
+        is_longer |= cells[row].high > cell_long(nullptr, MEDIUM_BYTES).high;
+    return !is_longer;
+}
+
 static bool are_medium_and_plain(const Cell *cells, size_t count, Marks marks) {
     Bytes found = {};
     bool is_marked = false;
@@ -259,7 +267,7 @@ static bool write_plain_rows(const Delimited *lines, const Cell *const *cells, s
     return true;
 }
 
-bool delimited_write(Delimited *lines, const Cell *const *cells, size_t count) {
+bool delimited_write(Delimited *lines, const OutputColumn *columns, const Cell *const *cells, size_t count) {
     if (!lines->width) return true;
     const PlainKernels *kernels = plain_kernels(lines->sink->comm->env);
     /* A reader drops a row of bare separators, so such a row needs quotes. */
@@ -269,7 +277,10 @@ bool delimited_write(Delimited *lines, const Cell *const *cells, size_t count) {
         Plainness found = kernels->survey(cells[column], count, lines->marks);
         lines->plain[column] = found.plain;
         medium_columns += !found.plain;
-        all_plain = all_plain && (found.plain || are_medium_and_plain(cells[column], count, lines->marks));
+        if (all_plain && !found.plain)
+            all_plain = type_is_numeric(columns[column].style.type)
+                            ? are_medium(cells[column], count)
+                            : are_medium_and_plain(cells[column], count, lines->marks);
         may_be_bare &= found.has_empty;
     }
     if (all_plain && !may_be_bare) return write_plain_rows(lines, cells, count, medium_columns);

@@ -18,4 +18,4 @@ bool delimited_open(Delimited *lines, Sink *sink, mpjoin_format format, size_t w
 /* Writes nothing if the format has no header. */
 bool delimited_write_header(const Delimited *lines, const OutputColumn *columns);
 /* Each array of cells is padded like a Column's. */
-bool delimited_write(Delimited *lines, const Cell *const *cells, size_t count);
+bool delimited_write(Delimited *lines, const OutputColumn *columns, const Cell *const *cells, size_t count);

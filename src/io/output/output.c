@@ -224,7 +224,8 @@ bool output_write(Output *output, Column *const *columns, size_t count) {
     if (!count) return true;
     if (is_staged(output)) return staging_add(&output->staging, columns, count);
     TRY(print_batch(output, columns, count));
-    if (output->writing == AS_LINES) return delimited_write(&output->lines, output->text, count);
+    if (output->writing == AS_LINES)
+        return delimited_write(&output->lines, output->columns, output->text, count);
     if (output->writing == AS_TABLE) TRY(aligned_measure(&output->table, output->text, count));
     return records_append(&output->records, output->text, output->width, count);
 }

@@ -173,65 +173,100 @@ typedef struct {
     Lanes words[WORDS], begin, end;
 } Spelling;
 
-/* Sets the words to the digits, and the two places to where those that are not 0 begin and end. */
-ALWAYS_INLINE Spelling spell_digits(Lanes first, Lanes middle, Lanes last) {
-    Spelling text = {.words = {eight_digits(first), eight_digits(middle), eight_digits(last)}};
-    Lanes has_first = (Lanes)(first != 0), has_middle = (Lanes)(middle != 0), has_last = (Lanes)(last != 0);
-    Lanes leading = lanes_select(has_first, first, lanes_select(has_middle, middle, last));
-    text.begin = SPELLED_BYTES - digit_count(leading, EIGHT_DIGITS - 1) - (has_first & 8) -
-                 ((has_first | has_middle) & 8);
-    Lanes trailing =
-        lanes_select(has_last, text.words[2], lanes_select(has_middle, text.words[1], text.words[0]));
-    text.end = (has_last & 8) + ((has_last | has_middle) & 8);
+/* Takes the words of digits, and finds where those that are not 0 begin and end. The last always counts as a
+ * beginning. */
+ALWAYS_INLINE Spelling measure_digits(Lanes first, Lanes middle, Lanes last) {
+    const uint64_t zeros = EACH_BYTE('0');
+    Lanes has_first = (Lanes)(first != zeros), has_middle = (Lanes)(middle != zeros),
+          has_last = (Lanes)(last != zeros);
+    Lanes leading = lanes_select(has_first, first, lanes_select(has_middle, middle, last)) ^ zeros;
+    Lanes trailing = lanes_select(has_last, last, lanes_select(has_middle, middle, first)) ^ zeros;
+    Spelling text = {.words = {first, middle, last},
+                     .begin = SPELLED_BYTES - 1 - (has_first & 8) - ((has_first | has_middle) & 8),
+                     .end = (has_last & 8) + ((has_last | has_middle) & 8)};
 #pragma GCC unroll 8
-    for (unsigned bits = 0; bits < 64; bits += 8)
-        text.end -= lanes_less(lanes_of((UINT64_C(1) << bits) - 1), trailing ^ EACH_BYTE('0'));
+    for (unsigned bits = 0; bits < 64; bits += 8) {
+        uint64_t earlier = (UINT64_C(1) << bits) - 1;
+        text.begin += (Lanes)((leading & earlier) != 0);
+        text.end -= lanes_less(lanes_of(earlier), trailing);
+    }
     return text;
 }
 
-ALWAYS_INLINE Spelling punctuate(Spelling text, Decimals decimals) {
-    Lanes point = SPELLED_BYTES - 1 - decimals.scale;
-    Lanes first = lanes_select(lanes_less(text.begin, point), text.begin, point) - 1;
-    text.begin = first + decimals.is_negative;
+/* Moves the whole part ahead by one byte, and makes the places those of the text. */
+ALWAYS_INLINE Spelling open_for_point(Spelling text, Lanes point, Decimals decimals) {
+    text.begin = lanes_select(lanes_less(text.begin, point), text.begin, point) - 1 + decimals.is_negative;
     text.end = lanes_select(lanes_less(point + 1, text.end), text.end, point);
     text.end = lanes_select(decimals.is_taken, text.end, text.begin);
 #pragma GCC unroll 3
     for (size_t i = 0; i < WORDS; i++) {
         Lanes moved = text.words[i] >> 8 | (i + 1 < WORDS ? text.words[i + 1] << 56 : (Lanes){});
-        Lanes rest = lanes_select(bytes_before(point + 1, i), lanes_of(EACH_BYTE('.')), text.words[i]);
-        text.words[i] = lanes_select(bytes_before(first, i), lanes_of(EACH_BYTE('-')),
-                                     lanes_select(bytes_before(point, i), moved, rest));
+        text.words[i] = lanes_select(bytes_before(point, i), moved, text.words[i]);
     }
     return text;
 }
 
-/* In several passes: one long chain of steps would keep the next vector waiting, and reading bytes that were
- * just stored in other pieces stalls. */
-static void spell(const Column *numbers, size_t count, char *room, Cell *text) {
-    uint64_t words[WORDS][BATCH_ROWS], begins[BATCH_ROWS], ends[BATCH_ROWS];
+/* So many rows at a time go through several passes. One long chain of steps would keep the next vector
+ * waiting, and reading bytes that were just stored in other pieces stalls. */
+enum { STEP = 64 };
+
+typedef struct {
+    alignas(Lanes) uint64_t words[WORDS][STEP];
+    uint64_t begins[STEP], ends[STEP], points[STEP], signs[STEP];
+} Spellings;
+
+ALWAYS_INLINE void find_digits(const Column *numbers, size_t first, size_t count, Spellings *out) {
     FOR_VECTORS (row, count) {
-        Lanes magnitude = decimals_at(numbers, row).magnitude;
-        lanes_store(words[2] + row, take_eight_digits(&magnitude));
-        lanes_store(words[1] + row, take_eight_digits(&magnitude));
-        lanes_store(words[0] + row, magnitude);
+        Lanes magnitude = decimals_at(numbers, first + row).magnitude;
+        lanes_store(out->words[2] + row, take_eight_digits(&magnitude));
+        lanes_store(out->words[1] + row, take_eight_digits(&magnitude));
+        lanes_store(out->words[0] + row, magnitude);
     }
+    for (size_t i = 0; i < WORDS; i++)
+        FOR_VECTORS (row, count)
+            lanes_store(out->words[i] + row, eight_digits(lanes_load(out->words[i] + row)));
+}
+
+ALWAYS_INLINE void find_places(const Column *numbers, size_t first, size_t count, Spellings *all) {
     FOR_VECTORS (row, count) {
-        Spelling digits =
-            spell_digits(lanes_load(words[0] + row), lanes_load(words[1] + row), lanes_load(words[2] + row));
-        Spelling spelling = punctuate(digits, decimals_at(numbers, row));
+        Spelling digits = measure_digits(lanes_load(all->words[0] + row), lanes_load(all->words[1] + row),
+                                         lanes_load(all->words[2] + row));
+        Decimals decimals = decimals_at(numbers, first + row);
+        Lanes point = SPELLED_BYTES - 1 - decimals.scale;
+        Spelling spelling = open_for_point(digits, point, decimals);
 #pragma GCC unroll 3
         for (size_t i = 0; i < WORDS; i++)
-            lanes_store(words[i] + row, spelling.words[i]);
-        lanes_store(begins + row, spelling.begin);
-        lanes_store(ends + row, spelling.end);
+            lanes_store(all->words[i] + row, spelling.words[i]);
+        lanes_store(all->begins + row, spelling.begin);
+        lanes_store(all->ends + row, spelling.end);
+        lanes_store(all->points + row, point);
+        lanes_store(all->signs + row,
+                    spelling.begin & decimals.is_negative); /* else a byte before the text */
     }
+}
+
+ALWAYS_INLINE void store_texts(const Spellings *all, size_t count, char *room, Cell *text) {
     for (size_t row = 0; row < count; row++) {
+        char *at = room + row * SPELLED_BYTES;
 #pragma GCC unroll 3
         for (size_t i = 0; i < WORDS; i++)
-            memcpy(room + row * SPELLED_BYTES + i * sizeof **words, &words[i][row], sizeof **words);
+            memcpy(at + i * sizeof(uint64_t), &all->words[i][row], sizeof(uint64_t));
+        at[all->points[row]] = '.';
+        at[all->signs[row]] = '-';
     }
     for (size_t row = 0; row < count; row++)
-        cell_store(&text[row], room + row * SPELLED_BYTES + begins[row], ends[row] - begins[row]);
+        cell_store(&text[row], room + row * SPELLED_BYTES + all->begins[row],
+                   all->ends[row] - all->begins[row]);
+}
+
+static void spell(const Column *numbers, size_t count, char *room, Cell *text) {
+    for (size_t first = 0; first < count; first += STEP) {
+        Spellings spellings;
+        size_t rows = min_size(count - first, STEP);
+        find_digits(numbers, first, rows, &spellings);
+        find_places(numbers, first, rows, &spellings);
+        store_texts(&spellings, rows, room + first * SPELLED_BYTES, text + first);
+    }
 }
 
 const LongDecimalKernels KERNEL_TABLE(long_decimal_kernels) = {
