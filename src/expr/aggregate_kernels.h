@@ -28,6 +28,9 @@ typedef struct {
 /* The sum of one value, as it is read. It borrows from the room. */
 Cell float_sum_of(double value, FloatSumRoom *room);
 
+/* Makes the column the floats nearest to the sums, which may be its own cells. */
+void round_float_sums(const Cell *sums, size_t count, Column *out);
+
 enum { MOST_IN_ONE_UNIT = 2048 };
 
 /* Gives floats, with 0 for NULL, as multiples of one unit, of which any sum fits. False if there is no such

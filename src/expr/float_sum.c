@@ -9,6 +9,7 @@
  * it.
  */
 #include <float.h>
+#include <limits.h>
 #include <stdckdint.h>
 
 #include "base/cell_set.h"
@@ -332,13 +333,21 @@ bool read_float_sums(const States *states, Arena *arena, size_t first, size_t co
 
 enum { KEPT_BITS = 62 };
 
+static UInt128 magnitude_128(Int128 value) {
+    return value < 0 ? -(UInt128)value : (UInt128)value;
+}
+
+static unsigned bits_of(UInt128 magnitude) {
+    uint64_t upper = (uint64_t)(magnitude >> 64);
+    return upper ? 64 + bit_length(upper) : bit_length((uint64_t)magnitude);
+}
+
 /* As a cast, which would be a slow call. It keeps the leading bits, and makes them odd if any others are set,
  * so that they round as all would. Scaling then is exact, also to a subnormal, since every float is a
  * multiple of the least one. */
 static double round_term(Int128 value, long exponent) {
-    UInt128 magnitude = value < 0 ? -(UInt128)value : (UInt128)value;
-    uint64_t upper = (uint64_t)(magnitude >> 64);
-    unsigned bits = upper ? 64 + bit_length(upper) : bit_length((uint64_t)magnitude);
+    UInt128 magnitude = magnitude_128(value);
+    unsigned bits = bits_of(magnitude);
     unsigned dropped = bits > KEPT_BITS ? bits - KEPT_BITS : 0;
     UInt128 kept = magnitude >> dropped;
     int64_t leading = (int64_t)kept | (kept << dropped != magnitude);
@@ -384,36 +393,47 @@ static double round_terms(const Term *terms, size_t count) {
     return result;
 }
 
-/* Values of like size that were added one by one give two terms a step apart, which need no GMP. If their sum
- * has too many bits, the lowest make it odd, as in round_big(). */
-static double round_pair(const Term *terms) {
-    bool ascends = terms[0].exponent < terms[1].exponent;
-    Term low = terms[!ascends], high = terms[ascends];
-    Int128 upper, whole;
-    if (high.exponent != low.exponent + OUTLIER_STEP ||
-        ckd_add(&upper, high.value, low.value >> OUTLIER_STEP))
-        return round_terms(terms, 2);
-    static_assert(OUTLIER_STEP == 32);
-    uint32_t rest = (uint32_t)low.value;
-    if (ckd_mul(&whole, upper, (Int128)1 << OUTLIER_STEP))
-        return round_term(upper | (rest != 0), high.exponent);
-    return round_term(whole + rest, low.exponent);
+/* Most sums need no GMP: their terms are added in a unit that leaves the largest about 120 bits. One of them
+ * may lose bits, which makes the sum odd, as in round_big(). */
+static double round_few_terms(const Term *terms, size_t count) {
+    enum { MOST_TERMS = 64, WIDTH = 120 };
+    int least = INT_MAX, top = 0;
+    for (const Term *term = terms; term < terms + count; term++) {
+        if (term->exponent >= INFINITE_EXPONENT || count > MOST_TERMS) return round_terms(terms, count);
+        if (!term->value) continue;
+        int end = term->exponent + (int)bits_of(magnitude_128(term->value));
+        top = end > top ? end : top;
+        least = term->exponent < least ? term->exponent : least;
+    }
+    if (!top) return 0;
+    int unit = top - WIDTH > least ? top - WIDTH : least, inexact = 0;
+    Int128 sum = 0;
+    for (const Term *term = terms; term < terms + count; term++) {
+        if (!term->value) continue;
+        int shift = term->exponent - unit, dropped = shift < -127 ? 127 : -shift;
+        sum += shift >= 0 ? (Int128)((UInt128)term->value << shift) : term->value >> dropped;
+        inexact += shift < 0 && (shift < -127 || (UInt128)term->value << (128 - dropped));
+    }
+    if (inexact > 1 || (inexact && bits_of(magnitude_128(sum)) <= KEPT_BITS))
+        return round_terms(terms, count);
+    return round_term(sum | inexact, unit);
+}
+
+void round_float_sums(const Cell *sums, size_t count, Column *out) {
+    for (size_t i = 0; i < count; i++) {
+        const Term *terms = terms_of(&sums[i]);
+        if (cell_is_empty(sums[i]))
+            out->reals[i] = NAN;
+        else if (term_count(sums[i]) == 1 && terms->exponent < INFINITE_EXPONENT)
+            out->reals[i] = round_term(terms->value, terms->exponent);
+        else
+            out->reals[i] = round_few_terms(terms, term_count(sums[i]));
+    }
+    column_set_floats(out);
 }
 
 bool round_float_sum(const Call *call) {
-    for (size_t i = 0; i < call->count; i++) {
-        const Cell *sum = &call->in[0]->cells[i];
-        const Term *terms = terms_of(sum);
-        if (cell_is_empty(*sum))
-            call->out->reals[i] = NAN;
-        else if (term_count(*sum) == 1 && terms->exponent < INFINITE_EXPONENT)
-            call->out->reals[i] = round_term(terms->value, terms->exponent);
-        else if (term_count(*sum) == 2)
-            call->out->reals[i] = round_pair(terms);
-        else
-            call->out->reals[i] = round_terms(terms, term_count(*sum));
-    }
-    column_set_floats(call->out);
+    round_float_sums(call->in[0]->cells, call->count, call->out);
     return true;
 }
 

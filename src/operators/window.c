@@ -212,7 +212,11 @@ static bool fill_call(Window *window, CallState *call, Column *column) {
     Batch *output = window->output;
     const Cell *fallbacks = call->plan->fallback ? output->columns[call->fallback].cells : nullptr;
     TRY(frame_total_fill(&call->total, &output->arena, &window->places, fallbacks, column->cells));
-    column_adopt_cells(operator_env(&window->base), column, call->plan->column->type, window->places.count);
+    Type type = call->plan->column->type;
+    if (call->plan->function == WINDOW_SUM && type == TYPE_FLOAT)
+        round_float_sums(column->cells, window->places.count, column);
+    else
+        column_adopt_cells(operator_env(&window->base), column, type, window->places.count);
     return true;
 }
 

@@ -85,10 +85,7 @@ static const Expr *bind_totalled(const WindowSite *site) {
 
 static const Expr *bind_total(WindowSite *site) {
     if (site->syntax->arguments.count && !(site->call.input = bind_totalled(site))) return nullptr;
-    if (!apply_filter(site)) return nullptr;
-    const Expr *state = add_call(site);
-    bool is_float_sum = site->call.function == WINDOW_SUM && site->call.input->type == TYPE_FLOAT;
-    return is_float_sum ? EXPR_CALL_OF(pool_of(site->binder), "round sum", state) : state;
+    return apply_filter(site) ? add_call(site) : nullptr;
 }
 
 static const Expr *bind_mean(WindowSite *site) {

@@ -21,9 +21,9 @@ typedef struct {
 
 static bool list_totals(ExprPool *pool, const WindowPlan *window, PartitionTotals *all) {
     for (const WindowCall *call = window->calls; call < window->calls + window->count; call++) {
-        const Expr *state =
-            grouping_add(pool, &all->totals.grouping, window_call_aggregate(call), call->input);
-        TRY(exprs_add(pool->env, &all->values, state) && exprs_add(pool->env, &all->columns, call->column));
+        const Expr *total =
+            aggregate_result(pool, &all->totals.grouping, window_call_aggregate(call), call->input);
+        TRY(exprs_add(pool->env, &all->values, total) && exprs_add(pool->env, &all->columns, call->column));
     }
     return true;
 }

@@ -21,7 +21,7 @@ const AggregateFunction *window_call_aggregate(const WindowCall *call) {
 
 static const Expr *new_column(ExprPool *pool, const WindowCall *call) {
     switch (call->function) {
-    case WINDOW_SUM: return expr_derived(pool, window_call_aggregate(call)->state);
+    case WINDOW_SUM: return expr_derived(pool, call->input->type == TYPE_FLOAT ? TYPE_FLOAT : TYPE_NUMBER);
     case WINDOW_MIN:
     case WINDOW_MAX:
     case WINDOW_FIRST_VALUE:

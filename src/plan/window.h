@@ -10,7 +10,7 @@ typedef enum {
     WINDOW_NTILE,
     /* These have a frame: */
     WINDOW_COUNT, /* of its input's values, or of rows if it has none */
-    WINDOW_SUM,   /* gives the aggregate's state, which for floats is yet to be rounded */
+    WINDOW_SUM,
     WINDOW_MIN,
     WINDOW_MAX,
     WINDOW_FIRST_VALUE, /* gives the fallback for an empty frame */
