@@ -13,6 +13,6 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET gmp jansson libbrotlidec li
                   libutf8proc libxxhash libzstd)
 include(${CMAKE_CURRENT_LIST_DIR}/Snappy.cmake)
 
-# Not linked, but loaded when a job needs them: see src/io/library.h.
+# Not linked, but loaded when a job needs them: see src/base/library.h.
 pkg_check_modules(LIBARCHIVE REQUIRED libarchive)
 pkg_check_modules(XLSXWRITER REQUIRED xlsxwriter)

@@ -1,6 +1,6 @@
 #include "engine/execute.h"
 
-#include "engine/checkpoint.h"
+#include "engine/checkpoint/checkpoint.h"
 #include "engine/row_errors.h"
 
 /* ---- Calling a stage's operators ---- */

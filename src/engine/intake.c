@@ -5,7 +5,7 @@
 #include "base/timestamp.h"
 #include "engine/bad_value.h"
 #include "engine/bounds.h"
-#include "io/changes.h"
+#include "io/files/changes.h"
 #include "io/view.h"
 #include "simd/compute.h"
 

@@ -4,7 +4,7 @@
 #include "commands/runner.h"
 #include "engine/budget.h"
 #include "engine/catalog.h"
-#include "engine/checkpoint.h"
+#include "engine/checkpoint/checkpoint.h"
 #include "engine/execute.h"
 #include "engine/explain.h"
 #include "engine/preview.h"

@@ -1,6 +1,6 @@
 #include "engine/scan.h"
 
-#include "io/changes.h"
+#include "io/files/changes.h"
 #include "io/stream/frames.h"
 
 #define LEAST_BLOCK (256 * KIB)

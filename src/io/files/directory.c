@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "base/shell.h"
-#include "io/path.h"
+#include "io/files/path.h"
 
 /* A file's extension in lower case, without numbers and compression: "csv" for a.CSV.gz, and "log" for
  * x.log-20240131.1. */

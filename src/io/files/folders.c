@@ -7,8 +7,8 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "io/files/path.h"
 #include "io/kinds.h"
-#include "io/path.h"
 
 #define NULL_PARTITION "__HIVE_DEFAULT_PARTITION__"
 

@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#include "io/path.h"
+#include "io/files/path.h"
 
 typedef struct {
     Walk *walk;

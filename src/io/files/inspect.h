@@ -1,7 +1,7 @@
 /* A first look at each listed file, which settles how it will be read. */
 #pragma once
 
-#include "io/team.h"
+#include "io/files/team.h"
 
 extern const FileTask inspection_task;
 

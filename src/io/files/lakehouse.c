@@ -6,7 +6,7 @@
 
 #include "io/files/directory.h"
 #include "io/files/folders.h"
-#include "io/path.h"
+#include "io/files/path.h"
 
 static const struct {
     const char *name, *sign, *pattern;

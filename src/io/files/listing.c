@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "io/changes.h"
+#include "io/files/changes.h"
 #include "io/files/directory.h"
 #include "io/files/folders.h"
 #include "io/files/glob.h"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "io/files/file_filter.h"
-#include "io/path.h"
-#include "io/team.h"
+#include "io/files/path.h"
+#include "io/files/team.h"
 
 extern const FileTask status_task;
 

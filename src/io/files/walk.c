@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "io/changes.h"
-#include "io/path.h"
+#include "io/files/changes.h"
+#include "io/files/path.h"
 
 typedef struct {
     uint64_t device, inode;

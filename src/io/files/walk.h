@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-#include "io/team.h"
+#include "io/files/team.h"
 
 typedef struct {
     Env *env;

@@ -1,7 +1,7 @@
 /* Opens an HDF5 file and its objects. */
 #include "io/hdf5/catalog.h"
 
-#include "io/path.h"
+#include "io/files/path.h"
 
 char *catalog_copy(Hdf5Catalog *catalog, const char *text, size_t size) {
     char *copy = arena_alloc(catalog->env, &catalog->arena, size + 1);

@@ -1,8 +1,8 @@
 #include "io/hdf5/group_columns.h"
 
+#include "io/files/path.h"
 #include "io/hdf5/attribute.h"
 #include "io/hdf5/columns.h"
-#include "io/path.h"
 
 static bool cannot_read(const Hdf5Catalog *catalog, const Hdf5Field *field, const char *what,
                         const char *advice) {

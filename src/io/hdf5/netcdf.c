@@ -2,9 +2,9 @@
 
 #include <stdckdint.h>
 
+#include "io/files/path.h"
 #include "io/hdf5/columns.h"
 #include "io/hdf5/variables.h"
-#include "io/path.h"
 
 #define MAX_CELLS (UINT64_C(1) << 44)
 

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/changes.h"
-#include "io/path.h"
+#include "io/files/changes.h"
+#include "io/files/path.h"
 
 #define ORIGIN "${ORIGIN}"
 #define METADATA_CACHE_BYTES (256 * KIB)

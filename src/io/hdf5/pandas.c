@@ -1,10 +1,10 @@
 #include "io/hdf5/pandas.h"
 
+#include "io/files/path.h"
 #include "io/hdf5/attribute.h"
 #include "io/hdf5/columns.h"
 #include "io/hdf5/pickle.h"
 #include "io/hdf5/plain_table.h"
-#include "io/path.h"
 
 #define HOW_TO_WRITE                                                                                         \
     "Write it with frame.to_hdf(PATH, key='df', format='table', data_columns=True), or with "                \

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#include "io/path.h"
+#include "io/files/path.h"
 
 typedef struct {
     const char *group; /* that is being searched */

@@ -2,8 +2,8 @@
 
 #include <limits.h>
 
+#include "io/files/path.h"
 #include "io/hdf5/attribute.h"
-#include "io/path.h"
 
 #define PLACEHOLDER_NAME "This is a netCDF dimension but not a netCDF variable"
 #define RENAMED_PREFIX "_nc4_non_coord_" /* of a variable that has the name of a dimension */

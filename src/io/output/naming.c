@@ -1,7 +1,7 @@
 #include "io/output/naming.h"
 
 #include "base/names.h"
-#include "io/path.h"
+#include "io/files/path.h"
 
 /* The name's ending if it is that of such a format, else NULL. */
 static const char *unwritten_format(const char *name) {

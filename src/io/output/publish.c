@@ -11,7 +11,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "io/lock.h"
+#include "base/lock.h"
 #include "io/output/target.h"
 
 #define DRAFT "new"

@@ -12,7 +12,7 @@
  */
 #pragma once
 
-#include "io/team.h"
+#include "io/files/team.h"
 
 extern const Format parquet_format;
 extern const FileTask footer_task;

@@ -9,9 +9,9 @@
 #include <locale.h>
 #include <stdio.h>
 
+#include "base/library.h"
 #include "base/names.h"
-#include "io/library.h"
-#include "io/path.h"
+#include "io/files/path.h"
 #include "io/stream/stream.h"
 
 #define LIBRARY_NAME "libarchive.so.13"

@@ -4,7 +4,7 @@
 #include <zstd.h>
 
 #include "base/names.h"
-#include "io/path.h"
+#include "io/files/path.h"
 #include "io/stream/encoding.h"
 
 #define FROM_PANDAS(call) "Save it as CSV first, as with pandas." call ".to_csv('table.csv', index=False)"

@@ -7,7 +7,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "io/changes.h"
+#include "io/files/changes.h"
 #include "io/stream/bgzf.h"
 #include "io/stream/encoding.h"
 #include "io/stream/seek_table.h"

@@ -2,7 +2,7 @@
  * is read in order, through the layers that its content calls for: compressions, an archive, an encoding. */
 #pragma once
 
-#include "io/path.h"
+#include "io/files/path.h"
 #include "io/stream/signature.h"
 #include "io/table.h"
 

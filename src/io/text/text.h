@@ -1,7 +1,7 @@
 /* Text as a table's format: delimited rows, whole lines, or words. */
 #pragma once
 
-#include "io/team.h"
+#include "io/files/team.h"
 #include "simd/scan.h"
 
 enum { MAX_FOOTER = 1000 };

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <xlsxwriter.h>
 
-#include "io/library.h"
+#include "base/library.h"
 
 #define LIBRARY_NAME "libxlsxwriter.so." LXW_SOVERSION
 #define CREATED 315532800 /* 1980, as the zip's members have it, so that every run gives the same bytes */

@@ -1,4 +1,4 @@
-#include "engine/manifest.h"
+#include "engine/checkpoint/manifest.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "engine/upgrade.h"
+#include "engine/checkpoint/upgrade.h"
 
 /* Stored: never renumber. */
 enum { FORMAT_VERSION = 3 };

@@ -1,4 +1,4 @@
-#include "engine/sections.h"
+#include "engine/checkpoint/sections.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -1,13 +1,13 @@
 /* A file is unchanged if its inode, its size and both of its times are. The time of the last change of status
  * cannot be set, so it also shows a rewrite that has restored the other time, as rsync --inplace does. */
-#include "io/changes.h"
+#include "io/files/changes.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 
-#include "io/path.h"
+#include "io/files/path.h"
 
 static int64_t nanoseconds(int64_t seconds, int64_t fraction) {
     return (int64_t)((uint64_t)seconds * 1000000000U + (uint64_t)fraction);

@@ -1,4 +1,4 @@
-#include "engine/upgrade.h"
+#include "engine/checkpoint/upgrade.h"
 
 #include "plan/binder.h"
 #include "syntax/lexer.h"

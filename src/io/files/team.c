@@ -1,6 +1,6 @@
 /* In each round, rank 0 broadcasts an Order, its setting and its files, and gathers a Report for each file.
  */
-#include "io/team.h"
+#include "io/files/team.h"
 
 #define MOST_REPORTED (16 * MIB) /* in one round; rank 0 examines the files that do not fit */
 

@@ -1,4 +1,4 @@
-#include "io/path.h"
+#include "io/files/path.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "engine/resumption.h"
+#include "engine/checkpoint/resumption.h"
 #include "engine/run.h"
 
 typedef struct Checkpoint Checkpoint;

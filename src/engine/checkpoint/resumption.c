@@ -1,4 +1,4 @@
-#include "engine/resumption.h"
+#include "engine/checkpoint/resumption.h"
 
 #include "base/hash.h"
 

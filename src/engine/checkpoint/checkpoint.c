@@ -1,4 +1,4 @@
-#include "engine/checkpoint.h"
+#include "engine/checkpoint/checkpoint.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "engine/claim.h"
-#include "engine/manifest.h"
-#include "engine/upgrade.h"
+#include "engine/checkpoint/claim.h"
+#include "engine/checkpoint/manifest.h"
+#include "engine/checkpoint/upgrade.h"
 
 /* Stored: never renumber. */
 enum {

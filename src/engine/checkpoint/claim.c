@@ -1,12 +1,12 @@
-#include "engine/claim.h"
+#include "engine/checkpoint/claim.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/lock.h"
 #include "base/names.h"
-#include "io/lock.h"
 
 #define LOCK_PREFIX "mpjoin-lock-"
 

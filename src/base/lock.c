@@ -1,4 +1,4 @@
-#include "io/lock.h"
+#include "base/lock.h"
 
 #include <errno.h>
 #include <fcntl.h>

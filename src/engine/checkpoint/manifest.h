@@ -2,9 +2,9 @@
  * state of which stage. All local, for rank 0. */
 #pragma once
 
-#include "engine/resumption.h"
+#include "engine/checkpoint/resumption.h"
+#include "engine/checkpoint/sections.h"
 #include "engine/run.h"
-#include "engine/sections.h"
 
 /* The options that shape the saved state, as text. */
 bool describe_job(Run *run, Buffer *out);
