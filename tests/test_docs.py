@@ -1,8 +1,8 @@
 """The manual's examples print what the manual says they do.
 
-The `console` blocks of a page run in order, in one folder, in which jobs/ and build/ are the project's.
-A line that begins with `$ ` is a command, and the lines below it are its standard output and its error
-message, if any. `$ cat FILE`, for a file that is not there, makes that file. Other blocks are not run.
+The `console` blocks of a page run in order, in one folder, in which jobs/, tests/ and build/ are the
+project's. A line that begins with `$ ` is a command, and the lines below it are its standard output and its
+error message, if any. `$ cat FILE`, for a file that is not there, makes that file. Other blocks are not run.
 """
 
 import os
@@ -30,7 +30,8 @@ PAGES = [
 def test_examples(page):
     if page.name == "python.md" and not HAS_MPI4PY:
         pytest.skip("needs the Python package, and an mpi4py for this build's MPI")
-    Path("jobs").symlink_to(SOURCE / "jobs")
+    for folder in "jobs", "tests":
+        Path(folder).symlink_to(SOURCE / folder)
     Path("build").symlink_to(BUILD)
     for command, shown in examples(page):
         shows_file = re.fullmatch(r"cat ([\w./=-]+)", command)
@@ -48,10 +49,22 @@ def test_every_job_has_a_page_with_examples(job):
     assert any(f"mpjoin {job} " in command for command, _ in examples(SOURCE / f"docs/{job}.md"))
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def test_links_between_pages_lead_somewhere():
     for page in [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!\w+:|#)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)", page.read_text()):
+            target = page.parent / (path or page.name)
+            assert target.exists(), f"{page.name} links to {path}"
+            assert not anchor or anchor in anchors(target), f"{page.name} links to {path}#{anchor}"
+
+
+def test_the_changelog_begins_with_this_version(mpjoin):
+    newest = re.search(r"^## (\d\S+)", (SOURCE / "CHANGELOG.md").read_text(), re.M)[1]
+    assert mpjoin("--version").out == f"mpjoin {newest}\n"
 
 
 def test_the_manual_lists_the_tables_of_functions(mpjoin):
