@@ -51,14 +51,14 @@ static bool open_slice(Reader *reader, Slice **slice, const Member *members, siz
 /* Opens one slice for a column and for all later ones in its dataset. */
 static bool open_shared(Reader *reader, size_t first) {
     FieldSource *owner = &reader->columns[first].values;
-    size_t most = reader->fields[first]->member < 0 ? reader->fields[first]->elements : reader->schema.count,
-           count = 0;
+    const Hdf5Field *field = reader->fields[first];
+    size_t most = field->member < 0 ? field->elements : reader->schema.count, count = 0;
     Member *members = arena_alloc(reader->env, &reader->catalog.arena, most * sizeof *members);
     if (!owner->own) owner->own = env_alloc(reader->env, sizeof(Slice));
     TRY(members && owner->own);
     for (size_t i = first; i < reader->schema.count; i++) {
         FieldSource *source = &reader->columns[i].values;
-        if (!reader->fields[i] || !shares_slice(reader->fields[first], reader->fields[i])) continue;
+        if (!reader->fields[i] || !shares_slice(field, reader->fields[i])) continue;
         source->field = reader->fields[i];
         source->slice = owner->own;
         members[count++] = (Member){source->field, &source->packing, &source->offset};
