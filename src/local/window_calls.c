@@ -175,19 +175,18 @@ static bool follow_trail(Trail *trail, const char *end, int64_t position, Cell *
     return at && reached == position;
 }
 
-/* A frame that slides will be read again, and any other leaves its total. */
-static bool go_on_after(FrameTotal *total, RowRange frame, Trail end, Cell sum) {
-    sliding_clear(&total->sliding);
-    if (total->sliding.slides) {
-        follow_trail(&total->trail, end.at, frame.begin, nullptr);
-        frame.end = frame.begin;
-    } else {
-        total->trail = end;
+/* `values` end with those of the frame. If it slides it will be read again, and else its sum stays. */
+static bool go_on_after(FrameTotal *total, RowRange frame, Trail end, const Cell *values_end, Cell sum) {
+    for (; total->sliding.slides && end.position > frame.begin; end.position--) {
+        Cell value = *--values_end;
+        end.at -= cell_size(value) + (cell_is_long(value) ? LONG_FIELD_HEADER : 1);
     }
-    total->own.at = total->trail.at;
-    total->position = frame.end;
-    total->frame = frame;
-    if (frame.begin < frame.end) TRY(sliding_add(&total->sliding, frame.begin, sum));
+    sliding_clear(&total->sliding);
+    total->trail = end;
+    total->own.at = end.at;
+    total->position = end.position;
+    total->frame = (RowRange){frame.begin, end.position};
+    if (frame.begin < end.position) TRY(sliding_add(&total->sliding, frame.begin, sum));
     return true;
 }
 
@@ -210,7 +209,7 @@ static bool sum_frames(FrameTotal *total, Arena *arena, const RowRange *frames, 
     if (carries) TRY(cell_keep(sliding->env, arena, &carried));
     for (size_t i = 0; carries && i < count && frames[i].begin == frames->begin; i++)
         TRY(sliding->merge(sliding->env, arena, &sums[i], carried));
-    return go_on_after(total, frames[count - 1], end, sums[count - 1]);
+    return go_on_after(total, frames[count - 1], end, values + (span.end - span.begin), sums[count - 1]);
 }
 
 /* ---- Any call ---- */
