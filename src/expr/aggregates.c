@@ -19,15 +19,6 @@ static void prefetch_overflow(const States *states, const Update *update) {
         __builtin_prefetch(cell_data(&kept[min_size(update->groups[i], count - 1)]));
 }
 
-static bool merge_cells(States *states, const Update *update) {
-    const Cell *cells = column_cells(states->env, update->arena, update->input, update->count);
-    TRY(cells);
-    prefetch_overflow(states, update);
-    for (size_t i = 0; i < update->count; i++)
-        TRY(states_overflow(states, update->arena, update->groups[i], cells[i]));
-    return true;
-}
-
 static bool read_cells(const States *states, Arena *arena, size_t first, size_t count, Column *out) {
     memset(out->cells, 0, count * sizeof(Cell));
     column_set_cells(out, false);
@@ -52,6 +43,35 @@ static bool merge_least_text(Env *, Arena *, Cell *state, Cell other) {
 static bool merge_greatest_text(Env *, Arena *, Cell *state, Cell other) {
     if (text_precedes(state, &other)) *state = other;
     return true;
+}
+
+/* Only a long text that wins needs a call. */
+ALWAYS_INLINE bool keep_extreme_text(States *states, const Update *update, bool is_least) {
+    const Cell *cells = column_cells(states->env, update->arena, update->input, update->count);
+    TRY(cells);
+    prefetch_overflow(states, update);
+    for (size_t i = 0; i < update->count; i++) {
+        size_t group = update->groups[i];
+        if (cell_is_empty(cells[i])) continue;
+        Cell *kept =
+            group < states->overflow.size / sizeof(Cell) ? (Cell *)states->overflow.data + group : nullptr;
+        if (kept && !cell_is_empty(*kept) &&
+            !(is_least ? text_precedes(&cells[i], kept) : text_precedes(kept, &cells[i])))
+            continue;
+        if (kept && !cell_is_long(cells[i]))
+            *kept = cells[i];
+        else
+            TRY(states_overflow(states, update->arena, group, cells[i]));
+    }
+    return true;
+}
+
+static bool keep_least_text(States *states, const Update *update) {
+    return keep_extreme_text(states, update, true);
+}
+
+static bool keep_greatest_text(States *states, const Update *update) {
+    return keep_extreme_text(states, update, false);
 }
 
 /* ---- The table ---- */
@@ -88,11 +108,11 @@ static const AggregateFunction aggregates[] = {
     FLOAT_EXTREMES(TYPE_FLOAT),
     FLOAT_EXTREMES(TYPE_SINGLE),
     FLOAT_EXTREMES(TYPE_HALF),
-    EXTREME("min", TYPE_TEXT, 0, merge_cells, read_cells, merge_least_text),
-    EXTREME("max", TYPE_TEXT, 0, merge_cells, read_cells, merge_greatest_text),
-    EXTREME("min", TYPE_FIELD, 0, merge_cells, read_cells, merge_least_text),
-    ANY_VALUE(TYPE_TEXT, 0, merge_cells, read_cells, merge_greatest_text),
-    ANY_VALUE(TYPE_FIELD, 0, merge_cells, read_cells, merge_greatest_text),
+    EXTREME("min", TYPE_TEXT, 0, keep_least_text, read_cells, merge_least_text),
+    EXTREME("max", TYPE_TEXT, 0, keep_greatest_text, read_cells, merge_greatest_text),
+    EXTREME("min", TYPE_FIELD, 0, keep_least_text, read_cells, merge_least_text),
+    ANY_VALUE(TYPE_TEXT, 0, keep_greatest_text, read_cells, merge_greatest_text),
+    ANY_VALUE(TYPE_FIELD, 0, keep_greatest_text, read_cells, merge_greatest_text),
     /* All other types are held as exact numbers. */
     EXTREME("min", TYPE_ANY, 8, keep_least_number, read_numbers, merge_least_number),
     EXTREME("max", TYPE_ANY, 8, keep_greatest_number, read_numbers, merge_greatest_number),
