@@ -4,6 +4,7 @@
 
 #include "base/decimal_big.h"
 #include "base/digits.h"
+#include "base/read_ahead.h"
 #include "expr/keys.h"
 #include "simd/decode.h"
 #include "simd/select.h"
@@ -73,8 +74,14 @@ Cell keytable_key(const KeyTable *table, uint32_t id, size_t key) {
 
 static void read_cells(const KeyTable *table, size_t key, size_t first, size_t count, Cell *cells) {
     const KeyIndex index = table->index;
-    for (size_t i = 0; i < count; i++)
-        cells[i] = index_load(&index, index_entry(&index, (uint32_t)(first + i))[key]);
+    const char *at = (const char *)(index_entry(&index, (uint32_t)first) + key);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++, at += index.stride) {
+        prefetch_at(at, -(BATCH_ROWS * index.stride)); /* tables are drained from their end */
+        cells[i] = *(const Cell *)at;
+    }
+    for (size_t i = 0; index.heap_size && i < count; i++)
+        cells[i] = index_load(&index, cells[i]);
 }
 
 static void read_dense_keys(const KeyTable *table, size_t first, size_t count, Column *key) {
@@ -149,7 +156,8 @@ static size_t read_numbers(KeyTable *table, size_t first) {
 
 /* Even twice such a key is a short cell. */
 static bool is_small_key(const KeyTable *table, int64_t number) {
-    return number < (type_is_text(table->keys.items[0]->type) ? LARGEST_SHORT_TEXT / 4 : LARGEST_SHORTCUT_KEY);
+    return number <
+           (type_is_text(table->keys.items[0]->type) ? LARGEST_SHORT_TEXT / 4 : LARGEST_SHORTCUT_KEY);
 }
 
 /* Whether whole numbers from `low` to `high` are worth a shortcut. */
@@ -258,7 +266,8 @@ static bool keep_ascending(const KeyTable *table, int64_t last, const int64_t *n
 static bool review_keys(KeyTable *table) {
     bool is_first = !table->reviewed && table->keys.count == 1 && table->index.count <= BATCH_ROWS;
     table->reviewed = table->index.count;
-    if (is_first && keep_ascending(table, 0, table->scratch->numbers, read_numbers(table, 0))) return make_dense(table);
+    if (is_first && keep_ascending(table, 0, table->scratch->numbers, read_numbers(table, 0)))
+        return make_dense(table);
     Wholes wholes = survey_keys(table);
     drop_shortcut(table);
     if (!wholes.count) return true;
@@ -306,7 +315,8 @@ static bool admit_keys(KeyTable *table, const int64_t *numbers, size_t count) {
 
 static bool reserve_dense(KeyTable *table, size_t count) {
     table->numbers.size = table->index.count * sizeof(int64_t);
-    return reserve_entries(table, count) && buffer_reserve(table->env, &table->numbers, count * sizeof(int64_t));
+    return reserve_entries(table, count) &&
+           buffer_reserve(table->env, &table->numbers, count * sizeof(int64_t));
 }
 
 /* Each run of equal numbers is a key. */
@@ -328,10 +338,14 @@ static int compare_numbers(const void *a, const void *b) {
     return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-static void search_ascending_keys(const KeyTable *table, const int64_t *numbers, size_t count, uint32_t *ids) {
+static void search_ascending_keys(const KeyTable *table, const int64_t *numbers, size_t count,
+                                  uint32_t *ids) {
     const int64_t *keys = keytable_numbers(table);
     for (size_t i = 0; i < count; i++) {
-        const int64_t *found = numbers[i] > keys[table->index.count - 1] ? nullptr : bsearch(&numbers[i], keys, table->index.count, sizeof *keys, compare_numbers);
+        const int64_t *found =
+            numbers[i] > keys[table->index.count - 1]
+                ? nullptr
+                : bsearch(&numbers[i], keys, table->index.count, sizeof *keys, compare_numbers);
         ids[i] = found ? (uint32_t)(found - keys) : NO_ROW;
     }
 }
@@ -368,6 +382,7 @@ static bool reserve_slots(KeyTable *table, size_t count) {
 }
 
 static bool reserve_heap(KeyTable *table, const Probe *probe) {
+    if (!probe->may_have_long_keys) return true;
     size_t size = 0;
     for (size_t k = 0; k < table->index.key_count; k++)
         for (size_t i = 0; i < probe->open_count; i++) {

@@ -30,6 +30,7 @@ typedef struct {
     const Cell *const *keys;        /* a column for each */
     uint32_t open_rows[BATCH_ROWS]; /* those that were not in their first bucket */
     size_t open_count;
+    bool may_have_long_keys;
 } Probe;
 
 /* Of the values that a shortcut was asked for. */

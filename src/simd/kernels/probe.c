@@ -8,7 +8,7 @@
 #include "base/hash.h"
 #include "simd/lanes.h"
 
-enum { BUCKET_BITS = 3, CACHED_SLOT_BITS = 17, STEP_ROWS = 8, FETCH_DISTANCE = 24 };
+enum { BUCKET_BITS = 3, REMOTE_SLOT_BITS = 19, STEP_ROWS = 8, FETCH_DISTANCE = 64, WRITE_DISTANCE = 1024 };
 
 typedef uint32_t HalfLanes __attribute__((vector_size(LANES * sizeof(uint32_t))));
 
@@ -61,17 +61,20 @@ ALWAYS_INLINE uint32_t *bucket_after(const KeyIndex *index, const uint32_t *buck
 }
 
 /* Takes a vector of keys into their hashes. Only the first `count` need be valid. */
-ALWAYS_INLINE Lanes hash_lanes(Lanes hash, const Cell *cells, size_t count) {
+ALWAYS_INLINE Lanes hash_lanes(Lanes hash, const Cell *cells, size_t count, bool *met_long_cell) {
     CellLanes key = lanes_load_cells(cells);
-    if (UNLIKELY(lanes_any_negative(key.high))) key.low = hash_long_cells(cells, count);
+    if (UNLIKELY(lanes_any_negative(key.high))) {
+        key.low = hash_long_cells(cells, count);
+        *met_long_cell = true;
+    }
     HASH_STEP(hash, key.low, key.high);
     return hash;
 }
 
 static void hash_column(const Cell *cells, bool is_first, size_t count, uint64_t *hashes) {
     FOR_VECTORS (i, count)
-        lanes_store(hashes + i,
-                    hash_lanes(is_first ? lanes_of(0) : lanes_load(hashes + i), cells + i, count - i));
+        lanes_store(hashes + i, hash_lanes(is_first ? lanes_of(0) : lanes_load(hashes + i), cells + i,
+                                           count - i, &(bool){}));
 }
 
 /* NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot tell that padded >= count */
@@ -118,13 +121,13 @@ typedef struct {
 } Guesses;
 
 ALWAYS_INLINE void find_buckets(const KeyIndex *index, const Cell *const *keys, size_t row, size_t count,
-                                uint64_t *hashes, Guesses *guesses) {
+                                Probe *probe, Guesses *guesses) {
 #pragma GCC unroll 4
     for (size_t step = 0, i = row; step < STEP_ROWS; step += LANES, i += LANES) {
         Lanes hash = {};
         for (size_t k = 0; k < index->key_count; k++)
-            hash = hash_lanes(hash, keys[k] + i, count - min_size(i, count));
-        lanes_store(hashes + i, hash);
+            hash = hash_lanes(hash, keys[k] + i, count - min_size(i, count), &probe->may_have_long_keys);
+        lanes_store(probe->hashes + i, hash);
         HalfLanes buckets = __builtin_convertvector(hash >> (64 - index->slot_bits + BUCKET_BITS), HalfLanes)
                             << BUCKET_BITS;
         HalfLanes tags = (__builtin_convertvector(hash, HalfLanes) | 1u << 31) & tag_mask(index);
@@ -183,10 +186,11 @@ ALWAYS_INLINE void probe_in_steps(const KeyIndex *index, const Cell *const *keys
                                   Probe *probe, size_t count, uint32_t *ids) {
     const size_t distance = prefetches ? FETCH_DISTANCE : 0;
     Guesses guesses;
+    probe->may_have_long_keys = false;
     uint32_t *end = probe->open_rows;
     for (size_t lead = 0; lead < count + 2 * (distance + STEP_ROWS); lead += STEP_ROWS) {
         size_t row = lead;
-        if (row < count) find_buckets(index, keys, row, count, probe->hashes, &guesses);
+        if (row < count) find_buckets(index, keys, row, count, probe, &guesses);
         row -= STEP_ROWS;
         if (prefetches && row < count) {
 #pragma GCC unroll 8
@@ -298,28 +302,61 @@ static void fetch_candidates(const KeyIndex index, const uint64_t *hashes, const
     }
 }
 
-static void search(KeyIndex *shared, Probe *probe, bool add, uint32_t *ids) {
-    KeyIndex index = *shared;
+/* The ordinary search. */
+[[gnu::noinline]] static uint32_t find_or_add(KeyIndex *index, const Probe *probe, size_t row, bool add) {
+    uint32_t *slot = find_slot(index, probe->hashes[row], (Key){probe->keys, row, nullptr}, true);
+    if (*slot) return *slot & ~tag_mask(index);
+    if (!add) return NO_ROW;
+    Cell *entry = index_entry(index, (uint32_t)index->count);
+    for (size_t k = 0; k < index->key_count; k++)
+        index_store(index, &entry[k], probe->keys[k][row]);
+    *slot = tag_of(index, probe->hashes[row]) | (uint32_t)index->count;
+    return (uint32_t)index->count++;
+}
+
+/* Most open rows are new keys, whose first bucket has room and no tag like theirs. */
+ALWAYS_INLINE void add_short_keys(KeyIndex *shared, const Probe *probe, const Cell *const *keys,
+                                  size_t key_count, uint32_t *restrict ids) {
+    const KeyIndex index = *shared;
+    uint32_t next = (uint32_t)index.count;
+    for (const uint32_t *open = probe->open_rows, *end = open + probe->open_count; open < end; open++) {
+        size_t row = *open;
+        uint32_t *bucket = bucket_of(&index, probe->hashes[row]), tag = tag_of(&index, probe->hashes[row]);
+        unsigned empty = match_slots(bucket, UINT32_MAX, 0);
+        if (UNLIKELY(!empty || match_slots(bucket, tag_mask(&index), tag))) {
+            shared->count = next;
+            ids[row] = find_or_add(shared, probe, row, true);
+            next = (uint32_t)shared->count;
+            continue;
+        }
+        Cell *entry = index_entry(&index, next);
+        __builtin_prefetch((char *)entry + WRITE_DISTANCE, 1);
+        for (size_t k = 0; k < key_count; k++)
+            entry[k] = keys[k][row];
+        bucket[__builtin_ctz(empty)] = tag | next;
+        ids[row] = next++;
+    }
+    shared->count = next;
+}
+
+static void search(KeyIndex *index, Probe *probe, bool add, uint32_t *ids) {
+    assert(!add || !((index->count + probe->open_count) & tag_mask(index))); /* the ids fit below the tags */
     /* In a selective join most rows are absent, and need no search. */
     uint32_t room[BATCH_ROWS], *doubtful = add ? room : probe->open_rows;
-    bool is_remote = index.slot_bits > CACHED_SLOT_BITS && !index.heap_size;
-    size_t doubts = is_remote || !add ? list_doubtful_rows(index, probe, ids, doubtful) : 0;
+    bool is_remote = index->slot_bits > REMOTE_SLOT_BITS && !index->heap_size;
+    size_t doubts = is_remote || !add ? list_doubtful_rows(*index, probe, ids, doubtful) : 0;
     if (!add) probe->open_count = doubts;
-    if (is_remote) fetch_candidates(index, probe->hashes, doubtful, doubts);
-    if (index.heap_size) fetch_long_keys(&index, probe, ids);
-    for (size_t i = 0; i < probe->open_count; i++) {
-        size_t row = probe->open_rows[i];
-        uint32_t *slot = find_slot(&index, probe->hashes[row], (Key){probe->keys, row, nullptr}, true);
-        if (add && !*slot) {
-            assert(!(index.count & tag_mask(&index))); /* the id fits below the tag */
-            Cell *entry = index_entry(&index, (uint32_t)index.count);
-            for (size_t k = 0; k < index.key_count; k++)
-                index_store(&index, &entry[k], probe->keys[k][row]);
-            *slot = tag_of(&index, probe->hashes[row]) | (uint32_t)index.count++;
-        }
-        ids[row] = *slot ? *slot & ~tag_mask(&index) : NO_ROW;
+    if (is_remote) fetch_candidates(*index, probe->hashes, doubtful, doubts);
+    if (index->heap_size) fetch_long_keys(index, probe, ids);
+
+    if (!add || probe->may_have_long_keys) {
+        for (size_t i = 0; i < probe->open_count; i++)
+            ids[probe->open_rows[i]] = find_or_add(index, probe, probe->open_rows[i], add);
+    } else if (index->key_count == 1) {
+        add_short_keys(index, probe, &(const Cell *){probe->keys[0]}, 1, ids);
+    } else {
+        add_short_keys(index, probe, probe->keys, index->key_count, ids);
     }
-    *shared = index;
 }
 
 static bool has_null_key(const KeyIndex *index, const Cell *entry) {
