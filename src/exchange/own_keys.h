@@ -15,8 +15,8 @@ typedef struct {
     unsigned shift; /* log2 of a range's span */
 } OwnKeys;
 
-/* Collective. `table` is NULL on a rank that has keys outside it too. */
-bool own_keys_find(Cluster *cluster, const KeyTable *table, OwnKeys *own);
+/* Collective. It goes by one of the keys. `table` is NULL on a rank that has keys outside it too. */
+bool own_keys_find(Cluster *cluster, const KeyTable *table, size_t key, OwnKeys *own);
 
 static inline size_t own_keys_range(OwnKeys own, int64_t key) {
     return (size_t)(key - own.low) >> own.shift;

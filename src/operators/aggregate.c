@@ -149,20 +149,27 @@ static bool divide_groups(Consumer *self, Frame *frame) {
     return true;
 }
 
+/* The first exact number, or else the first key. */
+static size_t likely_clustered_key(const Exprs *keys) {
+    for (size_t key = 0; key < keys->count; key++)
+        if (keys->items[key]->type == TYPE_NUMBER) return key;
+    return 0;
+}
+
 /* Empties the table into the spool, but for the groups that can go straight to `finished`. */
 static bool drain_for_shuffle(Totals *totals, Consumer *finished) {
     Cluster *cluster = totals->base.context->cluster;
     const Exprs *keys = &totals->base.node->aggregate.grouping.keys;
-    OwnKeys own = {};
-    if (keys->count == 1)
-        TRY(own_keys_find(cluster, totals->drained->rows.pieces ? nullptr : group_table(totals->group),
-                          &own));
+    size_t key = likely_clustered_key(keys);
+    OwnKeys own;
+    TRY(own_keys_find(cluster, totals->drained->rows.pieces ? nullptr : group_table(totals->group), key,
+                      &own));
     if (!own.holders) return group_drain(totals->group, &totals->drained->base);
     Divider *divider = env_alloc_sparse(&cluster->env, sizeof *divider);
     TRY(divider);
     divider->base.push = divide_groups;
     divider->own = own;
-    divider->key = keys->items[0];
+    divider->key = keys->items[key];
     divider->targets[false] = &totals->drained->base;
     divider->targets[true] = finished;
     TRY(group_drain(totals->group, &divider->base));
