@@ -18,6 +18,8 @@ enum { MAX_MEMBERS = 128 };
 /* A join that only adds columns makes later tables wider, so its rows count this many times. */
 #define WIDENING_COST 2.0
 
+#define WIDEST_ROWS 3.0 /* times those of one table */
+
 typedef unsigned __int128 Members; /* a bit for each */
 
 typedef struct {
@@ -333,13 +335,20 @@ static bool take_step(Ordering *work, Part *part, Member *step) {
     return part->rows != nullptr;
 }
 
+/* The columns that will be needed are not yet known. So each further member is taken to add half to the width
+ * of a row, up to some limit. */
+static double estimate_size(const Part *part) {
+    int members = __builtin_popcountg(part->members);
+    return part->rows->rows * fmin((1.0 + members) / 2, WIDEST_ROWS);
+}
+
 /* The smaller side is the right one, of which the hash table is built. */
 static bool join_parts(Ordering *work, Move move) {
     Predicates on = {}, failing = {};
     Relation *first = move.part->rows, *second = move.other->rows;
+    bool swaps = estimate_size(move.part) < estimate_size(move.other);
     move.part->members |= move.other->members;
     TRY(take_tests(work, move.part->members, &on, &failing));
-    bool swaps = first->rows < second->rows;
     Relation *join =
         relation_join(work->algebra, MPJOIN_INNER, swaps ? second : first, swaps ? first : second, on);
     TRY(join);
