@@ -38,6 +38,17 @@ def test_whole_keys_of_any_spread_and_values_of_any_width():
             f"select id from r where not exists (select 1 from l where l.{key} = r.{key})")])
 
 
+def test_sorted_unique_keys_and_groups_that_one_rank_has():
+    tables = {"dim": (["dense", "sparse", "tag"], [(i + 5, 9 * i, f"t{i % 7}") for i in range(4000)]),
+              "fact": (["k"], [(k or None,) for k in [*range(0, 4100, 2), *range(0, 40_000, 27)]])}
+    write_parquet(tables)
+    check_plans(tables, [
+        "select dense, tag, count(k) from dim left join fact on dense = k group by tag, dense order by 1",
+        "select k, dense, tag from fact left join dim on dense = k",
+        "select k, sparse, tag from fact full join dim on sparse = k",
+        "select count(*), sum(n) from (select count(*) n from dim group by tag, dense)"])
+
+
 def test_keys_pass_through_equalities_and_into_kept_rows():
     draw = random.Random(2)
     tables = {

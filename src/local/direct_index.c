@@ -61,11 +61,28 @@ static void fill_bitmap(const Bitmap bitmap, size_t rows, KeyReader *read, void 
     }
 }
 
+static bool are_in_place(const Env *env, const DirectIndex *index, size_t rows, KeyReader *read,
+                         void *context) {
+    uint64_t differences = 0;
+    for (size_t first = 0; first < rows && !differences; first += BATCH_ROWS) {
+        size_t count = min_size(rows - first, BATCH_ROWS);
+        int64_t places[BATCH_ROWS + BATCH_PADDING];
+        find_places(env, index, read(context, first, count), count, places);
+        for (size_t i = 0; i < count; i++)
+            differences |= (uint64_t)places[i] ^ (first + i);
+    }
+    return !differences;
+}
+
 /* Backwards, so that each new link goes in front. */
-bool direct_index_build(const Env *env, const DirectIndex *index, size_t rows, KeyReader *read, void *context,
-                        uint32_t *next) {
+KeyPattern direct_index_build(const Env *env, const DirectIndex *index, size_t rows, KeyReader *read,
+                              void *context, uint32_t *next) {
     uint32_t *heads = index->heads, all_links = NO_ROW;
     if (index->keys.words) fill_bitmap(index->keys, rows, read, context);
+    if (are_in_place(env, index, rows, read, context)) {
+        memset(next, UINT8_MAX, rows * sizeof *next);
+        return KEYS_ARE_IN_PLACE;
+    }
     memset(heads, 0, (index->places + 1) * sizeof *heads);
     for (size_t end = rows, count; end; end -= count) {
         count = min_size(end, BATCH_ROWS);
@@ -80,7 +97,7 @@ bool direct_index_build(const Env *env, const DirectIndex *index, size_t rows, K
             heads[places[i]] = (uint32_t)(first + i) + 1;
         }
     }
-    return all_links != NO_ROW;
+    return all_links == NO_ROW ? KEYS_ARE_UNIQUE : KEYS_REPEAT;
 }
 
 void direct_index_find(const Env *env, const DirectIndex *index, const int64_t *keys, size_t count,
@@ -88,6 +105,13 @@ void direct_index_find(const Env *env, const DirectIndex *index, const int64_t *
     int64_t ranks[BATCH_ROWS + BATCH_PADDING];
     bool is_ranked = index->keys.words;
     if (is_ranked) find_places(env, index, keys, count, ranks);
-    probe_kernels(env)->shortcut(index->heads, is_ranked ? 0 : index->keys.low, index->places,
-                                 is_ranked ? ranks : keys, count, nullptr, ids);
+    const int64_t *values = is_ranked ? ranks : keys, low = is_ranked ? 0 : index->keys.low;
+    if (index->heads) {
+        probe_kernels(env)->shortcut(index->heads, low, index->places, values, count, nullptr, ids);
+        return;
+    }
+    for (size_t i = 0, places = index->places; i < count; i++) {
+        uint64_t place = (uint64_t)values[i] - (uint64_t)low;
+        ids[i] = (uint32_t)place | -(uint32_t)(place >= places);
+    }
 }

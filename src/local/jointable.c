@@ -94,13 +94,27 @@ ALWAYS_INLINE bool load_words_as(Storage storage, const KeyIndex index, size_t o
     return has_missing;
 }
 
+/* Dense keys that are in place need not be read. */
+static bool compute_keys(int64_t low, const uint32_t *rows, size_t count, int64_t *keys) {
+    bool has_missing = false;
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = rows[i] == NO_ROW ? MISSING_INT : low + rows[i];
+        has_missing |= rows[i] == NO_ROW;
+    }
+    return has_missing;
+}
+
 static void load_numbers(const JoinTable *table, size_t slot, const uint32_t *rows, size_t count,
                          Column *out) {
     const KeyIndex index = table->keys.index;
     const EntryField field = table->fields[slot];
-    bool has_missing = field.storage == AS_INT32
-                           ? load_words_as(AS_INT32, index, field.offset, rows, count, out->ints)
-                           : load_words_as(AS_INT64, index, field.offset, rows, count, out->ints);
+    bool has_missing;
+    if (slot == 0 && table->direct_key && !table->direct.heads && !table->direct.keys.words)
+        has_missing = compute_keys(table->direct.keys.low, rows, count, out->ints);
+    else if (field.storage == AS_INT32)
+        has_missing = load_words_as(AS_INT32, index, field.offset, rows, count, out->ints);
+    else
+        has_missing = load_words_as(AS_INT64, index, field.offset, rows, count, out->ints);
     if (field.storage == AS_FLOAT)
         column_set_floats(out);
     else
@@ -356,15 +370,14 @@ static const int64_t *read_whole_keys(void *context, size_t first, size_t count)
     return keys.ints;
 }
 
-/* Returns whether a key stands twice. */
-static bool index_keys(JoinTable *table) {
+static KeyPattern index_keys(JoinTable *table) {
     KeyIndex *index = &table->keys.index;
     Env *env = table->keys.env;
     if (table->direct_key)
         return direct_index_build(env, &table->direct, index->count, read_whole_keys,
                                   &(KeyReading){.table = table}, table->next);
     memset(index->slots, 0, sizeof *index->slots << index->slot_bits);
-    return probe_kernels(env)->build(index, table->next);
+    return probe_kernels(env)->build(index, table->next) ? KEYS_REPEAT : KEYS_ARE_UNIQUE;
 }
 
 static void set_absent_row(JoinTable *table) {
@@ -379,16 +392,22 @@ void jointable_build(JoinTable *table) {
     KeyIndex *index = &table->keys.index;
     set_absent_row(table);
     index->slot_bits = keytable_slot_bits(index->count);
-    bool has_duplicates = index_keys(table);
+    KeyPattern pattern = index_keys(table);
     if (table->plan->bound_count) ranges_build(&table->ranges, table->next);
-    *table->facts =
-        (TableFacts){index->count, index->slot_bits, index->heap_size, has_duplicates, lacks_required(table)};
+    *table->facts = (TableFacts){.rows = index->count,
+                                 .slot_bits = index->slot_bits,
+                                 .heap_size = index->heap_size,
+                                 .has_duplicates = pattern == KEYS_REPEAT,
+                                 .is_in_place = pattern == KEYS_ARE_IN_PLACE,
+                                 .lacks_required = lacks_required(table)};
+    jointable_adopt(table);
 }
 
 void jointable_adopt(JoinTable *table) {
     table->keys.index.count = table->facts->rows;
     table->keys.index.slot_bits = table->facts->slot_bits;
     table->keys.index.heap_size = table->facts->heap_size;
+    if (table->facts->is_in_place) direct_index_drop_heads(&table->direct, table->facts->rows);
 }
 
 /* ---- Finding ---- */

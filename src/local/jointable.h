@@ -23,6 +23,7 @@ typedef struct {
     unsigned slot_bits;
     size_t heap_size;
     bool has_duplicates;
+    bool is_in_place;    /* see direct_index.h */
     bool lacks_required; /* in some row */
 } TableFacts;
 

@@ -31,6 +31,18 @@ static void mark_chain(Prober *prober, uint32_t id) {
         set_bit(&prober->matched, id);
 }
 
+/* Unique keys need no branch: a row without a match sets the spare bit after the last. */
+static void mark_partners(Prober *prober, size_t count) {
+    Buffer matched = prober->matched;
+    size_t rows = prober->table->facts->rows;
+    if (prober->table->facts->has_duplicates)
+        for (size_t i = 0; i < count; i++)
+            mark_chain(prober, prober->ids[i]);
+    else
+        for (size_t i = 0; i < count; i++)
+            set_bit(&matched, min_size(prober->ids[i], rows));
+}
+
 static bool push_pairs(Prober *prober, const Frame *left, const uint32_t *picks, const uint32_t *partners,
                        size_t count) {
     Frame *frame = frame_select(&prober->selection, left, picks, count);
@@ -204,8 +216,7 @@ static bool join_with_residual(Prober *prober, Frame *frame) {
 
 static bool join_by_keys(Prober *prober, Frame *frame) {
     if (prober->table->facts->lacks_required) drop_incomplete(prober, frame->count);
-    for (size_t i = 0; prober->matched.size && i < frame->count; i++)
-        mark_chain(prober, prober->ids[i]);
+    if (prober->matched.size) mark_partners(prober, frame->count);
     if (!prober->table->plan->filters_right) TRY(push_matches(prober, frame));
     return true;
 }
