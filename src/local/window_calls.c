@@ -177,9 +177,10 @@ static bool follow_trail(Trail *trail, const char *end, int64_t position, Cell *
 
 /* `values` end with those of the frame. If it slides it will be read again, and else its sum stays. */
 static bool go_on_after(FrameTotal *total, RowRange frame, Trail end, const Cell *values_end, Cell sum) {
-    for (; total->sliding.slides && end.position > frame.begin; end.position--) {
-        Cell value = *--values_end;
-        end.at -= cell_size(value) + (cell_is_long(value) ? LONG_FIELD_HEADER : 1);
+    if (total->sliding.slides) {
+        for (const Cell *value = values_end - (frame.end - frame.begin); value < values_end; value++)
+            end.at -= cell_size(*value) + (cell_is_long(*value) ? LONG_FIELD_HEADER : 1);
+        end.position = frame.begin;
     }
     sliding_clear(&total->sliding);
     total->trail = end;
@@ -216,6 +217,7 @@ static bool sum_frames(FrameTotal *total, Arena *arena, const RowRange *frames, 
 
 bool frame_total_fill(FrameTotal *total, Arena *arena, const RowPlaces *places, const Cell *fallbacks,
                       Cell *values) {
+    assert(places->count);
     Cell nothing = total->call->function == WINDOW_COUNT ? decimal_small(0, 0) : (Cell){};
     RowRange frames[BATCH_ROWS];
     find_frames(total->call, places, frames);
