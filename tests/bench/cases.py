@@ -200,7 +200,7 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
              bound="decompressor"),
         Race("sales-hdf5", "from HDF5; peers from Parquet", Run(f"sales {hdf5} {p1k}"),
              peers.sales(parquet, p1k, also_join_first=True), own_tables=(hdf5, p1k)),
-        Race("sales-parquet", "from Parquet", *sales(parquet, p1k, also_join_first=True)),
+        Race("sales-parquet", "from Parquet", *sales(in_parquet(plain), p1k, also_join_first=True)),
         Race("sales-avx2", "AVX2 only", *varied(sales(half, p1k), isa="avx2")),
         Race("join-full", "full, half of the keys unknown", *join(joined, p500k, "full")),
         Race("join-anti", "anti, 100,000 known keys", *join(uniform, p100k, "anti")),
