@@ -3,7 +3,6 @@
  *   Chunk chunk_load(text)
  *   uint64_t chunk_equal(chunk, byte)
  *   uint64_t chunk_below(chunk, byte)           unsigned; `byte` is at most 128
- *   uint64_t chunk_never(chunk, byte, so_far)   so_far & ~chunk_equal(chunk, byte)
  *   uint64_t mask_prefix_xor(mask)              bit i is the parity of bits 0 to i
  *   void mask_positions(mask, base, usual, out) base + i for each set bit; writes up to 64 values, and is
  *                                               quickest for at most `usual` bits (16 or 32)
@@ -20,8 +19,8 @@
 #include "simd/kernels/masks_scalar.h"
 #endif
 
-#if !defined(KERNEL_AVX512)
-ALWAYS_INLINE uint64_t chunk_never(Chunk chunk, char byte, uint64_t so_far) {
-    return so_far & ~chunk_equal(chunk, byte);
+enum { CHUNK = 64 };
+
+ALWAYS_INLINE size_t count_bits(uint64_t mask) {
+    return (size_t)__builtin_popcountll(mask);
 }
-#endif

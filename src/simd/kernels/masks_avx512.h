@@ -19,11 +19,6 @@ ALWAYS_INLINE uint64_t chunk_below(Chunk chunk, uint8_t byte) {
     return _mm512_cmplt_epu8_mask(chunk, _mm512_set1_epi8((char)byte));
 }
 
-/* The result stays in a mask register from chunk to chunk. */
-ALWAYS_INLINE uint64_t chunk_never(Chunk chunk, char byte, uint64_t so_far) {
-    return _mm512_mask_cmpneq_epi8_mask(so_far, chunk, _mm512_set1_epi8(byte));
-}
-
 ALWAYS_INLINE void store_widened(__m128i offsets, uint32_t base, uint32_t *out) {
     _mm512_storeu_si512(out, _mm512_add_epi32(_mm512_cvtepu8_epi32(offsets), _mm512_set1_epi32((int)base)));
 }

@@ -9,18 +9,10 @@
 #include <assert.h>
 #include <stdckdint.h>
 
-#include "base/read_ahead.h"
 #include "simd/kernels/cells.h"
-#include "simd/kernels/masks.h"
+#include "simd/kernels/scan_plain.h"
 
-enum { CHUNK = 64, LONGEST_PAUSE = 63, FETCH_AHEAD = 8192 };
-
-/* As an alien byte: a tab, or any other control character. One comparison finds those and the CR. */
-enum { ANY_BLANK = '\t' };
-
-ALWAYS_INLINE size_t count_bits(uint64_t mask) {
-    return (size_t)__builtin_popcountll(mask);
-}
+enum { LONGEST_PAUSE = 63 };
 
 ALWAYS_INLINE uint64_t first_bits(size_t count) {
     return count < CHUNK ? ((uint64_t)1 << count) - 1 : UINT64_MAX;
@@ -55,55 +47,6 @@ ALWAYS_INLINE uint64_t inside_quotes(uint64_t quotes, uint64_t *carry) {
     uint64_t inside = mask_prefix_xor(quotes) ^ *carry;
     *carry = 0 - (inside >> 63);
     return inside;
-}
-
-/* The fast path, which needs only a few masks per chunk. It assumes plain text: LF line ends, no empty or
- * padded values, and no `alien` byte. The constant `allowed` may also permit CRLF, and quoted values that
- * touch their separators and contain no line end. Violations collect in `odd`, which is tested once at the
- * end. Returns false if there were any. */
-ALWAYS_INLINE bool scan_plain(const char *text, size_t size, char alien, unsigned allowed, FieldScan *scan) {
-    const char delimiter = scan->syntax.delimiter;
-    uint32_t *out = scan->starts + 1;
-    const uint32_t *full = out + scan->limit;
-    uint64_t gap_carry = 1, inside_carry = 0, quote_carry = 0, bare_carry = 0, cr_carry = 0;
-    uint64_t odd = 0, any_quote = 0, any_escape = 0, any_cr = 0;
-    uint64_t never_cr = UINT64_MAX, never_quote = UINT64_MAX;
-    size_t rows = 0;
-    for (size_t at = 0; at < size && out < full; at += CHUNK) {
-        prefetch_at(text, at + FETCH_AHEAD);
-        Chunk chunk = chunk_load(text + at);
-        uint64_t lf = chunk_equal(chunk, '\n'), cr = chunk_equal(chunk, '\r');
-        uint64_t separators = lf | chunk_equal(chunk, delimiter);
-        uint64_t gaps = separators | chunk_below(chunk, ' ' + 1);
-        if (allowed & SEEN_QUOTE) {
-            uint64_t quote = chunk_equal(chunk, '"'), inside = inside_quotes(quote, &inside_carry);
-            uint64_t bare = ~(inside | quote | separators | cr), after_quote = following(quote, &quote_carry);
-            odd |= (lf & inside) | (bare & after_quote) | (quote & following(bare, &bare_carry));
-            any_quote |= quote;
-            any_escape |= quote & after_quote;
-            separators &= ~inside;
-            gaps &= ~inside;
-        }
-        uint64_t crowded = gaps & following(gaps, &gap_carry);
-        if (allowed & SEEN_CR) {
-            uint64_t after_cr = following(cr, &cr_carry);
-            odd |= (crowded & ~after_cr) | (after_cr & ~lf);
-            any_cr |= cr;
-        } else {
-            odd |= crowded;
-            if (alien != ANY_BLANK) never_cr = chunk_never(chunk, '\r', never_cr);
-        }
-        if (alien == ANY_BLANK) odd |= gaps & ~(separators | (allowed & SEEN_CR ? cr : 0));
-        if (alien == '"') never_quote = chunk_never(chunk, '"', never_quote);
-        mask_positions(separators, (uint32_t)at + 1, 16, out);
-        out += count_bits(separators);
-        rows += count_bits(lf);
-    }
-    scan->starts[0] = 0;
-    scan->fields = (size_t)(out - scan->starts) - 1;
-    scan->rows = rows;
-    scan->seen = (any_quote ? SEEN_QUOTE : 0U) | (any_escape ? SEEN_ESCAPE : 0U) | (any_cr ? SEEN_CR : 0U);
-    return !odd && (never_cr & never_quote) == UINT64_MAX;
 }
 
 /* The bytes of a chunk that have a meaning. Those inside quotes have none. */
@@ -254,20 +197,6 @@ ALWAYS_INLINE void scan_any(const char *text, size_t size, bool blanks, bool quo
     scan->fields = (size_t)(out - scan->starts) - 1;
     scan->rows = row_count - 1;
     scan->seen = grammar_flags(&grammar);
-}
-
-/* Runs the variant of scan_plain() that allows the quotes and CRs that the last scan saw. */
-static bool scan_as_before(const char *text, size_t size, FieldScan *scan) {
-    bool crlf = scan->seen & SEEN_CR;
-    if (scan->seen & SEEN_QUOTE)
-        return crlf ? scan_plain(text, size, 0, SEEN_QUOTE | SEEN_CR, scan)
-                    : scan_plain(text, size, 0, SEEN_QUOTE, scan);
-    if (scan->syntax.quotes)
-        return crlf ? scan_plain(text, size, '"', SEEN_CR, scan) : scan_plain(text, size, '"', 0, scan);
-    if (scan->syntax.delimiter == MPJOIN_BLANKS)
-        return crlf ? scan_plain(text, size, ANY_BLANK, SEEN_CR, scan)
-                    : scan_plain(text, size, ANY_BLANK, 0, scan);
-    return crlf ? scan_plain(text, size, 0, SEEN_CR, scan) : scan_plain(text, size, 0, 0, scan);
 }
 
 /* After a failure the fast path is skipped for some scans, with exponential backoff, so irregular text is
