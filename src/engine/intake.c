@@ -109,6 +109,7 @@ static bool fill_codes(void *context, size_t slot, Codes *codes) {
 static bool fill_column(void *context, size_t slot, Column *column) {
     Intake *intake = context;
     const Expr *value = intake->batch->values.items[slot];
+    if (value == intake->key) return intake->format->load_key(intake->reader, value->column, column);
     if (value->type != TYPE_FIELD) return decode_field(intake, value, column);
     if (expr_is_field(value)) return load_text(intake, value->column, column);
     for (size_t row = 0; row < intake->rows.count; row++)
@@ -280,6 +281,20 @@ static bool is_computed(const Plan *plan, const Expr *value) {
            exprs_contain(&plan->uses.computed, value);
 }
 
+/* Groups of one key are found fastest by its number, if it has one. */
+static const Expr *find_key(const Intake *intake, const Stage *stage) {
+    for (size_t i = 0; intake->format->load_key && i < stage->count; i++) {
+        const Node *node = stage->operators[i]->node;
+        if (node->kind != NODE_AGGREGATE && node->kind != NODE_COMBINE) continue;
+        const Exprs *keys = &node->aggregate.grouping.keys;
+        const Expr *key = keys->count == 1 ? keys->items[0] : nullptr;
+        if (key && exprs_contain(&stage->source->columns, key) && expr_is_field(key) &&
+            type_is_text(key->type) && !schema_path_column(intake->schema, key->column))
+            return key;
+    }
+    return nullptr;
+}
+
 static bool open_intake(Intake *intake, Stage *stage) {
     Run *run = intake->run;
     Env *env = &run->cluster.env;
@@ -288,6 +303,7 @@ static bool open_intake(Intake *intake, Stage *stage) {
     intake->is_computed = env_alloc(env, values->count);
     intake->batch = batch_new(&run->context.evaluator, values, &stage->head);
     TRY(used && intake->is_computed && intake->batch && column_open(env, &intake->text));
+    intake->key = find_key(intake, stage);
     intake->batch->fill = fill_column;
     if (intake->format->has_own_type) {
         intake->batch->has_rows = is_as_stored;

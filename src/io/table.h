@@ -160,6 +160,8 @@ typedef struct Format {
      * for its text, or TYPE_NUMBER for a float's shortest decimal. The result may be text whatever was asked,
      * which the caller then parses. */
     bool (*load)(void *reader, size_t column, Type type, Column *out);
+    /* Optional. Its text, which is wanted as a narrow column if it can be one. */
+    bool (*load_key)(void *reader, size_t column, Column *out);
     /* Optional, all four or none. The other three are only for a column of which `has_own_type` holds in the
      * current batch: `load` would give it in the type that the table has for it. */
     bool (*has_own_type)(void *reader, size_t column);

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "base/column.h"
-#include "simd/isa.h"
+#include "simd/scan.h"
 
 enum { NOT_DECODED = -1, MOST_FIXED_PLACES = 6 };
 
 typedef struct {
     /* Whole numbers of 1 to 15 digits. Returns a bound on their bits, or NOT_DECODED if any is none. */
     int (*wholes)(const Cell *text, size_t count, int64_t *values);
+    /* The same without making cells, for up to 16 digits. Keys have up to 8, and no leading zero. It may
+     * refuse a short batch. */
+    int (*field_wholes)(const CellBounds *fields, bool as_keys, int64_t *values);
     /* Whether all cells are empty, or decimals with up to `scale` places. If so, it has set the column. */
     bool (*fixed_point)(const Cell *text, size_t count, char point, unsigned scale, Column *numbers);
     /* Short cells of a minus, digits and a point. Others get the scale NOT_DECODED, and empty ones are

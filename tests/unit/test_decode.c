@@ -10,7 +10,7 @@
 
 #include "base/date.h"
 #include "simd/decode.h"
-#include "simd/isa.h"
+#include "simd/decode_kernels.h"
 
 enum { ROUNDS = 1500, ROOM = BATCH_ROWS + BATCH_PADDING, LONGEST = 32 };
 
@@ -186,6 +186,39 @@ static void whole_keys(void **state) {
     with_each_kernel_set(check_whole_keys);
 }
 
+static bool is_whole(const char *text, size_t size, bool as_key) {
+    return size && size <= (as_key ? 8 : 16) && strspn(text, "0123456789") == size &&
+           !(as_key && size > 1 && *text == '0');
+}
+
+static void check_field_wholes(void) {
+    static const char *const patterns[] = {
+        "#", "1##", "7#######", "##", "#########", "################", "#################", "", "-#"};
+    static char text[SLACK + BATCH_ROWS * (LONGEST + 1) + SLACK];
+    static uint32_t bounds[BATCH_ROWS + 1] = {SLACK};
+    draw_texts(patterns, COUNT_OF(patterns));
+    bool as_keys = below(2), are_wholes = true;
+    for (size_t row = 0; row < count; row++) {
+        size_t size = cell_size(texts.cells[row]);
+        memcpy(text + bounds[row], storage[row], size);
+        text[bounds[row] + size] = ',';
+        bounds[row + 1] = bounds[row] + (uint32_t)size + 1;
+        are_wholes &= is_whole(text + bounds[row], size, as_keys);
+    }
+    CellBounds fields = {.text = text, .bounds = bounds, .stride = 1, .count = count, .gap = 1};
+    int bits = decode_kernels(&env)->field_wholes(&fields, as_keys, decoded.ints);
+    if (count >= BATCH_PADDING || !are_wholes) assert_int_equal(bits != NOT_DECODED, are_wholes);
+    for (size_t row = 0; bits != NOT_DECODED && row < count; row++) {
+        assert_int_equal(decoded.ints[row], strtoll(text + bounds[row], nullptr, 10));
+        assert_true((int)bit_length((uint64_t)decoded.ints[row]) <= bits);
+    }
+}
+
+static void field_wholes(void **state) {
+    (void)state;
+    with_each_kernel_set(check_field_wholes);
+}
+
 static void floats(void **state) {
     (void)state;
     with_each_kernel_set(check_floats);
@@ -193,7 +226,8 @@ static void floats(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(numbers), cmocka_unit_test(dates),
-                                       cmocka_unit_test(whole_keys), cmocka_unit_test(floats)};
+                                       cmocka_unit_test(whole_keys), cmocka_unit_test(field_wholes),
+                                       cmocka_unit_test(floats)};
     srand48(1);
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -4,6 +4,7 @@
 
 #include "base/read_ahead.h"
 #include "io/text/row.h"
+#include "simd/decode_kernels.h"
 
 #define EIGHT_SPACES 0x2020202020202020U
 
@@ -86,12 +87,31 @@ static bool load_one_by_one(Env *env, Arena *arena, const Fields *fields, size_t
     return true;
 }
 
+static uint32_t gap_after(const Fields *fields, size_t column) {
+    return column + 1 < fields->width ? syntax_gap(fields->syntax) : 1;
+}
+
+/* Blanks and quotes are no digits, so the kernel refuses them. */
+bool fields_load_wholes(Env *env, const Fields *fields, size_t column, bool as_keys, Column *out) {
+    TRY(!fields->padded);
+    CellBounds bounds = {fields->text, fields->starts + column,   fields->stride,
+                         fields->rows, gap_after(fields, column), read_ahead_take(env)};
+    int bits = decode_kernels(env)->field_wholes(&bounds, as_keys, out->ints);
+    if (bits == NOT_DECODED) {
+        if (bounds.ahead) read_ahead_note(env, bounds.ahead);
+        return false;
+    }
+    column_set_ints(out, 0, (unsigned)bits, false);
+    out->is_number = !as_keys;
+    return true;
+}
+
 bool fields_load(Env *env, Arena *arena, const Fields *fields, size_t column, Cell *cells) {
     /* The loops below need a separator after each field, and one that is no blank. */
     if (fields->padded ||
         (fields->seen & SEEN_LEADING && syntax_is_blank(fields->syntax, fields->syntax.string[0])))
         return load_one_by_one(env, arena, fields, column, cells);
-    uint32_t gap = column + 1 < fields->width ? syntax_gap(fields->syntax) : 1;
+    uint32_t gap = gap_after(fields, column);
     const uint32_t *starts = fields->starts + column;
     CellBounds bounds = {fields->text, starts, fields->stride, fields->rows, gap, read_ahead_take(env)};
     unsigned work = work_for(fields, column);

@@ -15,3 +15,7 @@ typedef struct {
 
 /* Values that had escapes go to the arena. */
 bool fields_load(Env *env, Arena *arena, const Fields *fields, size_t column, Cell *cells);
+/* Whether the values are all plain digits; as keys, without leading zeros. If so, they are in a narrow
+ * column.
+ */
+bool fields_load_wholes(Env *env, const Fields *fields, size_t column, bool as_keys, Column *out);

@@ -340,14 +340,24 @@ static bool reader_next(void *opaque, RowBatch *batch) {
     return true;
 }
 
-static bool reader_load(void *opaque, size_t column, Type, Column *out) {
+static bool load_wholes(Reader *reader, size_t column, bool as_keys, Column *out) {
+    uint32_t field = reader->layout.fields[column];
+    return field != NO_FIELD && fields_load_wholes(reader->cursor.env, &reader->fields, field, as_keys, out);
+}
+
+static bool reader_load(void *opaque, size_t column, Type type, Column *out) {
     Reader *reader = opaque;
+    if (type == TYPE_NUMBER && load_wholes(reader, column, false, out)) return true;
     column_set_cells(out, false);
     uint32_t field = reader->layout.fields[column];
     if (field != NO_FIELD)
         return fields_load(reader->cursor.env, &reader->arena, &reader->fields, field, out->cells);
     memset(out->cells, 0, reader->fields.rows * sizeof(Cell));
     return true;
+}
+
+static bool reader_load_key(void *opaque, size_t column, Column *out) {
+    return load_wholes(opaque, column, true, out) || reader_load(opaque, column, TYPE_FIELD, out);
 }
 
 static bool reader_raw_row(void *opaque, size_t row, Cell *text) {
@@ -364,5 +374,6 @@ const Format text_table_format = {.open = reader_open,
                                   .seek = reader_seek,
                                   .next = reader_next,
                                   .load = reader_load,
+                                  .load_key = reader_load_key,
                                   .raw_row = reader_raw_row,
                                   .close = reader_close};

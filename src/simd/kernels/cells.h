@@ -3,23 +3,9 @@
 #pragma once
 
 #include "base/read_ahead.h"
-#include "simd/lanes.h"
-#include "simd/scan.h"
+#include "simd/kernels/field_lanes.h"
 
 #if defined(KERNEL_AVX512)
-
-/* The bounds of eight values, with each start in the low half of a lane. Masked loads fill the lanes faster
- * than a gather would, and take no shuffles. */
-ALWAYS_INLINE Lanes load_bounds(const uint32_t *bounds, size_t stride) {
-    __m512i pairs = _mm512_broadcastq_epi64(_mm_loadu_si64(bounds));
-#pragma GCC unroll 8
-    for (unsigned lane = 1; lane < LANES; lane++) {
-        long long pair;
-        memcpy(&pair, bounds + lane * stride, sizeof pair);
-        pairs = _mm512_mask_set1_epi64(pairs, (__mmask8)(1 << lane), pair);
-    }
-    return (Lanes)pairs;
-}
 
 /* Sixteen bytes from the start of each of four values. */
 ALWAYS_INLINE __m512i load_texts(const char *text, const uint32_t *bounds, size_t stride) {

@@ -7,8 +7,9 @@
 #include <stdckdint.h>
 
 #include "base/digits.h"
+#include "base/read_ahead.h"
 #include "simd/decode_kernels.h"
-#include "simd/lanes.h"
+#include "simd/kernels/field_lanes.h"
 
 /* A cell's characters as digit values, right-aligned in sixteen bytes with zeros in front. */
 typedef struct {
@@ -63,12 +64,12 @@ ALWAYS_INLINE Lanes has_leading_zero(CellLanes cells) {
 /* Unions over the rows of a batch, which are examined only at its end. */
 typedef struct {
     Lanes digits, lacks, zeros, values;
-} ShortWholes;
+} WholeChecks;
 
 /* Above its tag, the high word of a cell of up to 8 bytes is empty. So one subtraction gives the number of
  * bytes that it lacks, or sets other bits. */
 ALWAYS_INLINE void take_short_wholes(bool as_keys, const Cell *text, Lanes live, int64_t *values,
-                                     ShortWholes *all) {
+                                     WholeChecks *all) {
     CellLanes cells = lanes_load_cells(text);
     Lanes lacks = ((uint64_t)8 << CELL_TAG_SHIFT) - cells.high;
     Lanes digits = (cells.low ^ EACH_BYTE('0')) << (lacks >> (CELL_TAG_SHIFT - 3) & 63);
@@ -81,20 +82,20 @@ ALWAYS_INLINE void take_short_wholes(bool as_keys, const Cell *text, Lanes live,
     if (as_keys) all->zeros |= ((cells.low & 0xff) - '1') & -(cells.low & 0xff00) & live;
 }
 
-ALWAYS_INLINE bool has_faults(const ShortWholes *all) {
-    return lanes_or((all->digits & EACH_BYTE(0xf0)) | (all->lacks & ~((uint64_t)7 << CELL_TAG_SHIFT)) |
-                    all->zeros >> 63);
+ALWAYS_INLINE bool has_faults(const WholeChecks *all, uint64_t may_lack) {
+    return lanes_or((all->digits & EACH_BYTE(0xf0)) | (all->lacks & ~may_lack) | all->zeros >> 63);
 }
 
 /* Most columns have up to 8 digits, which take half the work. Keys must have no leading zero. */
 ALWAYS_INLINE int short_wholes(bool as_keys, const Cell *text, size_t count, int64_t *values) {
-    ShortWholes all = {};
+    const uint64_t may_lack = (uint64_t)7 << CELL_TAG_SHIFT;
+    WholeChecks all = {};
     size_t last = count ? (count - 1) / LANES * LANES : 0;
     take_short_wholes(as_keys, text + last, lanes_live(count - last), values + last, &all);
-    if (has_faults(&all)) return NOT_DECODED; /* most likely a column of another kind */
+    if (has_faults(&all, may_lack)) return NOT_DECODED; /* most likely a column of another kind */
     FOR_VECTORS (i, last)
         take_short_wholes(as_keys, text + i, lanes_of(UINT64_MAX), values + i, &all);
-    return has_faults(&all) ? NOT_DECODED : (int)bit_length(lanes_or(all.values));
+    return has_faults(&all, may_lack) ? NOT_DECODED : (int)bit_length(lanes_or(all.values));
 }
 
 /* Not zero in a lane that is no whole number of 1 to 15 digits. */
@@ -127,6 +128,46 @@ static void whole_keys(const Cell *text, size_t count, int64_t *values) {
         Lanes refused = (Lanes)(whole_faults(cells, digits) != 0) | has_leading_zero(cells);
         lanes_store(values + i, value_of(digits) | refused);
     }
+}
+
+/* As take_short_wholes(), straight from the text, and for up to `most` digits: 8 or 16, a constant. */
+ALWAYS_INLINE void take_field_wholes(uint64_t most, bool as_keys, const CellBounds *in,
+                                     const uint32_t *bounds, int64_t *values, WholeChecks *all) {
+    Lanes pairs = load_bounds(bounds, in->stride),
+          lacks = most + in->gap + (pairs & UINT32_MAX) - (pairs >> 32);
+    Lanes start = load_words(in->text, bounds, in->stride);
+    Aligned digits = {.last = (start ^ EACH_BYTE('0')) << (lacks << 3 & 63)};
+    if (most > 8) {
+        Lanes end = load_words(in->text - in->gap - 8, bounds + 1, in->stride) ^ EACH_BYTE('0');
+        Lanes two_words = lanes_less(lacks, lanes_of(8));
+        digits = (Aligned){digits.last & two_words, lanes_select(two_words, end, digits.last)};
+    }
+    Lanes value = most > 8 ? value_of(digits) : eight_digit_value(digits.last);
+    lanes_store(values, value);
+    all->digits |= non_digits(digits.first) | digits.last | (digits.last + EACH_BYTE(6));
+    all->lacks |= lacks;
+    all->values |= value;
+    if (as_keys) all->zeros |= ((start & 0xff) - '1') & (lacks - (most - 1));
+}
+
+/* The last vector overlaps the one before it, so that all of its lanes are rows. */
+ALWAYS_INLINE int field_wholes_up_to(uint64_t most, bool as_keys, CellBounds in, int64_t *values) {
+    WholeChecks all = {};
+    size_t last = in.count - LANES;
+    take_field_wholes(most, as_keys, &in, in.bounds + last * in.stride, values + last, &all);
+    if (has_faults(&all, most - 1)) return NOT_DECODED;
+    FOR_VECTORS (i, last) {
+        read_ahead(in.ahead, i);
+        take_field_wholes(most, as_keys, &in, in.bounds + i * in.stride, values + i, &all);
+    }
+    return has_faults(&all, most - 1) ? NOT_DECODED : (int)bit_length(lanes_or(all.values));
+}
+
+static int field_wholes(const CellBounds *in, bool as_keys, int64_t *values) {
+    if (in->count < LANES) return NOT_DECODED;
+    if (as_keys) return field_wholes_up_to(8, true, *in, values);
+    int bits = field_wholes_up_to(8, false, *in, values);
+    return bits != NOT_DECODED ? bits : field_wholes_up_to(16, false, *in, values);
 }
 
 /* The mask of the bytes up to and including the first `point`; empty if there is none. x ^ (x - 1) sets all
@@ -406,6 +447,6 @@ static void take(Column *column, const void *values, size_t count, unsigned scal
 }
 
 const DecodeKernels KERNEL_TABLE(decode_kernels) = {
-    wholes,     fixed_point, decimals,      long_decimals, pick_undecoded, unify_scales,
-    whole_keys, dates,       scale_doubles, scale_floats,  take,
+    wholes,       field_wholes, fixed_point, decimals,      long_decimals, pick_undecoded,
+    unify_scales, whole_keys,   dates,       scale_doubles, scale_floats,  take,
 };
