@@ -5,8 +5,9 @@ set(data_dir ${CMAKE_INSTALL_DATADIR}/mpjoin)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/mpjoin)
 set(generated ${PROJECT_BINARY_DIR}/package)
 
-# On a cluster MPI and HDF5 come from modules, outside the loader's path.
-set_target_properties(mpjoin mpjoin_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# On a cluster MPI and HDF5 come from modules, outside the loader's path. The build tree gets the same run
+# path, since CMake would end its own with an empty entry, and so have the loader search the working directory.
+set_target_properties(mpjoin mpjoin_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS mpjoin)
 install(TARGETS mpjoin_shared EXPORT mpjoin INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/mpjoin TYPE INCLUDE)

@@ -310,3 +310,8 @@ def test_the_summary_takes_nothing_from_the_result(trip, count):
 def test_unused_slurm_tasks_are_noted(mpjoin, sample):
     assert "srun" in mpjoin("", env={"SLURM_NTASKS": 4}).err
     assert "srun" not in mpjoin("", env={"SLURM_NTASKS": 4}, ranks=2).err
+
+
+def test_libraries_are_not_taken_from_the_working_directory(mpjoin):
+    write("libgmp.so.10", "no library")
+    assert mpjoin("--version").out.startswith("mpjoin ")

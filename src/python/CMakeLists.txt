@@ -11,7 +11,8 @@ file(GLOB modules CONFIGURE_DEPENDS mpjoin/*.py mpjoin/*.pyi mpjoin/py.typed)
 
 Python3_add_library(mpjoin_python MODULE USE_SABI 3.11 ${extension_sources})
 set_target_properties(mpjoin_python PROPERTIES OUTPUT_NAME _core SUFFIX .abi3.so
-                      LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH_USE_LINK_PATH ON)
+                      LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH_USE_LINK_PATH ON
+                      BUILD_WITH_INSTALL_RPATH ON)
 target_link_libraries(mpjoin_python PRIVATE mpjoin_cli)
 target_link_options(mpjoin_python PRIVATE LINKER:--exclude-libs,ALL)
 add_custom_target(mpjoin_python_modules COMMAND ${CMAKE_COMMAND} -E make_directory ${package}
