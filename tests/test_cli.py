@@ -315,3 +315,9 @@ def test_unused_slurm_tasks_are_noted(mpjoin, sample):
 def test_libraries_are_not_taken_from_the_working_directory(mpjoin):
     write("libgmp.so.10", "no library")
     assert mpjoin("--version").out.startswith("mpjoin ")
+
+
+def test_peak_memory_is_not_the_parents(mpjoin):
+    ballast = b"x" * (200 << 20)
+    mpjoin("sql 'select 1' --stats s.json")
+    assert 1 << 20 < read_json("s.json")["peak_memory"] < len(ballast)

@@ -58,24 +58,20 @@ static uint64_t cgroup_limit(void) {
     return limit;
 }
 
-/* In bytes: a field of /proc/self/statm. */
-static uint64_t mapped_now(int field) {
-    char text[256] = "", *at = text;
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (!file) return 0;
-    uint64_t pages = 0;
-    if (fgets(text, sizeof text, file))
-        for (int i = 0; i <= field; i++)
-            pages = strtoull(at, &at, 10);
-    fclose(file);
-    return pages * (uint64_t)getpagesize();
+uint64_t process_memory(const char *field) {
+    uint64_t kibibytes = 0;
+    FILE *file = fopen("/proc/self/status", "re");
+    for (char line[256]; file && !kibibytes && fgets(line, sizeof line, file);)
+        if (!strncmp(line, field, strlen(field))) kibibytes = strtoull(line + strlen(field), nullptr, 10);
+    if (file) fclose(file);
+    return kibibytes * KIB;
 }
 
 /* A ulimit counts what is mapped, touched or not, and a buffer that doubles maps twice what it holds. */
-static uint64_t budget_under_ulimit(unsigned resource, int statm_field) {
+static uint64_t budget_under_ulimit(unsigned resource, const char *field) {
     struct rlimit limit;
     if (getrlimit(resource, &limit) || limit.rlim_cur == RLIM_INFINITY) return UINT64_MAX;
-    uint64_t taken = mapped_now(statm_field) + LEFT_FOR_MPI;
+    uint64_t taken = process_memory(field) + LEFT_FOR_MPI;
     return (max_size(limit.rlim_cur, taken) - taken) / 2;
 }
 
@@ -86,8 +82,8 @@ static uint64_t default_budget(const Comm *comm) {
                                   number_in_environment("SLURM_CPUS_ON_NODE") * MIB);
     uint64_t share = node / 5 * 4 / (uint64_t)comm->node_size; /* the rest is for the page cache and others */
     uint64_t budget = max_size(share, LEFT_FOR_MPI) - LEFT_FOR_MPI;
-    budget = min_size(budget, budget_under_ulimit(RLIMIT_AS, STATM_SIZE));
-    budget = min_size(budget, budget_under_ulimit(RLIMIT_DATA, STATM_DATA));
+    budget = min_size(budget, budget_under_ulimit(RLIMIT_AS, "VmSize:"));
+    budget = min_size(budget, budget_under_ulimit(RLIMIT_DATA, "VmData:"));
     return max_size(budget, LEAST_BUDGET);
 }
 

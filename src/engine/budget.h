@@ -5,3 +5,6 @@
 
 /* Sets the same limit on all ranks, so that they come to the same decisions, and opens the store. */
 bool budget_settle(Run *run);
+
+/* In bytes: a field of /proc/self/status, such as "VmSize:". */
+uint64_t process_memory(const char *field);

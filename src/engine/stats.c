@@ -3,9 +3,9 @@
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "commands/runner.h"
+#include "engine/budget.h"
 #include "engine/explain.h"
 
 enum { STATS_FORMAT_VERSION = 1 };
@@ -54,8 +54,6 @@ static RowCounts own_counts(const Run *run) {
 
 static Figures own_figures(Run *run) {
     RowCounts rows = own_counts(run);
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
     cluster_enter(&run->cluster, run->cluster.phase);
     Figures figures = {.busy_seconds = clock_seconds() - run->began - run->cluster.comm.seconds_waited,
                        .counters = {
@@ -65,7 +63,7 @@ static Figures own_figures(Run *run) {
                            [BYTES_RECEIVED] = run->cluster.comm.traffic.bytes_received,
                            [BYTES_SPILLED] = run->cluster.store.bytes_spilled,
                            [MESSAGES] = run->cluster.comm.traffic.messages,
-                           [PEAK_MEMORY] = (uint64_t)usage.ru_maxrss * KIB,
+                           [PEAK_MEMORY] = process_memory("VmHWM:"), /* getrusage() inherits the parent's */
                            [ROWS_FILTERED] = rows.filtered,
                            [ROWS_REJECTED] = run->rows_rejected,
                            [ROWS_UNMATCHED] = rows.unmatched,
