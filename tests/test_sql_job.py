@@ -193,3 +193,7 @@ def test_the_summary_lists_each_table_once(mpjoin):
 def test_explaining_runs_nothing(mpjoin):
     result = mpjoin("sql 'select sum(v) from t' --tables db --explain -o out.csv")
     assert "read t" in result.out and not Path("out.csv").exists()
+
+
+def test_a_no_break_space_is_a_blank_outside_quotes(mpjoin):
+    assert mpjoin("sql", "select 1 as a , 'x y'".replace(" ", "\u00a0")).out == "1\tx\u00a0y\n"

@@ -39,7 +39,7 @@ static void explain_forgotten_output(const Request *request, const mpjoin_outcom
     if (request->path_count < 2 || request->plan.output.path || *outcome->hint) return;
     const char *last = request->paths[request->path_count - 1];
     const char *absent = env_print(request->env, "cannot read %s: %s", last, strerror(ENOENT));
-    if (!absent || strcmp(outcome->message, absent)) return;
+    if (!absent || strcmp(outcome->message, absent) != 0) return;
     env_record(request->env, MPJOIN_FAILED, "%s", absent);
     env_hint(request->env, "If that is the output, put -o before it.");
 }

@@ -2,7 +2,14 @@
 
 #include "base/digits.h"
 
-static bool is_word_byte(char c) {
+/* A query that was copied from a web page has these for blanks. In an option, one may be a part of a name. */
+static bool is_no_break_space(const char *at, bool in_query) {
+    return in_query && starts_with(at, "\xc2\xa0");
+}
+
+static bool is_in_word(const char *at, bool in_query) {
+    char c = *at;
+    if (is_no_break_space(at, in_query)) return false;
     return is_digit(c) || c == '_' || (uint8_t)c >= 0x80 || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
 }
 
@@ -13,8 +20,8 @@ static const char *skip_digits(const char *at) {
 }
 
 /* Subscripts belong to the word, because Coordinates[0] is what a column of an array is called. */
-static const char *skip_word(const char *at) {
-    while (is_word_byte(*at))
+static const char *skip_word(const char *at, bool in_query) {
+    while (is_in_word(at, in_query))
         at++;
     while (*at == '[' && is_digit(at[1]) && *skip_digits(at + 1) == ']')
         at = skip_digits(at + 1) + 1;
@@ -36,7 +43,7 @@ static const char *skip_block_comment(const char *at) {
 static const char *skip_blanks(const char *at, bool in_query) {
     for (;;) {
         at += strspn(at, " \t\r\n\f");
-        const char *end = nullptr;
+        const char *end = is_no_break_space(at, in_query) ? at + 2 : nullptr;
         if (in_query && at[0] == '-' && at[1] == '-') end = at + strcspn(at, "\r\n");
         if (in_query && at[0] == '/' && at[1] == '*') end = skip_block_comment(at);
         if (!end) return at;
@@ -82,8 +89,8 @@ static TokenKind scan_number(const char *begin, bool in_query, const char **end)
         const char *exponent = at + 1 + (at[1] == '-' || at[1] == '+');
         if (is_digit(*exponent)) at = skip_digits(exponent);
     }
-    bool is_name = is_word_byte(*at); /* such as 2nd_line */
-    *end = is_name ? skip_word(at) : at;
+    bool is_name = is_in_word(at, in_query); /* such as 2nd_line */
+    *end = is_name ? skip_word(at, in_query) : at;
     return is_name ? TOKEN_WORD : TOKEN_NUMBER;
 }
 
@@ -92,8 +99,8 @@ static TokenKind scan(const char *at, bool in_query, const char **end) {
     if (!*at) return TOKEN_END;
     if (*at == '"' || *at == '\'') return scan_quoted(at, end);
     if (is_digit(*at) || (*at == '.' && is_digit(at[1]))) return scan_number(at, in_query, end);
-    if (is_word_byte(*at)) {
-        *end = skip_word(at);
+    if (is_in_word(at, in_query)) {
+        *end = skip_word(at, in_query);
         return TOKEN_WORD;
     }
     if (in_query && at[0] == '/' && at[1] == '*') {

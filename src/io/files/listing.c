@@ -258,7 +258,7 @@ static bool add_path(Listing *listing, const char *path) {
 static const char *with_home(Env *env, const char *path) {
     const char *home = getenv("HOME");
     struct stat status;
-    if (!home || strncmp(path, "~/", 2) || look_up("~", &status)) return path;
+    if (!home || !starts_with(path, "~/") || look_up("~", &status)) return path;
     return env_print(env, "%s%s", home, path + 1);
 }
 
