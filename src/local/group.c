@@ -146,7 +146,10 @@ static bool ensure_one_group(Group *group) {
 }
 
 static bool outgrows_cache(const Group *group) {
-    return group->table.index.count >= min_size(CACHED_ENTRIES, env_share(group->table.env) / 64);
+    const KeyIndex *index = &group->table.index;
+    size_t key_bytes = index->count * index->key_count * sizeof(Cell) + index->heap_size;
+    if (index->key_count > 1 && key_bytes >= CACHED_ENTRIES * sizeof(Cell)) return true;
+    return index->count >= min_size(CACHED_ENTRIES, env_share(group->table.env) / 64);
 }
 
 static bool stay_in_bounds(Group *group) {
