@@ -93,6 +93,20 @@ def test_subqueries_that_need_no_mark_and_no_sort():
     assert all("anti join" in plan for plan in absent) and "by hash" in totals
 
 
+def test_a_number_stands_for_the_wide_keys_of_a_distinct_total():
+    draw = random.Random(3)
+    tables = {"dim": (["k", "a", "b"], [(i % 50, draw.choice([None, "x", "y" * 20]), i % 4 or None)
+                                        for i in range(60)]),
+              "fact": (["k", "v"], [(draw.randrange(55), draw.randrange(9) or None) for _ in range(900)])}
+    write_parquet(tables)
+    source = "from fact join dim using (k)"
+    plans = check_plans(tables, [
+        f"select a, b, count(distinct v), sum(v), count(*) {source} where k not in (select v from fact where v > 6) group by a, b",
+        f"select a, b + 1, sum(distinct v) {source} group by 1, 2 having count(*) > 30",
+        f"select a, v, count(distinct b) {source} group by a, v"])
+    assert ["the group's number" in plan for plan in plans] == [True, True, False]
+
+
 def test_a_sample_orders_filters_and_joins():
     tables = {"big": (["k", "common", "rare"], [(i % 500, int(i % 20 > 0), i % 97) for i in range(3000)]),
               "small": (["k", "v"], [(i, i % 7) for i in range(500)])}

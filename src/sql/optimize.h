@@ -19,5 +19,8 @@ Relation *order_joins(Algebra *algebra, Relation *tree, Predicates predicates);
 /* scan_filters.c: the same, for a scan. */
 Relation *filter_scan(Algebra *algebra, Relation *scan, Predicates predicates);
 
+/* number_keys.c: the rows of an aggregate whose input is optimized, by another way if that pays. */
+Relation *number_wide_keys(Algebra *algebra, Relation *totals);
+
 /* outer_joins.c: a tree of joins that gives the same rows, once the predicates have filtered them. */
 Relation *simplify_outer_joins(Algebra *algebra, Relation *tree, const Predicates *predicates);

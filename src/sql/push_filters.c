@@ -65,7 +65,7 @@ static Relation *optimize_inputs(Algebra *algebra, Relation relation, Predicates
         if (!take_those_on(algebra, predicates, &relation.columns, &below)) return nullptr;
         relation.input =
             optimize_renamed(algebra, relation.input, &below, &relation.columns, &relation.grouping.keys);
-        return relation_new(algebra, relation);
+        return number_wide_keys(algebra, relation_new(algebra, relation));
     case RELATION_UNION:
         if (!take_those_on(algebra, predicates, &relation.columns, &below)) return nullptr;
         relation.input =
