@@ -209,9 +209,9 @@ static bool pass_rows(Group *group, Frame *frame) {
 static bool consider_bypass(Group *group) {
     size_t count = group->table.index.count;
     double rows = (double)group->rows, keys = rows * rows / (2 * (rows - (double)count) + 1);
-    if (keys < group->bypass.expected_rows) {
+    if (keys < group->bypass.expected_rows || keytable_is_ascending(&group->table)) {
         group->trial_size = SIZE_MAX;
-        return true;
+        return keytable_expect(&group->table, (size_t)fmin(keys, group->bypass.expected_rows));
     }
     group->trial_size = 2 * count;
     group->rows_to_pass = (uint64_t)fmin(keys, (double)(PASSED_PER_ENTRY * count));

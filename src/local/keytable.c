@@ -15,7 +15,13 @@
 #define LARGEST_SHORT_TEXT 999'999'999'999'999 /* that a short cell holds */
 
 /* Small tables are kept sparse, so that hardly a key lies outside its first bucket. */
-enum { FEWEST_SLOT_BITS = 8, SPARSE_UP_TO = 1 << 14, SMALL_SPAN = 1 << 17, SPAN_PER_KEY = 32 };
+enum {
+    FEWEST_SLOT_BITS = 8,
+    SPARSE_UP_TO = 1 << 14,
+    SMALL_SPAN = 1 << 17,
+    SPAN_PER_KEY = 32,
+    MOST_INDEX_BYTES_PER_KEY = 12
+};
 
 typedef struct KeyScratch {
     Column some; /* the keys that the shortcut did not know */
@@ -381,6 +387,14 @@ static bool reserve_slots(KeyTable *table, size_t count) {
     return rebuild_index(table, bits);
 }
 
+bool keytable_expect(KeyTable *table, size_t count) {
+    size_t affordable = min_size(env_share(table->env) / 2 / (full_stride(table) + MOST_INDEX_BYTES_PER_KEY),
+                                 KEYTABLE_MAX_ENTRIES);
+    unsigned bits = keytable_slot_bits(min_size(count, affordable));
+    return table->range.span || keytable_is_dense(table) || bits <= table->index.slot_bits ||
+           rebuild_index(table, bits);
+}
+
 static bool reserve_heap(KeyTable *table, const Probe *probe) {
     if (!probe->may_have_long_keys) return true;
     size_t size = 0;
@@ -467,7 +481,7 @@ static bool look_up(KeyTable *table, Arena *arena, Column *const *keys, size_t c
                     uint32_t *ids) {
     if (!count) return true;
     if (table->range.span) return use_shortcut(table, arena, keys[0], count, add, ids);
-    if (keytable_is_dense(table)) return use_order(table, arena, keys[0], count, add, ids);
+    if (keytable_is_ascending(table)) return use_order(table, arena, keys[0], count, add, ids);
     return use_index(table, arena, keys, count, add, ids);
 }
 

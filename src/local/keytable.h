@@ -57,6 +57,13 @@ static inline const int64_t *keytable_numbers(const KeyTable *table) {
     return (const int64_t *)table->numbers.data;
 }
 
+static inline bool keytable_is_ascending(const KeyTable *table) {
+    return keytable_is_dense(table) && !table->range.span;
+}
+
+/* Grows the index at once for so many keys, as far as the budget allows. */
+bool keytable_expect(KeyTable *table, size_t count);
+
 /* Whether it has outgrown a share of the budget, along with `extra` bytes of its owner's. */
 bool keytable_is_full(const KeyTable *table, size_t extra);
 

@@ -44,20 +44,13 @@ static bool list_fields(const Operator *self, const Exprs *keys, Exprs *fields) 
     return true;
 }
 
-/* Only a query's nodes have estimates. */
-static double expected_rows(const Operator *self) {
-    const Node *input = self->node->input;
-    if (input->kind == NODE_SCAN) return (double)self->context->schemas[input->scan.table].estimated_rows;
-    return input->estimated_rows;
-}
-
 static Bypass choose_bypass(const Totals *totals, const Flow *flow) {
     const Node *node = totals->base.node;
     int ranks = totals->base.context->cluster->comm.size;
-    double rows = expected_rows(&totals->base);
+    double rows = operator_expected_rows(&totals->base);
     if (is_hashed(node) && ranks == 1) return (Bypass){.expected_rows = rows};
     /* Rows that are totals by other keys seldom leave many to combine. */
-    return (Bypass){&totals->drained->base, flow->is_combined, rows / ranks};
+    return (Bypass){&totals->drained->base, flow->is_combined, rows};
 }
 
 static bool begin(Operator *self, Flow *flow) {

@@ -10,8 +10,8 @@ typedef struct {
 static bool begin(Operator *self, Flow *flow) {
     Combine *combine = (Combine *)self;
     OperatorContext *context = self->context;
-    combine->group =
-        group_new(&context->evaluator, &context->cluster->store, &self->node->aggregate.grouping, (Bypass){});
+    combine->group = group_new(&context->evaluator, &context->cluster->store, &self->node->aggregate.grouping,
+                               (Bypass){.expected_rows = operator_expected_rows(self)});
     flow->demands->needs_one_round = true; /* rounds would only combine less */
     *flow = (Flow){flow->demands, .with_flushes = true, .is_combined = true};
     return combine->group != nullptr;

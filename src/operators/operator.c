@@ -65,3 +65,11 @@ uint64_t demands_count_flushes(const Demands *demands) {
     uint64_t round = demands_round_waves(demands);
     return 1 + (demands->waves && round ? (demands->waves - 1) / round : 0);
 }
+
+/* Only a query's nodes have estimates. */
+double operator_expected_rows(const Operator *self) {
+    const Node *input = self->node->input;
+    double rows = input->kind == NODE_SCAN ? (double)self->context->schemas[input->scan.table].estimated_rows
+                                           : input->estimated_rows;
+    return rows / self->context->cluster->comm.size;
+}

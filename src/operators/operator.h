@@ -139,6 +139,9 @@ static inline Env *operator_env(const Operator *self) {
     return &self->context->cluster->env;
 }
 
+/* That this rank will push to it; 0 if unknown. */
+double operator_expected_rows(const Operator *self);
+
 static inline bool always(const Node *) {
     return true;
 }
