@@ -12,6 +12,7 @@
 
 /* Mapped memory goes back to the system when it is freed, which the budget depends on. */
 #define MAP_FROM (128 * KIB)
+#define BEYOND_TLB (8 * MIB)
 
 typedef struct Allocation {
     alignas(SLACK) struct Allocation *previous;
@@ -81,6 +82,11 @@ void *env_alloc_filled(Env *env, size_t size) {
         huge_page_note(env, began);
     }
     return (void *)memory;
+}
+
+void huge_pages_insist(void *memory) {
+    Allocation *allocation = (Allocation *)memory - 1;
+    if (allocation->length >= BEYOND_TLB) madvise(allocation, allocation->length, MADV_HUGEPAGE);
 }
 
 void *env_alloc_sparse(Env *env, size_t size) {

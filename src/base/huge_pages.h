@@ -21,3 +21,7 @@ static inline void huge_page_note(Env *env, double began) {
     else if (env->slow_huge_pages)
         env->slow_huge_pages--;
 }
+
+/* Asks for them even if they are slow to come, for a large allocation of an Env that is read at random. With
+ * small pages in a virtual machine, each access to a table of 300 MB took 1.6 times as long. */
+void huge_pages_insist(void *memory);

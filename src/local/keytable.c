@@ -4,6 +4,7 @@
 
 #include "base/decimal_big.h"
 #include "base/digits.h"
+#include "base/huge_pages.h"
 #include "base/read_ahead.h"
 #include "expr/keys.h"
 #include "simd/decode.h"
@@ -117,7 +118,10 @@ static bool reserve_entries(KeyTable *table, size_t count) {
     KeyIndex *index = &table->index;
     size_t lead = keytable_lead(table);
     table->entries.size = index->entries ? lead + index->count * index->stride : 0;
+    size_t capacity = table->entries.capacity;
     TRY(buffer_reserve(table->env, &table->entries, lead + count * index->stride));
+    if (table->entries.capacity != capacity && !keytable_is_ascending(table))
+        huge_pages_insist(table->entries.data);
     index->entries = table->entries.data + lead;
     keytable_set_lead(table);
     return true;
@@ -132,6 +136,7 @@ static bool rebuild_index(KeyTable *table, unsigned bits) {
     KeyIndex *index = &table->index;
     env_free(table->env, index->slots);
     TRY(index->slots = env_alloc(table->env, sizeof *index->slots << bits));
+    huge_pages_insist(index->slots);
     index->slot_bits = bits;
     probe_kernels(table->env)->build(index, nullptr);
     return true;
