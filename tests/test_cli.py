@@ -284,6 +284,7 @@ def test_separate_worlds_are_refused(mpjoin, sample):
     assert not Path("out.txt").exists()
 
 
+@pytest.mark.large
 def test_runs_side_by_side_do_not_disturb_each_other(sample):
     loop = 'for n in {1..10}; do "$0" --quiet || exit; done'
     for job in [start(["bash", "-c", loop, PROGRAM]) for _ in range(8)]:

@@ -3,7 +3,6 @@
 import filecmp
 import os
 import shlex
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from conftest import MOST_RANKS, PROGRAM, SANITIZED, read_json, run, write
@@ -124,9 +123,3 @@ def test_a_rank_stays_under_64_mib_with_1000_products(mpjoin):
     mpjoin("sales orders-*.txt products.txt --stats s.json", ranks=2)
     stats = read_json("s.json")
     assert stats["rows_read"] == 20_000_000 and 1 << 20 < stats["peak_memory"] < 64 << 20
-
-
-def test_runs_side_by_side_do_not_disturb_each_other(mpjoin):
-    write("t.txt", "a 1\n")
-    with ThreadPoolExecutor(4) as pool:
-        assert {result.out for result in pool.map(mpjoin, ["aggregate t.txt"] * 120)} == {"1\n"}
