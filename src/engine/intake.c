@@ -85,10 +85,9 @@ static bool is_as_stored(void *context, size_t slot) {
 static bool is_lazy(Intake *intake, size_t slot) {
     const Expr *value = intake->batch->values.items[slot];
     if (type_is_text(value->type)) return true;
-    if (!intake->format->has_sound_values) return false;
-    return !intake->is_computed[slot] ||
-           (is_as_stored(intake, slot) && !exprs_contain(&intake->plan->required, value) &&
-            intake->format->claims_no_nulls(intake->reader, value->column));
+    if (!intake->is_computed[slot]) return intake->format->has_sound_values || is_as_stored(intake, slot);
+    return is_as_stored(intake, slot) && !exprs_contain(&intake->plan->required, value) &&
+           intake->format->claims_no_nulls(intake->reader, value->column);
 }
 
 static bool fill_rows(void *context, size_t slot, const uint32_t *rows, size_t count, Column *column) {
@@ -102,7 +101,7 @@ static bool fill_codes(void *context, size_t slot, Codes *codes) {
     const Expr *value = intake->batch->values.items[slot];
     if (expr_is_field(value) && path_values_find(intake->paths, value->column))
         return path_values_codes(intake->paths, value, codes);
-    if (!is_as_stored(intake, slot)) return true;
+    if (!intake->format->load_codes || !is_as_stored(intake, slot)) return true;
     return intake->format->load_codes(intake->reader, value->column, codes);
 }
 

@@ -162,8 +162,9 @@ typedef struct Format {
     bool (*load)(void *reader, size_t column, Type type, Column *out);
     /* Optional. Its text, which is wanted as a narrow column if it can be one. */
     bool (*load_key)(void *reader, size_t column, Column *out);
-    /* Optional, all four or none. The other three are only for a column of which `has_own_type` holds in the
-     * current batch: `load` would give it in the type that the table has for it. */
+    /* Optional. The next three, of which `load_codes` may be absent, are only for a column of which this
+     * holds in the current batch: `load` would give it in the type that the table has for it, with no bad
+     * row. */
     bool (*has_own_type)(void *reader, size_t column);
     bool (*load_rows)(void *reader, size_t column, const uint32_t *rows, size_t count, Column *out);
     bool (*load_codes)(void *reader, size_t column, Codes *out);

@@ -167,6 +167,32 @@ static bool load(void *state, size_t index, Type type, Column *out) {
     return true;
 }
 
+/* Plain numbers, of which any bits are a value. */
+static bool has_own_type(void *state, size_t index) {
+    const Reader *reader = state;
+    const FieldSource *source = &reader->columns[index].values;
+    const Hdf5Field *field = source->field;
+    if (!field || !source->slice || source->is_lookup || packing_changes_values(&source->packing))
+        return false;
+    if (!field_is_number(field) || field->twin || field->labels || field->mask || field->time.type)
+        return false;
+    return reader->table->types[index] == field_type(field) &&
+           field_type(field) == (field_is_float(field) ? field_float_type(field) : TYPE_NUMBER);
+}
+
+static bool load_rows(void *state, size_t index, const uint32_t *rows, size_t count, Column *out) {
+    Reader *reader = state;
+    uint64_t indexes[BATCH_ROWS];
+    for (size_t i = 0; i < count; i++)
+        indexes[i] = rows[i];
+    return values_pick(reader->env, &reader->arena, batch_values(reader, &reader->columns[index].values),
+                       indexes, count, reader->table->types[index], out);
+}
+
+static bool claims_no_nulls(void *state, size_t index) {
+    return field_is_integer(((const Reader *)state)->columns[index].values.field);
+}
+
 /* ---- Batches. Each step here may shorten the batch, or find its first row bad. ---- */
 
 static void reject_first_row(Reader *reader, RowBatch *batch, const char *complaint) {
@@ -287,5 +313,8 @@ const Format hdf5_format = {.line_word = "row",
                             .seek = seek,
                             .next = next,
                             .load = load,
+                            .has_own_type = has_own_type,
+                            .load_rows = load_rows,
+                            .claims_no_nulls = claims_no_nulls,
                             .raw_row = raw_row,
                             .close = close_reader};

@@ -45,16 +45,6 @@ static bool print_integers(Env *env, Arena *arena, StoredValues values, Column *
     return true;
 }
 
-static bool load_plain_integers(Env *env, Arena *arena, StoredValues values, bool as_numbers, Column *out) {
-    bool as_stored = values.field->size == 8 && values.stride == 8;
-    if (!as_stored) widen_integers(env, values, out->ints);
-    decode_kernels(env)->take(out, as_stored ? (const void *)values.first : out->ints, values.count, 0);
-    out->is_number = as_numbers;
-    bool may_overflow = values.field->storage == STORED_UNSIGNED && values.field->size == 8;
-    if (!out->has_missing && !(may_overflow && has_top_bit(out->ints, values.count))) return true;
-    return print_integers(env, arena, values, out);
-}
-
 static bool is_fill(const Packing *packing, int64_t value) {
     for (size_t i = 0; i < packing->fill_count; i++)
         if (packing->fills[i].integer == value) return true;
@@ -67,6 +57,16 @@ static bool load_wide_integers(Env *env, Arena *arena, StoredValues values, Colu
     for (size_t row = 0; row < values.count; row++)
         if (is_fill(values.packing, out->ints[row])) out->cells[row] = (Cell){};
     return decode_numbers(env, arena, out->cells, values.count, MARK_POINT, out, &(Undecoded){.count = 0});
+}
+
+static bool load_plain_integers(Env *env, Arena *arena, StoredValues values, bool as_numbers, Column *out) {
+    bool as_stored = values.field->size == 8 && values.stride == 8;
+    if (!as_stored) widen_integers(env, values, out->ints);
+    decode_kernels(env)->take(out, as_stored ? (const void *)values.first : out->ints, values.count, 0);
+    out->is_number = as_numbers;
+    bool may_overflow = values.field->storage == STORED_UNSIGNED && values.field->size == 8;
+    if (!out->has_missing && !(may_overflow && has_top_bit(out->ints, values.count))) return true;
+    return as_numbers ? load_wide_integers(env, arena, values, out) : print_integers(env, arena, values, out);
 }
 
 /* Exact numbers in any form, before they are scaled. */
