@@ -87,12 +87,15 @@ static bool compare_bytes(const Call *call, unsigned outcomes) {
     const Cell *a = call->in[0]->cells, *b = call->in[1]->cells;
     int64_t *out = call->out->ints;
     bool by_equality = !(outcomes & IF_LESS) == !(outcomes & IF_GREATER);
+    bool has_nulls = call->expr->operands[0]->type == TYPE_TEXT;
+    set_booleans(call->out, has_nulls);
+    if (by_equality &&
+        compute_kernels(call->env)->compare_cells(a, b, !(outcomes & IF_EQUAL), has_nulls, call->count, out))
+        return true;
     for (size_t i = 0; i < call->count; i++)
         out[i] = outcome_holds(by_equality ? !cell_equal(a[i], b[i]) : cell_compare(&a[i], &b[i]), outcomes);
-    bool has_nulls = call->expr->operands[0]->type == TYPE_TEXT;
     for (size_t i = 0; has_nulls && i < call->count; i++)
         if (cell_is_empty(a[i]) || cell_is_empty(b[i])) out[i] = MISSING_INT;
-    set_booleans(call->out, has_nulls);
     return true;
 }
 

@@ -36,16 +36,22 @@ bool round_to_even(const Call *call) {
     return true;
 }
 
-/* Of a narrow column. */
+static bool is_range_between(int64_t lowest, int64_t highest, unsigned scale, Cell least, Cell bound) {
+    return decimal_compare(decimal_small(lowest, scale), least) >= 0 &&
+           decimal_compare(decimal_small(highest, scale), bound) < 0;
+}
+
+/* Of a narrow column, whose own bound mostly settles it. */
 static bool are_all_between(const Column *column, size_t count, Cell least, Cell bound) {
+    int64_t largest = (int64_t)((UINT64_C(1) << column->bits) - 1);
+    if (is_range_between(-largest, largest, column->scale, least, bound)) return true;
     int64_t lowest = INT64_MAX, highest = MISSING_INT;
     for (size_t i = 0; i < count; i++) {
         int64_t value = column->ints[i];
         lowest = value < lowest && value != MISSING_INT ? value : lowest;
         highest = value > highest ? value : highest;
     }
-    return highest == MISSING_INT || (decimal_compare(decimal_small(lowest, column->scale), least) >= 0 &&
-                                      decimal_compare(decimal_small(highest, column->scale), bound) < 0);
+    return highest == MISSING_INT || is_range_between(lowest, highest, column->scale, least, bound);
 }
 
 bool keep_between(const Call *call, Cell least, Cell bound, const char *complaint) {

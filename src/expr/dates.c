@@ -1,6 +1,7 @@
 /* Dates and timestamps. type.h says how they are held. */
 #include "base/timestamp.h"
 #include "expr/kernels.h"
+#include "simd/unpack.h"
 
 #define OUT_OF_RANGE "the result is outside the years 0 to 9999"
 
@@ -14,12 +15,17 @@ bool extract_from_date(const Call *call) {
     return true;
 }
 
+/* The days since 1970 of the dates, plus or less the others. */
+static void offset_days(const Call *call, const Column *dates, Scaled others, int64_t *out) {
+    const ComputeKernels *kernels = compute_kernels(call->env);
+    kernels->midnights(dates->ints, 1, call->count, out);
+    kernels->add((Scaled){out, 1}, others, call->count, out);
+}
+
 bool subtract_dates(const Call *call) {
-    const int64_t *a = call->in[0]->ints, *b = call->in[1]->ints;
-    for (size_t i = 0; i < call->count; i++) {
-        bool is_null = a[i] == MISSING_INT || b[i] == MISSING_INT;
-        call->out->ints[i] = is_null ? MISSING_INT : date_to_days(a[i]) - date_to_days(b[i]);
-    }
+    alignas(SLACK) int64_t earlier[BATCH_ROWS + BATCH_PADDING];
+    compute_kernels(call->env)->midnights(call->in[1]->ints, 1, call->count, earlier);
+    offset_days(call, call->in[0], (Scaled){earlier, -1}, call->out->ints);
     column_set_ints(call->out, 0, DAY_COUNT_BITS, either_has_missing(call));
     return true;
 }
@@ -32,11 +38,31 @@ static bool read_steps(Cell number, int64_t *steps) {
     return fabs(value) == too_many || !decimal_compare(number, decimal_small(*steps, 0));
 }
 
+/* For whole steps of up to DAY_COUNT_BITS. False if a result is outside the calendar. */
+static bool add_days_in_vectors(const Call *call, const Column *dates, Scaled steps) {
+    alignas(SLACK) int64_t days[BATCH_ROWS + BATCH_PADDING];
+    alignas(SLACK) int32_t short_days[BATCH_ROWS + BATCH_PADDING];
+    size_t count = call->count;
+    int64_t *out = call->out->ints;
+    offset_days(call, dates, steps, days);
+    for (size_t i = 0; i < count; i++)
+        short_days[i] = (int32_t)days[i]; /* MISSING_INT gives 0 */
+    TRY(unpack_kernels(call->env)->days_to_dates((const uint8_t *)short_days, count, out));
+    bool has_missing = either_has_missing(call);
+    for (size_t i = 0; has_missing && i < count; i++)
+        out[i] = days[i] == MISSING_INT ? MISSING_INT : out[i];
+    column_set_ints(call->out, 0, DATE_BITS, has_missing);
+    return true;
+}
+
 bool add_days(const Call *call) {
     bool date_is_first = call->expr->operands[0]->type == TYPE_DATE;
     const Column *dates = call->in[!date_is_first], *steps = call->in[date_is_first];
     bool are_whole = steps->narrow && !steps->scale && steps->bits < NARROW_BITS;
     int64_t sign = call->expr->function->variant == DECIMAL_SUBTRACT ? -1 : 1;
+    if (are_whole && steps->bits <= DAY_COUNT_BITS &&
+        add_days_in_vectors(call, dates, (Scaled){steps->ints, sign}))
+        return true;
     for (size_t i = 0; i < call->count; i++) {
         Cell number = column_number(steps, i);
         int64_t step = (int64_t)number.low;
@@ -112,7 +138,7 @@ bool date_of_timestamp(const Call *call) {
 
 bool midnight_of_date(const Call *call) {
     const Column *dates = call->in[0];
-    compute_kernels(call->env)->midnights(dates->ints, call->count, call->out->ints);
+    compute_kernels(call->env)->midnights(dates->ints, SECONDS_PER_DAY, call->count, call->out->ints);
     column_set_ints(call->out, 0, SECOND_COUNT_BITS, dates->has_missing);
     return true;
 }

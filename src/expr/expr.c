@@ -99,7 +99,7 @@ const Expr *first_stored_in(const Expr *const operands[MAX_OPERANDS]) {
 
 static const Expr *sole_column_of(const Expr *expr) {
     if (expr->kind != EXPR_CALL) return expr->first_stored;
-    for (size_t i = 0; i < MAX_OPERANDS && expr->operands[i]; i++)
+    for (size_t i = 0; i < expr->function->arity; i++)
         if (expr->operands[i]->kind != EXPR_CONSTANT && expr->operands[i]->sole_column != expr->first_stored)
             return nullptr;
     return expr->first_stored;

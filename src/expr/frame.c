@@ -105,19 +105,30 @@ static bool compute_lazily(Frame *frame, Call *call, size_t index, Column *colum
     return column_gather(call->env, frame->arena, column, values, nested->places, frame->count);
 }
 
-/* An operand that cannot fail is cheaper to compute in all rows than to select them. */
+/* An operand that cannot fail is cheaper to compute in all rows than to select them. The rows' positions
+ * are loaded only once a row has failed, and the kernel then runs again to report it. */
 static Column *compute(Frame *frame, const Expr *value, Column *out) {
-    Call call = {frame->evaluator->env, frame->arena, frame->evaluator->error, value,
-                 frame->count,          .out = out};
+    bool needs_positions = false;
+    Call call = {.env = frame->evaluator->env,
+                 .arena = frame->arena,
+                 .error = frame->evaluator->error,
+                 .expr = value,
+                 .count = frame->count,
+                 .out = out,
+                 .needs_positions = &needs_positions};
     Column lazy[MOST_LAZY_OPERANDS];
-    for (size_t i = 0; i < MAX_OPERANDS && value->operands[i]; i++) {
+    size_t arity = value->function->arity;
+    for (size_t i = 0; i < arity; i++) {
         if (i && value->function->traits & IS_LAZY && value->operands[i]->can_fail) {
             if (!compute_lazily(frame, &call, i, &lazy[i - 1])) return nullptr;
         } else if (!(call.in[i] = frame_get(frame, value->operands[i]))) {
             return nullptr;
         }
     }
-    return value->function->kernel(&call) ? out : nullptr;
+    if (!value->function->kernel(&call)) return nullptr;
+    if (!needs_positions) return out;
+    call.in[arity] = frame_get(frame, value->operands[arity]);
+    return call.in[arity] && value->function->kernel(&call) ? out : nullptr;
 }
 
 /* Whether a frame of which this one is a lazy selection has the value. To compute it again would double the
@@ -149,7 +160,7 @@ static bool load_codes(Frame *frame, const Expr *column, Codes *codes) {
 
 bool frame_get_codes(Frame *frame, const Expr *value, Codes *codes) {
     *codes = (Codes){};
-    if (!value->sole_column || value->can_fail) return true;
+    if (!value->sole_column) return true;
     TRY(load_codes(frame, value->sole_column, codes));
     if (!codes->dictionary || value == value->sole_column) return true;
     return per_entry_results(frame->evaluator, value, codes->dictionary, frame->count, &codes->dictionary);

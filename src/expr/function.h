@@ -26,6 +26,7 @@ typedef struct {
     const Expr *expr;
     size_t count;
     Column *in[MAX_OPERANDS], *out;
+    bool *needs_positions; /* set by call_fail() if the operand that has those is not loaded */
 } Call;
 
 typedef bool Kernel(const Call *call);

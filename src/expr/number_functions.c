@@ -61,6 +61,7 @@ static const int64_t *places_of(const Call *call) {
 /* For places that are the same in all rows. False if the column does not suit the vector kernel. */
 static bool round_narrow(const Call *call, int64_t places) {
     const Column *in = call->in[0];
+    if (in->narrow && places == in->scale) return copy_operand(call);
     if (!in->narrow || in->bits > DIVISION_BITS || places < 0 || places > in->scale) return false;
     int64_t unit = powers_of_ten[in->scale - places], *out = call->out->ints;
     if (bit_length((uint64_t)unit) > DIVISION_BITS) return false;

@@ -1,5 +1,6 @@
 #include "expr/per_entry.h"
 
+#include "simd/select.h"
 #include "simd/unpack.h"
 
 enum { MOST_ENTRIES = 1 << 16, BUDGET_PARTS = 8 };
@@ -27,10 +28,13 @@ typedef struct PerEntry {
     Results results[]; /* by Expr.index */
 } PerEntry;
 
-static Column *load(Origin *origin, size_t, const Frame *frame, const uint32_t *, Column *scratch) {
+static Column *load(Origin *origin, size_t, const Frame *frame, const uint32_t *rows, Column *scratch) {
     const PerEntry *self = (PerEntry *)origin;
-    dictionary_read(self->evaluator.env, self->source, self->first, frame->count, scratch);
-    return scratch;
+    Env *env = self->evaluator.env;
+    ColumnRoom room;
+    Column all = COLUMN_IN(room);
+    dictionary_read(env, self->source, self->first, self->frame.count, rows ? &all : scratch);
+    return !rows || column_gather(env, frame->arena, scratch, &all, rows, frame->count) ? scratch : nullptr;
 }
 
 static bool open_per_entry(Evaluator *evaluator) {
@@ -83,8 +87,9 @@ static bool compute_all(PerEntry *self, const Expr *call, Results *results, size
     return true;
 }
 
-/* An entry may exceed a limit, such as that of a text's size, though no row with it comes this far. So after
- * a failure the rows are computed one by one, and report it if it is theirs. */
+/* An entry may exceed a limit, such as that of a text's size, though no row with it comes this far. Or a cast
+ * may refuse it, and then ask for a position, which entries lack. So after a failure the rows are computed
+ * one by one, and report it if it is theirs. */
 static void try_computing(PerEntry *self, const Expr *call, Results *results) {
     Env *env = self->evaluator.env;
     size_t budget = env_share(env) / BUDGET_PARTS;

@@ -14,6 +14,10 @@ bool row_error_precedes(const RowError *a, const RowError *b) {
 void call_fail(const Call *call, size_t row, const char *format, ...) {
     size_t last = call->expr->function->arity;
     if (!call->expr->operands[last]) return;
+    if (!call->in[last]) {
+        *call->needs_positions = true;
+        return;
+    }
     RowError error = {call->error->source_table, call->expr->operands[last]->table,
                       call->in[last]->cells[row], ""};
     bool is_comparable =

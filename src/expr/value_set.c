@@ -4,10 +4,11 @@
 #include "expr/keys.h"
 #include "expr/rooms.h"
 
-enum { FEW_MEMBERS = 4, SLOTS_PER_MEMBER = 4 };
+enum { FEW_MEMBERS = 12, SLOTS_PER_MEMBER = 4 };
 
 typedef struct ValueSet {
-    bool is_few; /* and short, so that comparing a key with all of `few` is quicker than hashing it */
+    bool is_few;    /* and short, so that comparing a key with all of `few` is quicker than hashing it */
+    bool are_whole; /* numbers of 64 bits */
     Cell few[FEW_MEMBERS];
     size_t count;
     unsigned bits;
@@ -23,26 +24,21 @@ static size_t find_slot(const ValueSet *set, Cell key) {
     return slot;
 }
 
-static bool is_among_few(const ValueSet *set, Cell key) {
-    bool is_found = false;
-    for (size_t i = 0; i < FEW_MEMBERS; i++)
-        is_found |= !((key.low ^ set->few[i].low) | (key.high ^ set->few[i].high));
-    return is_found;
-}
-
-static bool test_membership(const Call *call) {
+bool test_membership(const Call *call) {
+    const ComputeKernels *kernels = compute_kernels(call->env);
     const ValueSet *set = call->expr->set;
-    const Cell *keys = column_keys(call->env, call->arena, call->in[0], call->count);
-    TRY(keys);
+    Column *in = call->in[0];
     int64_t *out = call->out->ints;
-    if (set->is_few)
-        for (size_t i = 0; i < call->count; i++)
-            out[i] = cell_is_empty(keys[i]) ? MISSING_INT : is_among_few(set, keys[i]);
-    else
-        for (size_t i = 0; i < call->count; i++)
-            out[i] =
-                cell_is_empty(keys[i]) ? MISSING_INT : !cell_is_empty(set->slots[find_slot(set, keys[i])]);
-    set_booleans(call->out, true);
+    set_booleans(call->out, !in->narrow || in->has_missing);
+    if (set->is_few && set->are_whole && in->is_number && in->narrow && !in->scale) {
+        kernels->find_wholes(in->ints, set->few, set->count, call->count, out);
+        return true;
+    }
+    const Cell *keys = column_keys(call->env, call->arena, in, call->count);
+    TRY(keys);
+    if (set->is_few) kernels->find_cells(keys, set->few, set->count, call->count, out);
+    for (size_t i = 0; !set->is_few && i < call->count; i++)
+        out[i] = cell_is_empty(keys[i]) ? MISSING_INT : !cell_is_empty(set->slots[find_slot(set, keys[i])]);
     return true;
 }
 
@@ -57,6 +53,7 @@ static bool add_member(ExprPool *pool, ValueSet *set, const Expr *constant, Buff
     if (cell_equal(*slot, *key)) return true;
     *slot = *key;
     set->is_few &= set->count < FEW_MEMBERS && !cell_is_long(*key);
+    set->are_whole &= key->high == decimal_small(0, 0).high;
     if (set->is_few) set->few[set->count] = *key;
     set->count++;
     size_t size = cell_size(*key);
@@ -73,6 +70,7 @@ const Expr *expr_in_set(ExprPool *pool, const Expr *value, const Exprs *constant
     ValueSet *set = env_alloc(pool->env, sizeof *set + (sizeof(Cell) << bits));
     if (!set) return nullptr;
     set->is_few = true;
+    set->are_whole = true;
     set->bits = bits;
     Buffer listing = {};
     for (size_t i = 0; i < constants->count; i++)

@@ -29,6 +29,16 @@ typedef struct {
     void (*rescale)(Scaled a, size_t count, int64_t *out);
     /* 1 where bit 0, 1 or 2 of `outcomes` is set for less, equal or greater. */
     void (*compare)(Scaled a, Scaled b, unsigned outcomes, size_t count, int64_t *out);
+    /* Whether cells are equal, or with `inverts` unequal. Returns false if some are long and of one size,
+     * so that their bytes must decide. */
+    bool (*compare_cells)(const Cell *a, const Cell *b, bool inverts, bool empty_is_null, size_t count,
+                          int64_t *out);
+    /* Whether each is among a few members, which are short. */
+    void (*find_cells)(const Cell *keys, const Cell *members, size_t member_count, size_t count,
+                       int64_t *out);
+    /* The same for whole numbers. */
+    void (*find_wholes)(const int64_t *values, const Cell *members, size_t member_count, size_t count,
+                        int64_t *out);
     /* SQL's `and` with a `decisive` of 0, and `or` with 1. */
     void (*connect)(const int64_t *a, const int64_t *b, int64_t decisive, size_t count, int64_t *out);
     void (*negate)(const int64_t *a, size_t count, int64_t *out);
@@ -37,8 +47,8 @@ typedef struct {
     void (*coalesce)(Scaled a, Scaled b, size_t count, int64_t *out);
     /* `a` where the condition is 1, and else `b`. */
     void (*choose)(const int64_t *condition, Scaled a, Scaled b, size_t count, int64_t *out);
-    /* The seconds from 1970 to the midnight of each yyyymmdd. It may work in place. */
-    void (*midnights)(const int64_t *dates, size_t count, int64_t *out);
+    /* The days from 1970 to each yyyymmdd, times `day_length`. It may work in place. */
+    void (*midnights)(const int64_t *dates, uint32_t day_length, size_t count, int64_t *out);
     /* Drops the last `pairs` pairs of digits, 1 or 2, of yyyymmdd. */
     void (*date_part)(const int64_t *days, unsigned pairs, size_t count, int64_t *out);
     /* The text of yyyymmdd less its last `pairs` pairs of digits, 0 to 2. */

@@ -147,7 +147,7 @@ static bool parse_timestamps(Env *env, Arena *arena, const Cell *text, size_t co
                              Column *out, Undecoded *bad) {
     if (have_no_room_for_times(text, count)) {
         decode_dates(env, text, count, order, out, bad);
-        compute_kernels(env)->midnights(out->ints, count, out->ints);
+        compute_kernels(env)->midnights(out->ints, SECONDS_PER_DAY, count, out->ints);
         out->bits = SECOND_COUNT_BITS;
         return true;
     }

@@ -42,6 +42,40 @@ static void compare(Scaled a, Scaled b, unsigned outcomes, size_t count, int64_t
     }
 }
 
+static bool compare_cells(const Cell *a, const Cell *b, bool inverts, bool empty_is_null, size_t count,
+                          int64_t *out) {
+    Lanes undecided = {}, has_nulls = lanes_of(empty_is_null ? UINT64_MAX : 0);
+    FOR_VECTORS (i, count) {
+        CellLanes x = lanes_load_cells(a + i), y = lanes_load_cells(b + i);
+        Lanes is_alike = (Lanes)(x.high == y.high), is_equal = is_alike & (Lanes)(x.low == y.low);
+        undecided |= is_alike & ~is_equal & x.high & lanes_live(count - i);
+        store_unless(has_nulls & ((Lanes)(x.high == 0) | (Lanes)(y.high == 0)), out + i,
+                     (is_equal & 1) ^ (uint64_t)inverts);
+    }
+    return !lanes_any_negative(undecided);
+}
+
+static void find_cells(const Cell *keys, const Cell *members, size_t member_count, size_t count,
+                       int64_t *out) {
+    FOR_VECTORS (i, count) {
+        CellLanes some = lanes_load_cells(keys + i);
+        Lanes is_found = {};
+        for (size_t k = 0; k < member_count; k++)
+            is_found |= (Lanes)(((some.low ^ members[k].low) | (some.high ^ members[k].high)) == 0);
+        store_unless((Lanes)(some.high == 0), out + i, is_found & 1);
+    }
+}
+
+static void find_wholes(const int64_t *values, const Cell *members, size_t member_count, size_t count,
+                        int64_t *out) {
+    FOR_VECTORS (i, count) {
+        Lanes some = lanes_load(values + i), is_found = {};
+        for (size_t k = 0; k < member_count; k++)
+            is_found |= (Lanes)(some == members[k].low);
+        store_unless(missing_at(values, i), out + i, is_found & 1);
+    }
+}
+
 static void connect(const int64_t *a, const int64_t *b, int64_t decisive, size_t count, int64_t *out) {
     Lanes decided = lanes_of((uint64_t)decisive);
     FOR_VECTORS (i, count) {
@@ -98,7 +132,7 @@ ALWAYS_INLINE Lanes times(Lanes values, uint32_t factor) {
 }
 
 /* As date_to_days(), whose years begin in March of the year -400. */
-static void midnights(const int64_t *dates, size_t count, int64_t *out) {
+static void midnights(const int64_t *dates, uint32_t day_length, size_t count, int64_t *out) {
     FOR_VECTORS (i, count) {
         Lanes date = lanes_load(dates + i), months = over_100(date), year = over_100(months);
         Lanes day = date - times(months, 100) - 1, month = months - times(year, 100);
@@ -108,7 +142,7 @@ static void midnights(const int64_t *dates, size_t count, int64_t *out) {
         Lanes century = over_100(year), before_month = (times(month, 979) + 15) >> 5;
         Lanes days = (times(year, 1461) >> 2) - century + (century >> 2) + before_month + day;
         store_unless(missing_at(dates, i), out + i,
-                     times(days, SECONDS_PER_DAY) - (uint64_t)DAYS_BEFORE_1970 * SECONDS_PER_DAY);
+                     times(days, day_length) - (uint64_t)DAYS_BEFORE_1970 * day_length);
     }
 }
 
@@ -299,8 +333,9 @@ static void split_reals(const Real *values, int unit, size_t count, SplitReals *
 }
 
 const ComputeKernels KERNEL_TABLE(compute_kernels) = {
-    add,           multiply,     rescale,    compare,        connect,      negate,         is_missing,
-    only_if,       coalesce,     choose,     midnights,      date_part,    date_text,      pick_true,
-    approximate,   pick_above,   narrow,     product_errors, pack_numbers, unpack_numbers, calculate_reals,
-    compare_reals, divide_small, count_nans, orient_reals,   split_reals,
+    add,           multiply,     rescale,        compare,      compare_cells,  find_cells,
+    find_wholes,   connect,      negate,         is_missing,   only_if,        coalesce,
+    choose,        midnights,    date_part,      date_text,    pick_true,      approximate,
+    pick_above,    narrow,       product_errors, pack_numbers, unpack_numbers, calculate_reals,
+    compare_reals, divide_small, count_nans,     orient_reals, split_reals,
 };

@@ -45,7 +45,7 @@ static size_t take_present(const Env *env, const Column *column, size_t rows, ui
 static void convert_narrow(const Env *env, const ColumnarField *field, unsigned scale, int64_t *words,
                            size_t count) {
     if (field->type == TYPE_DATE) {
-        compute_kernels(env)->midnights(words, count, words);
+        compute_kernels(env)->midnights(words, SECONDS_PER_DAY, count, words);
         for (size_t i = 0; i < count; i++)
             words[i] /= SECONDS_PER_DAY;
     } else if (scale < field->scale) {
