@@ -90,6 +90,13 @@ def test_text_joins_with_the_fields_of_a_text_file(mpjoin):
     assert mpjoin("join t.parquet u.csv --on k").out == "a\t1\tant\nb\t2\tbee\n"
 
 
+def test_two_columns_of_text_compare_as_null_with_null(mpjoin):
+    write("t.parquet", parquet({"a": [b"a", b"a", None, b"", b""], "b": [b"b", None, None, None, b""]}))
+    result = mpjoin("sql", "select a = b, a < b, a is distinct from b from 't.parquet'")
+    assert result.out.replace("\t", ",").split() == [
+        "false,true,true", ",,true", ",,false", ",,true", "true,false,false"]
+
+
 def test_only_null_is_a_key_without_a_match(mpjoin):
     write("t.parquet", parquet({"k": [b"", b"NA", None, b"\\N"], "n": [1, 2, 4, 8]}))
     assert mpjoin("sql", "select sum(a.n) from 't.parquet' a join 't.parquet' b using (k)").out == "11\n"

@@ -168,7 +168,9 @@ static bool compare_columns(Binder *binder, const Syntax *comparison, bool is_eq
     Type x = apparent_type(binder, a->expr), y = apparent_type(binder, b->expr);
     if (x == TYPE_TEXT || y == TYPE_TEXT) {
         bool is_blank = kind_among_fields(binder, (x == TYPE_TEXT ? b : a)->expr) == TYPE_NULL;
-        if (x == y || is_equality || is_blank) return coerce_pair(binder, a, b, TYPE_FIELD);
+        bool has_nulls = a->expr->type == TYPE_TEXT || b->expr->type == TYPE_TEXT; /* which fields lack */
+        if (x == y || is_equality || is_blank)
+            return coerce_pair(binder, a, b, has_nulls ? TYPE_TEXT : TYPE_FIELD);
         refuse_pair(binder, comparison, x, y);
         const Syntax *typed = (x == TYPE_TEXT ? b : a)->syntax;
         env_hint(binder->scope.env, "To compare them as text, write cast(%.*s as text).", typed->span.length,
