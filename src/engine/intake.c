@@ -7,7 +7,7 @@
 #include "engine/bounds.h"
 #include "io/files/changes.h"
 #include "io/view.h"
-#include "simd/compute.h"
+#include "simd/select.h"
 
 static uint64_t position_of(const Intake *intake, size_t row) {
     const RowBatch *rows = &intake->rows;
@@ -117,19 +117,6 @@ static bool fill_column(void *context, size_t slot, Column *column) {
     return true;
 }
 
-static size_t count_missing(const Env *env, const Column *column, size_t count) {
-    size_t missing = 0;
-    if (column->is_float)
-        missing = compute_kernels(env)->count_nans(column->reals, count);
-    else if (!column->narrow)
-        for (size_t row = 0; row < count; row++)
-            missing += cell_is_empty(column->cells[row]);
-    else if (column->has_missing)
-        for (size_t row = 0; row < count; row++)
-            missing += column->ints[row] == MISSING_INT;
-    return missing;
-}
-
 static bool check_for_times(Intake *intake, size_t slot) {
     const Expr *field = intake->batch->values.items[slot];
     if (path_values_find(intake->paths, field->column)) TRY(load_cells(intake, field));
@@ -151,7 +138,7 @@ static bool check_field(Intake *intake, size_t slot) {
     if (field->detail == DATE_WITHOUT_TIME) TRY(check_for_times(intake, slot));
     if (!intake->is_computed[slot]) return true;
     size_t missing =
-        count_missing(&intake->run->cluster.env, column, intake->rows.count) - intake->undecoded.count;
+        column_count_missing(&intake->run->cluster.env, column, intake->rows.count) - intake->undecoded.count;
     if (missing && exprs_contain(&intake->plan->required, field)) {
         for (size_t row = 0; row < intake->rows.count; row++)
             if (cell_is_empty(column_number(column, row))) mark_bad(intake, row, slot);

@@ -7,6 +7,7 @@
 #include "expr/aggregate_kernels.h"
 #include "expr/keys.h"
 #include "simd/encode.h"
+#include "simd/select.h"
 #include "simd/totals.h"
 
 /* A few finer values would leave the others too few whole digits, so they set the scale only if they keep
@@ -93,7 +94,9 @@ bool count_values(States *states, const Update *update) {
     Words words = words_of(states);
     const uint32_t *groups = update->groups;
     size_t count = update->count;
-    if (input->narrow)
+    if (states->count == 1)
+        *word_at(words, 0) += (int64_t)(count - column_count_missing(states->env, input, count));
+    else if (input->narrow)
         for (size_t i = 0; i < count; i++)
             *word_at(words, groups[i]) += input->ints[i] != MISSING_INT;
     else if (input->is_float)

@@ -1,5 +1,7 @@
 #include "simd/select.h"
 
+#include "simd/compute.h"
+
 bool column_gather(Env *env, Arena *arena, Column *to, const Column *from, const uint32_t *rows,
                    size_t count) {
     assert(count <= BATCH_ROWS);
@@ -22,4 +24,17 @@ bool column_gather(Env *env, Arena *arena, Column *to, const Column *from, const
     TRY(column_cells(env, arena, to, count)); /* narrow text cannot be missing */
     column_set_cells(to, false);
     return true;
+}
+
+size_t column_count_missing(const Env *env, const Column *column, size_t count) {
+    size_t missing = 0;
+    if (column->is_float)
+        missing = compute_kernels(env)->count_nans(column->reals, count);
+    else if (!column->narrow)
+        for (size_t row = 0; row < count; row++)
+            missing += cell_is_empty(column->cells[row]);
+    else if (column->has_missing)
+        for (size_t row = 0; row < count; row++)
+            missing += column->ints[row] == MISSING_INT;
+    return missing;
 }

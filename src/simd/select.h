@@ -39,3 +39,4 @@ static inline void row_mask_fill(RowMask *mask, size_t count) {
 /* to[i] = from[rows[i]]. They may be one column if the rows ascend. */
 bool column_gather(Env *env, Arena *arena, Column *to, const Column *from, const uint32_t *rows,
                    size_t count);
+size_t column_count_missing(const Env *env, const Column *column, size_t count);
