@@ -14,6 +14,7 @@ from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_UP, Decim
 
 import pytest
 from conftest import write
+from draw import kernel_sets
 from sql_support import PLAIN, Setting, answers, matches, same_answers, show
 
 ROWS = 1100
@@ -241,6 +242,31 @@ def printed(t):
 
 def units(t, **unit):
     return (t - EPOCH) // timedelta(**unit)
+
+
+@pytest.mark.parametrize("isa", kernel_sets())
+def test_days_lists_and_equality_in_vectors(isa):
+    def day(generator):
+        return draw_time(generator).date()
+
+    def word(generator):
+        return generator.choice(["", "a", "ab", "a long word of one size: 1", "a long word of one size: 2"])
+
+    many = tuple(range(-9, 9))
+    models = {
+        "d - e": lambda d, e: (d - e).days,
+        "d + n": lambda d, n: d + timedelta(n),
+        "d - 60": lambda d: d - timedelta(60),
+        "n in (-3, 0, 1, 2, 5, 20)": lambda n: n in (-3, 0, 1, 2, 5, 20),
+        "n in (2, 2.5)": lambda n: n == 2,
+        "n * 0.5 in (1, 5)": lambda n: n in (2, 10),
+        f"n in {many}": lambda n: n in many,
+        "s in ('', 'ab', 'c')": lambda s: s in ("", "ab"),
+        "s = t": lambda s, t: s == t,
+        "s <> 'ab'": lambda s: s != "ab",
+    }
+    columns = {"d": "date({})", "e": "date({})", "n": "cast({} as int)", "s": TEXT, "t": TEXT}
+    check(columns, draw_rows(day, day, wholes(-20, 20), word, word), models, env={"MPJOIN_ISA": isa})
 
 
 def test_times():

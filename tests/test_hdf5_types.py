@@ -18,6 +18,13 @@ def total(mpjoin, table, column="v"):
     return mpjoin("aggregate", table, "--agg", f"sum({column})").rows[-1][0]
 
 
+def test_columns_are_loaded_for_the_few_rows_that_pass(mpjoin):
+    n = np.arange(2000)
+    store(n=n, wide=np.uint64(2**64 - 1) - n.astype("u8"), low=n + np.iinfo("i8").min, x=(n / 4).astype("f4"))
+    rows = mpjoin("sql", "select wide + 1, low - 1, x from 't.h5' where n % 600 in (0, 1)").rows
+    assert rows == [[str(2**64 - k), str(k - 2**63 - 1), f"{k / 4:g}"] for k in range(2000) if k % 600 < 2]
+
+
 @pytest.mark.parametrize("ranks", [1, 3])
 @pytest.mark.parametrize("size", [2, 4, 8])
 def test_floats_keep_all_their_bits(mpjoin, size, ranks):

@@ -54,6 +54,15 @@ def test_an_entry_that_no_row_needs_cannot_fail(mpjoin):
     assert "longer" in mpjoin("sql", f"select sum(length({longer})) from 'db/t.parquet'", status=1).error
 
 
+def test_a_cast_fails_only_for_an_entry_that_a_row_needs(mpjoin):
+    texts = [str(n % 7) for n in range(3000)]
+    store("t", {"n": list(range(3000)), "s": texts[:2000] + ["x"] + texts[2001:]}, group_rows=1500, widths={"s": 4})
+    total = sum(map(int, texts)) - int(texts[2000])
+    query = "select sum(case when s <> 'x' then s::int end), sum(s::int) from 'db/t.parquet'"
+    assert mpjoin("sql", query + " where n <> 2000").out == f"{total}\t{total}\n"
+    assert "row 2001" in mpjoin("sql", query, status=1).error
+
+
 def test_missing_values_are_counted_in_rows_that_fail_the_filter(mpjoin):
     store("t", {"n": [1, 9, 1, 9, 1, 9], "v": [1, 2, None, 4, 5, 6]}, group_rows=2)
     assert mpjoin("aggregate db/t.parquet --where 'n > 5' --agg 'sum(v)' --stats s.json").out == "12\n"
