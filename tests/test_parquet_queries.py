@@ -56,8 +56,9 @@ def test_an_entry_that_no_row_needs_cannot_fail(mpjoin):
 
 def test_a_cast_fails_only_for_an_entry_that_a_row_needs(mpjoin):
     texts = [str(n % 7) for n in range(3000)]
-    store("t", {"n": list(range(3000)), "s": texts[:2000] + ["x"] + texts[2001:]}, group_rows=1500, widths={"s": 4})
-    total = sum(map(int, texts)) - int(texts[2000])
+    texts[2000] = "x"
+    store("t", {"n": list(range(3000)), "s": texts}, group_rows=1500, widths={"s": 4})
+    total = sum(int(text) for text in texts if text != "x")
     query = "select sum(case when s <> 'x' then s::int end), sum(s::int) from 'db/t.parquet'"
     assert mpjoin("sql", query + " where n <> 2000").out == f"{total}\t{total}\n"
     assert "row 2001" in mpjoin("sql", query, status=1).error
