@@ -81,6 +81,9 @@ def test_cells_and_filters_in_any_chunks():
     for name in layouts:
         query = f"select string_agg(cast(v as text), ' ') from {name} where x >= 147"
         expected[query] = [(" ".join(map(str, values[x[column] >= 147])),)]
+        query = f"select cast(y as integer), x % 2, sum(v) from {name} where v > 9 and y < 2 group by 1, 2"
+        expected[query] = [(int(y[at]), odd, int((values * (values > 9))[:, at, x % 2 == odd].sum()))
+                           for at in range(49, 101) for odd in (0, 1)]
     check(expected, SETTINGS)
 
 

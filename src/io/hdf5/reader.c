@@ -68,6 +68,8 @@ static void close_reader(void *state) {
             free_source(&reader->columns[i].values);
             free_source(&reader->columns[i].twin);
             free_source(&reader->columns[i].part);
+            buffer_free(reader->env, &reader->columns[i].entries.memory);
+            arena_free(reader->env, &reader->columns[i].entries.arena);
         }
         catalog_close(&reader->catalog);
         arena_free(reader->env, &reader->arena);
@@ -167,13 +169,12 @@ static bool load(void *state, size_t index, Type type, Column *out) {
     return true;
 }
 
-/* Plain numbers, of which any bits are a value. */
+/* Plain numbers, of which any bits are a value or NULL. */
 static bool has_own_type(void *state, size_t index) {
     const Reader *reader = state;
     const FieldSource *source = &reader->columns[index].values;
     const Hdf5Field *field = source->field;
-    if (!field || !source->slice || source->is_lookup || packing_changes_values(&source->packing))
-        return false;
+    if (!field || !source->slice || source->packing.is_scaled) return false;
     if (!field_is_number(field) || field->twin || field->labels || field->mask || field->time.type)
         return false;
     return reader->table->types[index] == field_type(field) &&
@@ -182,6 +183,7 @@ static bool has_own_type(void *state, size_t index) {
 
 static bool load_rows(void *state, size_t index, const uint32_t *rows, size_t count, Column *out) {
     Reader *reader = state;
+    if (reader->columns[index].values.is_lookup) return window_load_rows(reader, index, rows, count, out);
     uint64_t indexes[BATCH_ROWS];
     for (size_t i = 0; i < count; i++)
         indexes[i] = rows[i];
@@ -189,8 +191,15 @@ static bool load_rows(void *state, size_t index, const uint32_t *rows, size_t co
                        indexes, count, reader->table->types[index], out);
 }
 
+static bool load_codes(void *state, size_t index, Codes *out) {
+    Reader *reader = state;
+    if (reader->columns[index].values.is_lookup) TRY(window_load_codes(reader, index, out));
+    return true;
+}
+
 static bool claims_no_nulls(void *state, size_t index) {
-    return field_is_integer(((const Reader *)state)->columns[index].values.field);
+    const FieldSource *source = &((const Reader *)state)->columns[index].values;
+    return field_is_integer(source->field) && !source->packing.fill_count;
 }
 
 /* ---- Batches. Each step here may shorten the batch, or find its first row bad. ---- */
@@ -315,6 +324,7 @@ const Format hdf5_format = {.line_word = "row",
                             .load = load,
                             .has_own_type = has_own_type,
                             .load_rows = load_rows,
+                            .load_codes = load_codes,
                             .claims_no_nulls = claims_no_nulls,
                             .raw_row = raw_row,
                             .close = close_reader};

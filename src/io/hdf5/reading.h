@@ -1,6 +1,7 @@
 /* A reader's state, which reader.c, sources.c and window.c share. */
 #pragma once
 
+#include "base/dictionary.h"
 #include "io/hdf5/slice.h"
 #include "io/hdf5/values.h"
 
@@ -15,12 +16,22 @@ typedef struct {
     Slice *bytes; /* of a ragged column, whose `slice` has the offsets */
 } FieldSource;
 
+/* The part of a tile that a spread variable has, as a dictionary. */
+typedef struct {
+    size_t file;
+    Box part;
+    Dictionary dictionary;
+    Buffer memory;
+    Arena arena;
+} PartEntries;
+
 /* A column is read from its twin if it has one. Its own values then serve to check that. */
 typedef struct {
     FieldSource values, twin;
     FieldSource part; /* the labels or the mask, if the field has either */
     Column *decoded;  /* the twin's numbers in the current batch; may be NULL */
     bool is_stale;    /* in the current row, for a reader of whole rows */
+    PartEntries entries;
 } ColumnReader;
 
 typedef struct Reader {

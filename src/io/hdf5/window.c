@@ -16,29 +16,94 @@ static Box tile_part(const Reader *reader, const GridPlace *place) {
     return part;
 }
 
-/* For `count` cells of `box` from `first` on. The box lies in the tile. */
-static bool load_spread(Reader *reader, const FieldSource *source, const Box *box, uint64_t first,
-                        size_t count, Type type, Column *out) {
-    const GridPlace *place = &source->field->place;
+/* Where `count` cells of `box`, from `first` on, have their values in the variable's part. The box lies in
+ * the tile. */
+static void find_in_part(const Reader *reader, const GridPlace *place, const Box *box, uint64_t first,
+                         size_t count, uint64_t *indexes) {
     Box part = tile_part(reader, place);
-    uint64_t own[MAX_AXES + 1], strides[MAX_AXES] = {}, indexes[BATCH_ROWS];
+    uint64_t own[MAX_AXES + 1], strides[MAX_AXES] = {};
     box_strides(&part, own);
     for (int i = 0; i < place->rank; i++)
         strides[place->axes[i]] = own[i];
     box_offsets(box, &reader->walk.tile, strides, first, count, indexes);
+}
+
+static bool pick_from_part(Reader *reader, const FieldSource *source, Arena *arena, const uint64_t *indexes,
+                           size_t count, Type type, Column *out) {
+    Box part = tile_part(reader, &source->field->place);
     if (source->slice) {
         slice_enter(source->slice, &part);
         return slice_cover_all(source->slice) &&
-               values_pick(reader->env, &reader->arena, lookup_values(source), indexes, count, type, out);
+               values_pick(reader->env, arena, lookup_values(source), indexes, count, type, out);
     }
     for (size_t row = 0; row < count; row++)
         out->ints[row] = (int64_t)(part.start[0] + indexes[row]);
     column_set_ints(out, 0, bit_length(part.start[0] + part.count[0]), false);
-    return column_recast(reader->env, &reader->arena, out, count, TYPE_NUMBER, type);
+    return column_recast(reader->env, arena, out, count, TYPE_NUMBER, type);
+}
+
+static bool load_spread(Reader *reader, const FieldSource *source, const Box *box, uint64_t first,
+                        size_t count, Type type, Column *out) {
+    uint64_t indexes[BATCH_ROWS];
+    find_in_part(reader, &source->field->place, box, first, count, indexes);
+    return pick_from_part(reader, source, &reader->arena, indexes, count, type, out);
 }
 
 bool window_load_spread(Reader *reader, const FieldSource *source, Type type, Column *out) {
     return load_spread(reader, source, &reader->window, reader->row, reader->count, type, out);
+}
+
+bool window_load_rows(Reader *reader, size_t column, const uint32_t *rows, size_t count, Column *out) {
+    const FieldSource *source = &reader->columns[column].values;
+    uint64_t all[BATCH_ROWS], indexes[BATCH_ROWS];
+    find_in_part(reader, &source->field->place, &reader->window, reader->row, reader->count, all);
+    for (size_t i = 0; i < count; i++)
+        indexes[i] = rows[i] == NO_ROW ? NO_INDEX : all[rows[i]];
+    return pick_from_part(reader, source, &reader->arena, indexes, count, reader->table->types[column], out);
+}
+
+/* ---- The same in the dictionary form ---- */
+
+enum { MOST_ENTRIES = 16384, LEAST_ROWS_PER_ENTRY = 4 };
+
+static bool make_entries(Reader *reader, size_t column, const Box *part) {
+    Env *env = reader->env;
+    PartEntries *entries = &reader->columns[column].entries;
+    size_t total = box_cells(part);
+    TRY(buffer_reserve(env, &entries->memory, dictionary_bytes(total)));
+    arena_reset(env, &entries->arena);
+    dictionary_start(&entries->dictionary, entries->memory.data, box_cells(&reader->walk.tile));
+    for (size_t first = 0; first < total; first += BATCH_ROWS) {
+        uint64_t indexes[BATCH_ROWS];
+        size_t count = min_size(BATCH_ROWS, total - first);
+        for (size_t i = 0; i < count; i++)
+            indexes[i] = first + i;
+        TRY(pick_from_part(reader, &reader->columns[column].values, &entries->arena, indexes, count,
+                           reader->table->types[column], reader->numbers) &&
+            dictionary_append(env, &entries->arena, &entries->dictionary, reader->numbers, count));
+    }
+    entries->file = reader->file;
+    entries->part = *part;
+    return true;
+}
+
+bool window_load_codes(Reader *reader, size_t column, Codes *out) {
+    const GridPlace *place = &reader->columns[column].values.field->place;
+    const PartEntries *entries = &reader->columns[column].entries;
+    Box part = tile_part(reader, place);
+    if (!part.rank ||
+        box_cells(&part) > min_size(MOST_ENTRIES, box_cells(&reader->walk.tile) / LEAST_ROWS_PER_ENTRY))
+        return true;
+    if (entries->file != reader->file || !box_equal(&entries->part, &part))
+        TRY(make_entries(reader, column, &part));
+    uint64_t indexes[BATCH_ROWS];
+    uint32_t *codes = codes_alloc(reader->env, &reader->arena, reader->count);
+    TRY(codes);
+    find_in_part(reader, place, &reader->window, reader->row, reader->count, indexes);
+    for (size_t row = 0, count = reader->count; row < count; row++)
+        codes[row] = (uint32_t)indexes[row];
+    *out = (Codes){.dictionary = &entries->dictionary, .codes = codes};
+    return true;
 }
 
 /* ---- The window ---- */

@@ -11,6 +11,9 @@
 bool window_advance(Reader *reader);
 /* The current batch of a variable that is spread. */
 bool window_load_spread(Reader *reader, const FieldSource *source, Type type, Column *out);
+/* These two do for such a variable what those of a Format do. */
+bool window_load_rows(Reader *reader, size_t column, const uint32_t *rows, size_t count, Column *out);
+bool window_load_codes(Reader *reader, size_t column, Codes *out);
 /* Sets the batch's lines. The cells outside the window count as lines too. */
 void window_number_lines(Reader *reader, RowBatch *batch);
 /* Where a row of the current batch lies in the file. */
