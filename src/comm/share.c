@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
@@ -28,10 +29,13 @@ static void unshare_at_end(void *memory) {
     comm_unshare(memory);
 }
 
+/* A file above the process's limit would raise a signal. A tmpfs without blocks has no bound. */
 static bool has_room(const Comm *comm, int file, size_t size) {
+    struct rlimit limit;
     struct statvfs space;
-    return !fstatvfs(file, &space) && (!space.f_blocks || space.f_bavail * space.f_frsize >=
-                                                              size + LEFT_FOR_MPI * (size_t)comm->node_size);
+    TRY(!getrlimit(RLIMIT_FSIZE, &limit) && size <= limit.rlim_cur && !fstatvfs(file, &space));
+    return !space.f_blocks ||
+           space.f_bavail * space.f_frsize >= size + LEFT_FOR_MPI * (size_t)comm->node_size;
 }
 
 /* The name is gone before the object has any pages, so a killed job leaves none behind. */
