@@ -101,7 +101,8 @@ def test_a_number_stands_for_the_wide_keys_of_a_distinct_total():
     write_parquet(tables)
     source = "from fact join dim using (k)"
     plans = check_plans(tables, [
-        f"select a, b, count(distinct v), sum(v), count(*) {source} where k not in (select v from fact where v > 6) group by a, b",
+        f"select a, b, count(distinct v), sum(v), count(*) {source} "
+        "where k not in (select v from fact where v > 6) group by a, b",
         f"select a, b + 1, sum(distinct v) {source} group by 1, 2 having count(*) > 30",
         f"select a, v, count(distinct b) {source} group by a, v"])
     assert ["the group's number" in plan for plan in plans] == [True, True, False]

@@ -274,6 +274,10 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
              *sql("select count(*), sum(quantity) from orders join products using (product_id)"
                   " where name like '%77%'",
                   peers.filtered_join(uniform_parquet, p1m))),
+        Race("sql-distinct-join", "distinct days of each product, by two of its texts",
+             *sql("select name, right(name, 1), count(distinct date) from orders join products"
+                  " using (product_id) group by 1, 2 order by 1",
+                  peers.distinct_after_join(uniform, p1m))),
         Race("sql-filtered-scan", "Parquet orders, filtered and totalled by a dictionary's entries",
              *query(uniform_parquet, "select quantity % 7, sum(order_id) from orders"
                     " where quantity in (3, 14, 15, 92) and product_id > 1000 group by 1 order by 1",

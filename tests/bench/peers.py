@@ -196,6 +196,16 @@ def filtered_join(orders: Table, products: Table) -> Query:
         columns=2)
 
 
+def distinct_after_join(orders: Table, products: Table) -> Query:
+    return Query(
+        (orders, products),
+        f"SELECT name, right(name, 1), count(DISTINCT date) FROM {sql(orders)} JOIN {sql(products)}"
+        " USING (product_id) GROUP BY 1, 2 ORDER BY 1",
+        (f"{frame(orders)}.join({frame(products)}, on='product_id')"
+         ".group_by('name', last=c.name.str.tail(1)).agg(c.date.n_unique()).sort('name')",),
+        columns=3)
+
+
 def copy(table: Table) -> Query:
     return Query((table,), f"FROM {sql(table)}", (frame(table),), len(table.columns), ordered=False)
 
