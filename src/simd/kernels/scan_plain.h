@@ -23,7 +23,7 @@ enum {
 typedef struct {
     alignas(SLACK) uint64_t lf[STRETCH];
     uint64_t separators[STRETCH], white[STRETCH], cr[STRETCH], quote[STRETCH];
-} Stretch;
+} ChunkMasks;
 
 typedef struct {
     Lanes gaps, inside, quote, bare, cr; /* of the chunks before */
@@ -55,7 +55,7 @@ ALWAYS_INLINE Lanes lanes_inside_quotes(Lanes quotes, Lanes *before) {
 }
 
 ALWAYS_INLINE void classify(const char *text, size_t chunks, char delimiter, unsigned variant,
-                            Stretch *masks) {
+                            ChunkMasks *masks) {
     for (size_t i = chunks; i % LANES; i++)
         masks->lf[i] = masks->separators[i] = masks->white[i] = masks->cr[i] = masks->quote[i] = 0;
 #pragma GCC unroll 4
@@ -71,7 +71,7 @@ ALWAYS_INLINE void classify(const char *text, size_t chunks, char delimiter, uns
 }
 
 /* Leaves the separators between fields, line ends included, in masks->separators. */
-ALWAYS_INLINE void apply_grammar(Stretch *masks, size_t i, unsigned variant, PlainGrammar *grammar) {
+ALWAYS_INLINE void apply_grammar(ChunkMasks *masks, size_t i, unsigned variant, PlainGrammar *grammar) {
     Lanes lf = lanes_load(masks->lf + i), separators = lf | lanes_load(masks->separators + i);
     Lanes gaps = separators | lanes_load(masks->white + i);
     Lanes cr = variant == SPLITS_AT_BLANKS ? lanes_of(0) : lanes_load(masks->cr + i);
@@ -112,7 +112,7 @@ ALWAYS_INLINE bool scan_plain(const char *text, size_t size, unsigned variant, F
     PlainGrammar grammar = {.gaps = lanes_of(UINT64_MAX)};
     size_t rows = 0;
     for (size_t at = 0; at < size && out < full;) {
-        Stretch masks;
+        ChunkMasks masks;
         size_t chunks = count_chunks(at, size, (size_t)(out - scan->starts), (size_t)(full - out));
         classify(text + at, chunks, scan->syntax.delimiter, variant, &masks);
         FOR_VECTORS (i, chunks)
