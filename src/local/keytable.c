@@ -1,493 +1,39 @@
 #include "local/keytable.h"
 
-#include <stdlib.h>
-
-#include "base/decimal_big.h"
-#include "base/digits.h"
-#include "base/huge_pages.h"
-#include "base/read_ahead.h"
 #include "expr/keys.h"
-#include "simd/decode.h"
-#include "simd/select.h"
-#include "simd/unpack.h"
-
-#define LARGE_INDEX (64 * MIB)
-#define LARGEST_SHORTCUT_KEY (INT64_MAX / 4)
-#define LARGEST_SHORT_TEXT 999'999'999'999'999 /* that a short cell holds */
-
-/* Small tables are kept sparse, so that hardly a key lies outside its first bucket. */
-enum {
-    FEWEST_SLOT_BITS = 8,
-    SPARSE_UP_TO = 1 << 14,
-    SMALL_SPAN = 1 << 17,
-    SPAN_PER_KEY = 32,
-    MOST_INDEX_BYTES_PER_KEY = 12
-};
-
-typedef struct KeyScratch {
-    Column some; /* the keys that the shortcut did not know */
-    int64_t numbers[BATCH_ROWS + BATCH_PADDING];
-    uint32_t rows[BATCH_ROWS], ids[BATCH_ROWS];
-    Probe probe;
-    const Cell *columns[];
-} KeyScratch;
-
-unsigned keytable_slot_bits(size_t entries) {
-    size_t slots = max_size(entries + entries / 2, 4 * min_size(entries, SPARSE_UP_TO));
-    return (unsigned)max_size(bit_length(slots), FEWEST_SLOT_BITS);
-}
-
-static size_t full_stride(const KeyTable *table) {
-    return table->keys.count * sizeof(Cell) + table->payload_size;
-}
-
-size_t keytable_lead(const KeyTable *table) {
-    return (full_stride(table) + SLACK - 1) / SLACK * SLACK;
-}
-
-void keytable_set_lead(KeyTable *table) {
-    Cell *lead = memset(index_entry(&table->index, NO_ROW), 0, table->index.stride);
-    memset(lead, 0x7f, table->index.key_count * sizeof *lead); /* no cell has this tag */
-}
+#include "local/keytable_parts.h"
 
 bool keytable_open(KeyTable *table, Env *env, const Exprs *keys, size_t payload_size) {
     size_t key_count = keys->count;
     *table = (KeyTable){.env = env, .keys = *keys, .payload_size = payload_size};
-    table->index = (KeyIndex){.key_count = key_count, .stride = full_stride(table)};
+    table->index = (KeyIndex){.key_count = key_count, .stride = keytable_full_stride(table)};
     TRY(table->scratch = env_alloc(env, sizeof(KeyScratch) + key_count * sizeof(Cell *)));
     table->scratch->probe.keys = table->scratch->columns;
     return column_open(env, &table->scratch->some);
 }
 
-static Cell whole_text(uint64_t number) {
-    assert(number <= LARGEST_SHORT_TEXT);
-    if (number < EIGHT_DIGITS) return eight_digit_cell((uint32_t)number);
-    Cell head = eight_digit_cell((uint32_t)(number / EIGHT_DIGITS));
-    UInt128 tail = (UInt128)(spread_digits((uint32_t)(number % EIGHT_DIGITS)) | EACH_BYTE('0'))
-                   << 8 * cell_size(head);
-    return (Cell){head.low | (uint64_t)tail, (uint64_t)(tail >> 64) | (cell_size(head) + 8)
-                                                                          << CELL_TAG_SHIFT};
-}
-
-static Cell dense_key(const KeyTable *table, uint32_t id) {
-    int64_t number = keytable_numbers(table)[id];
-    return type_is_text(table->keys.items[0]->type) ? whole_text((uint64_t)number) : decimal_small(number, 0);
-}
-
 Cell keytable_key(const KeyTable *table, uint32_t id, size_t key) {
-    return keytable_is_dense(table) ? dense_key(table, id)
+    return keytable_is_dense(table) ? wholes_key(table, id)
                                     : index_load(&table->index, index_entry(&table->index, id)[key]);
-}
-
-static void read_cells(const KeyTable *table, size_t key, size_t first, size_t count, Cell *cells) {
-    const KeyIndex index = table->index;
-    const char *at = (const char *)(index_entry(&index, (uint32_t)first) + key);
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++, at += index.stride) {
-        prefetch_at(at, -(BATCH_ROWS * index.stride)); /* tables are drained from their end */
-        cells[i] = *(const Cell *)at;
-    }
-    for (size_t i = 0; index.heap_size && i < count; i++)
-        cells[i] = index_load(&index, cells[i]);
-}
-
-static void read_dense_keys(const KeyTable *table, size_t first, size_t count, Column *key) {
-    Type type = table->keys.items[0]->type;
-    if (type == TYPE_TEXT) { /* which is never narrow */
-        for (size_t i = 0; i < count; i++)
-            key->cells[i] = dense_key(table, (uint32_t)(first + i));
-        column_set_cells(key, false);
-        return;
-    }
-    column_take(key, keytable_numbers(table) + first, count, 0);
-    key->is_number = type != TYPE_FIELD;
 }
 
 void keytable_read(const KeyTable *table, size_t first, size_t count, Column *keys) {
     if (keytable_is_dense(table)) {
-        read_dense_keys(table, first, count, keys);
+        wholes_read(table, first, count, keys);
         return;
     }
     for (size_t k = 0; k < table->keys.count; k++) {
-        read_cells(table, k, first, count, keys[k].cells);
+        keytable_read_cells(table, k, first, count, keys[k].cells);
         column_adopt_cells(table->env, &keys[k], table->keys.items[k]->type, count);
     }
-}
-
-static bool reserve_entries(KeyTable *table, size_t count) {
-    KeyIndex *index = &table->index;
-    size_t lead = keytable_lead(table);
-    table->entries.size = index->entries ? lead + index->count * index->stride : 0;
-    size_t capacity = table->entries.capacity;
-    TRY(buffer_reserve(table->env, &table->entries, lead + count * index->stride));
-    if (table->entries.capacity != capacity && !keytable_is_ascending(table))
-        huge_pages_insist(table->entries.data);
-    index->entries = table->entries.data + lead;
-    keytable_set_lead(table);
-    return true;
-}
-
-static void set_key_count(KeyTable *table, size_t count) {
-    table->index.key_count = count;
-    table->index.stride = count * sizeof(Cell) + table->payload_size;
-}
-
-static bool rebuild_index(KeyTable *table, unsigned bits) {
-    KeyIndex *index = &table->index;
-    env_free(table->env, index->slots);
-    TRY(index->slots = env_alloc(table->env, sizeof *index->slots << bits));
-    huge_pages_insist(index->slots);
-    index->slot_bits = bits;
-    probe_kernels(table->env)->build(index, nullptr);
-    return true;
-}
-
-/* ---- The shortcut ---- */
-
-void keys_as_wholes(const Env *env, bool is_text, const Cell *keys, size_t count, int64_t *numbers) {
-    if (is_text) {
-        decode_whole_keys(env, keys, count, numbers);
-        return;
-    }
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = keys[i].high == decimal_small(0, 0).high ? (int64_t)keys[i].low : -1;
-}
-
-static void find_whole_numbers(KeyTable *table, const Cell *keys, size_t count) {
-    keys_as_wholes(table->env, type_is_text(table->keys.items[0]->type), keys, count,
-                   table->scratch->numbers);
-}
-
-static size_t read_numbers(KeyTable *table, size_t first) {
-    size_t count = min_size(table->index.count - first, BATCH_ROWS);
-    read_cells(table, 0, first, count, table->scratch->some.cells);
-    find_whole_numbers(table, table->scratch->some.cells, count);
-    return count;
-}
-
-/* Even twice such a key is a short cell. */
-static bool is_small_key(const KeyTable *table, int64_t number) {
-    return number <
-           (type_is_text(table->keys.items[0]->type) ? LARGEST_SHORT_TEXT / 4 : LARGEST_SHORTCUT_KEY);
-}
-
-/* Whether whole numbers from `low` to `high` are worth a shortcut. */
-static bool suits_shortcut(const KeyTable *table, int64_t low, int64_t high) {
-    size_t affordable = env_share(table->env) / 8 / sizeof *table->shortcut;
-    size_t most = min_size(max_size(SPAN_PER_KEY * table->index.count, SMALL_SPAN), affordable);
-    return (uint64_t)(high - low) < most && is_small_key(table, high);
-}
-
-/* The least and the greatest of some whole numbers, and their count. */
-typedef struct {
-    int64_t low, high;
-    size_t count;
-} Wholes;
-
-static Wholes add_wholes(Wholes wholes, const int64_t *numbers, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        wholes.low = (uint64_t)numbers[i] < (uint64_t)wholes.low ? numbers[i] : wholes.low;
-        wholes.high = numbers[i] > wholes.high ? numbers[i] : wholes.high;
-        wholes.count += numbers[i] >= 0;
-    }
-    return wholes;
-}
-
-/* The whole numbers among the keys; none unless they are worth a shortcut. */
-static Wholes survey_keys(KeyTable *table) {
-    Wholes wholes = {.low = INT64_MAX};
-    for (size_t seen = 0; table->index.key_count == 1 && seen < table->index.count;) {
-        size_t count = read_numbers(table, seen);
-        wholes = add_wholes(wholes, table->scratch->numbers, count);
-        seen += count;
-        if (2 * wholes.count <= seen || !suits_shortcut(table, wholes.low, wholes.high)) return (Wholes){};
-    }
-    return wholes;
-}
-
-/* A range for these numbers, with room for more. */
-static KeyRange range_around(int64_t low, int64_t high) {
-    uint64_t span = (uint64_t)(high - low) + 1, below = min_size((uint64_t)low, span / 4);
-    return (KeyRange){low - (int64_t)below, .span = below + 2 * span};
-}
-
-static bool is_in_range(KeyRange range, int64_t number) {
-    return (uint64_t)number - (uint64_t)range.low < range.span;
-}
-
-static void remember(KeyTable *table, int64_t number, uint32_t id) {
-    if (is_in_range(table->range, number)) table->shortcut[number - table->range.low] = id + 1;
-}
-
-static void fill_shortcut(KeyTable *table) {
-    for (size_t first = 0; first < table->index.count; first += BATCH_ROWS)
-        for (size_t i = 0, count = read_numbers(table, first); i < count; i++)
-            remember(table, table->scratch->numbers[i], (uint32_t)(first + i));
-}
-
-static void drop_shortcut(KeyTable *table) {
-    env_free(table->env, table->shortcut);
-    table->shortcut = nullptr;
-    table->range = (KeyRange){};
-}
-
-/* ---- Dense tables ---- */
-
-/* Closes the entries up over their keys. */
-static bool make_dense(KeyTable *table) {
-    const KeyIndex old = table->index;
-    for (size_t first = 0; first < old.count; first += BATCH_ROWS) {
-        size_t size = read_numbers(table, first) * sizeof(int64_t);
-        TRY(buffer_append(table->env, &table->numbers, table->scratch->numbers, size));
-    }
-    set_key_count(table, 0);
-    for (uint32_t id = 0; id < old.count; id++)
-        memmove(keytable_payload(table, id), index_entry(&old, id) + 1, table->payload_size);
-    env_free(table->env, keytable_take_index(table).data);
-    return true;
-}
-
-/* The reverse, for a key that does not suit. A shortcut stays. */
-static bool restore_keys(KeyTable *table) {
-    KeyIndex *index = &table->index;
-    TRY(reserve_entries(table, 0) &&
-        buffer_reserve(table->env, &table->entries, index->count * sizeof(Cell)));
-    index->entries = table->entries.data + keytable_lead(table);
-    const KeyIndex old = *index;
-    set_key_count(table, 1);
-    keytable_set_lead(table);
-    for (uint32_t id = (uint32_t)index->count; id-- > 0;) {
-        memmove(keytable_payload(table, id), index_entry(&old, id), table->payload_size);
-        *index_entry(index, id) = dense_key(table, id);
-    }
-    buffer_free(table->env, &table->numbers);
-    table->reviewed = index->count;
-    return rebuild_index(table, keytable_slot_bits(index->count));
-}
-
-/* Whether the numbers could follow `last` in a table whose keys ascend. */
-static bool keep_ascending(const KeyTable *table, int64_t last, const int64_t *numbers, size_t count) {
-    unsigned descents = numbers[0] < last;
-    for (size_t i = 1; i < count; i++)
-        descents += numbers[i] < numbers[i - 1];
-    return !descents && is_small_key(table, numbers[count - 1]);
-}
-
-/* The first batch decides whether the keys come in order. */
-static bool review_keys(KeyTable *table) {
-    bool is_first = !table->reviewed && table->keys.count == 1 && table->index.count <= BATCH_ROWS;
-    table->reviewed = table->index.count;
-    if (is_first && keep_ascending(table, 0, table->scratch->numbers, read_numbers(table, 0)))
-        return make_dense(table);
-    Wholes wholes = survey_keys(table);
-    drop_shortcut(table);
-    if (!wholes.count) return true;
-    KeyRange range = range_around(wholes.low, wholes.high);
-    TRY(table->shortcut = env_alloc(table->env, (range.span + 1) * sizeof *table->shortcut));
-    table->range = range;
-    fill_shortcut(table);
-    return wholes.count < table->index.count || make_dense(table);
-}
-
-/* Extends the range to these numbers, if that is worth it. Keys that come in order need it again and again.
- */
-static bool widen_range(KeyTable *table, Wholes wholes) {
-    KeyRange old = table->range;
-    int64_t end = old.low + (int64_t)old.span;
-    int64_t low = wholes.low < old.low ? wholes.low : old.low,
-            high = wholes.high < end ? end - 1 : wholes.high;
-    if (!suits_shortcut(table, low, high)) return true;
-    KeyRange range = range_around(low, high);
-    if (low == old.low) range = (KeyRange){low, range.span - (uint64_t)(low - range.low)};
-    /* The places that it gains are zero. */
-    uint32_t *places = env_resize(table->env, table->shortcut, (range.span + 1) * sizeof *places);
-    TRY(places);
-    size_t shift = (size_t)(old.low - range.low);
-    if (shift) {
-        memmove(places + shift, places, old.span * sizeof *places);
-        memset(places, 0, min_size(shift, old.span) * sizeof *places);
-    }
-    table->shortcut = places;
-    table->range = range;
-    return true;
-}
-
-static bool covers(KeyRange range, Wholes wholes) {
-    return is_in_range(range, wholes.low) && is_in_range(range, wholes.high);
-}
-
-/* Prepares a dense table for the keys of a batch, after which it may be dense no more. */
-static bool admit_keys(KeyTable *table, const int64_t *numbers, size_t count) {
-    Wholes wholes = add_wholes((Wholes){.low = INT64_MAX}, numbers, count);
-    if (wholes.count < count) return restore_keys(table);
-    if (!covers(table->range, wholes)) TRY(widen_range(table, wholes));
-    return covers(table->range, wholes) || restore_keys(table);
-}
-
-static bool reserve_dense(KeyTable *table, size_t count) {
-    table->numbers.size = table->index.count * sizeof(int64_t);
-    return reserve_entries(table, count) &&
-           buffer_reserve(table->env, &table->numbers, count * sizeof(int64_t));
-}
-
-/* Each run of equal numbers is a key. */
-static bool add_ascending_keys(KeyTable *table, const int64_t *numbers, size_t count, uint32_t *ids) {
-    TRY(reserve_dense(table, count));
-    int64_t *keys = (int64_t *)table->numbers.data;
-    uint32_t id = (uint32_t)table->index.count - 1;
-    int64_t last = keys[id];
-    for (size_t i = 0; i < count; i++) {
-        id += numbers[i] != last;
-        keys[id] = last = numbers[i];
-        ids[i] = id;
-    }
-    table->index.count = id + 1;
-    return true;
-}
-
-static int compare_numbers(const void *a, const void *b) {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
-}
-
-static void search_ascending_keys(const KeyTable *table, const int64_t *numbers, size_t count,
-                                  uint32_t *ids) {
-    const int64_t *keys = keytable_numbers(table);
-    for (size_t i = 0; i < count; i++) {
-        const int64_t *found =
-            numbers[i] > keys[table->index.count - 1]
-                ? nullptr
-                : bsearch(&numbers[i], keys, table->index.count, sizeof *keys, compare_numbers);
-        ids[i] = found ? (uint32_t)(found - keys) : NO_ROW;
-    }
-}
-
-/* Gives ids to these rows. A key may come more than once, which no branch could predict. */
-static bool add_dense_keys(KeyTable *table, const int64_t *numbers, const uint32_t *rows, size_t count,
-                           uint32_t *ids) {
-    TRY(reserve_dense(table, count));
-    int64_t *keys = (int64_t *)table->numbers.data;
-    uint32_t *places = table->shortcut, known = (uint32_t)table->index.count;
-    const int64_t low = table->range.low;
-    for (size_t i = 0; i < count; i++) {
-        int64_t number = numbers[rows[i]];
-        uint32_t id_after = places[number - low], is_new = !id_after;
-        keys[known] = number;
-        known += is_new;
-        places[number - low] = id_after |= known & -is_new;
-        ids[rows[i]] = id_after - 1;
-    }
-    table->index.count = known;
-    return true;
-}
-
-/* ---- The index ---- */
-
-static bool reserve_slots(KeyTable *table, size_t count) {
-    const KeyIndex *index = &table->index;
-    unsigned bits = keytable_slot_bits(index->count + count);
-    if (bits <= index->slot_bits) return true;
-    /* Out of the cache, rebuilding is slow, so the index grows fourfold and is rebuilt half as often. */
-    bits += index->count > SPARSE_UP_TO &&
-            sizeof *index->slots << bits < min_size(env_share(table->env) / 16, LARGE_INDEX);
-    return rebuild_index(table, bits);
-}
-
-bool keytable_expect(KeyTable *table, size_t count) {
-    size_t affordable = min_size(env_share(table->env) / 2 / (full_stride(table) + MOST_INDEX_BYTES_PER_KEY),
-                                 KEYTABLE_MAX_ENTRIES);
-    unsigned bits = keytable_slot_bits(min_size(count, affordable));
-    return table->range.span || keytable_is_dense(table) || bits <= table->index.slot_bits ||
-           rebuild_index(table, bits);
-}
-
-static bool reserve_heap(KeyTable *table, const Probe *probe) {
-    if (!probe->may_have_long_keys) return true;
-    size_t size = 0;
-    for (size_t k = 0; k < table->index.key_count; k++)
-        for (size_t i = 0; i < probe->open_count; i++) {
-            Cell key = probe->keys[k][probe->open_rows[i]];
-            size += cell_is_long(key) ? cell_size(key) : 0;
-        }
-    table->heap.size = table->index.heap_size;
-    TRY(buffer_reserve(table->env, &table->heap, size));
-    table->index.heap = table->heap.data;
-    return true;
-}
-
-static bool use_index(KeyTable *table, Arena *arena, Column *const *keys, size_t count, bool add,
-                      uint32_t *ids) {
-    const ProbeKernels *kernels = probe_kernels(table->env);
-    Probe *probe = &table->scratch->probe;
-    for (size_t k = 0; k < table->index.key_count; k++) {
-        table->scratch->columns[k] = column_keys(table->env, arena, keys[k], count);
-        TRY(table->scratch->columns[k]);
-    }
-    kernels->probe_first_bucket(&table->index, probe, count, ids);
-    if (!probe->open_count) return true;
-    if (add)
-        TRY(reserve_entries(table, probe->open_count) && reserve_slots(table, probe->open_count) &&
-            reserve_heap(table, probe));
-    kernels->search(&table->index, probe, add, ids);
-    return true;
-}
-
-/* ---- Looking up ---- */
-
-static bool use_index_for_rows(KeyTable *table, Arena *arena, Column *key, const int64_t *numbers,
-                               size_t count, bool add, uint32_t *ids) {
-    KeyScratch *scratch = table->scratch;
-    Column *some = &scratch->some;
-    TRY(column_gather(table->env, arena, some, key, scratch->rows, count));
-    TRY(use_index(table, arena, &some, count, add, scratch->ids));
-    for (size_t i = 0; i < count; i++) {
-        ids[scratch->rows[i]] = scratch->ids[i];
-        if (add) remember(table, numbers[scratch->rows[i]], scratch->ids[i]);
-    }
-    return true;
-}
-
-/* As keys_as_wholes(). NULL on failure. */
-static const int64_t *whole_numbers(KeyTable *table, Arena *arena, Column *key, size_t count) {
-    if (key->narrow && !key->scale) return key->ints;
-    const Cell *cells = column_keys(table->env, arena, key, count);
-    if (!cells) return nullptr;
-    find_whole_numbers(table, cells, count);
-    return table->scratch->numbers;
-}
-
-static bool use_shortcut(KeyTable *table, Arena *arena, Column *key, size_t count, bool add, uint32_t *ids) {
-    KeyScratch *scratch = table->scratch;
-    const int64_t *numbers = whole_numbers(table, arena, key, count);
-    TRY(numbers);
-    Unknown unknown = probe_kernels(table->env)
-                          ->shortcut(table->shortcut, table->range.low, table->range.span, numbers, count,
-                                     &table->index, ids);
-    if (!unknown.is_any || (!add && keytable_is_dense(table))) return true;
-    if (unknown.is_outside && keytable_is_dense(table)) TRY(admit_keys(table, numbers, count));
-    size_t rows = unpack_kernels(table->env)->pick_code(ids, count, NO_ROW, scratch->rows);
-    return keytable_is_dense(table) ? add_dense_keys(table, numbers, scratch->rows, rows, ids)
-                                    : use_index_for_rows(table, arena, key, numbers, rows, add, ids);
-}
-
-/* For keys that have come in order so far. */
-static bool use_order(KeyTable *table, Arena *arena, Column *key, size_t count, bool add, uint32_t *ids) {
-    const int64_t *numbers = whole_numbers(table, arena, key, count);
-    TRY(numbers);
-    if (!add) {
-        search_ascending_keys(table, numbers, count, ids);
-        return true;
-    }
-    if (keep_ascending(table, keytable_numbers(table)[table->index.count - 1], numbers, count))
-        return add_ascending_keys(table, numbers, count, ids);
-    return restore_keys(table) && use_index(table, arena, &key, count, true, ids) && review_keys(table);
 }
 
 static bool look_up(KeyTable *table, Arena *arena, Column *const *keys, size_t count, bool add,
                     uint32_t *ids) {
     if (!count) return true;
-    if (table->range.span) return use_shortcut(table, arena, keys[0], count, add, ids);
-    if (keytable_is_ascending(table)) return use_order(table, arena, keys[0], count, add, ids);
-    return use_index(table, arena, keys, count, add, ids);
+    if (table->range.span) return wholes_use_shortcut(table, arena, keys[0], count, add, ids);
+    if (keytable_is_ascending(table)) return wholes_use_order(table, arena, keys[0], count, add, ids);
+    return keytable_use_index(table, arena, keys, count, add, ids);
 }
 
 bool keytable_find(KeyTable *table, Arena *arena, Column *const *keys, size_t count, uint32_t *ids) {
@@ -496,14 +42,14 @@ bool keytable_find(KeyTable *table, Arena *arena, Column *const *keys, size_t co
 
 bool keytable_insert(KeyTable *table, Arena *arena, Column *const *keys, size_t count, uint32_t *ids) {
     if (!table->index.slots && !keytable_is_dense(table))
-        TRY(reserve_entries(table, 1) && reserve_slots(table, 1));
+        TRY(keytable_reserve_entries(table, 1) && keytable_reserve_slots(table, 1));
     if (!table->keys.count) {
         table->index.count = 1;
         memset(ids, 0, count * sizeof *ids);
         return true;
     }
     TRY(look_up(table, arena, keys, count, true, ids));
-    if (!keytable_is_dense(table) && table->index.count > 2 * table->reviewed) TRY(review_keys(table));
+    if (!keytable_is_dense(table) && table->index.count > 2 * table->reviewed) TRY(wholes_review(table));
     return true;
 }
 
@@ -511,17 +57,9 @@ bool keytable_is_full(const KeyTable *table, size_t extra) {
     const KeyIndex *index = &table->index;
     /* A dense table needs all this as soon as one key strays. */
     unsigned bits = (unsigned)max_size(index->slot_bits, keytable_slot_bits(index->count + BATCH_ROWS));
-    size_t size = index->count * full_stride(table) + index->heap_size + (sizeof *index->slots << bits) +
-                  table->range.span * sizeof *table->shortcut;
+    size_t size = index->count * keytable_full_stride(table) + index->heap_size +
+                  (sizeof *index->slots << bits) + table->range.span * sizeof *table->shortcut;
     return size + extra > env_share(table->env) || index->count > KEYTABLE_MAX_ENTRIES;
-}
-
-Buffer keytable_take_index(KeyTable *table) {
-    KeyIndex *index = &table->index;
-    Buffer memory = {(char *)index->slots, index->slots ? sizeof *index->slots << index->slot_bits : 0, 0};
-    index->slots = nullptr;
-    index->slot_bits = 0;
-    return memory;
 }
 
 Buffer keytable_take_entries(KeyTable *table) {
@@ -534,9 +72,9 @@ void keytable_clear(KeyTable *table) {
     KeyIndex *index = &table->index;
     if (index->slots) memset(index->slots, 0, sizeof *index->slots << index->slot_bits);
     index->count = index->heap_size = table->reviewed = 0;
-    set_key_count(table, table->keys.count);
+    keytable_set_key_count(table, table->keys.count);
     buffer_free(table->env, &table->numbers);
-    drop_shortcut(table);
+    wholes_drop_shortcut(table);
 }
 
 void keytable_shrink(KeyTable *table) {

@@ -18,6 +18,7 @@ ALWAYS_INLINE Lanes lanes_insert(Lanes lanes, unsigned lane, const void *from) {
 
 /* Each value's start in the low half of its lane, and the next bound in the high half. */
 ALWAYS_INLINE Lanes load_bounds(const uint32_t *bounds, size_t stride) {
+    if (stride == 2) return lanes_load(bounds); /* as for words */
     Lanes pairs = {};
 #pragma GCC unroll 8
     for (unsigned lane = 0; lane < LANES; lane++)
