@@ -126,12 +126,8 @@ static bool find_groups_of_frame(void *context, Frame *frame, uint32_t *ids) {
 
 static bool peek_at_groups(void *context, Frame *frame, uint32_t *ids) {
     Group *group = context;
-    if (group->table.index.count)
-        return frame_get_all(frame, &group->grouping->keys, group->keys) &&
-               keytable_find(&group->table, frame->arena, group->keys, frame->count, ids);
-    for (size_t row = 0; row < frame->count; row++)
-        ids[row] = NO_ROW;
-    return true;
+    return frame_get_all(frame, &group->grouping->keys, group->keys) &&
+           keytable_find(&group->table, frame->arena, group->keys, frame->count, ids);
 }
 
 /* Without keys there is one group, even of no rows. */

@@ -19,8 +19,9 @@ struct KeyCache {
     } sources[MOST_KEYS];
     uint64_t rows;  /* since they changed */
     bool is_filled; /* with all that was known by then */
+    size_t met;     /* combinations that have been looked up and found since then, roughly */
     Buffer known;   /* an id for each combination of their codes */
-    Batch *entries; /* of a single key, as rows; made when it is first needed */
+    Batch *entries; /* combinations as rows; made when it is first needed */
     uint32_t combined[BATCH_ROWS + CODE_PADDING];
     uint32_t picks[BATCH_ROWS], found[BATCH_ROWS];
     Selection selection;
@@ -70,29 +71,53 @@ static void follow_dictionaries(KeyCache *cache, const Codes *keys) {
     }
 }
 
-static bool peek_at_entries(KeyCache *cache, const Dictionary *dictionary, size_t first) {
-    size_t count = min_size(BATCH_ROWS, dictionary->count - first);
+/* Starts a frame of the keys that so many combinations stand for. The last key's code changes fastest. */
+static Frame *read_combinations(KeyCache *cache, const Codes *keys, size_t first, size_t count) {
     Frame *frame = batch_begin(cache->entries, count);
-    dictionary_read(cache->env, dictionary, first, count, cache->entries->columns);
-    TRY(cache->peek(cache->context, frame, cache->found));
+    if (cache->keys.count == 1) {
+        dictionary_read(cache->env, keys->dictionary, first, count, cache->entries->columns);
+        return frame;
+    }
+    for (size_t k = cache->keys.count, run = 1; k-- > 0; run *= keys[k].dictionary->count) {
+        size_t size = keys[k].dictionary->count, code = first / run % size, left = run - first % run;
+        for (size_t i = 0; i < count + CODE_PADDING; i++) {
+            cache->combined[i] = (uint32_t)code;
+            if (--left) continue;
+            left = run;
+            code = code + 1 < size ? code + 1 : 0;
+        }
+        codes_decode(cache->env, (Codes){keys[k].dictionary, cache->combined}, count, &cache->entries->columns[k]);
+    }
+    return frame;
+}
+
+static bool peek_at_combinations(KeyCache *cache, const Codes *keys, size_t first, size_t count) {
+    TRY(cache->peek(cache->context, read_combinations(cache, keys, first, count), cache->found));
     uint32_t *known = (uint32_t *)cache->known.data + first,
              absent = cache->peek == cache->find ? NO_ROW : UNKNOWN_ID;
-    for (size_t i = 0; i < count; i++)
+    size_t present = 0;
+    for (size_t i = 0; i < count; i++) {
         known[i] = cache->found[i] == NO_ROW ? absent : cache->found[i];
+        present += cache->found[i] != NO_ROW;
+    }
+    cache->met += present;
     return true;
 }
 
-/* The entries of a single key are cheaper to find in whole batches than as the rows bring them. */
+/* Keys are cheaper to find in whole batches than as the rows bring them, if most combinations occur. Those of
+ * the last dictionaries tell. */
 static bool fill(KeyCache *cache, Evaluator *evaluator, const Codes *keys, size_t combinations) {
     TRY(buffer_reserve(cache->env, &cache->known, combinations * sizeof(uint32_t)));
+    bool are_common = cache->keys.count == 1 || 2 * cache->met >= combinations;
     cache->is_filled = true;
-    if (cache->keys.count > 1 || !cache->peek) {
+    cache->met = 0;
+    if (!are_common) {
         unpack_kernels(cache->env)->repeat(UNKNOWN_ID, combinations, (uint32_t *)cache->known.data);
         return true;
     }
     if (!cache->entries) TRY(cache->entries = batch_new(evaluator, &cache->keys, nullptr));
     for (size_t first = 0; first < combinations; first += BATCH_ROWS)
-        TRY(peek_at_entries(cache, keys->dictionary, first));
+        TRY(peek_at_combinations(cache, keys, first, min_size(BATCH_ROWS, combinations - first)));
     return true;
 }
 
@@ -111,6 +136,7 @@ static bool find_unknown(KeyCache *cache, Frame *frame, const uint32_t *codes, s
     TRY(cache->find(cache->context, frame_select(&cache->selection, frame, cache->picks, count),
                     cache->found));
     uint32_t *known = (uint32_t *)cache->known.data;
+    cache->met += count;
     for (size_t i = 0; i < count; i++)
         ids[cache->picks[i]] = known[codes[cache->picks[i]]] = cache->found[i];
     return true;

@@ -9,7 +9,7 @@ typedef struct KeyCache KeyCache;
 /* Sets an id, which may be NO_ROW, for the keys of each row. */
 typedef bool KeyFinder(void *context, Frame *frame, uint32_t *ids);
 
-/* `peek` is optional, and may get keys that no row has. If `find` adds new keys to the table, it gives NO_ROW
+/* `peek` may get keys that no row has. If `find` adds new keys to the table, it gives NO_ROW
  * for those instead; otherwise the two are one. NULL on failure. */
 KeyCache *key_cache_new(Env *env, const Exprs *keys, KeyFinder *find, KeyFinder *peek, void *context);
 /* As the finder, which gets the rows whose keys are not known, in their order. `ids` has room for a batch. */

@@ -37,7 +37,10 @@ static bool look_up(KeyTable *table, Arena *arena, Column *const *keys, size_t c
 }
 
 bool keytable_find(KeyTable *table, Arena *arena, Column *const *keys, size_t count, uint32_t *ids) {
-    return look_up(table, arena, keys, count, false, ids);
+    if (table->index.count) return look_up(table, arena, keys, count, false, ids);
+    for (size_t i = 0; i < count; i++)
+        ids[i] = NO_ROW;
+    return true;
 }
 
 bool keytable_insert(KeyTable *table, Arena *arena, Column *const *keys, size_t count, uint32_t *ids) {

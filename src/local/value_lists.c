@@ -73,12 +73,18 @@ static bool find_lists(void *context, Frame *frame, uint32_t *ids) {
     return true;
 }
 
+static bool peek_at_lists(void *context, Frame *frame, uint32_t *ids) {
+    ValueLists *lists = context;
+    return frame_get_all(frame, &lists->table.keys, lists->keys) &&
+           keytable_find(&lists->table, frame->arena, lists->keys, frame->count, ids);
+}
+
 bool value_lists_open(ValueLists *lists, Store *store, const Exprs *row) {
     Exprs keys = {row->items, row->count - 1};
     *lists = (ValueLists){.row = *row, .records = {.store = store}};
     lists->keys = env_alloc(store->env, keys.count * sizeof(Column *));
     lists->fields = env_alloc(store->env, (row->count + 1) * sizeof(Cell *));
-    lists->cache = key_cache_new(store->env, &keys, find_lists, nullptr, lists);
+    lists->cache = key_cache_new(store->env, &keys, find_lists, peek_at_lists, lists);
     return lists->keys && lists->fields && lists->cache &&
            keytable_open(&lists->table, store->env, &keys, sizeof(OpenList));
 }
