@@ -43,3 +43,18 @@ def test_whole_keys_in_any_order():
                 (len(sums), max(sums.values()), total)
             ]
     check(expected, [PLAIN, Setting(1, memory=1_000_000), Setting(2, block=100_000)])
+
+
+def test_any_number_of_sums_side_by_side():
+    draw = random.Random(2)
+    rows = [(draw.choice("abcde"), draw.randrange(-99, 99)) for _ in range(1003)]
+    write_tables({"t": (["k", "v"], rows)})
+    sums = {key: sum(v for k, v in rows if k == key) for key in "abcde"}
+    expected = {}
+    for width in range(1, 11):
+        factors = range(1, width + 1)
+        totals = ", ".join(f"sum(v * {factor})" for factor in factors)
+        expected[f"select k, {totals} from t group by k"] = [
+            (key, *(total * factor for factor in factors)) for key, total in sums.items()
+        ]
+    check(expected, [PLAIN])

@@ -205,7 +205,9 @@ static bool pass_rows(Group *group, Frame *frame) {
 static bool consider_bypass(Group *group) {
     size_t count = group->table.index.count;
     double rows = (double)group->rows, keys = rows * rows / (2 * (rows - (double)count) + 1);
-    if (keys < group->bypass.expected_rows || keytable_is_ascending(&group->table)) {
+    /* To turn back costs the memory of both ways, so a narrow margin is not enough for that. */
+    double most_keys = group->bypass.expected_rows / (group->trial_size ? 2 : 1);
+    if (keys < most_keys || keytable_is_ascending(&group->table)) {
         group->trial_size = SIZE_MAX;
         return keytable_expect(&group->table, (size_t)fmin(keys, group->bypass.expected_rows));
     }

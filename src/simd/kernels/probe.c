@@ -60,21 +60,39 @@ ALWAYS_INLINE uint32_t *bucket_after(const KeyIndex *index, const uint32_t *buck
     return lows;
 }
 
-/* Takes a vector of keys into their hashes. Only the first `count` need be valid. */
-ALWAYS_INLINE Lanes hash_lanes(Lanes hash, const Cell *cells, size_t count, bool *met_long_cell) {
+/* The words to hash of a vector of keys. Only the first `count` need be valid. */
+ALWAYS_INLINE CellLanes load_hashed(const Cell *cells, size_t count, bool *met_long_cell) {
     CellLanes key = lanes_load_cells(cells);
     if (UNLIKELY(lanes_any_negative(key.high))) {
         key.low = hash_long_cells(cells, count);
         *met_long_cell = true;
     }
-    HASH_STEP(hash, key.low, key.high);
-    return hash;
+    return key;
 }
 
 static void hash_column(const Cell *cells, bool is_first, size_t count, uint64_t *hashes) {
-    FOR_VECTORS (i, count)
-        lanes_store(hashes + i, hash_lanes(is_first ? lanes_of(0) : lanes_load(hashes + i), cells + i,
-                                           count - i, &(bool){}));
+    FOR_VECTORS (i, count) {
+        CellLanes key = load_hashed(cells + i, count - i, &(bool){});
+        Lanes hash = is_first ? lanes_of(0) : lanes_load(hashes + i);
+        HASH_STEP(hash, key.low, key.high);
+        lanes_store(hashes + i, hash);
+    }
+}
+
+/* The index has a hash of its own, since the three multiplications of HASH_STEP wait for each other. It sums
+ * a term for each word, as NH does: the product of its salted halves. The word itself is added too, for when
+ * one half is zero. */
+ALWAYS_INLINE Lanes hash_term(CellLanes key, size_t k) {
+    /* With salts less scrambled, several keys of small numbers often have the same sum. */
+    uint64_t salt = k + 1;
+    HASH_STEP(salt, 0, 0);
+    salt ^= salt >> 31;
+    Lanes low = key.low ^ salt, high = key.high ^ salt * 0xa0761d6478bd642fu;
+    return lanes_multiply_32(low, low >> 32) + lanes_multiply_32(high, high >> 32) + (key.low + key.high);
+}
+
+ALWAYS_INLINE Lanes mix_terms(Lanes sum) {
+    return (sum ^ sum >> 29) * 0x9e3779b97f4a7c15u;
 }
 
 /* NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot tell that padded >= count */
@@ -124,9 +142,11 @@ ALWAYS_INLINE void find_buckets(const KeyIndex *index, const Cell *const *keys, 
                                 Probe *probe, Guesses *guesses) {
 #pragma GCC unroll 4
     for (size_t step = 0, i = row; step < STEP_ROWS; step += LANES, i += LANES) {
-        Lanes hash = {};
+        Lanes sum = {};
         for (size_t k = 0; k < index->key_count; k++)
-            hash = hash_lanes(hash, keys[k] + i, count - min_size(i, count), &probe->may_have_long_keys);
+            sum += hash_term(load_hashed(keys[k] + i, count - min_size(i, count), &probe->may_have_long_keys),
+                             k);
+        Lanes hash = mix_terms(sum);
         lanes_store(probe->hashes + i, hash);
         HalfLanes buckets = __builtin_convertvector(hash >> (64 - index->slot_bits + BUCKET_BITS), HalfLanes)
                             << BUCKET_BITS;
@@ -370,8 +390,13 @@ static void hash_entries(const KeyIndex *index, size_t first, size_t count, uint
     for (size_t k = 0; k < index->key_count; k++) {
         for (size_t i = 0; i < count; i++)
             cells[i] = index_load(index, index_entry(index, (uint32_t)(first + i))[k]);
-        hash_column(cells, k == 0, count, hashes);
+        FOR_VECTORS (i, count) {
+            Lanes sum = k ? lanes_load(hashes + i) : lanes_of(0);
+            lanes_store(hashes + i, sum + hash_term(load_hashed(cells + i, count - i, &(bool){}), k));
+        }
     }
+    FOR_VECTORS (i, count)
+        lanes_store(hashes + i, mix_terms(lanes_load(hashes + i)));
 }
 
 /* Chains are built from the last entry to the first, so that each new link goes in front. Otherwise the
