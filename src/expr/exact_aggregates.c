@@ -221,6 +221,7 @@ bool sum_numbers(States *states, const Update *update) {
         return scaled.values ? add_checked(states, update, scaled.values) : add_to_overflow(states, update);
     add_unchecked(states, update, scaled.values);
     if (scaled.values == scaled.room) update_finish(states->env, update);
+    /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): the line above has used up the room */
     return true;
 }
 

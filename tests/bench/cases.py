@@ -240,6 +240,10 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
         Race("sql-all-groups", "every row is its own group",
              *query(uniform, "select order_id, product_id, sum(quantity) from orders group by 1, 2",
                     "t.group_by('order_id', 'product_id').agg(c.quantity.sum())", columns=3)),
+        Race("sql-clustered-groups", "the largest total of four neighbouring rows",
+             *query(uniform, "select max(total) from (select sum(quantity) as total from orders"
+                    " group by order_id // 4)",
+                    "t.group_by(c.order_id // 4).agg(c.quantity.sum()).select(c.quantity.max())", columns=1)),
         Race("sql-distinct", "distinct products of each day",
              *per_group(uniform, "date", "count(distinct product_id)", "c.product_id.n_unique()")),
         Race("sql-median", "in 1,000 groups",

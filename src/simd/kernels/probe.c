@@ -309,6 +309,7 @@ static size_t list_doubtful_rows(const KeyIndex index, const Probe *probe, const
 static void fetch_candidates(const KeyIndex index, const uint64_t *hashes, const uint32_t *rows,
                              size_t count) {
     for (size_t i = 0; i < count; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): so many rows were listed */
         __builtin_prefetch(bucket_after(&index, bucket_of(&index, hashes[rows[i]])));
     for (size_t i = 0; i < count; i++) {
         const uint32_t *first = bucket_of(&index, hashes[rows[i]]), *second = bucket_after(&index, first);
