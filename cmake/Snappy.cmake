@@ -9,7 +9,7 @@ include(CMakePushCheckState)
 pkg_check_modules(SNAPPY REQUIRED IMPORTED_TARGET snappy)
 option(MPJOIN_STATIC_SNAPPY "Link Snappy statically, if its archive is installed" ON)
 
-set(snappy_archives ${SNAPPY_LIBDIR}/libsnappy.a -l:libstdc++.a)
+set(snappy_archives ${SNAPPY_LIBDIR}/libsnappy.a -l:libstdc++.a -static-libgcc)
 if(MPJOIN_STATIC_SNAPPY)
   cmake_push_check_state(RESET)
   set(CMAKE_REQUIRED_LINK_OPTIONS -shared LINKER:--exclude-libs,ALL LINKER:--undefined=snappy_uncompress)

@@ -89,7 +89,7 @@ static Hybrid open_reversed_bits(ByteReader bits) {
     for (uint8_t *at = (uint8_t *)bits.at; at < bits.end; at++) {
         unsigned reversed = 0;
         for (unsigned bit = 0; bit < 8; bit++)
-            reversed |= (*at >> bit & 1u) << (7 - bit);
+            reversed |= ((unsigned)*at >> bit & 1u) << (7 - bit);
         *at = (uint8_t)reversed;
     }
     return hybrid_of_bits(bits);
