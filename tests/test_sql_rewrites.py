@@ -108,6 +108,22 @@ def test_a_number_stands_for_the_wide_keys_of_a_distinct_total():
     assert ["the group's number" in plan for plan in plans] == [True, True, False]
 
 
+def test_two_subqueries_on_the_same_keys_share_a_scan():
+    draw = random.Random(4)
+    tables = {"few": (["k", "tag"], [(k, k % 25) for k in range(200)]),
+              "t": (["k", "v", "s"], [(draw.randrange(220) or None, draw.randrange(50), f"s{i}")
+                                      for i in range(3000)])}
+    write_parquet(tables)
+    mean = "(select avg(v) from t u where u.k = few.k)"
+    plans = check_plans(tables, [
+        f"select count(*), sum(v), max(s) from few join t using (k) where tag = 3 and v > {mean}",
+        "select count(*), sum(k) from few where tag = 3"
+        " and exists (select 1 from t where t.k = few.k and v < 3)"
+        " and not exists (select 1 from t u where u.k = few.k and s like '%77')",
+        f"select count(*), sum(t.k) from few join t on v = few.k where tag = 3 and t.k > {mean}"])
+    assert ["read the rows" in plan for plan in plans] == [True, True, False]
+
+
 def test_a_sample_orders_filters_and_joins():
     tables = {"big": (["k", "common", "rare"], [(i % 500, int(i % 20 > 0), i % 97) for i in range(3000)]),
               "small": (["k", "v"], [(i, i % 7) for i in range(500)])}

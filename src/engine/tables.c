@@ -18,6 +18,7 @@ bool tables_admit(Run *run, size_t index, Schema *schema) {
     const char *const *paths = table->spec->paths;
     *schema = (Schema){.name = table->name,
                        .spec = table->spec,
+                       .files = table->files,
                        .columns = table->columns,
                        .path_columns = table->path_columns,
                        .has_names = table->has_names,

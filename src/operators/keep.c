@@ -158,7 +158,7 @@ static bool produce(Operator *self) {
 
 static bool explain_reading(const Operator *self, bool, Buffer *line) {
     return buffer_print(operator_env(self), line,
-                        self->node->kind == NODE_UNION ? "unite the rows" : "read the rows");
+                        self->node->kept.count > 1 ? "unite the rows" : "read the rows");
 }
 
 const OperatorClass reread_class = {sizeof(Reread), .explain = explain_reading, .prepare = prepare,

@@ -25,5 +25,9 @@ bool aggregate_before_joins(Plan *plan);
 /* Drops rows early whose key a selective join's right side lacks. The strategies must be estimated. */
 bool pass_join_keys(Plan *plan);
 
+/* Replaces a scan by the rows that an earlier scan of its table has let through a key filter, if those will
+ * do. */
+bool share_scans(Plan *plan);
+
 /* Sets the terms of each filter. */
 bool split_filters(Plan *plan);

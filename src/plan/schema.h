@@ -13,7 +13,8 @@
 typedef struct {
     const char *name;
     const mpjoin_table *spec;
-    Names columns; /* a layout renames them; a table with no content gets whichever are asked for */
+    const void *files; /* only to compare: the references to one table in a query have the same */
+    Names columns;     /* a layout renames them; a table with no content gets whichever are asked for */
     PathColumns path_columns;
     bool has_names;
     Names first_row;
