@@ -161,22 +161,6 @@ def test_a_file_without_rows_does_not_count_for_types(mpjoin):
 # ---- Codecs ----
 
 
-def test_snappy_pages_that_follow_runs(mpjoin):
-    def snappy(body, claimed=0):
-        start = len(body) - 8000
-        runs = (snappy_literal(body[k:k + 8]) + snappy_copy(2, 24, 8) for k in range(start, len(body), 32))
-        return varint(claimed or len(body)) + snappy_literal(body[:start]) + b"".join(runs)
-
-    def damaged_later(body):
-        return snappy(body, 2**20 if body[-8:] == struct.pack("<q", 499) else 0)
-
-    columns = {"k": [n // 4 for n in range(3000)]}
-    write("t.parquet", parquet(columns, 2000, 1000, codec=(SNAPPY, snappy)))
-    assert mpjoin("convert t.parquet").out.split() == list(map(str, columns["k"]))
-    write("t.parquet", parquet(columns, 2000, 1000, codec=(SNAPPY, damaged_later)))
-    assert "cannot be decompressed" in mpjoin("aggregate t.parquet --agg 'sum(k)'", status=1).error
-
-
 def test_lz4_with_and_without_the_frames_of_hadoop(mpjoin):
     def frame(*parts):
         blocks = b"".join(struct.pack(">I", len(lz4_block(part))) + lz4_block(part) for part in parts)

@@ -27,9 +27,7 @@ static bool decoder_failed(const ChunkReader *chunk, const ValueDecoder *decoder
 bool chunk_open(ChunkReader *chunk, PageSource *source, const ColumnarField *field, const ChunkInfo *info,
                 uint64_t rows) {
     Pages *pages = &chunk->pages;
-    pages->source = source;
-    pages->field = field;
-    pages->compression.codec = info->codec;
+    *pages = (Pages){source, field, info->codec};
     chunk->rows = rows;
     chunk->next_page = info->start;
     chunk->dictionary_page = (PageHeader){};
@@ -143,27 +141,12 @@ static bool open_values(ChunkReader *chunk, ByteReader in) {
     }
 }
 
-/* Whether plain values often equal the next, but not one further off, as the keys of a sorted table do. */
-static bool has_runs(ByteReader values, size_t size) {
-    enum { SAMPLES = 64, LEAST_DISTANCE = 8 };
-    size_t distance = size ? bytes_left(&values) / size / (SAMPLES + 1) : 0, runs = 0;
-    if (distance < LEAST_DISTANCE) return false;
-    for (size_t i = 0; i < SAMPLES; i++) {
-        const uint8_t *value = values.at + i * distance * size;
-        runs += !memcmp(value, value + size, size) && memcmp(value, value + distance * size, size) != 0;
-    }
-    return 3 * runs > SAMPLES;
-}
-
-/* A column's next page, also in another row group, is likely to resemble this one. */
 static bool load_page(ChunkReader *chunk) {
     TRY(page_read(&chunk->pages, &chunk->page, &chunk->bytes));
     ByteReader in = bytes_at(chunk->bytes.data, chunk->bytes.size);
     chunk->place = (PagePlace){.row = chunk->page_begin, .levels = open_levels(chunk, &in)};
     if (in.failed) return cannot_decode(chunk);
     TRY(open_values(chunk, in));
-    chunk->pages.compression.expects_runs =
-        chunk->page.encoding == ENCODING_PLAIN && has_runs(in, chunk->pages.field->size);
     page_buffer_evict(&chunk->bytes);
     chunk->is_loaded = true;
     return true;

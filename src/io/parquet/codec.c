@@ -5,7 +5,6 @@
 #include <isa-l/igzip_lib.h>
 #include <lz4.h>
 #include <snappy-c.h>
-#include <sys/uio.h>
 #include <zstd.h>
 
 typedef struct {
@@ -37,18 +36,6 @@ static bool from_snappy(Job job) {
     return snappy_uncompress((const char *)job.in.at, bytes_left(&job.in), (char *)job.out, &size) ==
                SNAPPY_OK &&
            size == room_left(&job);
-}
-
-/* snappy::RawUncompressToIOVec(), which is public but has no name in C. */
-bool snappy_uncompress_to_iovec(const char *from, size_t size, const struct iovec *to,
-                                size_t count) __asm__("_ZN6snappy20RawUncompressToIOVecEPKcmPK5iovecm");
-
-/* This one of the library's decoders takes up to 40% less time on runs, and up to 90% more on other data. */
-static bool from_snappy_runs(Job job) {
-    const char *from = (const char *)job.in.at;
-    struct iovec to = {.iov_base = job.out};
-    return snappy_uncompressed_length(from, bytes_left(&job.in), &to.iov_len) == SNAPPY_OK &&
-           to.iov_len == room_left(&job) && snappy_uncompress_to_iovec(from, bytes_left(&job.in), &to, 1);
 }
 
 static bool from_brotli(Job job) {
@@ -150,7 +137,7 @@ static bool from_zstd(Job job) {
     return ZSTD_decompressDCtx(state->zstd, job.out, size, job.in.at, bytes_left(&job.in)) == size;
 }
 
-bool codec_decompress(Env *env, Decompressors *state, PageCompression compression, const PageBuffer *from,
+bool codec_decompress(Env *env, Decompressors *state, Codec codec, const PageBuffer *from,
                       const PageBuffer *to, size_t skipped) {
     Job job = {.env = env,
                .state = state,
@@ -160,8 +147,8 @@ bool codec_decompress(Env *env, Decompressors *state, PageCompression compressio
                .out = to->data + skipped,
                .end = to->data + to->size};
     if (!room_left(&job)) return true;
-    switch (compression.codec) {
-    case CODEC_SNAPPY: return compression.expects_runs ? from_snappy_runs(job) : from_snappy(job);
+    switch (codec) {
+    case CODEC_SNAPPY: return from_snappy(job);
     case CODEC_GZIP: return from_gzip(job);
     case CODEC_BROTLI: return from_brotli(job);
     case CODEC_ZSTD: return from_zstd(job);

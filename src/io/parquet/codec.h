@@ -11,12 +11,7 @@ typedef struct {
     struct inflate_state *gzip;
 } Decompressors;
 
-typedef struct {
-    Codec codec;
-    bool expects_runs; /* of equal values; it only chooses the quicker way */
-} PageCompression;
-
 /* Whether `from` gives exactly the size of `to`, both after their first `skipped` bytes. The sizes are below
  * 2^31. The Env fails only for want of memory. */
-bool codec_decompress(Env *env, Decompressors *state, PageCompression compression, const PageBuffer *from,
+bool codec_decompress(Env *env, Decompressors *state, Codec codec, const PageBuffer *from,
                       const PageBuffer *to, size_t skipped);

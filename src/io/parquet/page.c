@@ -115,7 +115,7 @@ static bool decompress(const Pages *pages, const PageHeader *header, const PageB
     if (!is_credible_size(env, header->size, stored->size)) return page_too_large(pages);
     TRY(page_buffer_reset(&source->pool, out, header->size));
     memcpy(out->data, stored->data, levels);
-    if (!codec_decompress(env, &source->decompressors, pages->compression, stored, out, levels))
+    if (!codec_decompress(env, &source->decompressors, pages->codec, stored, out, levels))
         return page_damaged(pages, "cannot be decompressed");
     page_buffer_evict(stored);
     page_buffer_evict(out);
@@ -123,8 +123,7 @@ static bool decompress(const Pages *pages, const PageHeader *header, const PageB
 }
 
 bool page_read(const Pages *pages, const PageHeader *header, PageBuffer *out) {
-    if (!header->is_compressed || pages->compression.codec == CODEC_NONE)
-        return read_stored(pages, header, out);
+    if (!header->is_compressed || pages->codec == CODEC_NONE) return read_stored(pages, header, out);
     PageBuffer viewed = {}, *copy = &pages->source->stored;
     TRY(view_stored(pages, header, &viewed));
     if (!viewed.data) TRY(read_stored(pages, header, copy));

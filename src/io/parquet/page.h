@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     PageSource *source;
     const ColumnarField *field;
-    PageCompression compression;
+    Codec codec;
 } Pages;
 
 bool page_read_header(const Pages *pages, uint64_t offset, PageHeader *header);
