@@ -96,6 +96,14 @@ def test_left_rows_stay_on_their_rank_if_each_key_has_one_partner(mpjoin, how):
     assert read_json("s.json")["bytes_shuffled"] < os.path.getsize("l.csv") / 2
 
 
+def test_the_plan_says_when_the_sort_can_be_spared(mpjoin):
+    write("t.csv", "k,v\n1,2\n")
+    for how, is_spared in [("left", True), ("full", False)]:
+        plan = mpjoin(f"join t.csv t.csv --on k --how {how} --strategy repartition --explain").out
+        assert "sort the rows back" in plan
+        assert ("only the keys" in plan) == ("only if whole rows were shuffled" in plan) == is_spared
+
+
 def test_the_right_tables_bad_row_comes_first(join):
     write("l.csv", "k,a\n1\n2,2\n3,3\n")
     write("r.csv", "k,b\n1,1\n2,2\n3\n")

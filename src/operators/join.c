@@ -180,15 +180,14 @@ static bool place_table(Join *join, Build *build, bool is_ordered) {
 /* Fetching spares the sort back into order. For that each flush must bring the rows of one wave. */
 static bool may_fetch(const JoinPlan *plan, const Flow *flow) {
     const Demands *demands = flow->demands;
-    if (!plan->is_reordered || !plan->left_keys.count || plan->bound_count || join_marks_right(plan))
+    if (!join_suits_fetching(plan) || !flow->is_ordered || (flow->with_waves && flow->with_flushes))
         return false;
-    if (!flow->is_ordered || (flow->with_waves && flow->with_flushes)) return false;
     bool can_flush_each_wave = demands->wave_bytes && !demands->round_bytes && !demands->needs_one_round;
     return flow->with_flushes || demands->waves <= 1 || can_flush_each_wave;
 }
 
-/* The right side is shuffled anew in each round. That is a small price for not
- * holding all left rows at once, if rounds are larger than it. */
+/* The right side is shuffled anew in each round. That is a small price for not holding all left rows at once,
+ * if rounds are larger than it. */
 static bool hold_left_rows(Join *join, Demands *demands) {
     OperatorContext *context = join->base.context;
     Exprs values = {};
@@ -334,12 +333,16 @@ static const char *kind_of(const JoinPlan *plan) {
     return kinds[plan->how];
 }
 
+static const char *movement_of(const JoinPlan *plan) {
+    if (!plan->left_keys.count) return "deal the rows out";
+    return join_suits_fetching(plan) ? "shuffle by key (only the keys, if each needs one row and those fit)"
+                                     : "shuffle by key";
+}
+
 static bool explain(const Operator *self, bool, Buffer *line) {
     const JoinPlan *plan = self->node->join;
     Env *env = operator_env(self);
-    if (plan->expects_repartition)
-        TRY(buffer_print(env, line, "%s, and ",
-                         plan->left_keys.count ? "shuffle by key" : "deal the rows out"));
+    if (plan->expects_repartition) TRY(buffer_print(env, line, "%s, and ", movement_of(plan)));
     TRY(buffer_print(env, line, "%s", kind_of(plan)));
     if (self->node->label) return buffer_print(env, line, " on %s", self->node->label);
     if (plan->left_keys.count)

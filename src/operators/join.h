@@ -44,6 +44,11 @@ static inline uint64_t join_table_room(const Join *join) {
     return max_size(min_size(join->base.context->join_budget.room, share), share / 4);
 }
 
+/* Whether a repartitioned join may send only the left keys. The right rows have the last word. */
+static inline bool join_suits_fetching(const JoinPlan *plan) {
+    return plan->is_reordered && plan->left_keys.count && !plan->bound_count && !join_marks_right(plan);
+}
+
 /* For messages: the path of a side's table. */
 static inline const char *join_path(const Join *join, size_t table) {
     return table == NO_TABLE ? "an earlier result" : join->base.context->schemas[table].path;

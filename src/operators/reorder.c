@@ -1,6 +1,6 @@
 /* Sorts rows back into their order after a shuffle, a round at a time. Without one, it passes them on. */
 #include "exchange/order.h"
-#include "operators/operator.h"
+#include "operators/join.h"
 
 typedef struct {
     Operator base;
@@ -45,10 +45,15 @@ static bool flush(Operator *self, bool) {
 }
 
 static bool explain(const Operator *self, bool, Buffer *line) {
-    for (const Node *node = self->node; node; node = node->input)
-        if (node->kind == NODE_JOIN && node->join->expects_repartition)
-            return buffer_print(operator_env(self), line, "sort the rows back into the order of the input");
-    return true;
+    bool may_sort = false, must_sort = false;
+    for (const Node *node = self->node; node; node = node->input) {
+        if (node->kind != NODE_JOIN || !node->join->expects_repartition) continue;
+        may_sort = true;
+        must_sort |= !join_suits_fetching(node->join);
+    }
+    if (!may_sort) return true;
+    return buffer_print(operator_env(self), line, "%ssort the rows back into the order of the input",
+                        must_sort ? "" : "only if whole rows were shuffled, ");
 }
 
 const OperatorClass reorder_class = {sizeof(Reorder),    .holds_memory = always, .push = push,
