@@ -45,6 +45,19 @@ def test_whole_keys_in_any_order():
     check(expected, [PLAIN, Setting(1, memory=1_000_000), Setting(2, block=100_000)])
 
 
+def test_groups_that_stay_on_their_rank_pass_several_selections():
+    """Stray keys make the ranks share some ranges, so a batch has groups that stay and groups that go."""
+    draw = random.Random(3)
+    rows = [(row if row % 300 else draw.randrange(ROWS), draw.randrange(-9999, 9999)) for row in range(ROWS)]
+    write_tables({"t": (["k", "v"], rows)})
+    sums = defaultdict(int)
+    for key, value in rows:
+        sums[key] += value
+    best = sorted(sums.items(), key=lambda group: (-group[1], group[0]))[:200]
+    query = "select k + 0, sum(v) s from t group by 1 having sum(v) > 0 order by s desc, 1 limit 200"
+    check({query: best}, [Setting(2, block=20_000)])
+
+
 def test_any_number_of_sums_side_by_side():
     draw = random.Random(2)
     rows = [(draw.choice("abcde"), draw.randrange(-99, 99)) for _ in range(1003)]

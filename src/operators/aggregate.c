@@ -100,15 +100,23 @@ typedef struct {
     Batch *renamed;
 } Renamer;
 
-static bool rename_keys(Consumer *self, Frame *frame) {
-    Renamer *renamer = (Renamer *)self;
+/* It borrows the columns, so the frame must be no selection: the next one would overwrite those. NULL on
+ * failure. */
+static Frame *rename_keys(Renamer *renamer, Frame *frame) {
+    assert(frame->origin_count == 1 && !frame->origins[0].rows);
     Frame *renamed = batch_begin(renamer->renamed, frame->count);
     for (size_t i = 0; i < renamer->values->count; i++) {
         const Column *column = frame_get(frame, renamer->values->items[i]);
-        TRY(column);
+        if (!column) return nullptr;
         renamer->renamed->columns[i] = *column;
     }
-    return consumer_push(renamer->renamed->next, renamed);
+    return renamed;
+}
+
+static bool push_renamed(Consumer *self, Frame *frame) {
+    Renamer *renamer = (Renamer *)self;
+    Frame *renamed = rename_keys(renamer, frame);
+    return renamed && consumer_push(renamer->renamed->next, renamed);
 }
 
 /* Parts the groups that are complete on this rank from those that must be shuffled. */
@@ -116,10 +124,18 @@ typedef struct {
     Consumer base;
     OwnKeys own;
     const Expr *key;
-    Consumer *targets[2]; /* by whether the key is this rank's own */
-    uint32_t picks[2][BATCH_ROWS];
+    Consumer *shuffled;
+    Renamer *finished;
+    uint32_t picks[2][BATCH_ROWS]; /* by whether the key is this rank's own */
     Selection selection;
 } Divider;
+
+static bool push_picked(Divider *divider, Frame *frame, bool is_own, size_t count) {
+    if (!count) return true;
+    if (is_own) TRY(frame = rename_keys(divider->finished, frame));
+    if (count < frame->count) frame = frame_select(&divider->selection, frame, divider->picks[is_own], count);
+    return consumer_push(is_own ? divider->finished->renamed->next : divider->shuffled, frame);
+}
 
 static bool divide_groups(Consumer *self, Frame *frame) {
     Divider *divider = (Divider *)self;
@@ -134,12 +150,8 @@ static bool divide_groups(Consumer *self, Frame *frame) {
         divider->picks[false][row - owned] = divider->picks[true][owned] = row;
         owned += own_keys_contain(own, keys[row]);
     }
-    if (!owned || owned == frame->count) return consumer_push(divider->targets[owned != 0], frame);
-    size_t counts[] = {frame->count - owned, owned};
-    for (size_t i = 0; i < COUNT_OF(counts); i++)
-        TRY(consumer_push(divider->targets[i],
-                          frame_select(&divider->selection, frame, divider->picks[i], counts[i])));
-    return true;
+    return push_picked(divider, frame, false, frame->count - owned) &&
+           push_picked(divider, frame, true, owned);
 }
 
 /* The first exact number, or else the first key. */
@@ -150,7 +162,7 @@ static size_t likely_clustered_key(const Exprs *keys) {
 }
 
 /* Empties the table into the spool, but for the groups that can go straight to `finished`. */
-static bool drain_for_shuffle(Totals *totals, Consumer *finished) {
+static bool drain_for_shuffle(Totals *totals, Renamer *finished) {
     Cluster *cluster = totals->base.context->cluster;
     const Exprs *keys = &totals->base.node->aggregate.grouping.keys;
     size_t key = likely_clustered_key(keys);
@@ -163,8 +175,8 @@ static bool drain_for_shuffle(Totals *totals, Consumer *finished) {
     divider->base.push = divide_groups;
     divider->own = own;
     divider->key = keys->items[key];
-    divider->targets[false] = &totals->drained->base;
-    divider->targets[true] = finished;
+    divider->shuffled = &totals->drained->base;
+    divider->finished = finished;
     TRY(group_drain(totals->group, &divider->base));
     env_free(&cluster->env, own.holders);
     env_free(&cluster->env, divider);
@@ -182,11 +194,11 @@ static bool produce_hashed(Operator *self) {
     Cluster *cluster = self->context->cluster;
     Evaluator *evaluator = &self->context->evaluator;
     Renamer renamer = {
-        {rename_keys}, &totals->drained->values, batch_new(evaluator, &self->node->columns, self->next)};
+        {push_renamed}, &totals->drained->values, batch_new(evaluator, &self->node->columns, self->next)};
     TRY(renamer.renamed);
     if (cluster->comm.size == 1) return group_drain(totals->group, &renamer.base);
     Group *merged = group_new(evaluator, &cluster->store, &self->node->aggregate.grouping, (Bypass){});
-    TRY(merged && drain_for_shuffle(totals, &renamer.base));
+    TRY(merged && drain_for_shuffle(totals, &renamer));
     TRY(shuffle(cluster, (Shuffle){&totals->drained->rows, SPOOL_CONSUME, route_by_hash, totals,
                                    group_add_page, merged}));
     return group_drain(merged, &renamer.base);
