@@ -3,7 +3,7 @@
 #include "io/columnar/result_types.h"
 #include "io/parquet/write/footer.h"
 
-enum { ROUND_GROUPS_PER_RANK = 16 }; /* at least, so that ranks wait little for each other */
+enum { ROUND_GROUPS_PER_RANK = 8 }; /* at least, so that ranks wait little for each other */
 
 typedef struct {
     Env *env;
@@ -19,7 +19,8 @@ typedef struct {
     Column *scratch;
     ChunkEncoder encoder; /* its spool has the pages of each unplaced group, and then a page of summaries */
     ChunkSummary *summaries;
-    size_t placed; /* groups */
+    size_t sized;  /* the first groups, whose sizes this rank knows */
+    size_t placed; /* those of them that it has written or passed */
     uint64_t end;  /* of the last of those, in its part */
     Spool entries; /* of this rank's groups */
     Buffer bytes;
@@ -73,26 +74,33 @@ static bool write_group(Writer *writer, size_t group, uint64_t offset) {
     return spool_append(&writer->entries, writer->bytes.data, writer->bytes.size);
 }
 
-static bool place_next_group(Writer *writer) {
-    size_t group = writer->placed++;
-    if (group == first_group_of(writer, part_of(writer, group))) writer->end = MAGIC_SIZE;
-    if (groups_is_own(&writer->groups, group)) TRY(write_group(writer, group, writer->end));
-    writer->end += writer->sizes[group];
+/* Goes on through the sized groups, and writes this rank's: `most` of them at most. */
+static bool place_groups(Writer *writer, size_t most) {
+    for (size_t written = 0; writer->placed < writer->sized && written < most; writer->placed++) {
+        size_t group = writer->placed;
+        if (group == first_group_of(writer, part_of(writer, group))) writer->end = MAGIC_SIZE;
+        if (groups_is_own(&writer->groups, group)) {
+            TRY(write_group(writer, group, writer->end));
+            written++;
+        }
+        writer->end += writer->sizes[group];
+    }
     return true;
 }
 
-/* A group that follows only placed ones is written at once. */
+/* Most file systems let one process at a time write to a file, so ranks that all wrote at a round's end would
+ * queue up. They write a group after each that they encode: mostly one of the round before. */
 static bool write_round(Writer *writer, size_t end) {
-    size_t first = writer->placed;
+    size_t first = writer->sized;
     for (size_t group = first; group < end; group++) {
         if (!groups_is_own(&writer->groups, group)) continue;
         TRY(encode_group(writer, group));
-        if (group == writer->placed) TRY(place_next_group(writer));
+        if (group == writer->sized) writer->sized++;
+        TRY(place_groups(writer, 1));
     }
-    TRY(comm_reduce(writer->comm, REDUCE_MAX, writer->sizes + first, end - first));
-    while (writer->placed < end)
-        TRY(place_next_group(writer));
-    return true;
+    TRY(place_groups(writer, SIZE_MAX));
+    writer->sized = end;
+    return comm_reduce(writer->comm, REDUCE_MAX, writer->sizes + first, end - first);
 }
 
 /* A round is whole waves, since all ranks have a share of those. */
@@ -101,10 +109,10 @@ static bool write_groups(Writer *writer) {
     const Buffer *wave_ends = &groups->staging->wave_ends;
     for (size_t wave = 0; wave < wave_ends->size / sizeof(uint64_t); wave++) {
         size_t end = divide_up(((const uint64_t *)wave_ends->data)[wave], groups->rows);
-        if (end - writer->placed >= ROUND_GROUPS_PER_RANK * (size_t)writer->comm->size)
+        if (end - writer->sized >= ROUND_GROUPS_PER_RANK * (size_t)writer->comm->size)
             TRY(write_round(writer, end));
     }
-    return write_round(writer, groups->count);
+    return write_round(writer, groups->count) && place_groups(writer, SIZE_MAX);
 }
 
 /* ---- Footers ---- */
