@@ -4,7 +4,7 @@ bool chunk_encode(ChunkEncoder *encoder, const ValueReader *values, ChunkSummary
     PageWriter *pages = &encoder->pages;
     size_t rows = values_left(values);
     TRY(buffer_reserve(pages->env, &encoder->levels, rows * sizeof(uint16_t)) &&
-        buffer_reserve(pages->env, &encoder->words, rows * sizeof(int64_t)));
+        buffer_reserve(pages->env, &encoder->words, (rows + BATCH_PADDING) * sizeof(int64_t)));
     *summary = (ChunkSummary){.start = pages->spool.bytes, .data_start = pages->spool.bytes, .rows = rows};
     pages->plain_bytes = 0;
     pages->untried = 0;

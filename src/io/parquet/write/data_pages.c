@@ -16,7 +16,7 @@ bool write_data_pages(const ChunkDraft *chunk, int encoding, ValuesFn *append) {
         size_t rows = min_size(PAGE_ROWS, summary->rows - row);
         size_t count = summary->nulls ? count_values(chunk->levels + row, rows) : rows;
         TRY(page_begin(chunk->pages) && append(chunk, first, count));
-        TRY(page_end_data(chunk->pages, chunk->levels + row, rows, encoding));
+        TRY(page_end_data(chunk->pages, count < rows ? chunk->levels + row : nullptr, rows, encoding));
         first += count;
     }
     return true;

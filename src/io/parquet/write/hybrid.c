@@ -42,6 +42,16 @@ static char *write_packed_run(char *at, const uint16_t *values, size_t count, un
     return pack_groups(varint_write(at, (count + GROUP - 1) / GROUP << 1 | 1), values, count, width);
 }
 
+static char *write_repeated_run(char *at, uint16_t value, size_t count, unsigned width) {
+    return mempcpy(varint_write(at, count << 1), &value, (width + 7) / 8);
+}
+
+bool hybrid_repeat(Env *env, uint16_t value, size_t count, unsigned width, Buffer *out) {
+    TRY(buffer_reserve(env, out, MOST_HEADER_BYTES + sizeof value));
+    out->size = (size_t)(write_repeated_run(out->data + out->size, value, count, width) - out->data);
+    return true;
+}
+
 /* Exact only from LEAST_REPEATED on. */
 static size_t repetitions(const uint16_t *values, size_t count) {
     uint64_t alike = values[0] * 0x0001000100010001u;
@@ -63,8 +73,8 @@ bool hybrid_write(Env *env, const uint16_t *values, size_t count, unsigned width
             next += GROUP;
             continue;
         }
-        at = varint_write(write_packed_run(at, values + written, next - written, width), length << 1);
-        at = mempcpy(at, &values[next], (width + 7) / 8);
+        at = write_packed_run(at, values + written, next - written, width);
+        at = write_repeated_run(at, values[next], length, width);
         written = next += length;
     }
     out->size = (size_t)(write_packed_run(at, values + written, count - written, width) - out->data);

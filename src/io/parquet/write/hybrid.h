@@ -5,3 +5,5 @@
 
 /* Appends values of `width` bits, from 1 to 16. */
 bool hybrid_write(Env *env, const uint16_t *values, size_t count, unsigned width, Buffer *out);
+/* Appends one such value `count` times. */
+bool hybrid_repeat(Env *env, uint16_t value, size_t count, unsigned width, Buffer *out);

@@ -118,7 +118,8 @@ bool page_end_dictionary(PageWriter *writer, size_t entries) {
 
 bool page_end_data(PageWriter *writer, const uint16_t *levels, size_t rows, int encoding) {
     writer->levels.size = 0;
-    TRY(hybrid_write(writer->env, levels, rows, 1, &writer->levels));
+    TRY(levels ? hybrid_write(writer->env, levels, rows, 1, &writer->levels)
+               : hybrid_repeat(writer->env, 1, rows, 1, &writer->levels));
     uint32_t size = (uint32_t)writer->levels.size;
     assert(sizeof size + size <= LEVELS_ROOM);
     size_t start = LEVELS_ROOM - sizeof size - size;

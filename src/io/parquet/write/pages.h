@@ -23,5 +23,5 @@ bool page_begin(PageWriter *writer);
 size_t page_size(const PageWriter *writer);
 
 bool page_end_dictionary(PageWriter *writer, size_t entries);
-/* With a level for each of its rows, which are at most PAGE_ROWS. */
+/* With a level for each of its rows, which are at most PAGE_ROWS. Without `levels`, all rows have values. */
 bool page_end_data(PageWriter *writer, const uint16_t *levels, size_t rows, int encoding);

@@ -5,10 +5,11 @@
 #include "simd/compute.h"
 #include "simd/encode.h"
 
-static Column *read_column(ValueReader *reader, size_t *count) {
+/* Gives `staged`, or a column that was converted from it. */
+static Column *read_column(ValueReader *reader, Column *staged, size_t *count) {
     arena_reset(reader->env, reader->arena);
-    if (!strip_read(&reader->strips, reader->scratch, count)) return nullptr;
-    return staged_as(reader->env, reader->arena, reader->scratch, *count, reader->result, reader->field->type,
+    if (!strip_read(&reader->strips, staged, count)) return nullptr;
+    return staged_as(reader->env, reader->arena, staged, *count, reader->result, reader->field->type,
                      reader->scratch + 1);
 }
 
@@ -38,7 +39,7 @@ static size_t take_present(const Env *env, const Column *column, size_t rows, ui
     }
     for (size_t row = 0; row < rows; row++)
         levels[row] = 1;
-    memcpy(words, column->ints, rows * sizeof *words);
+    if (column->ints != words) memcpy(words, column->ints, rows * sizeof *words);
     return rows;
 }
 
@@ -62,7 +63,8 @@ static void convert_narrow(const Env *env, const ColumnarField *field, unsigned 
 bool read_words(ValueReader *reader, uint16_t *levels, int64_t *words, size_t *count) {
     *count = 0;
     for (size_t rows, taken; values_left(reader); levels += rows, words += taken, *count += taken) {
-        const Column *column = read_column(reader, &rows);
+        Column in_place = {.cells = reader->scratch->cells, .ints = words};
+        const Column *column = read_column(reader, &in_place, &rows);
         TRY(column);
         taken = column->narrow || column->is_float
                     ? take_present(reader->env, column, rows, levels, words)
@@ -90,7 +92,7 @@ static bool spell_decimals(const ValueReader *reader, Column *numbers, size_t co
 }
 
 bool read_cells(ValueReader *reader, const Cell **cells, size_t *count) {
-    Column *column = read_column(reader, count);
+    Column *column = read_column(reader, reader->scratch, count);
     TRY(column);
     *cells = column->cells;
     return reader->field->type == TYPE_TEXT || spell_decimals(reader, column, *count);

@@ -23,7 +23,8 @@ static inline size_t values_left(const ValueReader *reader) {
     return reader->strips.end_row - reader->strips.row;
 }
 
-/* Reads all rows. Each gets a level, which is 1 for a value and 0 for NULL, and each value a word. */
+/* Reads all rows. Each gets a level, which is 1 for a value and 0 for NULL, and each value a word. The
+ * words need BATCH_PADDING. */
 bool read_words(ValueReader *reader, uint16_t *levels, int64_t *words, size_t *count);
 
 /* Reads some more rows, valid until the next call. NULL is the empty cell. */
