@@ -113,6 +113,31 @@ def test_the_bytes_depend_on_neither_ranks_nor_memory(mpjoin):
     assert mpjoin("convert one.parquet").out == mpjoin("convert parts.parquet").out == wanted
 
 
+def test_groups_that_are_written_a_round_late_find_their_place(mpjoin):
+    write("t.csv", "n\n" + "".join(f"{n % 7}\n" for n in range(1001)) * 5000)
+    mpjoin("convert t.csv -o one.parquet")
+    assert len(footer_of("one.parquet")[4]) == 39
+    mpjoin("convert t.csv -o two.parquet", ranks=2, env={"MPJOIN_TEST_BLOCK": 700_000})
+    assert Path("two.parquet").read_bytes() == Path("one.parquet").read_bytes()
+
+
+@pytest.mark.parametrize("isa", ["scalar", ""])
+def test_doubles_keep_their_bits_however_they_are_staged(mpjoin, isa):
+    draw = random.Random(3)
+    columns = [[draw.randrange(1 - 2**31, 2**31) / 10**places for _ in range(1500)] for places in range(9)]
+    for odd in (None, 0.0, 0.1 + 0.2, 5e-324, 2.0**31, -(2.0**31), 1e300):
+        columns.append([odd if n in (0, 700, 1499) else n + 1.0 for n in range(1500)])
+    rows = zip(*([f"n{k}", *("" if v is None else repr(v) for v in vs)] for k, vs in enumerate(columns)))
+    write("t.csv", "".join(",".join(row) + "\n" for row in rows))
+    casts = ", ".join(f"-(n{k}::double)" for k in range(len(columns)))
+    mpjoin("sql", f"select {casts} from 't.csv'", "-o", "t.parquet", "--compression", "none",
+           env={"MPJOIN_ISA": isa})
+    data = Path("t.parquet").read_bytes()
+    for chunk, values in zip(footer_of("t.parquet")[4][0][1], columns, strict=True):
+        wanted = [repr(None if value is None else -value) for value in values]
+        assert list(map(repr, read_chunk(data, chunk[3])[0])) == wanted
+
+
 def test_long_texts_are_cut_into_pages(mpjoin):
     lines = "".join(f"{n}\t{chr(97 + n % 26) * (n * 9000 if n % 4 else n + 1)}\n" for n in range(50))
     write("t.tsv", "n\ttext\n" + lines)

@@ -5,6 +5,7 @@
 #include "simd/isa.h"
 
 enum { MINIBLOCK = 64, MINIBLOCKS = 4, DELTA_BLOCK = MINIBLOCK * MINIBLOCKS, MOST_PACKED_BITS = 56 };
+enum { MOST_SHRUNK_PLACES = 7 };
 
 /* Of no values, `least` is above `greatest`. */
 typedef struct {
@@ -31,6 +32,11 @@ typedef struct {
     /* To and from signed integers of 1, 2 or 4 bytes, of which the least stands for MISSING_INT. */
     void (*shrink)(const int64_t *values, size_t count, size_t size, char *out);
     void (*widen)(const char *bytes, size_t count, size_t size, int64_t *values);
+
+    /* To and from signed integers of 4 bytes that count units of 10^-places, of which the least stands for
+     * NaN. False unless every value comes back with the same bits. */
+    bool (*shrink_reals)(const Real *values, size_t count, unsigned places, char *out);
+    void (*widen_reals)(const char *bytes, size_t count, unsigned places, Real *values);
 
     /* Takes up to DELTA_BLOCK values, and reads the one before them. */
     void (*deltas)(const int64_t *values, size_t count, DeltaBlock *block);

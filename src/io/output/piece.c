@@ -1,5 +1,5 @@
 /* After its header a piece has a word for each row: the value, or the size of a cell. The cells' bytes follow
- * the sizes. */
+ * the sizes. Doubles in words of 4 bytes are decimals on the header's scale. */
 #include "io/output/piece.h"
 
 #include "simd/encode.h"
@@ -27,9 +27,26 @@ size_t piece_size(const char *piece) {
 
 /* ---- Writing. Each returns the end of what it wrote. ---- */
 
+/* Most stored doubles began as short decimals. Those that fit any scale also fit the finest with room for
+ * them. */
+static char *write_reals(const Env *env, const Real *reals, Header *header, char *at) {
+    const EncodeKernels *kernels = encode_kernels(env);
+    size_t count = header->rows;
+    RealRange range = kernels->real_range(reals, count);
+    double magnitude = fmax(-range.least, range.greatest);
+    header->scale = MOST_SHRUNK_PLACES;
+    while (header->scale && magnitude * (double)powers_of_ten[header->scale] > INT32_MAX)
+        header->scale--;
+    bool is_shrunk = kernels->shrink_reals(reals, count, header->scale, at);
+    header->word_size = is_shrunk ? sizeof(int32_t) : sizeof *reals;
+    if (!is_shrunk) memcpy(at, reals, count * sizeof *reals);
+    return at + count * header->word_size;
+}
+
 static char *write_words(const Env *env, const Column *column, Header *header, char *at) {
+    if (column->is_float) return write_reals(env, column->reals, header, at);
     size_t size = 1, count = header->rows;
-    while (size < sizeof(int64_t) && (column->is_float || column->bits >= 8 * size))
+    while (size < sizeof(int64_t) && column->bits >= 8 * size)
         size *= 2;
     header->word_size = (uint8_t)size;
     if (size == sizeof(int64_t)) return mempcpy(at, column->ints, count * size);
@@ -111,12 +128,14 @@ void piece_read(const Env *env, const char *piece, size_t first, size_t count, C
                     .narrow = header.narrow,
                     .is_float = header.is_float,
                     .has_missing = header.has_missing,
-                    .scale = header.scale,
+                    .scale = header.is_float ? 0 : header.scale,
                     .bits = header.bits};
     size_t size = header.word_size;
     const char *words = piece + sizeof header, *bytes = words + header.rows * size;
     if (size == sizeof(int64_t))
         memcpy(out->ints, words + first * size, count * size);
+    else if (header.is_float)
+        encode_kernels(env)->widen_reals(words + first * size, count, header.scale, out->reals);
     else if (header.narrow)
         encode_kernels(env)->widen(words + first * size, count, size, out->ints);
     else if (size == 1)

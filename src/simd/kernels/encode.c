@@ -5,12 +5,33 @@
 
 /* ---- Ranges ---- */
 
+/* A loop waits for each of these, and comparing and selecting take several times as long as one instruction.
+ */
 ALWAYS_INLINE Lanes lesser(Lanes a, Lanes b) {
+#ifdef KERNEL_AVX512
+    return (Lanes)_mm512_min_epi64((__m512i)a, (__m512i)b);
+#else
     return lanes_select(lanes_less(a, b), a, b);
+#endif
 }
 
 ALWAYS_INLINE Lanes greater(Lanes a, Lanes b) {
+#ifdef KERNEL_AVX512
+    return (Lanes)_mm512_max_epi64((__m512i)a, (__m512i)b);
+#else
     return lanes_select(lanes_less(a, b), b, a);
+#endif
+}
+
+/* Gives `b` where `a` is NaN. */
+ALWAYS_INLINE RealLanes lesser_real(RealLanes a, RealLanes b) {
+#if defined(KERNEL_AVX512)
+    return _mm512_min_pd(a, b);
+#elif defined(KERNEL_AVX2)
+    return _mm256_min_pd(a, b);
+#else
+    return reals_select((Lanes)(a < b), a, b);
+#endif
 }
 
 ALWAYS_INLINE int64_t least_lane(Lanes lanes) {
@@ -40,15 +61,15 @@ ALWAYS_INLINE RealLanes live_reals(const Real *values, size_t i, size_t count) {
 }
 
 static RealRange real_range(const Real *values, size_t count) {
-    RealLanes least = reals_of(INFINITY), greatest = -least;
+    RealLanes least = reals_of(INFINITY), least_negated = least;
     FOR_VECTORS (i, count) {
         RealLanes lanes = live_reals(values, i, count);
-        least = reals_select((Lanes)(lanes < least), lanes, least);
-        greatest = reals_select((Lanes)(lanes > greatest), lanes, greatest);
+        least = lesser_real(lanes, least);
+        least_negated = lesser_real(-lanes, least_negated);
     }
-    RealRange range = {least[0], greatest[0]};
+    RealRange range = {least[0], -least_negated[0]};
     for (int i = 1; i < LANES; i++)
-        range = (RealRange){fmin(range.least, least[i]), fmax(range.greatest, greatest[i])};
+        range = (RealRange){fmin(range.least, least[i]), fmax(range.greatest, -least_negated[i])};
     return range;
 }
 
@@ -91,6 +112,55 @@ static void shrink(const int64_t *values, size_t count, size_t size, char *out) 
 
 static void widen(const char *bytes, size_t count, size_t size, int64_t *values) {
     (size == 1 ? widen_int8_t : size == 2 ? widen_int16_t : widen_int32_t)(bytes, count, values);
+}
+
+/* ---- Doubles that are short decimals ---- */
+
+/* A power of ten's reciprocal in two parts, which spares a division. An int32 times `high` is exact, so the
+ * sum of both products is within 2^-20 ulp of the quotient. Up to MOST_SHRUNK_PLACES, no quotient is so near
+ * a tie. So all instruction sets get the nearest double, whether or not they fuse the operations. */
+typedef struct {
+    double high, low;
+} Reciprocal;
+
+static Reciprocal reciprocal_of(unsigned places) {
+    assert(places <= MOST_SHRUNK_PLACES);
+    double power = (double)powers_of_ten[places];
+    double high = real_from_bits(real_bits(1 / power) & ~(uint64_t)INT32_MAX);
+    return (Reciprocal){high, (1 - high * power) / power};
+}
+
+ALWAYS_INLINE RealLanes reals_of_units(Lanes units, Reciprocal unit) {
+    RealLanes whole = reals_from_whole(units);
+    return whole * unit.high + whole * unit.low;
+}
+
+static bool shrink_reals(const Real *values, size_t count, unsigned places, char *out) {
+    Reciprocal unit = reciprocal_of(places);
+    double power = (double)powers_of_ten[places];
+    FOR_VECTORS (i, count) {
+        RealLanes lanes = live_reals(values, i, count);
+        Lanes missing = lanes_less(lanes_of(real_bits(INFINITY)), (Lanes)lanes & INT64_MAX);
+        Lanes units = reals_to_whole(lanes * power);
+        Lanes fits = (Lanes)(units + INT32_MAX < UINT32_MAX) &
+                     (Lanes)((Lanes)reals_of_units(units, unit) == (Lanes)lanes);
+        if (lanes_any_negative(~(fits | missing))) return false;
+        units = lanes_select(missing, lanes_of((uint64_t)INT32_MIN), units);
+        int32_t_lanes small = __builtin_convertvector((SignedLanes)units, int32_t_lanes);
+        memcpy(out + i * sizeof(int32_t), &small, sizeof small);
+    }
+    return true;
+}
+
+static void widen_reals(const char *bytes, size_t count, unsigned places, Real *values) {
+    Reciprocal unit = reciprocal_of(places);
+    FOR_VECTORS (i, count) {
+        int32_t_lanes small;
+        memcpy(&small, bytes + i * sizeof(int32_t), sizeof small);
+        SignedLanes units = __builtin_convertvector(small, SignedLanes);
+        lanes_store(values + i, (Lanes)reals_select((Lanes)(units == INT32_MIN), reals_of(NAN),
+                                                    reals_of_units((Lanes)units, unit)));
+    }
 }
 
 /* ---- Differences ---- */
@@ -146,5 +216,5 @@ static void pack(const uint64_t *values, unsigned width, char *out) {
         pack_joined(values, width, 4, out);
 }
 
-const EncodeKernels KERNEL_TABLE(encode_kernels) = {int_range, real_range, has_nan, shrink,
-                                                    widen,     deltas,     pack};
+const EncodeKernels KERNEL_TABLE(encode_kernels) = {int_range,    real_range,  has_nan, shrink, widen,
+                                                    shrink_reals, widen_reals, deltas,  pack};
