@@ -1,7 +1,7 @@
 """The benchmark's input files, and the shell commands that make them.
 
 A command runs in the data folder and writes $OUT. It may call `parallel_mpjoin`, which is the program on all
-cores, `duckdb`, and `science_file`, which is science.py. `duckdb` is there only if $PEERS is not empty.
+cores, `duckdb`, and `science_file`, which is science.py.
 """
 
 from dataclasses import dataclass, field
@@ -70,7 +70,6 @@ class Tables:
                      + "; parallel_mpjoin convert whole.h5 --select product_id,quantity -o $OUT; rm whole.h5")
         return hdf5, derived(
             "orders-columns.parquet", hdf5,
-            'if [ -z "$PEERS" ]; then parallel_mpjoin convert $IN -o $OUT; exit; fi; '
             "parallel_mpjoin convert $IN -o whole.csv --overwrite; duckdb -c \"COPY (FROM read_csv("
             "'whole.csv', types=['INTEGER', 'INTEGER'])) TO '$OUT'\"; rm whole.csv")
 

@@ -70,8 +70,7 @@ class Workshop:
     def make(self, table: Table) -> None:
         """A note beside each file holds its recipe, so that a changed or unfinished one is made again."""
         path, note = self.data / table.name, self.data / f"{table}.recipe"
-        how = recipe(table) + ("" if self.peers or "$PEERS" not in table.command else " # without peers")
-        if path.exists() and note.exists() and note.read_text() == how:
+        if path.exists() and note.exists() and note.read_text() == recipe(table):
             return
         for source in table.sources:
             self.make(source)
@@ -81,10 +80,9 @@ class Workshop:
         programs = {"parallel_mpjoin": self.program(), "duckdb": [f"{self.peers}/bin/duckdb"],
                     "science_file": [sys.executable, str(Path(__file__).with_name("science.py"))]}
         functions = "".join(f'{name}() {{ {shlex.join(words)} "$@"; }}\n' for name, words in programs.items())
-        self.execute(["bash", "-ec", functions + table.command], OUT=table.name, LC_ALL="C",
-                     PEERS=str(self.peers or ""))
+        self.execute(["bash", "-ec", functions + table.command], OUT=table.name, LC_ALL="C")
         self.execute(["sync", "--file-system", "."])  # so that no write-back runs during a measurement
-        note.write_text(how)
+        note.write_text(recipe(table))
 
     def load(self, tables: tuple[Table, ...]) -> int:
         """Brings the tables into the page cache, and returns their size."""
