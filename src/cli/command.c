@@ -158,6 +158,8 @@ static bool parse(Command *command, int argc, char **argv) {
     if (command->action != RUN_JOB) return true;
     const Job *job = command->job;
     request->plan.label = job->name;
+    request->plan.testing = (mpjoin_testing){number_in_environment("MPJOIN_TEST_BLOCK"),
+                                             number_in_environment("MPJOIN_TEST_BUDGET")};
     return apply_settings(request, job) && refuse_repeats(request, job) && job->build(request) &&
            refuse_idle_options(request) && dialects_apply(request) && record_command(request, argc, argv);
 }

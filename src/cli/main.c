@@ -53,8 +53,6 @@ static mpjoin_status run_plan(Command *command, const Launch *launch, const Sign
     mpjoin_plan plan = request->plan;
     double last_progress = 0;
     plan.name_options = true;
-    plan.testing = (mpjoin_testing){number_in_environment("MPJOIN_TEST_BLOCK"),
-                                    number_in_environment("MPJOIN_TEST_BUDGET")};
     plan.cancel = &signals->cancel;
     if (plan.checkpoint.directory) plan.checkpoint.pause = &signals->pause;
     if (!request->quiet) plan.progress = print_progress;

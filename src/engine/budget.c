@@ -11,8 +11,6 @@
 #define LEFT_FOR_MPI (64 * MIB)
 #define LEAST_BUDGET (64 * MIB)
 
-enum { STATM_SIZE = 0, STATM_DATA = 5 };
-
 static uint64_t lesser_limit(uint64_t limit, uint64_t other) {
     return other && other < limit ? other : limit;
 }

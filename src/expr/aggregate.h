@@ -62,9 +62,7 @@ typedef struct AggregateFunction {
     unsigned traits;      /* also those of a Function */
 } AggregateFunction;
 
-/* The next row with this name, or any name if that is NULL. Start with a `previous` of NULL. */
-const AggregateFunction *aggregate_next(const AggregateFunction *previous, const char *name);
-/* The first row of that name that takes this input, which may be NULL, as it is. NULL if there is none. */
+/* The first row of this name that takes this input, which may be NULL, as it is. NULL if there is none. */
 const AggregateFunction *aggregate_find(const char *name, const Expr *input);
 
 /* The caller's combine function, on values and states of `value_size` bytes. It has no `merge`. */

@@ -126,17 +126,12 @@ static const AggregateFunction aggregates[] = {
 };
 /* clang-format on */
 
-const AggregateFunction *aggregate_next(const AggregateFunction *previous, const char *name) {
-    const AggregateFunction *end = aggregates + COUNT_OF(aggregates);
-    for (const AggregateFunction *row = previous ? previous + 1 : aggregates; row < end; row++)
-        if (!name || !strcasecmp(row->name, name)) return row;
-    return nullptr;
-}
-
 const AggregateFunction *aggregate_find(const char *name, const Expr *input) {
-    for (const AggregateFunction *row = nullptr; (row = aggregate_next(row, name));)
+    for (const AggregateFunction *row = aggregates; row < aggregates + COUNT_OF(aggregates); row++) {
+        if (strcasecmp(row->name, name) != 0) continue;
         if (input ? row->arity && (row->input == TYPE_ANY || row->input == input->type) : !row->arity)
             return row;
+    }
     return nullptr;
 }
 

@@ -24,7 +24,7 @@ static size_t find_slot(const ValueSet *set, Cell key) {
     return slot;
 }
 
-bool test_membership(const Call *call) {
+static bool test_membership(const Call *call) {
     const ComputeKernels *kernels = compute_kernels(call->env);
     const ValueSet *set = call->expr->set;
     Column *in = call->in[0];

@@ -78,8 +78,6 @@ static bool make_plan(Env *env, const Call *call, mpjoin_plan *plan) {
         return env_refuse(env, "scattered is for rows that are returned, and cannot be used with output");
     plan->query = plan->command = call->query;
     plan->output.scattered = call->scattered;
-    plan->testing = (mpjoin_testing){number_in_environment("MPJOIN_TEST_BLOCK"),
-                                     number_in_environment("MPJOIN_TEST_BUDGET")};
     return true;
 }
 

@@ -1,3 +1,4 @@
+/* The kernels of simd/compute.h. */
 #include "simd/compute.h"
 
 #include <math.h>

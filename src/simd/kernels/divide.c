@@ -1,3 +1,4 @@
+/* The kernels of simd/divide.h. */
 #include "simd/divide.h"
 
 #include "simd/lanes.h"
