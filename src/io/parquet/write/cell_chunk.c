@@ -57,14 +57,15 @@ static bool append_cells(const ChunkDraft *chunk, Prefixes *prefixes, const Cell
            full = body->size - page_size(chunk->pages) + most;
     for (; row < *count && body->size < full; row++) {
         if (cell_is_empty(cells[row])) continue;
-        Cell value = value_bytes(&chunk->values, &cells[row]);
-        uint32_t size = (uint32_t)cell_size(value);
+        Cell room;
+        const Cell *value = value_bytes(&chunk->values, &cells[row], &room);
+        uint32_t size = (uint32_t)cell_size(*value);
         TRY(buffer_reserve(chunk->env, body, header + size));
         char *at = body->data + body->size;
         body->size += header + size;
         memcpy(at, &size, sizeof size);
-        cell_put(at + header, &value);
-        note_value(chunk->summary, prefixes, &value);
+        cell_put(at + header, value);
+        note_value(chunk->summary, prefixes, value);
     }
     *count = row;
     return true;

@@ -20,11 +20,11 @@ bool dictionary_begin(Env *env, DictionaryBuilder *builder, size_t rows, size_t 
     return true;
 }
 
-/* Whether there may be another entry, after so many values. If a quarter of the rows have hardly repeated,
- * the rest are unlikely to make up for it. */
+/* Whether there may be another entry, after so many values. Values that are drawn evenly from few enough
+ * to pay have repeated more than this by the time that the entries are a quarter of the rows. */
 static bool may_grow(DictionaryBuilder *builder, size_t count, size_t values) {
     builder->is_given_up =
-        count == builder->most || (count == builder->rows / 4 && count > 64 && values < count + count / 8);
+        count == builder->most || (count == builder->rows / 4 && count > 64 && values < count + count / 4);
     return !builder->is_given_up;
 }
 
@@ -75,10 +75,17 @@ bool dictionary_add_cells(Env *env, DictionaryBuilder *builder, const Cell *cell
     const Cell *entries = (const Cell *)builder->entries.data;
     const size_t shift = 64 - builder->slot_bits, mask = UINT64_MAX >> shift;
     size_t values = builder->values;
+    /* Hashing comes first, so that a mispredicted lookup does not hold up the next one's hash and slot. */
+    uint32_t homes[BATCH_ROWS];
+    assert(count <= BATCH_ROWS);
+    for (size_t row = 0; row < count; row++) {
+        homes[row] = (uint32_t)(hash_cell(0, cells[row]) >> shift);
+        __builtin_prefetch(&slots[homes[row]]);
+    }
     for (size_t row = 0; row < count; row++) {
         Cell cell = cells[row];
         if (cell_is_empty(cell)) continue;
-        size_t at = hash_cell(0, cell) >> shift;
+        size_t at = homes[row];
         while (slots[at] && !cell_equal(entries[slots[at] - 1], cell))
             at = (at + 1) & mask;
         if (!slots[at]) {

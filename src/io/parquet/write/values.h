@@ -30,7 +30,10 @@ bool read_words(ValueReader *reader, uint16_t *levels, int64_t *words, size_t *c
 /* Reads some more rows, valid until the next call. NULL is the empty cell. */
 bool read_cells(ValueReader *reader, const Cell **cells, size_t *count);
 
-/* The bytes that such a cell stands for. */
-static inline Cell value_bytes(const ValueReader *reader, const Cell *cell) {
-    return UNLIKELY(!*cell_data(cell)) && reader->result->style.type == TYPE_TEXT ? text_bytes(*cell) : *cell;
+/* The bytes that such a cell stands for: itself, or else `room`. Reading a fresh copy would stall on its
+ * stores. */
+static inline const Cell *value_bytes(const ValueReader *reader, const Cell *cell, Cell *room) {
+    if (LIKELY(*cell_data(cell)) || reader->result->style.type != TYPE_TEXT) return cell;
+    *room = text_bytes(*cell);
+    return room;
 }
