@@ -76,6 +76,12 @@ def test_top_totals(mpjoin, options, cities):
     assert [row[0] for row in result.rows] == cities
 
 
+def test_decimals_with_totals_that_pick_a_value(mpjoin):
+    write("t.csv", "k,x\na,1.5\nb,2.250\n")
+    totals = "arg_min(k, x + 0), arg_max(x, k), coalesce(arg_min(x, k), 0), arg_min(x + 0, k)"
+    assert mpjoin(f"aggregate t.csv --agg '{totals}' --decimals 2").rows == [["a", "2.250", "1.5", "1.50"]]
+
+
 def test_totals_are_ranked_before_they_are_rounded(mpjoin):
     write("t.csv", "k,x\na,1.01\nb,1.02\n")
     assert mpjoin("aggregate t.csv --by k --agg 'sum(x)' --top 1 --decimals 0").rows == [["b", "1"]]

@@ -2,8 +2,10 @@
 
 #include "plan/binder.h"
 
+/* A call with a source, as that of arg_min, unpacks a total and has no choices. */
 static bool is_copied_column(const Expr *expr) {
-    if (expr->kind == EXPR_CALL && expr->is_copy) return is_copied_column(first_choice(expr));
+    if (expr->kind == EXPR_CALL && expr->is_copy && !expr->source)
+        return is_copied_column(first_choice(expr));
     return expr->kind == EXPR_STORED;
 }
 
