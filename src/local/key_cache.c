@@ -86,7 +86,8 @@ static Frame *read_combinations(KeyCache *cache, const Codes *keys, size_t first
             left = run;
             code = code + 1 < size ? code + 1 : 0;
         }
-        codes_decode(cache->env, (Codes){keys[k].dictionary, cache->combined}, count, &cache->entries->columns[k]);
+        codes_decode(cache->env, (Codes){keys[k].dictionary, cache->combined}, count,
+                     &cache->entries->columns[k]);
     }
     return frame;
 }

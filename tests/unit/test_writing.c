@@ -1,9 +1,9 @@
 /* Writing output: each kernel set's marks and digits, and the one writer to a page on several nodes. */
+#include <limits.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -137,7 +137,8 @@ static void shared_pages_are_written_last(void **state) {
     Comm comm;
     Store store;
     Draft draft;
-    assert_true(file >= 0 && comm_open(&comm, &env, MPI_COMM_SELF) && store_open(&store, &env, scratch_directory(nullptr)));
+    assert_true(file >= 0 && comm_open(&comm, &env, MPI_COMM_SELF) &&
+                store_open(&store, &env, scratch_directory(nullptr)));
     assert_true(draft_open(&draft, &comm, &store, "out", path, nullptr));
     draft.page_size = PAGE;
 
