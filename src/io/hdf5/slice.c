@@ -191,7 +191,10 @@ static bool read_directly(Slice *slice, size_t count) {
     const Hdf5Catalog *catalog = slice->catalog;
     uint64_t address = slice->address + slice->first * slice->stride;
     size_t size = count * slice->stride;
-    const char *viewed = view_bytes(&slice->view, catalog->env, slice->file.descriptor, address, size);
+    /* A dataset may begin at any byte, but its rows must be aligned as they would be in the buffer. */
+    bool is_aligned = address % min_size(slice->stride & -slice->stride, sizeof(uint64_t)) == 0;
+    const char *viewed =
+        is_aligned ? view_bytes(&slice->view, catalog->env, slice->file.descriptor, address, size) : nullptr;
     if (viewed) slice->held = viewed;
     for (size_t done = 0; !viewed && done < size;) {
         ssize_t got =
