@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "simd/compute.h"
-#include "simd/decode_kernels.h"
 #include "simd/format.h"
 #include "simd/long_decimals.h"
+#include "simd/stored.h"
 
 /* ---- Between numbers and floats ---- */
 
@@ -245,12 +245,12 @@ static bool print_floats(Env *env, Arena *arena, const Real *values, size_t coun
  * to 15 digits that gives a double back is both its shortest and its nearest of 15 digits. */
 static bool print_short_floats(const Env *env, const Real *values, size_t count, Style style, Cell *text) {
     enum { MOST_PLACES = 6 }; /* smaller values print with an exponent */
-    const DecodeKernels *kernels = decode_kernels(env);
+    const StoredKernels *kernels = stored_kernels(env);
     int64_t mantissas[BATCH_ROWS + BATCH_PADDING];
     TRY(style.type == TYPE_FLOAT && style.places == DECIMAL_SHORTEST);
     for (unsigned scale = 0; scale <= MOST_PLACES; scale++)
-        if (kernels->scale_doubles(values, min_size(count, BATCH_PADDING), scale, mantissas) &&
-            kernels->scale_doubles(values, count, scale, mantissas))
+        if (kernels->doubles_to_decimals(values, min_size(count, BATCH_PADDING), scale, mantissas) &&
+            kernels->doubles_to_decimals(values, count, scale, mantissas))
             return format_kernels(env)->numbers(mantissas, count, scale, text);
     return false;
 }

@@ -7,6 +7,7 @@
 #include "base/timestamp.h"
 #include "simd/decode_kernels.h"
 #include "simd/format.h"
+#include "simd/stored.h"
 
 enum { THOUSAND_PLACES = 3, SAMPLED_ROWS = 4 };
 
@@ -30,7 +31,7 @@ static int doubtful_scale(DecimalMark mark) {
 static bool parse_rest(Env *env, Arena *arena, const Cell *text, size_t count, DecimalMark mark,
                        int64_t *scales, Column *numbers, Undecoded *bad) {
     uint32_t rows[BATCH_ROWS + BATCH_PADDING];
-    const DecodeKernels *kernels = decode_kernels(env);
+    const DecimalKernels *kernels = decimal_kernels(env);
     int doubtful = doubtful_scale(mark);
     size_t left = kernels->pick_undecoded(scales, NOT_DECODED, count, rows);
     kernels->long_decimals(text, rows, left, point_of(mark), doubtful, numbers->ints, scales);
@@ -62,15 +63,15 @@ static bool decode_fixed_point(const Env *env, const Cell *text, size_t count, D
     }
     if (!places || places > MOST_FIXED_PLACES || (mark == MARK_UNSURE && places >= THOUSAND_PLACES))
         return false;
-    return decode_kernels(env)->fixed_point(text, count, point_of(mark), (unsigned)places, numbers);
+    return decimal_kernels(env)->fixed_point(text, count, point_of(mark), (unsigned)places, numbers);
 }
 
 bool decode_numbers(Env *env, Arena *arena, const Cell *text, size_t count, DecimalMark mark, Column *numbers,
                     Undecoded *bad) {
     assert(count <= BATCH_ROWS);
-    const DecodeKernels *kernels = decode_kernels(env);
+    const DecimalKernels *kernels = decimal_kernels(env);
     bad->count = 0;
-    int bits = kernels->wholes(text, count, numbers->ints);
+    int bits = whole_kernels(env)->wholes(text, count, numbers->ints);
     if (bits != NOT_DECODED) {
         column_set_ints(numbers, 0, (unsigned)bits, false);
         return true;
@@ -84,7 +85,7 @@ bool decode_numbers(Env *env, Arena *arena, const Cell *text, size_t count, Deci
         scale = kernels->unify_scales(numbers->ints, scales, count);
     }
     if (scale != NOT_DECODED) {
-        kernels->take(numbers, numbers->ints, count, (unsigned)scale);
+        stored_kernels(env)->take(numbers, numbers->ints, count, (unsigned)scale);
         return true;
     }
     for (size_t i = 0; i < count; i++)
@@ -101,7 +102,7 @@ void decode_dates(const Env *env, const Cell *text, size_t count, mpjoin_date_or
     assert(count <= BATCH_ROWS);
     bad->count = 0;
     bool has_missing = false;
-    bool some_left = decode_kernels(env)->dates(text, count, dates->ints);
+    bool some_left = whole_kernels(env)->dates(text, count, dates->ints);
     for (size_t i = 0; some_left && i < count; i++) {
         if (dates->ints[i] != MISSING_INT || date_parse(text[i], order, &dates->ints[i]) == DATE_OK) continue;
         dates->ints[i] = MISSING_INT;
@@ -112,15 +113,15 @@ void decode_dates(const Env *env, const Cell *text, size_t count, mpjoin_date_or
 }
 
 void decode_whole_keys(const Env *env, const Cell *cells, size_t count, int64_t *values) {
-    decode_kernels(env)->whole_keys(cells, count, values);
+    whole_kernels(env)->whole_keys(cells, count, values);
 }
 
 static bool scale_all(const Env *env, const void *values, bool single, size_t first, size_t count,
                       unsigned scale, Column *numbers) {
-    const DecodeKernels *kernels = decode_kernels(env);
+    const StoredKernels *kernels = stored_kernels(env);
     int64_t *mantissas = numbers->ints + first;
-    return single ? kernels->scale_floats((const float *)values + first, count, scale, mantissas)
-                  : kernels->scale_doubles((const double *)values + first, count, scale, mantissas);
+    return single ? kernels->floats_to_decimals((const float *)values + first, count, scale, mantissas)
+                  : kernels->doubles_to_decimals((const double *)values + first, count, scale, mantissas);
 }
 
 /* The least scale from `scale` on that suits these rows, or DBL_DIG. */
@@ -138,7 +139,7 @@ static bool decode_reals(Env *env, Arena *arena, const void *values, bool single
     unsigned guess = find_scale(env, values, single, 0, min_size(count, BATCH_PADDING), 0, numbers);
     unsigned scale = find_scale(env, values, single, 0, count, guess, numbers);
     if (scale < DBL_DIG) {
-        decode_kernels(env)->take(numbers, numbers->ints, count, scale);
+        stored_kernels(env)->take(numbers, numbers->ints, count, scale);
         return true;
     }
     for (size_t i = 0; i < count; i++) {

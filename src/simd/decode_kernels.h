@@ -12,6 +12,14 @@ typedef struct {
     /* The same without making cells, for up to 16 digits. Keys have up to 8, and no leading zero. It may
      * refuse a short batch. */
     int (*field_wholes)(const CellBounds *fields, bool as_keys, int64_t *values);
+    void (*whole_keys)(const Cell *text, size_t count, int64_t *values);
+    /* yyyymmdd and yyyy-mm-dd; others, and February 29, become MISSING_INT. Returns whether any did. */
+    bool (*dates)(const Cell *text, size_t count, int64_t *dates);
+} WholeKernels;
+
+DECLARE_KERNELS(WholeKernels, whole_kernels)
+
+typedef struct {
     /* Whether all cells are empty, or decimals with up to `scale` places. If so, it has set the column. */
     bool (*fixed_point)(const Cell *text, size_t count, char point, unsigned scale, Column *numbers);
     /* Short cells of a minus, digits and a point. Others get the scale NOT_DECODED, and empty ones are
@@ -26,13 +34,6 @@ typedef struct {
     /* Brings the mantissas to the largest scale, and returns it; NOT_DECODED, with no change, if they may not
      * fit. */
     int (*unify_scales)(int64_t *mantissas, const int64_t *scales, size_t count);
-    void (*whole_keys)(const Cell *text, size_t count, int64_t *values);
-    /* yyyymmdd and yyyy-mm-dd; others, and February 29, become MISSING_INT. Returns whether any did. */
-    bool (*dates)(const Cell *text, size_t count, int64_t *dates);
-    /* Whether all floats are decimals of few enough digits on this scale to be their shortest form. */
-    bool (*scale_doubles)(const double *values, size_t count, unsigned scale, int64_t *mantissas);
-    bool (*scale_floats)(const float *values, size_t count, unsigned scale, int64_t *mantissas);
-    void (*take)(Column *column, const void *values, size_t count, unsigned scale);
-} DecodeKernels;
+} DecimalKernels;
 
-DECLARE_KERNELS(DecodeKernels, decode_kernels)
+DECLARE_KERNELS(DecimalKernels, decimal_kernels)

@@ -25,6 +25,13 @@ typedef struct {
 
     /* value * scale + offset, rounded twice as in NumPy. */
     void (*scale_floats)(Real *values, size_t count, double scale, double offset);
+
+    /* Whether all floats are decimals of few enough digits on this scale to be their shortest form. */
+    bool (*doubles_to_decimals)(const double *values, size_t count, unsigned scale, int64_t *mantissas);
+    bool (*floats_to_decimals)(const float *values, size_t count, unsigned scale, int64_t *mantissas);
+
+    /* As column_take(). */
+    void (*take)(Column *column, const void *values, size_t count, unsigned scale);
 } StoredKernels;
 
 DECLARE_KERNELS(StoredKernels, stored_kernels)

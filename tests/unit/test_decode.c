@@ -206,7 +206,7 @@ static void check_field_wholes(void) {
         are_wholes &= is_whole(text + bounds[row], size, as_keys);
     }
     CellBounds fields = {.text = text, .bounds = bounds, .stride = 1, .count = count, .gap = 1};
-    int bits = decode_kernels(&env)->field_wholes(&fields, as_keys, decoded.ints);
+    int bits = whole_kernels(&env)->field_wholes(&fields, as_keys, decoded.ints);
     if (count >= BATCH_PADDING || !are_wholes) assert_int_equal(bits != NOT_DECODED, are_wholes);
     for (size_t row = 0; bits != NOT_DECODED && row < count; row++) {
         assert_int_equal(decoded.ints[row], strtoll(text + bounds[row], nullptr, 10));

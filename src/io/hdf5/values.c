@@ -8,7 +8,6 @@
 
 #include "io/recast.h"
 #include "simd/convert.h"
-#include "simd/decode_kernels.h"
 #include "simd/select.h"
 #include "simd/stored.h"
 
@@ -62,7 +61,7 @@ static bool load_wide_integers(Env *env, Arena *arena, StoredValues values, Colu
 static bool load_plain_integers(Env *env, Arena *arena, StoredValues values, bool as_numbers, Column *out) {
     bool as_stored = values.field->size == 8 && values.stride == 8;
     if (!as_stored) widen_integers(env, values, out->ints);
-    decode_kernels(env)->take(out, as_stored ? (const void *)values.first : out->ints, values.count, 0);
+    stored_kernels(env)->take(out, as_stored ? (const void *)values.first : out->ints, values.count, 0);
     out->is_number = as_numbers;
     bool may_overflow = values.field->storage == STORED_UNSIGNED && values.field->size == 8;
     if (!out->has_missing && !(may_overflow && has_top_bit(out->ints, values.count))) return true;
@@ -83,7 +82,7 @@ static bool load_unscaled_integers(Env *env, Arena *arena, StoredValues values, 
         stored_kernels(env)->blank_integers(out->ints, values.count, packing->fills[i].integer);
     for (size_t row = 0; packing->is_unsigned && row < values.count; row++)
         if (out->ints[row] != MISSING_INT) out->ints[row] &= (INT64_C(1) << 8 * size) - 1;
-    decode_kernels(env)->take(out, out->ints, values.count, 0);
+    stored_kernels(env)->take(out, out->ints, values.count, 0);
     return true;
 }
 

@@ -96,7 +96,7 @@ bool fields_load_wholes(Env *env, const Fields *fields, size_t column, bool as_k
     TRY(!fields->padded);
     CellBounds bounds = {fields->text, fields->starts + column,   fields->stride,
                          fields->rows, gap_after(fields, column), read_ahead_take(env)};
-    int bits = decode_kernels(env)->field_wholes(&bounds, as_keys, out->ints);
+    int bits = whole_kernels(env)->field_wholes(&bounds, as_keys, out->ints);
     if (bits == NOT_DECODED) {
         if (bounds.ahead) read_ahead_note(env, bounds.ahead);
         return false;

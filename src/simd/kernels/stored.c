@@ -1,6 +1,9 @@
-/* Unshuffles, widens, blanks and scales stored numbers, one value a lane. */
+/* Unshuffles, widens, blanks, scales and measures stored numbers, one value a lane. */
 #include "simd/stored.h"
 
+#include <math.h>
+
+#include "base/digits.h"
 #include "simd/lanes.h"
 
 /* Converts a run of `Stored` to `Wide`. Values that are apart are gathered, and the last few go one by one,
@@ -95,9 +98,49 @@ static void scale_floats(Real *values, size_t count, double scale, double offset
         lanes_store(values + i, (Lanes)((RealLanes)lanes_load(values + i) * scale + offset));
 }
 
+/* Doubles near this value are 1 apart, so adding it rounds a small value to an integer in the low bits. AVX2
+ * has no conversion from double to int64. */
+#define ROUNDER 0x1.8p52
+
+/* Guesses the mantissa by multiplying, and checks the guess by dividing, which rounds correctly. At most one
+ * decimal of DBL_DIG digits rounds to a given double, so a guess that passes is the shortest decimal. */
+ALWAYS_INLINE bool scale_one(double value, double factor, bool single, int64_t *mantissa) {
+    double shifted = value * factor + ROUNDER, whole = shifted - ROUNDER, rounder = ROUNDER;
+    uint64_t bits, rounder_bits;
+    memcpy(&bits, &shifted, sizeof bits);
+    memcpy(&rounder_bits, &rounder, sizeof rounder_bits);
+    bool missing = value != value;
+    *mantissa = missing ? MISSING_INT : (int64_t)(bits - rounder_bits);
+    double back = single ? (double)(float)(whole / factor) : whole / factor;
+    return missing | ((back == value) & (fabs(whole) < (single ? 1e6 : 1e15)));
+}
+
+static bool doubles_to_decimals(const double *values, size_t count, unsigned scale, int64_t *mantissas) {
+    double factor = (double)powers_of_ten[scale];
+    uint64_t fitting = 0;
+    for (size_t i = 0; i < count; i++)
+        fitting += scale_one(values[i], factor, false, &mantissas[i]);
+    return fitting == count;
+}
+
+static bool floats_to_decimals(const float *values, size_t count, unsigned scale, int64_t *mantissas) {
+    double factor = (double)powers_of_ten[scale];
+    uint64_t fitting = 0;
+    for (size_t i = 0; i < count; i++)
+        fitting += scale_one(values[i], factor, true, &mantissas[i]);
+    return fitting == count;
+}
+
+static void take(Column *column, const void *values, size_t count, unsigned scale) {
+    column_take(column, values, count, scale);
+}
+
 const StoredKernels KERNEL_TABLE(stored_kernels) = {.widen_integers = widen_integers,
                                                     .widen_floats = widen_floats,
                                                     .blank_integers = blank_integers,
                                                     .blank_floats = blank_floats,
                                                     .unshuffle = unshuffle,
-                                                    .scale_floats = scale_floats};
+                                                    .scale_floats = scale_floats,
+                                                    .doubles_to_decimals = doubles_to_decimals,
+                                                    .floats_to_decimals = floats_to_decimals,
+                                                    .take = take};
