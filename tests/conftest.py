@@ -37,6 +37,7 @@ SEEDS = range(*map(int, os.environ.get("MPJOIN_SEEDS", "6:12").split(":")))  # o
 SESSIONS = tempfile.TemporaryDirectory(prefix="mpjoin-tests-")
 
 ENVIRONMENT = {
+    "MPJOIN_TEST_VIEWS": "1",
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",

@@ -1,7 +1,7 @@
 /* The program's signal handlers. */
 #include "cli/signals.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 
 #include "io/view.h"
 
@@ -45,9 +45,11 @@ static void mend_view(int number, siginfo_t *fault, void *) {
     if (!views_mend(fault->si_addr)) sigaction(number, &earlier_bus_action, nullptr);
 }
 
+/* A view saves a job that reads little only a few milliseconds, which are not worth the risk of a fault. */
 void signals_allow_views(void) {
+    size_t after_bytes = getenv("MPJOIN_TEST_VIEWS") ? 0 : 24 * MIB;
     struct sigaction action = {.sa_sigaction = mend_view, .sa_flags = SA_SIGINFO};
-    if (sigaction(SIGBUS, &action, &earlier_bus_action) == 0) views_allow();
+    if (sigaction(SIGBUS, &action, &earlier_bus_action) == 0) views_allow(after_bytes);
 }
 
 const Signals *signals_catch(void) {

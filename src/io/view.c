@@ -22,7 +22,7 @@ typedef struct Mapping {
 } Mapping;
 
 static Mapping mappings[MOST_VIEWS];
-static bool are_allowed;
+static size_t left_to_copy = SIZE_MAX; /* before there are views */
 static volatile sig_atomic_t are_lost;
 
 bool views_mend(const void *address) {
@@ -35,8 +35,8 @@ bool views_mend(const void *address) {
     return false;
 }
 
-void views_allow(void) {
-    are_allowed = true;
+void views_allow(size_t after_bytes) {
+    left_to_copy = after_bytes;
 }
 
 bool views_are_lost(void) {
@@ -86,7 +86,8 @@ static bool move_view(View *view, const Env *env, int descriptor, uint64_t from,
 }
 
 const char *view_bytes(View *view, const Env *env, int descriptor, uint64_t offset, size_t size) {
-    if (!are_allowed || are_lost || offset < MARGIN) return nullptr;
+    if (left_to_copy != SIZE_MAX) left_to_copy -= min_size(left_to_copy, size);
+    if (left_to_copy || are_lost || offset < MARGIN) return nullptr;
     uint64_t from = offset - MARGIN, to = offset + size + MARGIN;
     bool is_in_view = view->mapping && view->mapping->begin <= from && to <= view->mapping->end;
     if (!is_in_view && (size < LEAST_BYTES || !move_view(view, env, descriptor, from, to))) return nullptr;

@@ -15,12 +15,13 @@ typedef struct {
 } View;
 
 /* For a program whose handler of SIGBUS calls views_mend(). Only one thread may read from then on. */
-void views_allow(void);
+void views_allow(size_t after_bytes);
 /* Fills the view that holds this address with zeros. False if there is none. */
 bool views_mend(const void *address);
 
 /* These bytes of the file, with 2 * SLACK more on either side, until the next call. NULL if they are better
- * read: they are few, near an end of the file or not in the cache, or memory is short. */
+ * read: they are few, near an end of the file or not in the cache, the process has read little so far, or
+ * memory is short. */
 const char *view_bytes(View *view, const Env *env, int descriptor, uint64_t offset, size_t size);
 void view_close(View *view);
 
