@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from decimal import Decimal
 
 from sql_support import PLAIN, Setting, check, write_tables
 
@@ -56,6 +57,39 @@ def test_groups_that_stay_on_their_rank_pass_several_selections():
     best = sorted(sums.items(), key=lambda group: (-group[1], group[0]))[:200]
     query = "select k + 0, sum(v) s from t group by 1 having sum(v) > 0 order by s desc, 1 limit 200"
     check({query: best}, [Setting(2, block=20_000)])
+
+
+def test_totals_in_packed_words():
+    """Hot keys fill their words. Values reach the edges of each layout, and late rows do not suit it."""
+    draw = random.Random(4)
+
+    def late(row, usual, *strays):
+        return draw.choice(strays) if row > ROWS // 2 and row % 700 == 0 else usual
+
+    def edges(bits):
+        return [late(row, 2**bits - 1 if row % 5000 < 2500 else -(2**bits), 2**bits) for row in range(ROWS)]
+
+    keys = [late(row, 50 + draw.choice([7, draw.randrange(200)]), 0, 9000, -5, None) for row in range(ROWS)]
+    values = {f"b{bits}": edges(bits) for bits in (9, 15, 19, 47)}
+    values["gaps"] = [late(row, draw.randrange(-99, 99), None) for row in range(ROWS)]
+    values["finer"] = [Decimal(draw.randrange(999)).scaleb(-(row // 3000 % 3)) for row in range(ROWS)]
+    write_tables({"t": (["k", *values], list(zip(keys, *values.values())))})
+    rows_by_key = defaultdict(list)
+    for row, key in enumerate(keys):
+        rows_by_key[key].append(row)
+
+    def totals(name, rows):
+        present = [values[name][row] for row in rows if values[name][row] is not None]
+        return sum(present) if present else None, len(present)
+
+    expected = {}
+    for names in ([], ["b15"], ["b47"], ["gaps"], ["finer"], ["b19", "b9"], ["b9", "gaps", "finer"]):
+        listed = "".join(f", sum({name}), count({name})" for name in names)
+        expected[f"select k + 0, count(*){listed} from t group by 1"] = [
+            (key, len(rows), *(total for name in names for total in totals(name, rows)))
+            for key, rows in rows_by_key.items()
+        ]
+    check(expected, [PLAIN, Setting(1, memory=300_000), Setting(2, block=100_000)])
 
 
 def test_any_number_of_sums_side_by_side():

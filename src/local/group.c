@@ -1,6 +1,7 @@
 #include "local/group.h"
 
 #include "local/key_cache.h"
+#include "local/packed_totals.h"
 #include "spill/partitions.h"
 
 #define LARGE_TABLE (16 * MIB)
@@ -15,6 +16,7 @@ struct Group {
     Store *store;
     KeyTable table;
     KeyCache *cache;
+    PackedTotals *packed; /* NULL if they do not suit the grouping */
     States *states;
     const AggregateFunction **combiners;
     Batch *contents; /* entries on their way out, or records on their way back in */
@@ -152,10 +154,10 @@ static bool stay_in_bounds(Group *group) {
     if (group->must_fit) return true;
     if (group->bypass.is_always_taken && outgrows_cache(group))
         return empty_table(group, group->bypass.target);
-    size_t overflow = 0;
+    size_t extra = group->packed ? packed_totals_bytes(group->packed) : 0;
     for (size_t i = 0; i < group->grouping->count; i++)
-        overflow += states_overflow_bytes(&group->states[i]);
-    if (keytable_is_full(&group->table, overflow)) TRY(empty_table(group, &group->evictor));
+        extra += states_overflow_bytes(&group->states[i]);
+    if (keytable_is_full(&group->table, extra)) TRY(empty_table(group, &group->evictor));
     return true;
 }
 
@@ -219,6 +221,12 @@ static bool consider_bypass(Group *group) {
 static bool add_rows(Consumer *self, Frame *frame) {
     Group *group = (Group *)self;
     if (group->rows_to_pass) return pass_rows(group, frame);
+    bool is_taken = false;
+    if (group->packed) TRY(packed_totals_add(group->packed, frame, &is_taken));
+    if (is_taken) {
+        group->trial_size = SIZE_MAX; /* the table no longer shows how often keys repeat */
+        return true;
+    }
     TRY(key_cache_find(group->cache, frame, group->ids) && update_states(group, frame));
     group->rows += frame->count;
     if (group->table.index.count >= group->trial_size && outgrows_cache(group)) TRY(consider_bypass(group));
@@ -246,6 +254,10 @@ Consumer *group_rows(Group *group) {
 
 Consumer *group_states(Group *group) {
     return &group->absorber;
+}
+
+bool group_settle(Group *group) {
+    return !group->packed || packed_totals_drain(group->packed);
 }
 
 const KeyTable *group_table(const Group *group) {
@@ -279,6 +291,7 @@ static bool drain_overflow(Group *group, Consumer *next) {
 }
 
 bool group_drain(Group *group, Consumer *next) {
+    TRY(group_settle(group));
     if (group->overflow.parts) TRY(drain_overflow(group, next));
     if (!group->grouping->keys.count) TRY(ensure_one_group(group));
     bool is_large = group->table.index.count * group->table.index.stride > LARGE_TABLE;
@@ -312,6 +325,8 @@ static bool open_group(Group *group, Evaluator *evaluator) {
         .count = partitions_limit(group->store), .keys = grouping->keys.count, .level = GROUP_LEVEL};
     if (!group->bypass.target) group->bypass.target = &group->evictor;
     group->contents = batch_new(evaluator, &values, &group->absorber);
+    if (!group->bypass.is_always_taken && packed_totals_suit(grouping))
+        TRY(group->packed = packed_totals_new(evaluator, grouping, &values, &group->table, &group->absorber));
     group->keys = env_alloc(env, grouping->keys.count * sizeof(Column *));
     group->cells = env_alloc(env, values.count * sizeof(Cell *));
     group->cache = key_cache_new(env, &grouping->keys, find_groups_of_frame, peek_at_groups, group);

@@ -28,7 +28,9 @@ Consumer *group_states(Group *group);
  * go to the partitions, each of which is then totalled in the cache. */
 bool group_add_page(void *context, Page page);
 
-/* NULL if some groups have spilled. */
+/* Moves all totals that wait in front of the table into it. */
+bool group_settle(Group *group);
+/* Of a group that is settled. NULL if some groups have spilled. */
 const KeyTable *group_table(const Group *group);
 
 /* Pushes each group's keys and states once, and empties the table. */

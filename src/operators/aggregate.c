@@ -167,6 +167,7 @@ static bool drain_for_shuffle(Totals *totals, Renamer *finished) {
     const Exprs *keys = &totals->base.node->aggregate.grouping.keys;
     size_t key = likely_clustered_key(keys);
     OwnKeys own;
+    TRY(group_settle(totals->group));
     TRY(own_keys_find(cluster, totals->drained->rows.pieces ? nullptr : group_table(totals->group), key,
                       &own));
     if (!own.holders) return group_drain(totals->group, &totals->drained->base);

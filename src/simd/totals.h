@@ -13,9 +13,67 @@ typedef struct {
     const int64_t *columns[MOST_ADDENDS];
 } Addends;
 
+/* An array with a word for each key in a range. The word's top bits count rows, so it is full when an
+ * addition carries. Below them lie the sums in equal parts, each value with a bias that makes it positive. */
+enum { PACKED_COUNT_BITS = 8, MOST_PACKED_SUMS = 3 };
+
+typedef struct {
+    void *words;
+    bool is_wide; /* they have 64 bits, and not 32 */
+    int64_t low;
+    uint64_t span;
+    size_t sums;
+} PackedArray;
+
+typedef struct {
+    const int64_t *keys, *values[MOST_PACKED_SUMS];
+    size_t count;
+    const void *ahead[2]; /* for read_ahead() */
+} PackedRows;
+
+typedef struct {
+    uint64_t word;
+    uint32_t place, rows;
+} PackedWord;
+
+typedef struct {
+    bool has_other_key, has_large_value;
+} Misfit;
+
+static inline size_t packed_word_size(const PackedArray *array) {
+    return array->is_wide ? sizeof(uint64_t) : sizeof(uint32_t);
+}
+
+static inline size_t packed_count_shift(const PackedArray *array) {
+    return 8 * packed_word_size(array) - PACKED_COUNT_BITS;
+}
+
+static inline size_t packed_sum_bits(const PackedArray *array) {
+    return packed_count_shift(array) / max_size(array->sums, 1);
+}
+
+/* Values fit from minus this to just below it. */
+static inline uint64_t packed_bias(const PackedArray *array) {
+    return (uint64_t)1 << (packed_sum_bits(array) - PACKED_COUNT_BITS - 1);
+}
+
+/* Of a word that is not full. */
+static inline uint32_t packed_rows(const PackedArray *array, uint64_t word) {
+    return (uint32_t)(word >> packed_count_shift(array));
+}
+
+static inline int64_t packed_sum(const PackedArray *array, PackedWord word, size_t sum) {
+    size_t bits = packed_sum_bits(array);
+    return (int64_t)((word.word >> sum * bits & ~(UINT64_MAX << bits)) - word.rows * packed_bias(array));
+}
+
 typedef struct {
     /* Adds them, with no test for overflow. `ahead` is for read_ahead(). */
     void (*add_to_groups)(const Addends *addends, const uint32_t *groups, size_t count, const void *ahead);
+    /* Adds all rows or, if there is a misfit, none. Words that get full are appended to `full`, and start
+     * again from 0. */
+    Misfit (*add_packed)(const PackedArray *array, const PackedRows *rows, PackedWord *full,
+                         size_t *full_count);
 
     /* The others are for rows that are all in one group. */
 

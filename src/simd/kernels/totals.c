@@ -2,6 +2,7 @@
 #include "simd/totals.h"
 
 #include <float.h>
+#include <stdckdint.h>
 
 #include "base/read_ahead.h"
 #include "simd/lanes.h"
@@ -73,6 +74,96 @@ static void add_to_groups(const Addends *addends, const uint32_t *groups, size_t
     case 7: add_rows(*addends, 7, groups, count, ahead); break;
     default: add_rows(*addends, MOST_ADDENDS, groups, count, ahead);
     }
+}
+
+/* ---- In packed words ---- */
+
+enum { FETCH_DISTANCE = 64, CACHED_ARRAY_BYTES = 1 << 19 };
+
+/* By row. */
+typedef struct {
+    alignas(SLACK) uint64_t places[BATCH_ROWS + FETCH_DISTANCE];
+    uint64_t addends[BATCH_ROWS];
+} Additions;
+
+/* `sums` is a constant. */
+ALWAYS_INLINE Misfit pack_rows(const PackedArray *array, size_t sums, const PackedRows rows, Additions *out) {
+    const uint64_t bias = packed_bias(array), one_row = (uint64_t)1 << packed_count_shift(array);
+    const uint64_t low = (uint64_t)array->low, last = array->span - 1, bits = packed_sum_bits(array);
+    Lanes outside = {}, values = {};
+    FOR_VECTORS (i, rows.count) {
+        if (i % WORDS_PER_LINE == 0) read_ahead(rows.ahead[0], i);
+        Lanes live = LIKELY(i + LANES <= rows.count) ? lanes_of(UINT64_MAX) : lanes_live(rows.count - i);
+        Lanes place = (lanes_load(rows.keys + i) - low) & live, addend = lanes_of(one_row);
+        outside |= place | (last - place);
+#pragma GCC unroll 4
+        for (size_t k = 0; k < sums; k++) {
+            Lanes value = (lanes_load(rows.values[k] + i) + bias) & live;
+            values |= value;
+            addend |= value << k * bits;
+        }
+        lanes_store(out->places + i, place);
+        lanes_store(out->addends + i, addend);
+    }
+    return (Misfit){lanes_any_negative(outside), lanes_or(values) >= 2 * bias};
+}
+
+ALWAYS_INLINE PackedWord *add_to_word(void *words, bool is_wide, uint64_t place, uint64_t addend,
+                                      PackedWord *full) {
+    uint64_t *wide = (uint64_t *)words + place;
+    uint32_t *half = (uint32_t *)words + place;
+    if (LIKELY(is_wide ? !ckd_add(wide, *wide, addend) : !ckd_add(half, *half, (uint32_t)addend)))
+        return full;
+    *full = (PackedWord){is_wide ? *wide : *half, (uint32_t)place, 1 << PACKED_COUNT_BITS};
+    if (is_wide)
+        *wide = 0;
+    else
+        *half = 0;
+    return full + 1;
+}
+
+/* `is_wide` and `prefetches` are constants. */
+ALWAYS_INLINE PackedWord *add_to_words(char *words, bool is_wide, bool prefetches, Additions *additions,
+                                       const PackedRows rows, PackedWord *full) {
+    const size_t size = is_wide ? sizeof(uint64_t) : sizeof(uint32_t);
+    uint64_t *places = additions->places;
+    if (prefetches) memset(places + rows.count, 0, FETCH_DISTANCE * sizeof *places);
+    for (size_t i = 0; prefetches && i < FETCH_DISTANCE; i++)
+        __builtin_prefetch(words + places[i] * size);
+    size_t row = 0;
+    for (; row + STEP_ROWS <= rows.count; row += STEP_ROWS) {
+        read_ahead(rows.ahead[1], row);
+#pragma GCC unroll 8
+        for (size_t i = 0; i < STEP_ROWS; i++) {
+            if (prefetches) __builtin_prefetch(words + places[row + i + FETCH_DISTANCE] * size);
+            full = add_to_word(words, is_wide, places[row + i], additions->addends[row + i], full);
+        }
+    }
+    for (; row < rows.count; row++)
+        full = add_to_word(words, is_wide, places[row], additions->addends[row], full);
+    return full;
+}
+
+static Misfit add_packed(const PackedArray *array, const PackedRows *rows, PackedWord *full,
+                         size_t *full_count) {
+    Additions additions;
+    Misfit misfit;
+    switch (array->sums) {
+    case 0: misfit = pack_rows(array, 0, *rows, &additions); break;
+    case 1: misfit = pack_rows(array, 1, *rows, &additions); break;
+    case 2: misfit = pack_rows(array, 2, *rows, &additions); break;
+    default: misfit = pack_rows(array, MOST_PACKED_SUMS, *rows, &additions);
+    }
+    if (misfit.has_other_key || misfit.has_large_value) return misfit;
+    PackedWord *end = full + *full_count;
+    if (array->span * packed_word_size(array) > CACHED_ARRAY_BYTES)
+        end = array->is_wide ? add_to_words(array->words, true, true, &additions, *rows, end)
+                             : add_to_words(array->words, false, true, &additions, *rows, end);
+    else
+        end = array->is_wide ? add_to_words(array->words, true, false, &additions, *rows, end)
+                             : add_to_words(array->words, false, false, &additions, *rows, end);
+    *full_count = (size_t)(end - full);
+    return misfit;
 }
 
 /* ---- In one group ---- */
@@ -188,4 +279,5 @@ static double greatest_real(const Real *values, double sign, size_t count) {
     return best;
 }
 
-const TotalKernels KERNEL_TABLE(total_kernels) = {add_to_groups, sum_ints, sum_reals, greatest_real};
+const TotalKernels KERNEL_TABLE(total_kernels) = {add_to_groups, add_packed, sum_ints, sum_reals,
+                                                  greatest_real};
