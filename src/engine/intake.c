@@ -267,13 +267,19 @@ static bool is_computed(const Plan *plan, const Expr *value) {
            exprs_contain(&plan->uses.computed, value);
 }
 
-/* Groups of one key are found fastest by its number, if it has one. */
+/* Those by which a node only looks rows up. Keys that are shuffled or written would become text again. */
+static const Exprs *lookup_keys(const Node *node) {
+    if (node->kind == NODE_AGGREGATE || node->kind == NODE_COMBINE) return &node->aggregate.grouping.keys;
+    if (node->kind == NODE_JOIN && node->join->is_totalled && !node->join->expects_repartition)
+        return &node->join->left_keys;
+    return nullptr;
+}
+
+/* A single key is found fastest by its number, if it has one. */
 static const Expr *find_key(const Intake *intake, const Stage *stage) {
     for (size_t i = 0; intake->format->load_key && i < stage->count; i++) {
-        const Node *node = stage->operators[i]->node;
-        if (node->kind != NODE_AGGREGATE && node->kind != NODE_COMBINE) continue;
-        const Exprs *keys = &node->aggregate.grouping.keys;
-        const Expr *key = keys->count == 1 ? keys->items[0] : nullptr;
+        const Exprs *keys = lookup_keys(stage->operators[i]->node);
+        const Expr *key = keys && keys->count == 1 ? keys->items[0] : nullptr;
         if (key && exprs_contain(&stage->source->columns, key) && expr_is_field(key) &&
             type_is_text(key->type) && !schema_path_column(intake->schema, key->column))
             return key;

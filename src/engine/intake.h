@@ -26,7 +26,7 @@ typedef struct {
     const Schema *schema;
     PathValues *paths;
     Batch *batch;
-    const Expr *key;        /* optional: the text by which the stage groups, if the format has `load_key` */
+    const Expr *key;        /* optional: the text that the stage looks up, if the format has `load_key` */
     bool *is_computed;      /* by slot: its missing values are counted */
     WordSplitter *splitter; /* checks the column that will be split */
     RowCounts *counts;

@@ -70,6 +70,12 @@ static void cut_at_doubtful_quotes(const Screen *screen, const RowText *text, Fi
             fields->rows = row;
 }
 
+/* More text follows the batch than a total's notes may have: see cursor_count_rows(). */
+static bool is_far_from_end(const Window *window, const Fields *fields) {
+    uint64_t end = window->offset + *starts_of(fields, fields->rows);
+    return !window->file->is_stream && end + 2 * MAX_ROW_BYTES < window->file->extent;
+}
+
 /* Only notes may follow a total, so the search ends at the last row that is neither. */
 static void cut_at_total(const RowText *text, Fields *fields) {
     for (size_t row = fields->rows, least = row - min_size(row, MAX_NOTES + 1); row-- > least;) {
@@ -85,7 +91,8 @@ bool screen_batch(const Screen *screen, Arena *arena, unsigned seen, bool has_br
     if (seen & MAY_BE_SPECIAL) cut_at_special(screen, fields);
     if (seen & MAY_BE_HEADER) TRY(cut_at_header(screen, arena, fields));
     if (has_breaks && screen->cursor->details->doubts_quotes) cut_at_doubtful_quotes(screen, &text, fields);
-    if (screen->doubts_totals) cut_at_total(&text, fields);
+    if (screen->doubts_totals && !is_far_from_end(&screen->cursor->window, fields))
+        cut_at_total(&text, fields);
     if (!screen->footer) return true;
     size_t following = count_rows(&text, *starts_of(fields, fields->rows), screen->footer);
     fields->rows -= min_size(fields->rows, screen->footer - following);
