@@ -108,10 +108,7 @@ void direct_index_find(const Env *env, const DirectIndex *index, const int64_t *
     const int64_t *values = is_ranked ? ranks : keys, low = is_ranked ? 0 : index->keys.low;
     if (index->heads) {
         probe_kernels(env)->shortcut(index->heads, low, index->places, values, count, nullptr, ids);
-        return;
-    }
-    for (size_t i = 0, places = index->places; i < count; i++) {
-        uint64_t place = (uint64_t)values[i] - (uint64_t)low;
-        ids[i] = (uint32_t)place | -(uint32_t)(place >= places);
+    } else {
+        probe_kernels(env)->places(low, index->places, values, count, ids);
     }
 }

@@ -51,6 +51,8 @@ typedef struct {
      * `fetched` is given, it does index_prefetch() on the way. */
     Unknown (*shortcut)(const uint32_t *table, int64_t low, uint64_t span, const int64_t *values,
                         size_t count, const KeyIndex *fetched, uint32_t *ids);
+    /* ids[i] = values[i] - low, within `span`, else NO_ROW. */
+    void (*places)(int64_t low, uint64_t span, const int64_t *values, size_t count, uint32_t *ids);
     /* Takes one more key into each row's hash, as hash_cell() does. Both arrays are padded. */
     void (*hash)(const Cell *cells, bool is_first, size_t count, uint64_t *hashes);
 } ProbeKernels;

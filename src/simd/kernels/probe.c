@@ -457,4 +457,13 @@ static Unknown shortcut(const uint32_t *table, int64_t low, uint64_t span, const
     return (Unknown){all == NO_ROW, lanes_any_negative(outside)};
 }
 
-const ProbeKernels KERNEL_TABLE(probe_kernels) = {probe_first_bucket, search, build, shortcut, hash_column};
+static void find_places(int64_t low, uint64_t span, const int64_t *values, size_t count,
+                        uint32_t *restrict ids) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t place = (uint64_t)values[i] - (uint64_t)low;
+        ids[i] = (uint32_t)(place < span ? place : NO_ROW);
+    }
+}
+
+const ProbeKernels KERNEL_TABLE(probe_kernels) = {probe_first_bucket, search,      build,
+                                                  shortcut,           find_places, hash_column};
