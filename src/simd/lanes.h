@@ -88,6 +88,23 @@ ALWAYS_INLINE Lanes lanes_select(Lanes mask, Lanes if_set, Lanes otherwise) {
     return (mask & if_set) | (~mask & otherwise);
 }
 
+/* As signed values. Comparing and selecting take several times as long as the one instruction. */
+ALWAYS_INLINE Lanes lanes_min(Lanes a, Lanes b) {
+#if defined(KERNEL_AVX512)
+    return (Lanes)_mm512_min_epi64((__m512i)a, (__m512i)b);
+#else
+    return lanes_select(lanes_less(a, b), a, b);
+#endif
+}
+
+ALWAYS_INLINE Lanes lanes_max(Lanes a, Lanes b) {
+#if defined(KERNEL_AVX512)
+    return (Lanes)_mm512_max_epi64((__m512i)a, (__m512i)b);
+#else
+    return lanes_select(lanes_less(a, b), b, a);
+#endif
+}
+
 #define MISSING_LANES lanes_of((uint64_t)MISSING_INT)
 
 ALWAYS_INLINE void store_unless(Lanes missing, int64_t *out, Lanes values) {
@@ -104,6 +121,27 @@ ALWAYS_INLINE RealLanes reals_at(const Real *values, size_t i) {
 
 ALWAYS_INLINE RealLanes reals_select(Lanes mask, RealLanes if_set, RealLanes otherwise) {
     return (RealLanes)lanes_select(mask, (Lanes)if_set, (Lanes)otherwise);
+}
+
+/* These two give `b` where `a` is NaN. */
+ALWAYS_INLINE RealLanes reals_min(RealLanes a, RealLanes b) {
+#if defined(KERNEL_AVX512)
+    return _mm512_min_pd(a, b);
+#elif defined(KERNEL_AVX2)
+    return _mm256_min_pd(a, b);
+#else
+    return reals_select((Lanes)(a < b), a, b);
+#endif
+}
+
+ALWAYS_INLINE RealLanes reals_max(RealLanes a, RealLanes b) {
+#if defined(KERNEL_AVX512)
+    return _mm512_max_pd(a, b);
+#elif defined(KERNEL_AVX2)
+    return _mm256_max_pd(a, b);
+#else
+    return reals_select((Lanes)(a > b), a, b);
+#endif
 }
 
 /* Doubles near this one are the whole numbers, and count up in their low bits. So adding it rounds half to

@@ -5,35 +5,6 @@
 
 /* ---- Ranges ---- */
 
-/* A loop waits for each of these, and comparing and selecting take several times as long as one instruction.
- */
-ALWAYS_INLINE Lanes lesser(Lanes a, Lanes b) {
-#ifdef KERNEL_AVX512
-    return (Lanes)_mm512_min_epi64((__m512i)a, (__m512i)b);
-#else
-    return lanes_select(lanes_less(a, b), a, b);
-#endif
-}
-
-ALWAYS_INLINE Lanes greater(Lanes a, Lanes b) {
-#ifdef KERNEL_AVX512
-    return (Lanes)_mm512_max_epi64((__m512i)a, (__m512i)b);
-#else
-    return lanes_select(lanes_less(a, b), b, a);
-#endif
-}
-
-/* Gives `b` where `a` is NaN. */
-ALWAYS_INLINE RealLanes lesser_real(RealLanes a, RealLanes b) {
-#if defined(KERNEL_AVX512)
-    return _mm512_min_pd(a, b);
-#elif defined(KERNEL_AVX2)
-    return _mm256_min_pd(a, b);
-#else
-    return reals_select((Lanes)(a < b), a, b);
-#endif
-}
-
 ALWAYS_INLINE int64_t least_lane(Lanes lanes) {
     int64_t least = INT64_MAX;
     for (int i = 0; i < LANES; i++)
@@ -47,8 +18,8 @@ static IntRange int_range(const int64_t *values, size_t count) {
     FOR_VECTORS (i, count) {
         Lanes lanes = lanes_load(values + i);
         if (count - i < LANES) lanes = lanes_select(lanes_live(count - i), lanes, MISSING_LANES);
-        below_least = lesser(below_least, lanes - 1);
-        greatest = greater(greatest, lanes);
+        below_least = lanes_min(below_least, lanes - 1);
+        greatest = lanes_max(greatest, lanes);
     }
     int64_t below = least_lane(below_least);
     return (IntRange){below + (below < INT64_MAX), ~least_lane(~greatest)};
@@ -64,8 +35,8 @@ static RealRange real_range(const Real *values, size_t count) {
     RealLanes least = reals_of(INFINITY), least_negated = least;
     FOR_VECTORS (i, count) {
         RealLanes lanes = live_reals(values, i, count);
-        least = lesser_real(lanes, least);
-        least_negated = lesser_real(-lanes, least_negated);
+        least = reals_min(lanes, least);
+        least_negated = reals_min(-lanes, least_negated);
     }
     RealRange range = {least[0], -least_negated[0]};
     for (int i = 1; i < LANES; i++)
@@ -87,7 +58,7 @@ static bool has_nan(const Real *values, size_t count) {
     typedef Small Small##_lanes __attribute__((vector_size(sizeof(Small) * LANES)));                         \
     static void shrink_to_##Small(const int64_t *values, size_t count, char *out) {                          \
         FOR_VECTORS (i, count) {                                                                             \
-            SignedLanes lanes = (SignedLanes)greater(lanes_load(values + i), lanes_of((uint64_t)(least)));   \
+            SignedLanes lanes = (SignedLanes)lanes_max(lanes_load(values + i), lanes_of((uint64_t)(least))); \
             Small##_lanes small = __builtin_convertvector(lanes, Small##_lanes);                             \
             memcpy(out + i * sizeof(Small), &small, sizeof small);                                           \
         }                                                                                                    \
@@ -170,7 +141,8 @@ static void deltas(const int64_t *values, size_t count, DeltaBlock *block) {
     FOR_VECTORS (i, count) {
         Lanes lanes = lanes_load(values + i) - lanes_load(values + i - 1);
         lanes_store(block->rests + i, lanes);
-        least = lesser(least, count - i < LANES ? lanes_select(lanes_live(count - i), lanes, least) : lanes);
+        least =
+            lanes_min(least, count - i < LANES ? lanes_select(lanes_live(count - i), lanes, least) : lanes);
     }
     block->least = least_lane(least);
     for (size_t i = count; i < DELTA_BLOCK; i++)

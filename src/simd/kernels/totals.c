@@ -244,17 +244,6 @@ static bool sum_reals(const Real *values, int unit, size_t count, const void *ah
     return true;
 }
 
-/* `best` where `next` is NaN. */
-ALWAYS_INLINE RealLanes greater_of(RealLanes next, RealLanes best) {
-#if defined(KERNEL_AVX512)
-    return _mm512_max_pd(next, best);
-#elif defined(KERNEL_AVX2)
-    return _mm256_max_pd(next, best);
-#else
-    return reals_select((Lanes)(next > best), next, best);
-#endif
-}
-
 /* Several vectors are kept, since each comparison would wait for the last. */
 static double greatest_real(const Real *values, double sign, size_t count) {
     enum { VECTORS = 4, STEP = VECTORS * LANES };
@@ -265,12 +254,12 @@ static double greatest_real(const Real *values, double sign, size_t count) {
     for (size_t i = 0; i < whole; i += STEP) {
 #pragma GCC unroll 4
         for (size_t k = 0; k < VECTORS; k++) {
-            bests[k] = greater_of(reals_at(values, i + k * LANES) * sign, bests[k]);
+            bests[k] = reals_max(reals_at(values, i + k * LANES) * sign, bests[k]);
         }
     }
 #pragma GCC unroll 4
     for (int k = 1; k < VECTORS; k++)
-        bests[0] = greater_of(bests[k], bests[0]);
+        bests[0] = reals_max(bests[k], bests[0]);
     double best = -INFINITY;
     for (int lane = 0; lane < LANES; lane++)
         best = bests[0][lane] > best ? bests[0][lane] : best;
