@@ -106,7 +106,7 @@ void *env_alloc(Env *env, size_t size);
 void *env_alloc_sparse(Env *env, size_t size);
 /* The same for memory that is about to be filled, which also shows whether huge pages pay on this node. */
 void *env_alloc_filled(Env *env, size_t size);
-/* As realloc(); the new part is undefined. On failure `memory` stays valid. */
+/* As realloc(), but what was never written is zero. On failure `memory` stays valid. */
 void *env_resize(Env *env, void *memory, size_t size);
 void env_free(Env *env, void *memory);
 /* Makes room for one more item in a list of `count`, which only ever grew by this function. */

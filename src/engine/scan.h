@@ -1,8 +1,8 @@
 /* Reading a table on all ranks, a wave of blocks at a time. In each turn a rank does this:
  *
  *   READ    it reads its portion of the wave, and pushes the rows into the stage
- *   SETTLE  it waits for the reports that were posted in the turn before, which have most often arrived by
- * now POST    it posts a report: its line count, its output's size, bad input, a wish to save or to pause
+ *   SETTLE  it waits for the reports of the turn before, which have most often arrived by now
+ *   POST    it posts a report: its line count, its output's size, bad input, a wish to save or to pause
  *
  * So ranks seldom wait. From settled reports all ranks learn the same: the line at which each block begins,
  * where each rank's output goes, and whether the scan must stop. They are settled at once if the scan is
