@@ -6,6 +6,7 @@
 
 #include "base/digits.h"
 #include "base/hash.h"
+#include "base/list.h"
 
 static bool is_blank(char c) {
     return c == ' ' || c == '\t';
@@ -39,11 +40,7 @@ uint64_t names_hash(const char *name) {
 }
 
 bool names_add(Env *env, Names *names, const char *name) {
-    const char **items = env_grow_list(env, names->items, names->count, sizeof *items);
-    TRY(items);
-    names->items = items;
-    names->items[names->count++] = name;
-    return true;
+    return LIST_APPEND(env, names->items, names->count, name);
 }
 
 bool names_split(Env *env, const char *list, Names *names) {

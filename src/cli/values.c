@@ -8,6 +8,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/list.h"
+
 static bool refuse_value(Env *env, const Option *option, const char *text, const char *wanted) {
     return env_refuse(env, "--%s takes %s, not \"%.200s\"", option->name, wanted, text);
 }
@@ -147,11 +149,7 @@ bool parse_decimal_mark(Env *env, const Option *option, const char *text, void *
 }
 
 bool table_list_add(Env *env, TableList *list, mpjoin_table table) {
-    mpjoin_table *items = env_grow_list(env, list->items, list->count, sizeof *items);
-    TRY(items);
-    list->items = items;
-    items[list->count++] = table;
-    return true;
+    return LIST_APPEND(env, list->items, list->count, table);
 }
 
 bool parse_table(Env *env, const Option *option, const char *text, void *field) {

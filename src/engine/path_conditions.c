@@ -4,6 +4,7 @@
 
 #include <strings.h>
 
+#include "base/list.h"
 #include "engine/mentions.h"
 #include "io/files/folders.h"
 #include "plan/binder.h"
@@ -25,9 +26,7 @@ const NameBinding *binding_of(const NameBindings *bindings, const Syntax *column
 }
 
 static bool add_binding(Env *env, NameBindings *bindings, NameBinding binding) {
-    TRY(bindings->items = env_grow_list(env, bindings->items, bindings->count, sizeof binding));
-    bindings->items[bindings->count++] = binding;
-    return true;
+    return LIST_APPEND(env, bindings->items, bindings->count, binding);
 }
 
 /* A hidden key is the same for all files, so it rules out none of use. */

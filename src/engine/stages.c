@@ -1,5 +1,7 @@
 #include "engine/stages.h"
 
+#include "base/list.h"
+
 /* ---- Connecting the operators ---- */
 
 /* Gives each frame to several operators. */
@@ -86,11 +88,8 @@ static bool check_length(const Builder *builder, const Node *node) {
 static bool gather_operators(const Builder *builder, const Node *node, Stage *stage) {
     const Nodes *consumers = &builder->consumers[node->index];
     for (size_t i = 0; i < consumers->count; i++) {
-        Operator **operators =
-            env_grow_list(builder->env, stage->operators, stage->count, sizeof(Operator *));
-        TRY(operators);
-        stage->operators = operators;
-        operators[stage->count++] = operator_of(builder, consumers->items[i]);
+        TRY(LIST_APPEND(builder->env, stage->operators, stage->count,
+                        operator_of(builder, consumers->items[i])));
         stage->can_fail |= node_can_fail(consumers->items[i]);
         if (!is_source(builder, consumers->items[i]))
             TRY(check_length(builder, consumers->items[i]) &&

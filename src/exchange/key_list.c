@@ -1,5 +1,6 @@
 #include "exchange/key_list.h"
 
+#include "base/list.h"
 #include "exchange/shuffle.h"
 
 bool key_list_add(Env *env, KeyList *list, const char *record) {
@@ -12,12 +13,10 @@ bool key_list_share(Cluster *cluster, KeyList *list) {
     list->bytes = (Buffer){};
     TRY(comm_pass(&cluster->comm, own.data, own.size, TO_ALL, &list->bytes));
     buffer_free(env, &own);
-    for (size_t at = 0; at < list->bytes.size; list->count++) {
-        const char **records = env_grow_list(env, list->records, list->count, sizeof *records);
-        TRY(records);
-        list->records = records;
-        records[list->count] = list->bytes.data + at;
-        at = (size_t)(fields_skip(records[list->count], list->fields) - list->bytes.data);
+    for (size_t at = 0; at < list->bytes.size;) {
+        const char *record = list->bytes.data + at;
+        TRY(LIST_APPEND(env, list->records, list->count, record));
+        at += (size_t)(fields_skip(record, list->fields) - record);
     }
     return true;
 }

@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "base/hash.h"
+#include "base/list.h"
 #include "expr/aggregate_kernels.h"
 
 enum { CACHED_CELLS = 1 << 14 };
@@ -152,11 +153,9 @@ const Expr *grouping_add_aggregate(ExprPool *pool, Grouping *grouping, Aggregate
     Type type = aggregate.function->state;
     aggregate.state = type == TYPE_ANY ? expr_derived_from(pool, input) : expr_derived(pool, type);
     if (!aggregate.state) return nullptr;
-    Aggregate *all = env_grow_list(pool->env, grouping->aggregates, grouping->count, sizeof *all);
-    if (!all || !hash_index_add(pool->env, &grouping->by_input, hash)) return nullptr;
-    grouping->aggregates = all;
-    all[grouping->count++] = aggregate;
-    return aggregate.state;
+    bool is_added = hash_index_add(pool->env, &grouping->by_input, hash) &&
+                    LIST_APPEND(pool->env, grouping->aggregates, grouping->count, aggregate);
+    return is_added ? aggregate.state : nullptr;
 }
 
 const Expr *grouping_add(ExprPool *pool, Grouping *grouping, const AggregateFunction *function,

@@ -2,18 +2,14 @@
 
 #include "base/decimal.h"
 #include "base/hash.h"
+#include "base/list.h"
 #include "expr/function.h"
 
 /* Whatever walks or evaluates an expression recurses. */
 enum { MAX_HEIGHT = 4000 };
 
 bool exprs_add(Env *env, Exprs *exprs, const Expr *expr) {
-    TRY(expr);
-    const Expr **items = env_grow_list(env, exprs->items, exprs->count, sizeof(Expr *));
-    TRY(items);
-    exprs->items = items;
-    items[exprs->count++] = expr;
-    return true;
+    return expr && LIST_APPEND(env, exprs->items, exprs->count, expr);
 }
 
 bool exprs_add_all(Env *env, Exprs *exprs, const Exprs *more) {

@@ -1,6 +1,8 @@
 /* What operators share: counts of rows, saving a spool, and the waves that they demand of a source. */
 #include "operators/operator.h"
 
+#include "base/list.h"
+
 void row_counts_add(RowCounts *total, const RowCounts *more) {
     total->read += more->read;
     total->filtered += more->filtered;
@@ -33,11 +35,7 @@ bool demands_next_tag(const Demands *demands) {
 }
 
 bool demands_add_tagged(Env *env, Demands *demands, Spool *spool) {
-    Spool **tagged = env_grow_list(env, demands->tagged, demands->tagged_count, sizeof(Spool *));
-    TRY(tagged);
-    demands->tagged = tagged;
-    tagged[demands->tagged_count++] = spool;
-    return true;
+    return LIST_APPEND(env, demands->tagged, demands->tagged_count, spool);
 }
 
 bool end_wave(Cluster *cluster, Output *output) {

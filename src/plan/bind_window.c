@@ -2,6 +2,8 @@
  */
 #include "plan/binder.h"
 
+#include "base/list.h"
+
 typedef struct {
     Binder *binder;
     const Syntax *syntax;
@@ -173,11 +175,8 @@ static bool same_keys(const WindowPlan *a, const WindowPlan *b) {
 static WindowPlan *find_or_add(Env *env, Windows *windows, const WindowPlan *window) {
     for (size_t i = 0; i < windows->count; i++)
         if (same_keys(&windows->items[i], window)) return &windows->items[i];
-    WindowPlan *items = env_grow_list(env, windows->items, windows->count, sizeof *items);
-    if (!items) return nullptr;
-    windows->items = items;
-    items[windows->count] = *window;
-    return &items[windows->count++];
+    if (!LIST_APPEND(env, windows->items, windows->count, *window)) return nullptr;
+    return &windows->items[windows->count - 1];
 }
 
 static bool extend_label(Env *env, WindowPlan *window, Span call) {

@@ -3,13 +3,10 @@
 #include <assert.h>
 
 #include "base/hash.h"
+#include "base/list.h"
 
 bool nodes_add(Env *env, Nodes *nodes, Node *node) {
-    Node **items = env_grow_list(env, nodes->items, nodes->count, sizeof(Node *));
-    TRY(items);
-    nodes->items = items;
-    items[nodes->count++] = node;
-    return true;
+    return LIST_APPEND(env, nodes->items, nodes->count, node);
 }
 
 bool node_can_fail(const Node *node) {

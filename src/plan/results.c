@@ -1,5 +1,6 @@
 #include "plan/results.h"
 
+#include "base/list.h"
 #include "plan/binder.h"
 
 /* A call with a source, as that of arg_min, unpacks a total and has no choices. */
@@ -50,11 +51,8 @@ bool results_add(ResultSet *set, Result result) {
         TRY(avoid_clash(set, earlier, &renamed));
         if (renamed != earlier->name) TRY(name_result(set, (size_t)(earlier - set->list.items), renamed));
     }
-    Result *items = env_grow_list(set->plan->pool.env, set->list.items, set->list.count, sizeof *items);
-    TRY(items);
-    set->list.items = items;
-    items[set->list.count] = result;
-    return name_result(set, set->list.count++, result.name);
+    return LIST_APPEND(set->plan->pool.env, set->list.items, set->list.count, result) &&
+           name_result(set, set->list.count - 1, result.name);
 }
 
 bool results_add_unique(ResultSet *set, Result result) {

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/list.h"
+
 enum { MAX_COLUMNS_ASKED = 4096, MAX_CANDIDATES = 64 };
 
 typedef struct {
@@ -306,9 +308,5 @@ bool scope_add_pair(Scope *scope, const Syntax *key) {
     KeyPair pair;
     TRY(find_key(scope, left_key, &pair.left) && find_key(&right, right_key, &pair.right));
     if (key->kind == SYNTAX_COLUMN) TRY(roles_prefer_shared(scope->env, scope->schemas, key->word, &pair));
-    KeyPair *pairs = env_grow_list(scope->env, scope->pairs, scope->pair_count, sizeof pair);
-    TRY(pairs);
-    scope->pairs = pairs;
-    pairs[scope->pair_count++] = pair;
-    return true;
+    return LIST_APPEND(scope->env, scope->pairs, scope->pair_count, pair);
 }

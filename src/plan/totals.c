@@ -10,6 +10,7 @@
 #include "plan/totals.h"
 
 #include "base/hash.h"
+#include "base/list.h"
 #include "expr/total_functions.h"
 #include "plan/sources.h"
 #include "plan/window.h"
@@ -34,11 +35,7 @@ static bool is_plain(const Aggregate *aggregate) {
 }
 
 static bool append_aggregate(Env *env, Grouping *grouping, Aggregate aggregate) {
-    Aggregate *all = env_grow_list(env, grouping->aggregates, grouping->count, sizeof *all);
-    TRY(all);
-    grouping->aggregates = all;
-    all[grouping->count++] = aggregate;
-    return true;
+    return LIST_APPEND(env, grouping->aggregates, grouping->count, aggregate);
 }
 
 /* Lets another function give the aggregate's state. Fails if `input` is NULL. */

@@ -1,6 +1,7 @@
 #include "plan/window.h"
 
 #include "base/hash.h"
+#include "base/list.h"
 #include "plan/sort.h"
 
 static bool same_call(const WindowCall *a, const WindowCall *b) {
@@ -34,12 +35,8 @@ const Expr *window_add(ExprPool *pool, WindowPlan *window, WindowCall call) {
     if (window_function_ranks(call.function)) call = (WindowCall){call.function, .tiles = call.tiles};
     for (size_t i = 0; i < window->count; i++)
         if (same_call(&window->calls[i], &call)) return window->calls[i].column;
-    WindowCall *calls = env_grow_list(pool->env, window->calls, window->count, sizeof *calls);
-    if (!calls) return nullptr;
-    window->calls = calls;
     call.column = new_column(pool, &call);
-    calls[window->count++] = call;
-    return call.column;
+    return LIST_APPEND(pool->env, window->calls, window->count, call) ? call.column : nullptr;
 }
 
 static bool list_expressions(Env *env, const WindowPlan *window, Node *node) {

@@ -1,16 +1,13 @@
 /* What a name means in a clause: a column of the query or of one around it, a group's key, or an alias. */
 #include <strings.h>
 
+#include "base/list.h"
 #include "sql/binding.h"
 
 enum { LONGEST_LIST = 1200 };
 
 bool columns_add(Env *env, NamedColumns *columns, NamedColumn column) {
-    NamedColumn *items = env_grow_list(env, columns->items, columns->count, sizeof column);
-    TRY(items && column.value);
-    columns->items = items;
-    items[columns->count++] = column;
-    return true;
+    return column.value && LIST_APPEND(env, columns->items, columns->count, column);
 }
 
 bool refuse_at(const Surroundings *around, Span place, const char *format, ...) {

@@ -7,6 +7,7 @@
  */
 #include <strings.h>
 
+#include "base/list.h"
 #include "sql/binding.h"
 
 typedef struct {
@@ -23,12 +24,7 @@ typedef struct {
 /* ---- The select list ---- */
 
 static bool add_item(QueryBlock *block, SelectItem item) {
-    SelectItem *items =
-        env_grow_list(env_around(&block->around), block->items, block->item_count, sizeof item);
-    TRY(items);
-    block->items = items;
-    items[block->item_count++] = item;
-    return true;
+    return LIST_APPEND(env_around(&block->around), block->items, block->item_count, item);
 }
 
 /* A bare name excludes that column of every table. */
@@ -136,13 +132,9 @@ static bool add_key(Selecting *work, const Syntax *syntax, const Expr *value) {
     QueryBlock *block = &work->block;
     Env *env = work->algebra->env;
     TRY(value = storable(work->algebra, value));
-    const Syntax **all =
-        env_grow_list(env, block->key_syntax.items, block->key_syntax.count, sizeof(Syntax *));
-    TRY(all);
-    block->key_syntax.items = all;
     if (exprs_contain(&block->grouping.keys, value)) return true;
-    all[block->key_syntax.count++] = syntax;
-    return exprs_add(env, &block->grouping.keys, value) &&
+    return LIST_APPEND(env, block->key_syntax.items, block->key_syntax.count, syntax) &&
+           exprs_add(env, &block->grouping.keys, value) &&
            exprs_add(env, &block->key_columns, expr_derived_from(&work->algebra->plan->pool, value));
 }
 

@@ -2,6 +2,8 @@
  * filters. */
 #include "sql/binding.h"
 
+#include "base/list.h"
+
 static Algebra *algebra_of(const Binder *binder) {
     return binder->clause->block->around.algebra;
 }
@@ -21,11 +23,7 @@ static bool bind_inner(Binder *binder, const Syntax *syntax, BoundTable *inner) 
 static bool add_subquery(Binder *binder, Subquery subquery) {
     Clause *clause = binder->clause;
     Subqueries *waiting = clause->is_on_groups ? &clause->block->on_groups : &clause->block->on_rows;
-    Subquery *items = env_grow_list(binder->scope.env, waiting->items, waiting->count, sizeof subquery);
-    TRY(items && subquery.rows);
-    waiting->items = items;
-    items[waiting->count++] = subquery;
-    return true;
+    return subquery.rows && LIST_APPEND(binder->scope.env, waiting->items, waiting->count, subquery);
 }
 
 static const Expr *total_of(Binder *binder, Relation *totals, const char *name, const Expr *input) {

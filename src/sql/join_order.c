@@ -10,6 +10,7 @@
  */
 #include <assert.h>
 
+#include "base/list.h"
 #include "sql/estimate.h"
 #include "sql/optimize.h"
 
@@ -121,8 +122,7 @@ static bool add_tests(Ordering *work, const Predicates *predicates, Members belo
         bool can_fail = test.predicate.condition->can_fail;
         test.needs = can_fail && !test.left ? below : test.reads;
         if (can_fail && test.left) lower_guards(work, &test);
-        TRY(work->tests = env_grow_list(work->algebra->env, work->tests, work->test_count, sizeof test));
-        work->tests[work->test_count++] = test;
+        TRY(LIST_APPEND(work->algebra->env, work->tests, work->test_count, test));
     }
     return true;
 }

@@ -1,16 +1,14 @@
 /* Conditions as lists of predicates. */
 #include "sql/relation.h"
 
+#include "base/list.h"
+
 static ExprPool *pool_of(const Algebra *algebra) {
     return &algebra->plan->pool;
 }
 
 bool predicates_append(Algebra *algebra, Predicates *predicates, Predicate predicate) {
-    Predicate *items = env_grow_list(algebra->env, predicates->items, predicates->count, sizeof predicate);
-    TRY(items && predicate.condition);
-    predicates->items = items;
-    items[predicates->count++] = predicate;
-    return true;
+    return predicate.condition && LIST_APPEND(algebra->env, predicates->items, predicates->count, predicate);
 }
 
 bool predicates_append_all(Algebra *algebra, Predicates *predicates, const Predicates *more) {

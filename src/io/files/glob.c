@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "base/list.h"
 #include "io/files/path.h"
 
 typedef struct {
@@ -18,11 +19,8 @@ typedef struct {
 
 static bool add_match(Matcher *matcher, const char *path, bool is_directory) {
     Matches *matches = matcher->matches;
-    Match *items = env_grow_list(matcher->walk->env, matches->items, matches->count, sizeof *items);
-    TRY(path && items);
-    matches->items = items;
-    items[matches->count++] = (Match){path, is_directory};
-    return true;
+    Match match = {.path = path, .is_directory = is_directory};
+    return path && LIST_APPEND(matcher->walk->env, matches->items, matches->count, match);
 }
 
 static bool add_directory(Matcher *matcher, const char *path) {
