@@ -1,6 +1,8 @@
 /* The names and positions in a job's options that may mean a column of one of its tables. */
 #include "engine/mentions.h"
 
+#include "syntax/walk.h"
+
 typedef struct {
     Env *env;
     const char *table;
@@ -8,20 +10,15 @@ typedef struct {
     Mentions *mentions;
 } Mentioner;
 
-static bool mention_names(Mentioner *out, const Syntax *syntax) {
-    if (!syntax) return true;
+static bool mention_name(void *context, const Syntax *syntax) {
+    Mentioner *out = context;
     bool is_ours = syntax->table && names_match(syntax->table, out->table);
     if (syntax_may_be_one_name(syntax) && !is_ours) {
         Syntax whole;
         TRY(syntax_as_one_name(out->env, syntax, &whole) &&
             names_add(out->env, &out->mentions->names, whole.word));
     }
-    for (size_t i = 0; i < syntax->arguments.count; i++)
-        TRY(mention_names(out, syntax->arguments.items[i]));
-    for (size_t i = 0; i < syntax->order.count; i++)
-        TRY(mention_names(out, syntax->order.items[i].expression));
-    if (!syntax_is_name(syntax)) return mention_names(out, syntax->filter);
-    if (syntax->table && !is_ours) return true;
+    if (!syntax_is_name(syntax) || (syntax->table && !is_ours)) return true;
     if (out->word_is_taken && !syntax->table && names_match(syntax->word, "word")) return true;
     out->mentions->by_position |= name_position(syntax->word) != 0;
     return names_add(out->env, &out->mentions->names, syntax->word);
@@ -29,7 +26,7 @@ static bool mention_names(Mentioner *out, const Syntax *syntax) {
 
 static bool mention_column(Mentioner *out, const Syntax *syntax) {
     out->mentions->by_position |= syntax_position(syntax) != 0;
-    return mention_names(out, syntax);
+    return syntax_walk(syntax, mention_name, out);
 }
 
 static bool mention_list(Mentioner *out, const ItemList *list) {

@@ -8,6 +8,7 @@
 #include "engine/mentions.h"
 #include "io/files/folders.h"
 #include "plan/binder.h"
+#include "syntax/walk.h"
 
 enum { MOST_STEPS = 100000 }; /* `with` tables that use each other twice multiply the uses */
 
@@ -154,10 +155,8 @@ static bool has_alias(const Query *select, const char *name) {
     return false;
 }
 
-static bool calls_window(const Syntax *syntax) {
-    for (size_t i = 0; i < syntax->arguments.count; i++)
-        if (calls_window(syntax->arguments.items[i])) return true;
-    return syntax->over != nullptr;
+static bool reads_one_row(void *, const Syntax *syntax) {
+    return !syntax->over && !syntax_is_aggregate(syntax);
 }
 
 /* Whether no row of the result depends on another. A star over a join may hide another table's column of the
@@ -166,7 +165,7 @@ static bool only_passes_rows(const Query *select) {
     for (size_t i = 0; i < select->select.count; i++) {
         const Syntax *item = select->select.items[i].expression;
         if (item->kind == SYNTAX_STAR ? select->from->kind == FROM_JOIN
-                                      : syntax_has_aggregate(item) || calls_window(item))
+                                      : !syntax_walk(item, reads_one_row, nullptr))
             return false;
     }
     return !select->is_distinct && !select->group_by.count && !select->groups_by_all && !select->having &&
@@ -241,35 +240,41 @@ static bool climb_from(Search *search, const Step *use) {
 static bool search_query(Search *search, const WithScope *outer, const Query *query, const Step *above,
                          bool sees_outer);
 
-static bool search_expression(Search *search, const WithScope *scope, const Syntax *syntax);
+/* Where the expressions of one query stand. */
+typedef struct {
+    Search *search;
+    WithScope with;
+} QueryScope;
 
-static bool search_lists(Search *search, const WithScope *scope, SyntaxList list, OrderList order) {
-    for (size_t i = 0; i < list.count; i++)
-        TRY(search_expression(search, scope, list.items[i]));
-    for (size_t i = 0; i < order.count; i++)
-        TRY(search_expression(search, scope, order.items[i].expression));
-    return true;
+/* A SyntaxVisitor, for a QueryScope. */
+static bool search_subquery(void *context, const Syntax *syntax) {
+    QueryScope *scope = context;
+    return !syntax->query || search_query(scope->search, &scope->with, syntax->query, nullptr, true);
 }
 
-static bool search_expression(Search *search, const WithScope *scope, const Syntax *syntax) {
-    if (!syntax) return true;
-    if (syntax->query) TRY(search_query(search, scope, syntax->query, nullptr, true));
-    if (syntax->over) TRY(search_lists(search, scope, syntax->over->partition, syntax->over->order));
-    return search_lists(search, scope, syntax->arguments, syntax->order) &&
-           search_expression(search, scope, syntax->filter);
+static bool search_expressions(QueryScope *scope, const Query *query) {
+    for (size_t i = 0; i < query->select.count; i++)
+        TRY(syntax_walk(query->select.items[i].expression, search_subquery, scope));
+    for (size_t i = 0; i < query->row_count; i++)
+        TRY(syntax_walk_list(query->rows[i], search_subquery, scope));
+    const Syntax *conditions[] = {query->where, query->having, query->qualify};
+    return syntax_walk_list((SyntaxList){.items = conditions, .count = COUNT_OF(conditions)}, search_subquery,
+                            scope) &&
+           syntax_walk_list(query->group_by, search_subquery, scope) &&
+           syntax_walk_order(query->order, search_subquery, scope);
 }
 
-static bool search_from(Search *search, const WithScope *scope, const From *from, const Step *above,
-                        bool is_right) {
+static bool search_from(QueryScope *scope, const From *from, const Step *above, bool is_right) {
+    Search *search = scope->search;
     Step step = {
         .above = above, .from = from, .is_right = is_right, .sees_outer = above->sees_outer || is_right};
-    if (from->kind == FROM_QUERY) return search_query(search, scope, from->query, &step, step.sees_outer);
+    if (from->kind == FROM_QUERY)
+        return search_query(search, &scope->with, from->query, &step, step.sees_outer);
     if (from->kind == FROM_JOIN)
-        return search_from(search, scope, from->left, &step, false) &&
-               search_from(search, scope, from->right, &step, true) &&
-               search_expression(search, scope, from->on);
+        return search_from(scope, from->left, &step, false) && search_from(scope, from->right, &step, true) &&
+               syntax_walk(from->on, search_subquery, scope);
     WithScope declared;
-    const CommonTable *with = with_table_named(scope, from, &declared);
+    const CommonTable *with = with_table_named(&scope->with, from, &declared);
     if (with)
         return search_query(search, &declared, with->query, with->columns.count ? nullptr : &step,
                             step.sees_outer);
@@ -279,20 +284,13 @@ static bool search_from(Search *search, const WithScope *scope, const From *from
 static bool search_query(Search *search, const WithScope *outer, const Query *query, const Step *above,
                          bool sees_outer) {
     if (search->steps++ >= MOST_STEPS) return true;
-    WithScope scope = {outer, query, query->with_count};
+    QueryScope scope = {.search = search, .with = {outer, query, query->with_count}};
     Step step = {.above = above, .select = query, .sees_outer = sees_outer};
-    if (query->from) TRY(search_from(search, &scope, query->from, &step, false));
+    if (query->from) TRY(search_from(&scope, query->from, &step, false));
     if (query->left)
-        TRY(search_query(search, &scope, query->left, nullptr, sees_outer) &&
-            search_query(search, &scope, query->right, nullptr, sees_outer));
-    for (size_t i = 0; i < query->select.count; i++)
-        TRY(search_expression(search, &scope, query->select.items[i].expression));
-    for (size_t i = 0; i < query->row_count; i++)
-        TRY(search_lists(search, &scope, query->rows[i], (OrderList){}));
-    return search_expression(search, &scope, query->where) &&
-           search_expression(search, &scope, query->having) &&
-           search_expression(search, &scope, query->qualify) &&
-           search_lists(search, &scope, query->group_by, query->order);
+        TRY(search_query(search, &scope.with, query->left, nullptr, sees_outer) &&
+            search_query(search, &scope.with, query->right, nullptr, sees_outer));
+    return search_expressions(&scope, query);
 }
 
 /* A search that is cut short ends with a use that has no condition. */

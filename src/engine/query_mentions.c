@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "plan/table_name.h"
+#include "syntax/walk.h"
 
 typedef struct {
     Env *env;
@@ -15,6 +16,7 @@ typedef struct {
 
 /* The names in view in one query. */
 typedef struct Level {
+    Mentioner *out;
     const struct Level *outer;
     const Query *query;
     WithScope with;
@@ -45,11 +47,17 @@ static bool add_name(Mentioner *out, const char *name) {
     return names_add(out->env, &out->mentions->names, name);
 }
 
-static bool mention_column(Mentioner *out, const Level *level, const Syntax *column) {
+/* Whether a column or a star could be the table's at this level. */
+static bool may_read_table(const Level *level, const Syntax *name) {
+    return name->table ? names_contain(&level->qualifiers, name->table) : level->qualifiers.count != 0;
+}
+
+static bool mention_column(const Level *level, const Syntax *column) {
+    Mentioner *out = level->out;
     bool is_likely = true;
     for (; level; level = level->outer) {
         if (!column->table) is_likely &= !names_contain(&level->aliases, column->word);
-        if (column->table ? names_contain(&level->qualifiers, column->table) : level->qualifiers.count != 0) {
+        if (may_read_table(level, column)) {
             if (is_likely) return add_name(out, column->word);
             out->mentions->every_column = true;
         }
@@ -58,46 +66,31 @@ static bool mention_column(Mentioner *out, const Level *level, const Syntax *col
     return true;
 }
 
-static bool mention(Mentioner *out, const Level *level, const Syntax *syntax);
-
-static bool mention_list(Mentioner *out, const Level *level, SyntaxList list) {
-    for (size_t i = 0; i < list.count; i++)
-        TRY(mention(out, level, list.items[i]));
-    return true;
+/* A SyntaxVisitor, for a Level. */
+static bool mention_part(void *context, const Syntax *syntax) {
+    const Level *level = context;
+    if (syntax->kind == SYNTAX_COLUMN) return mention_column(level, syntax);
+    if (syntax->kind == SYNTAX_STAR) level->out->mentions->every_column |= may_read_table(level, syntax);
+    return !syntax->query || mention_query(level->out, level, syntax->query);
 }
 
-static bool mention_order(Mentioner *out, const Level *level, OrderList order) {
-    for (size_t i = 0; i < order.count; i++)
-        TRY(mention(out, level, order.items[i].expression));
-    return true;
-}
-
-static bool mention(Mentioner *out, const Level *level, const Syntax *syntax) {
-    if (!syntax) return true;
-    if (syntax->kind == SYNTAX_COLUMN) return mention_column(out, level, syntax);
-    if (syntax->kind == SYNTAX_STAR)
-        out->mentions->every_column |=
-            syntax->table ? names_contain(&level->qualifiers, syntax->table) : level->qualifiers.count != 0;
-    if (syntax->query) TRY(mention_query(out, level, syntax->query));
-    if (syntax->over)
-        TRY(mention_list(out, level, syntax->over->partition) &&
-            mention_order(out, level, syntax->over->order));
-    return mention_list(out, level, syntax->arguments) && mention_order(out, level, syntax->order) &&
-           mention(out, level, syntax->filter);
+static bool mention(Level *level, const Syntax *syntax) {
+    return syntax_walk(syntax, mention_part, level);
 }
 
 /* An item of `group by` or `order by` that is just an alias is none of the table's columns. */
-static bool mention_key(Mentioner *out, const Level *level, const Syntax *key) {
+static bool mention_key(Level *level, const Syntax *key) {
     bool is_alias =
         key && key->kind == SYNTAX_COLUMN && !key->table && names_contain(&level->aliases, key->word);
-    return is_alias || mention(out, level, key);
+    return is_alias || mention(level, key);
 }
 
 /* ---- Queries ---- */
 
-static bool find_references(Mentioner *out, Level *level, const From *from) {
+static bool find_references(Level *level, const From *from) {
+    Mentioner *out = level->out;
     if (from->kind == FROM_JOIN)
-        return find_references(out, level, from->left) && find_references(out, level, from->right);
+        return find_references(level, from->left) && find_references(level, from->right);
     for (size_t i = 0; i < from->columns.count; i++)
         TRY(names_add(out->env, &level->aliases, from->columns.items[i]));
     if (from->kind == FROM_QUERY || !same_table(from, out->table)) return true;
@@ -112,37 +105,37 @@ static bool find_references(Mentioner *out, Level *level, const From *from) {
     return names_add(out->env, &level->qualifiers, qualifier);
 }
 
-static bool mention_from(Mentioner *out, const Level *level, const From *from) {
-    if (from->kind == FROM_QUERY) return mention_query(out, level, from->query);
+static bool mention_from(Level *level, const From *from) {
+    if (from->kind == FROM_QUERY) return mention_query(level->out, level, from->query);
     if (from->kind != FROM_JOIN) return true;
-    return mention_from(out, level, from->left) && mention_from(out, level, from->right) &&
-           mention(out, level, from->on) && mention_list(out, level, from->using);
+    return mention_from(level, from->left) && mention_from(level, from->right) && mention(level, from->on) &&
+           syntax_walk_list(from->using, mention_part, level);
 }
 
-static bool mention_select(Mentioner *out, Level *level) {
+static bool mention_select(Level *level) {
     const Query *query = level->query;
-    if (query->from) TRY(find_references(out, level, query->from) && mention_from(out, level, query->from));
+    if (query->from) TRY(find_references(level, query->from) && mention_from(level, query->from));
     for (size_t i = 0; i < query->select.count; i++) {
         const Item *item = &query->select.items[i];
-        TRY(mention(out, level, item->expression));
-        if (item->alias) TRY(names_add(out->env, &level->aliases, item->alias));
+        TRY(mention(level, item->expression));
+        if (item->alias) TRY(names_add(level->out->env, &level->aliases, item->alias));
     }
     for (size_t i = 0; i < query->group_by.count; i++)
-        TRY(mention_key(out, level, query->group_by.items[i]));
-    return mention(out, level, query->where) && mention(out, level, query->having) &&
-           mention(out, level, query->qualify);
+        TRY(mention_key(level, query->group_by.items[i]));
+    return mention(level, query->where) && mention(level, query->having) && mention(level, query->qualify);
 }
 
 static bool mention_query(Mentioner *out, const Level *outer, const Query *query) {
-    Level level = {.outer = outer, .query = query, .with = {outer ? &outer->with : nullptr, query, 0}};
+    Level level = {
+        .out = out, .outer = outer, .query = query, .with = {outer ? &outer->with : nullptr, query, 0}};
     for (; level.with.count < query->with_count; level.with.count++)
         TRY(mention_query(out, &level, query->with[level.with.count].query));
-    if (query->kind == QUERY_SELECT) TRY(mention_select(out, &level));
+    if (query->kind == QUERY_SELECT) TRY(mention_select(&level));
     for (size_t i = 0; i < query->row_count; i++)
-        TRY(mention_list(out, &level, query->rows[i]));
+        TRY(syntax_walk_list(query->rows[i], mention_part, &level));
     if (query->left) TRY(mention_query(out, &level, query->left) && mention_query(out, &level, query->right));
     for (size_t i = 0; i < query->order.count; i++)
-        TRY(mention_key(out, &level, query->order.items[i].expression));
+        TRY(mention_key(&level, query->order.items[i].expression));
     env_free(out->env, (void *)level.qualifiers.items);
     env_free(out->env, (void *)level.aliases.items);
     return true;

@@ -1,6 +1,7 @@
 /* The totals that users call. Each is a formula over one or more rows of expr/aggregates.c. */
 #include "expr/total_functions.h"
 #include "plan/binder.h"
+#include "syntax/walk.h"
 
 enum { OF_SAMPLE = 1, AS_DEVIATION = 2, OF_GREATEST = 4 }; /* variants */
 
@@ -278,24 +279,12 @@ bool syntax_is_aggregate(const Syntax *syntax) {
     return syntax->kind == SYNTAX_CALL && !syntax->over && find_function(syntax->word);
 }
 
-static bool list_has_aggregate(SyntaxList list) {
-    for (size_t i = 0; i < list.count; i++)
-        if (syntax_has_aggregate(list.items[i])) return true;
-    return false;
-}
-
-static bool order_has_aggregate(OrderList order) {
-    for (size_t i = 0; i < order.count; i++)
-        if (syntax_has_aggregate(order.items[i].expression)) return true;
-    return false;
+static bool is_no_aggregate(void *, const Syntax *syntax) {
+    return !syntax_is_aggregate(syntax);
 }
 
 bool syntax_has_aggregate(const Syntax *syntax) {
-    if (!syntax) return false;
-    const Over *over = syntax->over;
-    if (over && (list_has_aggregate(over->partition) || order_has_aggregate(over->order))) return true;
-    return syntax_is_aggregate(syntax) || list_has_aggregate(syntax->arguments) ||
-           order_has_aggregate(syntax->order) || syntax_has_aggregate(syntax->filter);
+    return !syntax_walk(syntax, is_no_aggregate, nullptr);
 }
 
 /* What is wrong with the arguments as they are written, or NULL. */
