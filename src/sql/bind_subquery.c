@@ -227,15 +227,10 @@ static bool bind_terms(Clause *clause, const Syntax *syntax, Buffer *terms) {
  * on their own, and they must not be a product then. */
 static bool take_early(Algebra *algebra, const Relation *rows, Term *term, bool follows_subquery,
                        Predicates *early) {
-    Predicates all = term->predicates;
+    if (follows_subquery)
+        return predicates_take(algebra, &term->predicates, condition_is_safe_on, rows, early);
+    TRY(predicates_append_all(algebra, early, &term->predicates));
     term->predicates = (Predicates){};
-    for (size_t i = 0; i < all.count; i++) {
-        const Expr *condition = all.items[i].condition;
-        Exprs columns = {};
-        TRY(list_columns(algebra, condition, &columns));
-        bool is_early = !follows_subquery || (relation_supplies_all(rows, &columns) && !condition->can_fail);
-        TRY(predicates_append(algebra, is_early ? early : &term->predicates, all.items[i]));
-    }
     return true;
 }
 

@@ -219,16 +219,9 @@ static bool open_part(Ordering *work, size_t index) {
 /* Optimizes a step's right side, with the predicates that are about it alone. */
 static bool prepare_step(Algebra *algebra, Member *step) {
     Relation join = *step->relation;
-    Predicates on = {}, below = {};
+    Predicates below = {};
     if (!join.right) return true;
-    for (const Predicate *predicate = join.predicates.items;
-         predicate < join.predicates.items + join.predicates.count; predicate++) {
-        Exprs columns = {};
-        TRY(list_columns(algebra, predicate->condition, &columns));
-        bool goes_below = !predicate->condition->can_fail && relation_supplies_all(join.right, &columns);
-        TRY(predicates_append(algebra, goes_below ? &below : &on, *predicate));
-    }
-    join.predicates = on;
+    TRY(predicates_take(algebra, &join.predicates, condition_is_safe_on, join.right, &below));
     join.right = optimize(algebra, join.right, below);
     step->relation = relation_new(algebra, join);
     return step->relation != nullptr;

@@ -71,15 +71,14 @@ static Node *add_filter(Algebra *algebra, Node *input, const Predicates *predica
     return node;
 }
 
+static bool is_cheap(const void *, const Expr *condition, const Exprs *) {
+    return condition_is_cheap(condition);
+}
+
 /* The cheap predicates come first, so that the others see fewer rows. */
 static Node *lower_filter(Algebra *algebra, const Relation *filter) {
-    Predicates cheap = {}, others = {};
-    for (size_t i = 0; i < filter->predicates.count; i++) {
-        Predicate predicate = filter->predicates.items[i];
-        if (!predicates_append(algebra, condition_is_cheap(predicate.condition) ? &cheap : &others,
-                               predicate))
-            return nullptr;
-    }
+    Predicates cheap = {}, others = filter->predicates;
+    if (!predicates_take(algebra, &others, is_cheap, nullptr, &cheap)) return nullptr;
     Node *node =
         add_filter(algebra, lower(algebra, filter->input), &cheap, sqrt(filter->rows * filter->input->rows));
     return add_filter(algebra, node, &others, filter->rows);

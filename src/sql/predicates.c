@@ -17,6 +17,31 @@ bool predicates_append_all(Algebra *algebra, Predicates *predicates, const Predi
     return true;
 }
 
+static bool apply_test(Algebra *algebra, ConditionTest *test, const void *context, const Expr *condition,
+                       bool *passes) {
+    Exprs columns = {};
+    TRY(list_columns(algebra, condition, &columns));
+    *passes = test(context, condition, &columns);
+    env_free(algebra->env, columns.items);
+    return true;
+}
+
+bool predicates_take(Algebra *algebra, Predicates *predicates, ConditionTest *test, const void *context,
+                     Predicates *taken) {
+    Predicates all = *predicates;
+    *predicates = (Predicates){};
+    for (size_t i = 0; i < all.count; i++) {
+        bool passes;
+        TRY(apply_test(algebra, test, context, all.items[i].condition, &passes) &&
+            predicates_append(algebra, passes ? taken : predicates, all.items[i]));
+    }
+    return true;
+}
+
+bool condition_is_safe_on(const void *relation, const Expr *condition, const Exprs *columns) {
+    return !condition->can_fail && relation_supplies_all(relation, columns);
+}
+
 /* ---- Conditions with `or` ---- */
 
 /* Each branch of an `or`, as the terms of its `and`. */
@@ -36,18 +61,15 @@ static bool list_branches(Algebra *algebra, const Expr *condition, Branches *bra
 }
 
 /* The `or` of the terms that are `wanted`. NULL if a branch has none, and so is always true. */
-static bool join_branches(Algebra *algebra, const Branches *branches,
-                          bool (*wanted)(const void *, const Exprs *, const Expr *), const void *context,
-                          const Expr **condition) {
+static bool join_branches(Algebra *algebra, const Branches *branches, ConditionTest *wanted,
+                          const void *context, const Expr **condition) {
     *condition = nullptr;
     for (const Exprs *terms = branches->items; terms < branches->items + branches->count; terms++) {
         const Expr *branch = nullptr;
         for (size_t i = 0; i < terms->count; i++) {
-            Exprs columns = {};
-            TRY(list_columns(algebra, terms->items[i], &columns));
-            if (wanted(context, &columns, terms->items[i]))
-                TRY(chain_extend(pool_of(algebra), &branch, "and", terms->items[i]));
-            env_free(algebra->env, columns.items);
+            bool is_wanted;
+            TRY(apply_test(algebra, wanted, context, terms->items[i], &is_wanted));
+            if (is_wanted) TRY(chain_extend(pool_of(algebra), &branch, "and", terms->items[i]));
         }
         if (!branch) {
             *condition = nullptr;
@@ -58,7 +80,7 @@ static bool join_branches(Algebra *algebra, const Branches *branches,
     return true;
 }
 
-static bool is_not_common(const void *common, const Exprs *, const Expr *term) {
+static bool is_not_common(const void *common, const Expr *term, const Exprs *) {
     return !exprs_contain(common, term);
 }
 
@@ -81,8 +103,8 @@ static bool add_alternatives(Algebra *algebra, Predicates *predicates, Predicate
     return true;
 }
 
-static bool is_about(const void *relation, const Exprs *columns, const Expr *term) {
-    return !term->can_fail && columns->count && relation_supplies_all(relation, columns);
+static bool is_about(const void *relation, const Expr *term, const Exprs *columns) {
+    return columns->count && condition_is_safe_on(relation, term, columns);
 }
 
 bool predicates_add_implied(Algebra *algebra, Predicates *predicates, Predicate whole,

@@ -2,19 +2,12 @@
  * others. */
 #include "sql/optimize.h"
 
-/* Moves to `below` the predicates that read only these columns. */
-static bool take_those_on(Algebra *algebra, Predicates *predicates, const Exprs *allowed, Predicates *below) {
-    Predicates all = *predicates;
-    *predicates = (Predicates){};
-    for (size_t i = 0; i < all.count; i++) {
-        Exprs columns = {};
-        TRY(list_columns(algebra, all.items[i].condition, &columns));
-        bool is_allowed = allowed->count;
-        for (size_t k = 0; k < columns.count; k++)
-            is_allowed &= exprs_contain(allowed, columns.items[k]);
-        TRY(predicates_append(algebra, is_allowed ? below : predicates, all.items[i]));
-    }
-    return true;
+/* A ConditionTest. Totals without keys have their row whatever is dropped, so not even a constant passes. */
+static bool reads_only(const void *context, const Expr *, const Exprs *columns) {
+    const Exprs *allowed = context;
+    for (size_t i = 0; i < columns->count; i++)
+        if (!exprs_contain(allowed, columns->items[i])) return false;
+    return allowed->count;
 }
 
 /* Optimizes an input whose `values` the predicates know as `columns`. A value that can fail must not be
@@ -62,12 +55,12 @@ static Relation *optimize_inputs(Algebra *algebra, Relation relation, Predicates
     Predicates below = {};
     switch (relation.kind) {
     case RELATION_AGGREGATE:
-        if (!take_those_on(algebra, predicates, &relation.columns, &below)) return nullptr;
+        if (!predicates_take(algebra, predicates, reads_only, &relation.columns, &below)) return nullptr;
         relation.input =
             optimize_renamed(algebra, relation.input, &below, &relation.columns, &relation.grouping.keys);
         return number_wide_keys(algebra, relation_new(algebra, relation));
     case RELATION_UNION:
-        if (!take_those_on(algebra, predicates, &relation.columns, &below)) return nullptr;
+        if (!predicates_take(algebra, predicates, reads_only, &relation.columns, &below)) return nullptr;
         relation.input =
             optimize_renamed(algebra, relation.input, &below, &relation.columns, &relation.values);
         relation.right =
@@ -75,7 +68,8 @@ static Relation *optimize_inputs(Algebra *algebra, Relation relation, Predicates
         return relation_new(algebra, relation);
     case RELATION_WINDOW:
         limit_ranks(&relation.window, predicates);
-        if (!take_those_on(algebra, predicates, &relation.window.partition, &below)) return nullptr;
+        if (!predicates_take(algebra, predicates, reads_only, &relation.window.partition, &below))
+            return nullptr;
         break;
     case RELATION_SORT:
         if (sort_is_limited(&relation.sort)) break;

@@ -134,6 +134,13 @@ const Expr *substitute(Algebra *algebra, const Expr *expr, const Exprs *from, co
 bool predicates_add(Algebra *algebra, Predicates *predicates, const Expr *condition, const char *text);
 bool predicates_append(Algebra *algebra, Predicates *predicates, Predicate predicate);
 bool predicates_append_all(Algebra *algebra, Predicates *predicates, const Predicates *more);
+/* Gets a condition, and the stored and derived columns that it reads. */
+typedef bool ConditionTest(const void *context, const Expr *condition, const Exprs *columns);
+/* Appends to `taken` the predicates that pass the test. The list becomes a new one, of the others. */
+bool predicates_take(Algebra *algebra, Predicates *predicates, ConditionTest *test, const void *context,
+                     Predicates *taken);
+/* A ConditionTest: whether it cannot fail, and reads no columns but the relation's. */
+bool condition_is_safe_on(const void *relation, const Expr *condition, const Exprs *columns);
 /* That the values agree one by one, where NULL agrees with NULL. */
 bool predicates_add_not_distinct(Algebra *algebra, Predicates *predicates, const Exprs *a, const Exprs *b);
 /* Whether it compares numbers or times that are at hand. */

@@ -106,16 +106,12 @@ static Relation *get_stuck(Unnesting *work, Relation *relation) {
     return relation;
 }
 
+static bool is_correlated(const void *outer, const Expr *, const Exprs *columns) {
+    return relation_supplies_any(outer, columns);
+}
+
 static bool pull_predicates(Unnesting *work, Predicates *own, Predicates *pulled) {
-    Predicates all = *own;
-    *own = (Predicates){};
-    for (size_t i = 0; i < all.count; i++) {
-        Exprs columns = {};
-        TRY(list_columns(work->algebra, all.items[i].condition, &columns));
-        TRY(predicates_append(work->algebra, relation_supplies_any(work->outer, &columns) ? pulled : own,
-                              all.items[i]));
-    }
-    return true;
+    return predicates_take(work->algebra, own, is_correlated, work->outer, pulled);
 }
 
 /* The inner sides of the predicates, which must all be equalities, or be about the outer row alone. */
