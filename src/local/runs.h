@@ -7,6 +7,7 @@
 #pragma once
 
 #include "local/sliding.h"
+#include "spill/tape.h"
 
 typedef enum { RUN_PARTITION, RUN_PEERS, RUN_KINDS } RunKind;
 

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "expr/aggregate_kernels.h"
-#include "spill/tape.h"
+#include "spill/cell_stack.h"
 
 /* A cell that owns its bytes. */
 typedef struct {
