@@ -1,9 +1,8 @@
 /* "pass --header orders=yes" becomes "set dialect.header = MPJOIN_YES for orders" in C, and
  * "pass header={"orders": True}" in Python.
  *
- * The texts also quote the user, so these parts are copied unchanged: whatever stands in double quotes, the
- * plan's own paths, names and expressions, the files below its directories, the lines and pieces of a query,
- * and whole commands for a shell.
+ * The finished text is rewritten, and not its format, since most are put together from pieces by code that
+ * has no plan. What it quotes of the user is copied unchanged.
  */
 #include "engine/wording.h"
 
@@ -11,8 +10,7 @@
 #include <string.h>
 
 #include "base/names.h"
-
-#define LONGEST_TEXT sizeof((mpjoin_outcome){}.plan)
+#include "engine/users_text.h"
 
 enum { MOST_CONSTANTS = 7 };
 
@@ -117,105 +115,6 @@ typedef struct {
     const char *data;
     int size;
 } Span;
-
-/* ---- The user's own text ---- */
-
-static void protect(Rewriter *rewriter, const char *from, const char *to) {
-    memset(rewriter->is_users + (from - rewriter->text), true, (size_t)(to - from));
-}
-
-static bool opens_quote(const Rewriter *rewriter, const char *quote) {
-    return quote == rewriter->text || strchr(" ('=", quote[-1]);
-}
-
-/* A quoted value may hold quotes of its own, so it is taken to reach the last one before the next value. */
-static void protect_quoted(Rewriter *rewriter) {
-    for (const char *open = rewriter->text; (open = strchr(open, '"')); open++) {
-        const char *close = opens_quote(rewriter, open) ? strchr(open + 1, '"') : nullptr;
-        if (!close) continue;
-        for (const char *next; (next = strchr(close + 1, '"')); close = next)
-            if (opens_quote(rewriter, next) && !isalnum((uint8_t)close[1])) break;
-        protect(rewriter, open, close);
-        open = close;
-    }
-}
-
-/* Only a string with an option inside it is at risk. A name such as "e" would match in the options. */
-static void protect_string(Rewriter *rewriter, const char *string) {
-    if (!string || (!strstr(string, "--") && !strstr(string, " -o"))) return;
-    char shown[LONGEST_TEXT];
-    size_t size = escape_for_terminal(shown, sizeof shown, string, strlen(string));
-    for (const char *at = rewriter->text; (at = strstr(at, shown)); at += size)
-        protect(rewriter, at, at + size);
-}
-
-/* The name of a file that a directory or a glob stands for is taken to end with its clause. */
-static void protect_path(Rewriter *rewriter, const char *path) {
-    protect_string(rewriter, path);
-    char shown[LONGEST_TEXT];
-    size_t size = escape_for_terminal(shown, sizeof shown, path, strcspn(path, "*?["));
-    bool is_open_ended = size && (strpbrk(path, "*?[") || shown[size - 1] == '/');
-    for (const char *at = rewriter->text; size && (at = strstr(at, shown)); at += size) {
-        bool begins_word = at == rewriter->text || at[-1] == ' ';
-        bool goes_on = is_open_ended ? at[size] != ' ' : at[size] == '/';
-        if (begins_word && goes_on) protect(rewriter, at, at + size + strcspn(at + size, ":,(\n"));
-    }
-}
-
-/* A message may quote any piece of a query, in which -- begins a comment. So an option is the user's if the
- * query has it too, between the same neighbours. */
-static void protect_query(Rewriter *rewriter, const char *query) {
-    enum { BYTES_AFTER = 3 };
-    for (const char *at = rewriter->text; (at = strstr(at, " -")); at++) {
-        size_t size = 1 + strcspn(at + 1, " \\\n");
-        size += min_size(strcspn(at + size, "\\\n"), BYTES_AFTER); /* escapes stand for other bytes there */
-        if (memmem(query, strlen(query), at, size)) protect(rewriter, at, at + size);
-    }
-}
-
-static void protect_table(Rewriter *rewriter, const mpjoin_table *table) {
-    protect_string(rewriter, table->name);
-    protect_string(rewriter, table->dialect.columns);
-    protect_string(rewriter, table->dialect.encoding);
-    for (const char *const *path = table->paths; path && *path; path++)
-        protect_path(rewriter, *path);
-}
-
-static void protect_plan(Rewriter *rewriter, const mpjoin_plan *plan) {
-    const char *strings[] = {plan->where,
-                             plan->words.column,
-                             plan->by,
-                             plan->aggregates,
-                             plan->top.order,
-                             plan->top.per,
-                             plan->top.output.path,
-                             plan->select,
-                             plan->output.path,
-                             plan->rejects,
-                             plan->stats,
-                             plan->checkpoint.directory,
-                             plan->tmp,
-                             plan->commands.mapper,
-                             plan->commands.combiner,
-                             plan->commands.reducer};
-    for (size_t i = 0; i < COUNT_OF(strings); i++)
-        protect_string(rewriter, strings[i]);
-    protect_table(rewriter, &plan->input);
-    if (plan->query) protect_query(rewriter, plan->query);
-    if (plan->table_directory) protect_path(rewriter, plan->table_directory);
-    for (size_t i = 0; plan->tables && i < plan->table_count; i++)
-        protect_table(rewriter, &plan->tables[i]);
-    for (size_t i = 0; plan->joins && i < plan->join_count; i++) {
-        protect_table(rewriter, &plan->joins[i].table);
-        protect_string(rewriter, plan->joins[i].on);
-    }
-}
-
-/* Such a command ends its text, and works only as it stands. */
-static void protect_command(Rewriter *rewriter) {
-    const char *command = strstr(rewriter->text, ": mpjoin convert ");
-    if (command) protect(rewriter, command, command + strlen(command));
-}
 
 /* ---- Reading an option ---- */
 
@@ -403,9 +302,7 @@ static const char *put_option(Rewriter *rewriter, const mpjoin_plan *plan, const
 static void reword(const mpjoin_plan *plan, char *text, size_t capacity) {
     if (!strchr(text, '-')) return;
     Rewriter rewriter = {.text = text};
-    protect_quoted(&rewriter);
-    protect_plan(&rewriter, plan);
-    protect_command(&rewriter);
+    mark_users_text(plan, text, rewriter.is_users);
     for (const char *at = text; *at;) {
         const Wording *wording = option_at(&rewriter, at);
         if (wording)
