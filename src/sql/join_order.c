@@ -30,6 +30,7 @@ typedef struct {
     double rows;   /* of a table, before any filter */
 } Member;
 
+/* A predicate, as an edge between the members. */
 typedef struct {
     Predicate predicate;
     Members reads, needs;
@@ -37,8 +38,9 @@ typedef struct {
     double domain;       /* its keys' distinct values */
     double table_rows;   /* of the smaller of the tables that they come from */
     bool is_placed;
-} Test;
+} Conjunct;
 
+/* Some members that are already joined. */
 typedef struct {
     Relation *rows;
     Members members;
@@ -48,11 +50,11 @@ typedef struct {
     Algebra *algebra;
     Member members[MAX_MEMBERS];
     size_t member_count;
-    Test *tests;
-    size_t test_count;
+    Conjunct *conjuncts;
+    size_t conjunct_count;
     Part parts[MAX_MEMBERS];
     size_t part_count;
-} Ordering;
+} JoinGraph;
 
 static Members bit(size_t member) {
     return (Members)1 << member;
@@ -82,137 +84,143 @@ static bool member_supplies(const Member *member, const Expr *column) {
 }
 
 /* Adds the members whose columns it reads. */
-static bool find_members(const Ordering *work, const Expr *expr, Members *found) {
+static bool find_members(const JoinGraph *graph, const Expr *expr, Members *found) {
     Exprs columns = {};
-    TRY(list_columns(work->algebra, expr, &columns));
-    for (size_t i = 0; i < work->member_count; i++)
+    TRY(list_columns(graph->algebra, expr, &columns));
+    for (size_t i = 0; i < graph->member_count; i++)
         for (size_t k = 0; k < columns.count && !(*found & bit(i)); k++)
-            if (member_supplies(&work->members[i], columns.items[k])) *found |= bit(i);
-    env_free(work->algebra->env, columns.items);
+            if (member_supplies(&graph->members[i], columns.items[k])) *found |= bit(i);
+    env_free(graph->algebra->env, columns.items);
     return true;
 }
 
-static bool describe_equality(const Ordering *work, Test *test) {
-    const Plan *plan = work->algebra->plan;
-    Equality sides = as_equality(test->predicate.condition);
+static bool describe_equality(const JoinGraph *graph, Conjunct *conjunct) {
+    const Plan *plan = graph->algebra->plan;
+    Equality sides = as_equality(conjunct->predicate.condition);
     Members left = 0, right = 0;
-    if (sides.left) TRY(find_members(work, sides.left, &left) && find_members(work, sides.right, &right));
+    if (sides.left) TRY(find_members(graph, sides.left, &left) && find_members(graph, sides.right, &right));
     if (!left || !right || left & right) return true;
     double largest = 1;
-    for (size_t i = 0; i < work->member_count; i++)
-        if ((left | right) & bit(i)) largest = fmax(largest, work->members[i].rows);
-    test->left = left;
-    test->right = right;
-    test->domain = test->table_rows =
+    for (size_t i = 0; i < graph->member_count; i++)
+        if ((left | right) & bit(i)) largest = fmax(largest, graph->members[i].rows);
+    conjunct->left = left;
+    conjunct->right = right;
+    conjunct->domain = conjunct->table_rows =
         fmin(estimate_domain(plan, sides.left, largest), estimate_domain(plan, sides.right, largest));
     return true;
 }
 
-/* The earlier tests on one side of a key may be there to keep it from failing, so they must come before the
- * join. */
-static void lower_guards(Ordering *work, const Test *key) {
-    for (Test *test = work->tests; test < work->tests + work->test_count; test++)
-        if (includes(key->left, test->reads) || includes(key->right, test->reads)) test->needs = test->reads;
+/* The earlier conjuncts on one side of a key may be there to keep it from failing, so they must come before
+ * the join. */
+static void lower_guards(JoinGraph *graph, const Conjunct *key) {
+    for (Conjunct *conjunct = graph->conjuncts; conjunct < graph->conjuncts + graph->conjunct_count;
+         conjunct++)
+        if (includes(key->left, conjunct->reads) || includes(key->right, conjunct->reads))
+            conjunct->needs = conjunct->reads;
 }
 
-static bool add_tests(Ordering *work, const Predicates *predicates, Members below) {
+static bool add_conjuncts(JoinGraph *graph, const Predicates *predicates, Members below) {
     for (size_t i = 0; i < predicates->count; i++) {
-        Test test = {.predicate = predicates->items[i]};
-        TRY(find_members(work, test.predicate.condition, &test.reads) && describe_equality(work, &test));
-        bool can_fail = test.predicate.condition->can_fail;
-        test.needs = can_fail && !test.left ? below : test.reads;
-        if (can_fail && test.left) lower_guards(work, &test);
-        TRY(LIST_APPEND(work->algebra->env, work->tests, work->test_count, test));
+        Conjunct conjunct = {.predicate = predicates->items[i]};
+        TRY(find_members(graph, conjunct.predicate.condition, &conjunct.reads) &&
+            describe_equality(graph, &conjunct));
+        bool can_fail = conjunct.predicate.condition->can_fail;
+        conjunct.needs = can_fail && !conjunct.left ? below : conjunct.reads;
+        if (can_fail && conjunct.left) lower_guards(graph, &conjunct);
+        TRY(LIST_APPEND(graph->algebra->env, graph->conjuncts, graph->conjunct_count, conjunct));
     }
     return true;
 }
 
-static bool add_step(Ordering *work, Relation *relation, Members *below) {
+static bool add_step(JoinGraph *graph, Relation *relation, Members *below) {
     Member step = {relation, .is_step = true, .rows = 1};
     bool can_fail = false;
     for (size_t i = 0; i < relation->predicates.count + relation->values.count; i++) {
         const Expr *read =
             relation->right ? relation->predicates.items[i].condition : relation->values.items[i];
-        TRY(find_members(work, read, &step.needs));
+        TRY(find_members(graph, read, &step.needs));
         can_fail |= read->can_fail;
     }
     if (can_fail) step.needs = *below;
-    *below |= bit(work->member_count);
-    work->members[work->member_count++] = step;
+    *below |= bit(graph->member_count);
+    graph->members[graph->member_count++] = step;
     return true;
 }
 
 /* Goes `depth` levels down. `members` is set to those of this relation. */
-static bool take_apart(Ordering *work, Relation *relation, size_t depth, Members *members) {
+static bool take_apart(JoinGraph *graph, Relation *relation, size_t depth, Members *members) {
     if (!depth || !is_join_tree(relation)) {
-        *members = bit(work->member_count);
-        work->members[work->member_count++] = (Member){relation, .rows = relation->rows};
+        *members = bit(graph->member_count);
+        graph->members[graph->member_count++] = (Member){relation, .rows = relation->rows};
         return true;
     }
-    TRY(take_apart(work, relation->input, depth - 1, members));
+    TRY(take_apart(graph, relation->input, depth - 1, members));
     if (is_inner_join(relation)) {
         Members right;
-        TRY(take_apart(work, relation->right, depth - 1, &right));
+        TRY(take_apart(graph, relation->right, depth - 1, &right));
         *members |= right;
     } else if (relation->kind != RELATION_FILTER) {
-        return add_step(work, relation, members);
+        return add_step(graph, relation, members);
     }
-    return add_tests(work, &relation->predicates, *members);
+    return add_conjuncts(graph, &relation->predicates, *members);
 }
 
 /* A step that reads no member, as an uncorrelated subquery, goes where it is first tested. Else it comes
  * last. */
-static void place_free_steps(Ordering *work) {
-    for (size_t i = 0; i < work->member_count; i++) {
-        Member *step = &work->members[i];
-        for (size_t k = 0; step->is_step && !step->needs && k < work->test_count; k++)
-            if (work->tests[k].needs & bit(i)) step->needs = work->tests[k].needs & (bit(i) - 1);
+static void place_free_steps(JoinGraph *graph) {
+    for (size_t i = 0; i < graph->member_count; i++) {
+        Member *step = &graph->members[i];
+        for (size_t k = 0; step->is_step && !step->needs && k < graph->conjunct_count; k++)
+            if (graph->conjuncts[k].needs & bit(i)) step->needs = graph->conjuncts[k].needs & (bit(i) - 1);
         if (step->is_step && !step->needs) step->needs = bit(i) - 1;
     }
 }
 
-static bool share_a_key(const Test *a, const Test *b) {
+static bool share_a_key(const Conjunct *a, const Conjunct *b) {
     Equality x = as_equality(a->predicate.condition), y = as_equality(b->predicate.condition);
     return x.left == y.left || x.left == y.right || x.right == y.left || x.right == y.right;
 }
 
 /* Keys that are equal have no more values than the smallest of their tables has rows. So two tables that both
  * refer to the nations are known to have many rows for each key. */
-static void narrow_domains(Ordering *work) {
-    Test *end = work->tests + work->test_count;
+static void narrow_domains(JoinGraph *graph) {
+    Conjunct *end = graph->conjuncts + graph->conjunct_count;
     for (int round = 0; round < 2; round++)
-        for (Test *test = work->tests; test < end; test++)
-            for (const Test *other = work->tests; test->left && other < end; other++)
-                if (other->left && other->domain < test->domain && share_a_key(test, other))
-                    test->domain = other->domain;
+        for (Conjunct *conjunct = graph->conjuncts; conjunct < end; conjunct++)
+            for (const Conjunct *other = graph->conjuncts; conjunct->left && other < end; other++)
+                if (other->left && other->domain < conjunct->domain && share_a_key(conjunct, other))
+                    conjunct->domain = other->domain;
 }
 
 /* ---- Putting it together ---- */
 
-/* Takes the open tests that these members allow: first those that cannot fail, and then the others in their
- * order. */
-static bool take_tests(Ordering *work, Members members, Predicates *safe, Predicates *failing) {
+/* Takes the open conjuncts that these members allow: first those that cannot fail, and then the others in
+ * their order. */
+static bool take_conjuncts(JoinGraph *graph, Members members, Predicates *safe, Predicates *failing) {
     for (int can_fail = 0; can_fail < 2; can_fail++)
-        for (Test *test = work->tests; test < work->tests + work->test_count; test++) {
-            if (test->is_placed || !includes(members, test->needs) ||
-                test->predicate.condition->can_fail != can_fail)
+        for (Conjunct *conjunct = graph->conjuncts; conjunct < graph->conjuncts + graph->conjunct_count;
+             conjunct++) {
+            if (conjunct->is_placed || !includes(members, conjunct->needs) ||
+                conjunct->predicate.condition->can_fail != can_fail)
                 continue;
-            test->is_placed = true;
-            TRY(predicates_append(work->algebra, can_fail && !test->left ? failing : safe, test->predicate));
+            conjunct->is_placed = true;
+            TRY(predicates_append(graph->algebra, can_fail && !conjunct->left ? failing : safe,
+                                  conjunct->predicate));
         }
     return true;
 }
 
-static bool open_part(Ordering *work, size_t index) {
-    Algebra *algebra = work->algebra;
-    Relation *table = work->members[index].relation;
+static bool open_part(JoinGraph *graph, size_t index) {
+    Algebra *algebra = graph->algebra;
+    Relation *table = graph->members[index].relation;
     Predicates safe = {}, failing = {};
-    TRY(take_tests(work, bit(index), &safe, &failing));
-    for (const Test *test = work->tests; test < work->tests + work->test_count; test++)
-        if (!test->is_placed && test->needs & bit(index))
-            TRY(predicates_add_implied(algebra, &safe, test->predicate, table));
+    TRY(take_conjuncts(graph, bit(index), &safe, &failing));
+    for (const Conjunct *conjunct = graph->conjuncts; conjunct < graph->conjuncts + graph->conjunct_count;
+         conjunct++)
+        if (!conjunct->is_placed && conjunct->needs & bit(index))
+            TRY(predicates_add_implied(algebra, &safe, conjunct->predicate, table));
     Relation *rows = relation_filter(algebra, optimize(algebra, table, safe), failing);
-    work->parts[work->part_count++] = (Part){rows, bit(index)};
+    graph->parts[graph->part_count++] = (Part){rows, bit(index)};
     return rows != nullptr;
 }
 
@@ -229,15 +237,16 @@ static bool prepare_step(Algebra *algebra, Member *step) {
 
 /* Several keys are taken for one key of the smaller table, so they are no more selective than its rows are
  * many. */
-static double estimate_pair(const Ordering *work, const Part *a, const Part *b) {
+static double estimate_pair(const JoinGraph *graph, const Part *a, const Part *b) {
     double rows = a->rows->rows * b->rows->rows, keys = 1, most_keys = 1;
-    for (const Test *test = work->tests; test < work->tests + work->test_count; test++) {
-        if (test->is_placed || !includes(a->members | b->members, test->needs)) continue;
-        if (test->left) {
-            keys *= test->domain;
-            most_keys = fmax(most_keys, test->table_rows);
+    for (const Conjunct *conjunct = graph->conjuncts; conjunct < graph->conjuncts + graph->conjunct_count;
+         conjunct++) {
+        if (conjunct->is_placed || !includes(a->members | b->members, conjunct->needs)) continue;
+        if (conjunct->left) {
+            keys *= conjunct->domain;
+            most_keys = fmax(most_keys, conjunct->table_rows);
         } else {
-            rows *= estimate_selectivity(test->predicate.condition);
+            rows *= estimate_selectivity(conjunct->predicate.condition);
         }
     }
     return fmin(fmax(rows / fmin(keys, most_keys), 1), 1e30);
@@ -265,66 +274,70 @@ static void consider(Move *best, Move move) {
     if (!best->part || cost_of(move) < cost_of(*best)) *best = move;
 }
 
-static bool has_open_key(const Ordering *work, const Part *part) {
-    for (const Test *test = work->tests; test < work->tests + work->test_count; test++)
-        if (!test->is_placed && test->left && part->members & test->needs) return true;
+static bool has_open_key(const JoinGraph *graph, const Part *part) {
+    for (const Conjunct *conjunct = graph->conjuncts; conjunct < graph->conjuncts + graph->conjunct_count;
+         conjunct++)
+        if (!conjunct->is_placed && conjunct->left && part->members & conjunct->needs) return true;
     return false;
 }
 
 /* Two parts that have keys to others are not paired without one. However small the result, the tables of only
  * one of them could then be filtered early. */
-static bool may_join_on(const Ordering *work, const Test *test, const Part *a, const Part *b) {
-    return includes(a->members | b->members, test->needs) &&
-           (test->left || !has_open_key(work, a) || !has_open_key(work, b));
+static bool may_join_on(const JoinGraph *graph, const Conjunct *conjunct, const Part *a, const Part *b) {
+    return includes(a->members | b->members, conjunct->needs) &&
+           (conjunct->left || !has_open_key(graph, a) || !has_open_key(graph, b));
 }
 
-static void consider_joins(Ordering *work, Move *best) {
-    for (const Test *test = work->tests; test < work->tests + work->test_count; test++) {
+static void consider_joins(JoinGraph *graph, Move *best) {
+    for (const Conjunct *conjunct = graph->conjuncts; conjunct < graph->conjuncts + graph->conjunct_count;
+         conjunct++) {
         Part *touched[2] = {};
         size_t count = 0;
-        for (Part *part = work->parts; !test->is_placed && part < work->parts + work->part_count; part++)
-            if (part->members & test->needs && count++ < 2) touched[count - 1] = part;
-        if (count == 2 && may_join_on(work, test, touched[0], touched[1]))
+        for (Part *part = graph->parts; !conjunct->is_placed && part < graph->parts + graph->part_count;
+             part++)
+            if (part->members & conjunct->needs && count++ < 2) touched[count - 1] = part;
+        if (count == 2 && may_join_on(graph, conjunct, touched[0], touched[1]))
             consider(best,
-                     (Move){touched[0], touched[1], .rows = estimate_pair(work, touched[0], touched[1])});
+                     (Move){touched[0], touched[1], .rows = estimate_pair(graph, touched[0], touched[1])});
     }
 }
 
-/* One total costs nothing to add, so it is worth as much as the tests that wait for it. */
-static double estimate_step(const Ordering *work, const Part *part, const Member *step) {
+/* One total costs nothing to add, so it is worth as much as the conjuncts that wait for it. */
+static double estimate_step(const JoinGraph *graph, const Part *part, const Member *step) {
     Relation extended = *step->relation;
     extended.input = part->rows;
-    double rows = estimate_relation(work->algebra->plan, &extended);
-    Members members = part->members | bit((size_t)(step - work->members));
-    for (const Test *test = work->tests; test < work->tests + work->test_count; test++)
-        if (relation_adds_one_total(&extended) && !test->is_placed && includes(members, test->needs))
-            rows *= estimate_selectivity(test->predicate.condition);
+    double rows = estimate_relation(graph->algebra->plan, &extended);
+    Members members = part->members | bit((size_t)(step - graph->members));
+    for (const Conjunct *conjunct = graph->conjuncts; conjunct < graph->conjuncts + graph->conjunct_count;
+         conjunct++)
+        if (relation_adds_one_total(&extended) && !conjunct->is_placed && includes(members, conjunct->needs))
+            rows *= estimate_selectivity(conjunct->predicate.condition);
     return rows;
 }
 
-static void consider_steps(Ordering *work, Move *best) {
-    for (Member *step = work->members; step < work->members + work->member_count; step++)
-        for (Part *part = work->parts;
-             step->is_step && !step->is_taken && part < work->parts + work->part_count; part++) {
+static void consider_steps(JoinGraph *graph, Move *best) {
+    for (Member *step = graph->members; step < graph->members + graph->member_count; step++)
+        for (Part *part = graph->parts;
+             step->is_step && !step->is_taken && part < graph->parts + graph->part_count; part++) {
             if (includes(part->members, step->needs))
-                consider(best, (Move){part, .step = step, .rows = estimate_step(work, part, step)});
+                consider(best, (Move){part, .step = step, .rows = estimate_step(graph, part, step)});
         }
 }
 
-static void consider_products(Ordering *work, Move *best) {
-    for (Part *part = work->parts; part < work->parts + work->part_count; part++)
-        for (Part *other = part + 1; other < work->parts + work->part_count; other++)
-            consider(best, (Move){part, other, .rows = estimate_pair(work, part, other)});
+static void consider_products(JoinGraph *graph, Move *best) {
+    for (Part *part = graph->parts; part < graph->parts + graph->part_count; part++)
+        for (Part *other = part + 1; other < graph->parts + graph->part_count; other++)
+            consider(best, (Move){part, other, .rows = estimate_pair(graph, part, other)});
 }
 
-static bool take_step(Ordering *work, Part *part, Member *step) {
+static bool take_step(JoinGraph *graph, Part *part, Member *step) {
     Relation extended = *step->relation;
-    Predicates tests = {};
+    Predicates conjuncts = {};
     extended.input = part->rows;
     step->is_taken = true;
-    part->members |= bit((size_t)(step - work->members));
-    TRY(take_tests(work, part->members, &tests, &tests));
-    part->rows = relation_filter(work->algebra, relation_new(work->algebra, extended), tests);
+    part->members |= bit((size_t)(step - graph->members));
+    TRY(take_conjuncts(graph, part->members, &conjuncts, &conjuncts));
+    part->rows = relation_filter(graph->algebra, relation_new(graph->algebra, extended), conjuncts);
     return part->rows != nullptr;
 }
 
@@ -336,49 +349,50 @@ static double estimate_size(const Part *part) {
 }
 
 /* The smaller side is the right one, of which the hash table is built. */
-static bool join_parts(Ordering *work, Move move) {
+static bool join_parts(JoinGraph *graph, Move move) {
     Predicates on = {}, failing = {};
     Relation *first = move.part->rows, *second = move.other->rows;
     bool swaps = estimate_size(move.part) < estimate_size(move.other);
     move.part->members |= move.other->members;
-    TRY(take_tests(work, move.part->members, &on, &failing));
+    TRY(take_conjuncts(graph, move.part->members, &on, &failing));
     Relation *join =
-        relation_join(work->algebra, MPJOIN_INNER, swaps ? second : first, swaps ? first : second, on);
+        relation_join(graph->algebra, MPJOIN_INNER, swaps ? second : first, swaps ? first : second, on);
     TRY(join);
     join->rows = move.rows;
-    move.part->rows = relation_filter(work->algebra, join, failing);
+    move.part->rows = relation_filter(graph->algebra, join, failing);
     TRY(move.part->rows);
-    *move.other = work->parts[--work->part_count];
+    *move.other = graph->parts[--graph->part_count];
     return true;
 }
 
-static bool put_together(Ordering *work) {
-    for (size_t i = 0; i < work->member_count; i++)
-        TRY(work->members[i].is_step ? prepare_step(work->algebra, &work->members[i]) : open_part(work, i));
+static bool put_together(JoinGraph *graph) {
+    for (size_t i = 0; i < graph->member_count; i++)
+        TRY(graph->members[i].is_step ? prepare_step(graph->algebra, &graph->members[i])
+                                      : open_part(graph, i));
     for (;;) {
         Move best = {};
-        consider_joins(work, &best);
-        consider_steps(work, &best);
-        if (!best.part) consider_products(work, &best);
+        consider_joins(graph, &best);
+        consider_steps(graph, &best);
+        if (!best.part) consider_products(graph, &best);
         if (!best.part) return true;
-        TRY(best.step ? take_step(work, best.part, best.step) : join_parts(work, best));
+        TRY(best.step ? take_step(graph, best.part, best.step) : join_parts(graph, best));
     }
 }
 
 Relation *order_joins(Algebra *algebra, Relation *tree, Predicates predicates) {
-    Ordering *work = env_alloc(algebra->env, sizeof *work);
+    JoinGraph *graph = env_alloc(algebra->env, sizeof *graph);
     tree = simplify_outer_joins(algebra, tree, &predicates);
-    if (!work || !tree) return nullptr;
-    work->algebra = algebra;
+    if (!graph || !tree) return nullptr;
+    graph->algebra = algebra;
     Members all;
     size_t depth = count_members(tree) <= MAX_MEMBERS ? SIZE_MAX : 1;
-    if (!take_apart(work, tree, depth, &all) || !add_tests(work, &predicates, all)) return nullptr;
-    place_free_steps(work);
-    narrow_domains(work);
-    if (!put_together(work)) return nullptr;
-    assert(work->part_count == 1 && work->parts[0].members == all);
-    Relation *rows = work->parts[0].rows;
-    env_free(algebra->env, work->tests);
-    env_free(algebra->env, work);
+    if (!take_apart(graph, tree, depth, &all) || !add_conjuncts(graph, &predicates, all)) return nullptr;
+    place_free_steps(graph);
+    narrow_domains(graph);
+    if (!put_together(graph)) return nullptr;
+    assert(graph->part_count == 1 && graph->parts[0].members == all);
+    Relation *rows = graph->parts[0].rows;
+    env_free(algebra->env, graph->conjuncts);
+    env_free(algebra->env, graph);
     return rows;
 }
