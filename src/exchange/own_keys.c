@@ -1,5 +1,6 @@
 #include "exchange/own_keys.h"
 
+#include "expr/keys.h"
 #include "simd/encode.h"
 
 enum { KEYS_PER_RANGE = 16, FEWEST_RANGES = 64, MOST_RANGES = 1 << 16 };

@@ -2,6 +2,7 @@
 
 #include "base/decimal_big.h"
 #include "simd/compute.h"
+#include "simd/decode.h"
 #include "simd/format.h"
 #include "simd/reals.h"
 
@@ -66,6 +67,23 @@ const Cell *column_keys(Env *env, Arena *arena, Column *column, size_t count) {
         if (!drop_zeros(env, arena, &keys[i])) return nullptr;
     }
     return keys;
+}
+
+void keys_as_wholes(const Env *env, bool is_text, const Cell *keys, size_t count, int64_t *numbers) {
+    if (is_text) {
+        decode_whole_keys(env, keys, count, numbers);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = keys[i].high == decimal_small(0, 0).high ? (int64_t)keys[i].low : -1;
+}
+
+const int64_t *column_as_wholes(Env *env, Arena *arena, Column *column, size_t count, int64_t *room) {
+    if (column->narrow && !column->scale) return column->ints;
+    const Cell *keys = column_keys(env, arena, column, count);
+    if (!keys) return nullptr;
+    keys_as_wholes(env, !column->is_number, keys, count, room);
+    return room;
 }
 
 int values_compare(Type type, Cell a, Cell b) {

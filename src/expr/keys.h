@@ -18,6 +18,11 @@ void column_adopt_cells(const Env *env, Column *column, Type type, size_t count)
  * of the type, and are padded like a Column's. NULL on failure. */
 const Cell *column_keys(Env *env, Arena *arena, Column *column, size_t count);
 
+/* The value of each key that is a whole number, in its shortest form if it is a text; else a negative one. */
+void keys_as_wholes(const Env *env, bool is_text, const Cell *keys, size_t count, int64_t *numbers);
+/* The column's keys as keys_as_wholes() gives them, in `room` or in the column. NULL on failure. */
+const int64_t *column_as_wholes(Env *env, Arena *arena, Column *column, size_t count, int64_t *room);
+
 /* Of two values that are not NULL. */
 int values_compare(Type type, Cell a, Cell b);
 

@@ -76,9 +76,6 @@ void keytable_clear(KeyTable *table);
 /* Clears it, and gives its memory back. */
 void keytable_shrink(KeyTable *table);
 
-/* The value of each key that is a whole number, in its shortest form if it is a text; else a negative one. */
-void keys_as_wholes(const Env *env, bool is_text, const Cell *keys, size_t count, int64_t *numbers);
-
 /* For a table of fixed size in the caller's memory, which is filled with index_store(): */
 
 unsigned keytable_slot_bits(size_t entries);

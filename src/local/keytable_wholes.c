@@ -10,7 +10,6 @@
 #include "base/digits.h"
 #include "expr/keys.h"
 #include "local/keytable_parts.h"
-#include "simd/decode.h"
 #include "simd/select.h"
 #include "simd/unpack.h"
 
@@ -21,33 +20,11 @@ enum { SMALL_SPAN = 1 << 17, SPAN_PER_KEY = 32 };
 
 /* ---- Keys as numbers, and back ---- */
 
-void keys_as_wholes(const Env *env, bool is_text, const Cell *keys, size_t count, int64_t *numbers) {
-    if (is_text) {
-        decode_whole_keys(env, keys, count, numbers);
-        return;
-    }
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = keys[i].high == decimal_small(0, 0).high ? (int64_t)keys[i].low : -1;
-}
-
-static void find_whole_numbers(KeyTable *table, const Cell *keys, size_t count) {
-    keys_as_wholes(table->env, type_is_text(table->keys.items[0]->type), keys, count,
-                   table->scratch->numbers);
-}
-
-/* As keys_as_wholes(). NULL on failure. */
-static const int64_t *whole_numbers(KeyTable *table, Arena *arena, Column *key, size_t count) {
-    if (key->narrow && !key->scale) return key->ints;
-    const Cell *cells = column_keys(table->env, arena, key, count);
-    if (!cells) return nullptr;
-    find_whole_numbers(table, cells, count);
-    return table->scratch->numbers;
-}
-
 static size_t read_numbers(KeyTable *table, size_t first) {
     size_t count = min_size(table->index.count - first, BATCH_ROWS);
     keytable_read_cells(table, 0, first, count, table->scratch->some.cells);
-    find_whole_numbers(table, table->scratch->some.cells, count);
+    keys_as_wholes(table->env, type_is_text(table->keys.items[0]->type), table->scratch->some.cells, count,
+                   table->scratch->numbers);
     return count;
 }
 
@@ -280,7 +257,7 @@ static bool use_index_for_rows(KeyTable *table, Arena *arena, Column *key, const
 
 bool wholes_use_shortcut(KeyTable *table, Arena *arena, Column *key, size_t count, bool add, uint32_t *ids) {
     KeyScratch *scratch = table->scratch;
-    const int64_t *numbers = whole_numbers(table, arena, key, count);
+    const int64_t *numbers = column_as_wholes(table->env, arena, key, count, table->scratch->numbers);
     TRY(numbers);
     Unknown unknown = probe_kernels(table->env)
                           ->shortcut(table->shortcut, table->range.low, table->range.span, numbers, count,
@@ -324,7 +301,7 @@ static void search_ascending_keys(const KeyTable *table, const int64_t *numbers,
 }
 
 bool wholes_use_order(KeyTable *table, Arena *arena, Column *key, size_t count, bool add, uint32_t *ids) {
-    const int64_t *numbers = whole_numbers(table, arena, key, count);
+    const int64_t *numbers = column_as_wholes(table->env, arena, key, count, table->scratch->numbers);
     TRY(numbers);
     if (!add) {
         search_ascending_keys(table, numbers, count, ids);

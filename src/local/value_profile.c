@@ -1,7 +1,6 @@
 #include "local/value_profile.h"
 
 #include "expr/keys.h"
-#include "local/keytable.h"
 
 void profile_add_keys(const Env *env, ValueProfile *profile, Type type, const Cell *keys, size_t count) {
     if (profile->has_other_keys) return;
@@ -33,12 +32,4 @@ void profile_add_values(ValueProfile *profile, const Column *column) {
     profile->bits = max_size(profile->bits, column->bits);
     profile->most_scale = max_size(profile->most_scale, column->scale);
     profile->least_scale_inverted = max_size(profile->least_scale_inverted, ~(uint64_t)column->scale);
-}
-
-const int64_t *column_as_wholes(Env *env, Arena *arena, Column *column, size_t count, int64_t *room) {
-    if (column->narrow && !column->scale) return column->ints;
-    const Cell *keys = column_keys(env, arena, column, count);
-    if (!keys) return nullptr;
-    keys_as_wholes(env, !column->is_number, keys, count, room);
-    return room;
 }

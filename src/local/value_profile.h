@@ -35,6 +35,3 @@ static inline uint64_t profile_key_span(const ValueProfile *profile) {
 static inline bool profile_is_narrow(const ValueProfile *profile) {
     return !profile->has_cells && profile->most_scale == ~profile->least_scale_inverted;
 }
-
-/* The column's keys as keys_as_wholes() gives them, in `room` or in the column. NULL on failure. */
-const int64_t *column_as_wholes(Env *env, Arena *arena, Column *column, size_t count, int64_t *room);
