@@ -1,90 +1,7 @@
 #include "local/quantiles.h"
 
 #include "base/decimal_big.h"
-
-/* ---- Quickselect ---- */
-
-/* A group's values. If they are floats, or small numbers of one scale, they are words that sort alike. */
-typedef struct {
-    Type type;
-    uint64_t high; /* of their cells if they are words, else 0 */
-    void *items;
-    size_t count;
-} Values;
-
-static Cell item_at(const Values *values, size_t place) {
-    if (!values->high) return ((const Cell *)values->items)[place];
-    return (Cell){((const uint64_t *)values->items)[place], values->high};
-}
-
-static bool is_less(Type type, const Cell *a, const Cell *b) {
-    if (type_is_text(type)) return cell_compare(a, b) < 0;
-    if (LIKELY(a->high == b->high && decimal_is_small(*a))) return (int64_t)a->low < (int64_t)b->low;
-    return decimal_compare(*a, *b) < 0;
-}
-
-/* These move the values below the pivot to the front, and return how many. They swap always, so that
- * no branch depends on a comparison. */
-static size_t partition_words(int64_t *words, size_t count, int64_t pivot, bool takes_equal) {
-    int64_t most = pivot - !takes_equal; /* no word is INT64_MIN */
-    size_t front = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        int64_t word = words[i];
-        words[i] = words[front];
-        words[front] = word;
-        front += word <= most;
-    }
-    return front;
-}
-
-static size_t partition_cells(Type type, Cell *cells, size_t count, Cell pivot, bool takes_equal) {
-    size_t front = 0;
-    for (size_t i = 0; i < count; i++) {
-        Cell cell = cells[i];
-        cells[i] = cells[front];
-        cells[front] = cell;
-        front += takes_equal ? !is_less(type, &pivot, &cell) : is_less(type, &cell, &pivot);
-    }
-    return front;
-}
-
-typedef struct {
-    size_t begin, end;
-} Span;
-
-static size_t partition(const Values *values, Span span, Cell pivot, bool takes_equal) {
-    size_t count = span.end - span.begin;
-    if (values->high)
-        return span.begin +
-               partition_words((int64_t *)values->items + span.begin, count, (int64_t)pivot.low, takes_equal);
-    return span.begin +
-           partition_cells(values->type, (Cell *)values->items + span.begin, count, pivot, takes_equal);
-}
-
-/* Puts the value at `place` that a sort of the span would, with no greater one before it and no less one
- * after it. Returns where the next value is then to be looked for. */
-static Span select_value(const Values *values, Span span, size_t place) {
-    Span next = {place + 1, span.end};
-    for (uint64_t random = 0; span.end - span.begin > 1;) {
-        HASH_STEP(random, span.end, place);
-        Cell pivot = item_at(values, span.begin + (size_t)((UInt128)random * (span.end - span.begin) >> 64));
-        size_t cut = partition(values, span, pivot, false);
-        if (cut == span.begin) {
-            cut = partition(values, span, pivot, true);
-            if (place < cut) break;
-        }
-        *(place < cut ? &span.end : &span.begin) = cut;
-        if (span.end > next.begin) next.end = span.end;
-    }
-    return next;
-}
-
-static Cell value_at(const Values *values, size_t place) {
-    Cell value = item_at(values, place);
-    if (type_is_float(values->type)) value.low = (uint64_t)float_rank((int64_t)value.low);
-    return value;
-}
+#include "local/quickselect.h"
 
 /* ---- Taking lists ---- */
 
@@ -112,7 +29,7 @@ static bool add_lists(void *context, const Records *records) {
     return true;
 }
 
-bool finder_open(QuantileFinder *finder, const Exprs *row, Exprs fractions, Batch *output) {
+bool quantiles_open(QuantileFinder *finder, const Exprs *row, Exprs fractions, Batch *output) {
     Env *env = output->frame.evaluator->env;
     Exprs keys = {row->items, row->count - 1};
     *finder =
@@ -126,12 +43,12 @@ bool finder_open(QuantileFinder *finder, const Exprs *row, Exprs fractions, Batc
 }
 
 /* Each record may be a group, or all may be one, whose words become cells. */
-uint64_t finder_bytes(const QuantileFinder *finder, const Spool *records) {
+uint64_t quantiles_bytes(const QuantileFinder *finder, const Spool *records) {
     size_t per_record = sizeof(Member) + sizeof(size_t) + 3 * sizeof(uint32_t) + finder->table.index.stride;
     return records->pieces * per_record + 3 * records->bytes;
 }
 
-void finder_free(QuantileFinder *finder) {
+void quantiles_free(QuantileFinder *finder) {
     Env *env = finder->table.env;
     keytable_shrink(&finder->table);
     buffer_free(env, &finder->lists);
@@ -169,7 +86,7 @@ static ValueList grouped_list(const QuantileFinder *finder, size_t index) {
     return value_list_at(finder->lists.data + ((const size_t *)finder->grouped.data)[index]);
 }
 
-static void append_list(Values *values, const ValueList *list) {
+static void append_list(Selectable *values, const ValueList *list) {
     size_t count = list->count;
     if (values->high) {
         int64_t *words = (int64_t *)values->items + values->count;
@@ -184,7 +101,7 @@ static void append_list(Values *values, const ValueList *list) {
     values->count += count;
 }
 
-static bool gather_values(QuantileFinder *finder, Span lists, Values *values) {
+static bool gather_values(QuantileFinder *finder, IndexRange lists, Selectable *values) {
     Cell first = grouped_list(finder, lists.begin).first;
     bool are_words = type_is_float(finder->type) || (!type_is_text(finder->type) && decimal_is_small(first));
     size_t count = 0;
@@ -196,7 +113,7 @@ static bool gather_values(QuantileFinder *finder, Span lists, Values *values) {
     TRY(buffer_reserve(finder->table.env, &finder->values,
                        count * (are_words ? sizeof(int64_t) : sizeof(Cell))));
     *values =
-        (Values){.type = finder->type, .high = are_words ? first.high : 0, .items = finder->values.data};
+        (Selectable){.type = finder->type, .high = are_words ? first.high : 0, .items = finder->values.data};
     for (size_t i = lists.begin; i < lists.end; i++) {
         ValueList list = grouped_list(finder, i);
         append_list(values, &list);
@@ -228,34 +145,34 @@ static bool add_output(QuantileFinder *finder, size_t id, const Cell rest[static
 }
 
 /* Adds the value at or before the quantile, and the next. */
-static bool add_quantile(QuantileFinder *finder, size_t id, const Values *values, Cell fraction) {
+static bool add_quantile(QuantileFinder *finder, size_t id, const Selectable *values, Cell fraction) {
     size_t count = values->count;
     size_t below = (size_t)((UInt128)fraction.low * (count - 1) /
                             (uint64_t)powers_of_ten[decimal_small_scale(fraction)]);
-    Span span = {0, count};
+    IndexRange span = {0, count};
     for (size_t place = below; place < min_size(below + 2, count); place++) {
-        span = select_value(values, span, place);
-        Cell rest[] = {value_at(values, place), decimal_small((int64_t)place + 1, 0),
+        span = quickselect(values, span, place);
+        Cell rest[] = {selectable_get(values, place), decimal_small((int64_t)place + 1, 0),
                        decimal_small((int64_t)count, 0)};
         TRY(add_output(finder, id, rest));
     }
     return true;
 }
 
-static bool add_group(QuantileFinder *finder, size_t id, Span lists) {
+static bool add_group(QuantileFinder *finder, size_t id, IndexRange lists) {
     if (lists.begin == lists.end) return add_output(finder, id, (Cell[3]){});
-    Values values;
+    Selectable values;
     TRY(gather_values(finder, lists, &values));
     for (size_t i = 0; i < finder->fractions.count; i++)
         TRY(add_quantile(finder, id, &values, finder->fractions.items[i]->constant));
     return true;
 }
 
-bool finder_select(QuantileFinder *finder, Spool *records) {
+bool quantiles_select(QuantileFinder *finder, Spool *records) {
     TRY(records_consume(records, batch_capacity(finder->input), add_lists, finder) && group_lists(finder));
     batch_begin(finder->output, batch_capacity(finder->output));
     for (size_t id = 0, begin = 0; id < finder->table.index.count; begin = *end_of(finder, id++))
-        TRY(add_group(finder, id, (Span){begin, *end_of(finder, id)}));
+        TRY(add_group(finder, id, (IndexRange){begin, *end_of(finder, id)}));
     TRY(push_waiting(finder));
     keytable_clear(&finder->table);
     finder->lists.size = finder->members.size = 0;
@@ -276,6 +193,6 @@ static bool pass_page(void *context, Page page) {
     return push_waiting(finder);
 }
 
-bool finder_pass(QuantileFinder *finder, Spool *records) {
+bool quantiles_pass(QuantileFinder *finder, Spool *records) {
     return spool_visit(records, SPOOL_CONSUME, pass_page, finder);
 }

@@ -19,12 +19,12 @@ typedef struct {
 
 /* `row` is the keys and then the value. The output has two more columns: the value's place among those of its
  * group, from 1, and their count. The fractions are small decimals of up to DECIMAL_INT_DIGITS places. */
-bool finder_open(QuantileFinder *finder, const Exprs *row, Exprs fractions, Batch *output);
+bool quantiles_open(QuantileFinder *finder, const Exprs *row, Exprs fractions, Batch *output);
 /* The most memory that it needs for the records of this spool. */
-uint64_t finder_bytes(const QuantileFinder *finder, const Spool *records);
+uint64_t quantiles_bytes(const QuantileFinder *finder, const Spool *records);
 /* Takes all of the spool's records, which are those of value_lists.h. Pushes the rows around each quantile,
  * or one of NULLs for a group without values. */
-bool finder_select(QuantileFinder *finder, Spool *records);
+bool quantiles_select(QuantileFinder *finder, Spool *records);
 /* The same, but pushes every value, with NULL for its place and the count. */
-bool finder_pass(QuantileFinder *finder, Spool *records);
-void finder_free(QuantileFinder *finder);
+bool quantiles_pass(QuantileFinder *finder, Spool *records);
+void quantiles_free(QuantileFinder *finder);

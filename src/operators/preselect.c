@@ -101,15 +101,15 @@ static bool open_partitions(Preselect *work, uint64_t bytes, unsigned level, Par
 static bool visit_partitions(Preselect *work, Partitions *partitions) {
     TRY(partitions_seal(partitions));
     for (Partition *part = partitions->parts; part < partitions->parts + partitions->count; part++) {
-        if (finder_bytes(&work->finder, &part->rows) <= env_share(operator_env(&work->base)) / 2) {
-            TRY(finder_select(&work->finder, &part->rows));
+        if (quantiles_bytes(&work->finder, &part->rows) <= env_share(operator_env(&work->base)) / 2) {
+            TRY(quantiles_select(&work->finder, &part->rows));
         } else if (part->divisible) {
             Partitions finer;
             TRY(open_partitions(work, part->rows.bytes, partitions->level + 1, &finer));
             TRY(spool_visit(&part->rows, SPOOL_CONSUME, partitions_add, &finer) &&
                 visit_partitions(work, &finer));
         } else {
-            TRY(finder_pass(&work->finder, &part->rows));
+            TRY(quantiles_pass(&work->finder, &part->rows));
         }
     }
     partitions_free(partitions);
@@ -122,15 +122,15 @@ static bool produce(Operator *self) {
     const Exprs *row = &work->lists.row;
     work->hot.store = &cluster->store;
     Batch *output = batch_new(&self->context->evaluator, &self->node->columns, self->next);
-    TRY(output && finder_open(&work->finder, row, exprs_from(&self->node->reads, row->count), output));
+    TRY(output && quantiles_open(&work->finder, row, exprs_from(&self->node->reads, row->count), output));
 
     uint64_t bytes = work->lists.records.bytes;
     TRY(comm_reduce(&cluster->comm, REDUCE_SUM, &bytes, 1) && mark_hot_keys(work, bytes));
     TRY(open_partitions(work, bytes / (uint64_t)cluster->comm.size, GROUP_LEVEL, &work->cold));
     TRY(shuffle(cluster, (Shuffle){&work->lists.records, SPOOL_CONSUME, route, work, receive, work}));
     TRY(visit_partitions(work, &work->cold));
-    finder_free(&work->finder);
-    return finder_pass(&work->finder, &work->hot);
+    quantiles_free(&work->finder);
+    return quantiles_pass(&work->finder, &work->hot);
 }
 
 static bool explain(const Operator *self, bool as_source, Buffer *line) {
