@@ -203,3 +203,12 @@ def test_default_follows_the_cgroup():
     write("before/memory/memory.limit_in_bytes", f"{400 * MIB}\n")
     run_with_mount("/sys/fs/cgroup", "1m", SMALL_JOB, ranks=2, env={"SLURM_MEM_PER_NODE": 500})
     assert read_json("stats.json")["memory_limit"] == share_of(400, 2)
+
+
+def test_each_rank_counts_its_own_marks_in_a_shared_table(mpjoin):
+    """A quarter of the table fits the budget, but not with four bytes more for each of its rows."""
+    write("a.csv", "k,v\n" + "".join(f"{k:05},{k % 2}\n" for k in range(20_000)))
+    write("b.csv", "k,v\n" + "".join(f"{k % 20_000:05},1\n" for k in range(60_000)))
+    query = "select count(*) from 'a.csv' a semi join 'b.csv' b on a.k = b.k and a.v <> b.v"
+    plan = mpjoin("sql", query, "--explain", ranks=4, env={"MPJOIN_TEST_BUDGET": 1_260_000}).out
+    assert "right semi join" in plan and "more than the memory allows" in plan

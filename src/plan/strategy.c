@@ -1,5 +1,6 @@
 #include "plan/strategy.h"
 
+#include <limits.h>
 #include <math.h>
 
 #include "plan/rewrites.h"
@@ -55,20 +56,28 @@ static const char *reason_to_repartition(const JoinBudget *budget, const JoinPla
     return "is large, and so many ranks shuffle both sides sooner than one can index it";
 }
 
+/* A rank notes the rows that have matched for itself, even in a table that it shares: a bit for each and,
+ * under a residual, a link past those that it need not test again. */
+static uint64_t marking_bytes(const JoinPlan *join, uint64_t rows) {
+    if (!join_marks_right(join)) return 0;
+    return rows / CHAR_BIT + (join->filters_right && join->residual ? rows * sizeof(uint32_t) : 0);
+}
+
 Strategy choose_strategy(const JoinBudget *budget, const JoinPlan *join, uint64_t rows, uint64_t bytes,
                          bool can_share) {
     if (!join->right_keys.count && rows <= 1) return (Strategy){PLACE_ON_EACH_RANK, .reason = "has one row"};
     if (budget->asked == MPJOIN_REPARTITION) return (Strategy){.placement = PLACE_IN_PARTITIONS};
+    uint64_t marks = marking_bytes(join, rows);
     uint64_t share = can_share ? bytes / (uint64_t)budget->fewest_on_node : bytes;
-    if (share > budget->room)
+    if (marks > budget->room || share > budget->room - marks)
         return (Strategy){PLACE_IN_PARTITIONS, .reason = "is more than the memory allows on each node"};
     const char *reason = reason_to_repartition(budget, join, rows, can_share);
     if (reason) return (Strategy){PLACE_IN_PARTITIONS, .reason = reason};
 
     reason = budget->asked == MPJOIN_AUTO ? "fits on each node" : nullptr;
-    if (bytes <= budget->room && (bytes <= SMALL_TABLE || budget->most_on_node == 1 || !can_share))
-        return (Strategy){PLACE_ON_EACH_RANK, bytes, reason};
-    return (Strategy){PLACE_ON_EACH_NODE, share, reason};
+    if (bytes + marks <= budget->room && (bytes <= SMALL_TABLE || budget->most_on_node == 1 || !can_share))
+        return (Strategy){PLACE_ON_EACH_RANK, bytes + marks, reason};
+    return (Strategy){PLACE_ON_EACH_NODE, share + marks, reason};
 }
 
 /* The nearest estimate on the way back to the rows' source. */
