@@ -43,12 +43,12 @@ static size_t padded_width(Cell cell) {
     return min_size(width, MAX_PADDED_WIDTH);
 }
 
-static Cell name_of(const Aligned *table, size_t column) {
+static Cell name_of(const AlignedTable *table, size_t column) {
     return cell_of(table->columns[column].name, strlen(table->columns[column].name));
 }
 
 /* The value is 0 for what is missing or no number. */
-static bool read_number(Aligned *table, Cell text, bool *is_number, double *value) {
+static bool read_number(AlignedTable *table, Cell text, bool *is_number, double *value) {
     Cell number;
     NumberSyntax syntax = decimal_parse(table->env, &table->arena, text, MARK_POINT, &number);
     if (syntax != NUMBER_OK && syntax != NUMBER_NO_MEMORY)
@@ -59,8 +59,8 @@ static bool read_number(Aligned *table, Cell text, bool *is_number, double *valu
     return syntax != NUMBER_NO_MEMORY;
 }
 
-bool aligned_open(Aligned *table, Env *env, const OutputColumn *columns, size_t width) {
-    *table = (Aligned){.env = env, .columns = columns, .width = width};
+bool aligned_open(AlignedTable *table, Env *env, const OutputColumn *columns, size_t width) {
+    *table = (AlignedTable){.env = env, .columns = columns, .width = width};
     TRY(table->extents = env_alloc(env, width * sizeof(Extent)));
     for (size_t column = 0; column < width; column++)
         table->extents[column].width = padded_width(name_of(table, column));
@@ -68,7 +68,7 @@ bool aligned_open(Aligned *table, Env *env, const OutputColumn *columns, size_t 
 }
 
 /* Fields count as numbers only if all of them are. */
-static bool is_numeric(const Aligned *table, size_t column) {
+static bool is_numeric(const AlignedTable *table, size_t column) {
     Type type = table->columns[column].style.type;
     return type == TYPE_FIELD ? !table->extents[column].has_text : type_is_numeric(type);
 }
@@ -78,7 +78,7 @@ static bool may_have_bars(const OutputColumn *column) {
     return column->ranked && (column->style.type == TYPE_FIELD || type_is_numeric(column->style.type));
 }
 
-static bool measure_cell(Aligned *table, size_t column, Cell cell) {
+static bool measure_cell(AlignedTable *table, size_t column, Cell cell) {
     Extent *extent = &table->extents[column];
     extent->width = max_size(extent->width, padded_width(cell));
     bool is_undecided = table->columns[column].style.type == TYPE_FIELD && !extent->has_text;
@@ -93,14 +93,14 @@ static bool measure_cell(Aligned *table, size_t column, Cell cell) {
     return true;
 }
 
-bool aligned_measure(Aligned *table, const Cell *const *cells, size_t count) {
+bool aligned_measure(AlignedTable *table, const Cell *const *cells, size_t count) {
     for (size_t column = 0; column < table->width; column++)
         for (size_t row = 0; row < count; row++)
             TRY(measure_cell(table, column, cells[column][row]));
     return true;
 }
 
-bool aligned_agree(Aligned *table, Comm *comm) {
+bool aligned_agree(AlignedTable *table, Comm *comm) {
     size_t count = table->width * (sizeof(Extent) / sizeof(uint64_t));
     return comm_reduce(comm, REDUCE_MAX, (uint64_t *)table->extents, count);
 }
@@ -118,7 +118,7 @@ static bool put(Line *line, const char *bytes, size_t size) {
     return buffer_append(line->env, line->out, bytes, size);
 }
 
-static bool put_cell(const Aligned *table, Line *line, size_t column, Cell cell) {
+static bool put_cell(const AlignedTable *table, Line *line, size_t column, Cell cell) {
     const Extent *extent = &table->extents[column];
     size_t padding = extent->width - padded_width(cell), size = cell_size(cell);
     bool to_right = is_numeric(table, column);
@@ -133,7 +133,7 @@ static bool put_cell(const Aligned *table, Line *line, size_t column, Cell cell)
 }
 
 /* In eighths of a character; a negative number's bar is shaded, in whole characters. */
-static bool put_bar(Aligned *table, Line *line, size_t column, Cell cell) {
+static bool put_bar(AlignedTable *table, Line *line, size_t column, Cell cell) {
     static const char *const blocks[] = {"░", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
     bool is_number;
     double value, largest;
@@ -149,7 +149,7 @@ static bool put_bar(Aligned *table, Line *line, size_t column, Cell cell) {
 }
 
 /* Without a row, the header. */
-static bool print_line(Aligned *table, const Cell *row, Buffer *out) {
+static bool print_line(AlignedTable *table, const Cell *row, Buffer *out) {
     Line line = {table->env, out, 0};
     for (size_t column = 0; column < table->width; column++) {
         TRY(put_cell(table, &line, column, row ? row[column] : name_of(table, column)));
@@ -159,18 +159,18 @@ static bool print_line(Aligned *table, const Cell *row, Buffer *out) {
     return buffer_append(table->env, out, "\n", 1);
 }
 
-bool aligned_print_header(Aligned *table, Buffer *out) {
+bool aligned_print_header(AlignedTable *table, Buffer *out) {
     if (table->width) return print_line(table, nullptr, out);
     return true;
 }
 
-bool aligned_print_row(Aligned *table, const Cell *row, Buffer *out) {
+bool aligned_print_row(AlignedTable *table, const Cell *row, Buffer *out) {
     return print_line(table, row, out);
 }
 
 bool output_render_table(Env *env, const OutputColumn *columns, size_t column_count, const Cell *const *cells,
                          size_t count, Buffer *out) {
-    Aligned table;
+    AlignedTable table;
     Cell *row = env_alloc(env, column_count * sizeof(Cell));
     TRY(row && aligned_open(&table, env, columns, column_count));
     TRY(aligned_measure(&table, cells, count) && aligned_print_header(&table, out));

@@ -16,13 +16,13 @@ typedef struct {
     size_t width;
     Extent *extents;
     Arena arena;
-} Aligned;
+} AlignedTable;
 
-bool aligned_open(Aligned *table, Env *env, const OutputColumn *columns, size_t width);
-bool aligned_measure(Aligned *table, const Cell *const *cells, size_t count);
+bool aligned_open(AlignedTable *table, Env *env, const OutputColumn *columns, size_t width);
+bool aligned_measure(AlignedTable *table, const Cell *const *cells, size_t count);
 /* Collective. */
-bool aligned_agree(Aligned *table, Comm *comm);
+bool aligned_agree(AlignedTable *table, Comm *comm);
 
 /* These append to `out`. A row has one cell per column. */
-bool aligned_print_header(Aligned *table, Buffer *out);
-bool aligned_print_row(Aligned *table, const Cell *row, Buffer *out);
+bool aligned_print_header(AlignedTable *table, Buffer *out);
+bool aligned_print_row(AlignedTable *table, const Cell *row, Buffer *out);

@@ -49,7 +49,7 @@ struct Output {
     Staging staging;
     Workbook *workbook; /* on rank 0 */
     ArrowResult *arrow;
-    Aligned table;
+    AlignedTable table;
     Spool records;
     Cell *row;
     mpjoin_bytes *fields;
