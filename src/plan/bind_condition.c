@@ -1,6 +1,8 @@
 /* Conditions: comparisons, `between`, `in`, tests for NULL, and what joins them. */
 #include "plan/binder.h"
 
+#include "base/list.h"
+
 const Expr *bind_condition(Binder *binder, const Syntax *syntax) {
     Operand value = bind_operand(binder, syntax);
     if (!value.expr || value.expr->type == TYPE_BOOLEAN) return value.expr;
@@ -138,10 +140,8 @@ static bool add_member(Env *env, InList *list, const Expr *subject, const Expr *
     size_t set = 0;
     while (set < list->set_count && list->sets[set].subject != subject)
         set++;
-    if (set == list->set_count) {
-        TRY(list->sets = env_grow_list(env, list->sets, list->set_count++, sizeof *list->sets));
-        list->sets[set] = (Members){.subject = subject};
-    }
+    if (set == list->set_count)
+        TRY(LIST_APPEND(env, list->sets, list->set_count, (Members){.subject = subject}));
     return exprs_add(env, &list->sets[set].constants, constant);
 }
 
