@@ -90,7 +90,7 @@ KeyPattern direct_index_build(const Env *env, const DirectIndex *index, size_t r
         int64_t places[BATCH_ROWS + BATCH_PADDING];
         find_places(env, index, read(context, first, count), count, places);
         for (size_t i = count; i-- > 0;)
-            __builtin_prefetch(heads + min_size((uint64_t)places[i], index->places), 1);
+            prefetch_remote(heads + min_size((uint64_t)places[i], index->places));
         for (size_t i = count; i-- > 0;) {
             if ((uint64_t)places[i] >= index->places) continue;
             all_links &= next[first + i] = heads[places[i]] - 1;

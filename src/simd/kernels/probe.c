@@ -6,9 +6,11 @@
 #include <assert.h>
 
 #include "base/hash.h"
+#include "base/read_ahead.h"
 #include "simd/lanes.h"
 
 enum { BUCKET_BITS = 3, REMOTE_SLOT_BITS = 19, STEP_ROWS = 8, FETCH_DISTANCE = 64, WRITE_DISTANCE = 1024 };
+enum { FEW_KEYS = 3 };
 
 typedef uint32_t HalfLanes __attribute__((vector_size(LANES * sizeof(uint32_t))));
 
@@ -143,6 +145,7 @@ ALWAYS_INLINE void find_buckets(const KeyIndex *index, const Cell *const *keys, 
 #pragma GCC unroll 4
     for (size_t step = 0, i = row; step < STEP_ROWS; step += LANES, i += LANES) {
         Lanes sum = {};
+#pragma GCC unroll 3
         for (size_t k = 0; k < index->key_count; k++)
             sum += hash_term(load_hashed(keys[k] + i, count - min_size(i, count), &probe->may_have_long_keys),
                              k);
@@ -189,6 +192,7 @@ ALWAYS_INLINE uint32_t *verify_guesses(const KeyIndex *index, const Cell *const 
 #pragma GCC unroll 4
     for (size_t step = 0, i = row; step < STEP_ROWS; step += LANES, i += LANES) {
         Lanes first = {}, last = {};
+#pragma GCC unroll 3
         for (size_t k = 0; k < index->key_count; k++) {
             first |= load_keys(guesses->entries + i, k) ^ lanes_load(keys[k] + i);
             last |= load_keys(guesses->entries + i + LANES / 2, k) ^ lanes_load(keys[k] + i + LANES / 2);
@@ -199,12 +203,38 @@ ALWAYS_INLINE uint32_t *verify_guesses(const KeyIndex *index, const Cell *const 
     return open_rows;
 }
 
+ALWAYS_INLINE void fetch_buckets(const KeyIndex *index, const uint32_t *buckets) {
+    if (index_is_remote(index)) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < STEP_ROWS; i++)
+            prefetch_remote(index->slots + buckets[i]);
+        return;
+    }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < STEP_ROWS; i++)
+        __builtin_prefetch(index->slots + buckets[i]);
+}
+
+/* The byte at `offset` of each. */
+ALWAYS_INLINE void fetch_entries(const KeyIndex *index, const Cell *const *entries, size_t offset) {
+    if (index_is_remote(index)) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < STEP_ROWS; i++)
+            prefetch_remote((const char *)entries[i] + offset);
+        return;
+    }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < STEP_ROWS; i++)
+        __builtin_prefetch((const char *)entries[i] + offset);
+}
+
 /* A software pipeline: each turn takes another eight rows through each step. A burst of prefetches would wait
  * for memory as loads do, but spread out like this they overlap with the work on other rows. Rows before the
  * first wrap around, and so fail the tests. */
 ALWAYS_INLINE void probe_in_steps(const KeyIndex *index, const Cell *const *keys, bool prefetches,
                                   Probe *probe, size_t count, uint32_t *ids) {
     const size_t distance = prefetches ? FETCH_DISTANCE : 0;
+    const bool entries_cross_lines = index->stride > CACHE_LINE || index->stride & (index->stride - 1);
     Guesses guesses;
     probe->may_have_long_keys = false;
     uint32_t *end = probe->open_rows;
@@ -212,20 +242,13 @@ ALWAYS_INLINE void probe_in_steps(const KeyIndex *index, const Cell *const *keys
         size_t row = lead;
         if (row < count) find_buckets(index, keys, row, count, probe, &guesses);
         row -= STEP_ROWS;
-        if (prefetches && row < count) {
-#pragma GCC unroll 8
-            for (size_t i = 0; i < STEP_ROWS; i++)
-                __builtin_prefetch(index->slots + guesses.buckets[row + i]);
-        }
+        if (prefetches && row < count) fetch_buckets(index, guesses.buckets + row);
         row -= distance;
         if (row < count) guess_ids(index, row, &guesses);
         row -= STEP_ROWS;
         if (prefetches && row < count) {
-#pragma GCC unroll 8
-            for (size_t i = 0; i < STEP_ROWS; i++) {
-                __builtin_prefetch(guesses.entries[row + i]);
-                __builtin_prefetch((const char *)guesses.entries[row + i] + index->stride - 1);
-            }
+            fetch_entries(index, guesses.entries + row, 0);
+            if (entries_cross_lines) fetch_entries(index, guesses.entries + row, index->stride - 1);
         }
         row -= distance;
         if (row < count) end = verify_guesses(index, keys, row, &guesses, end);
@@ -238,18 +261,27 @@ ALWAYS_INLINE void probe_in_steps(const KeyIndex *index, const Cell *const *keys
 
 /* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 
+/* With a constant `key_count`, the loops over the keys unroll and their salts are known. */
+ALWAYS_INLINE void probe_few_keys(KeyIndex index, size_t key_count, Probe *probe, size_t count,
+                                  uint32_t *ids) {
+    const Cell *keys[FEW_KEYS];
+    memcpy(keys, probe->keys, key_count * sizeof *keys);
+    index.key_count = key_count;
+    if (index_is_large(&index))
+        probe_in_steps(&index, keys, true, probe, count, ids);
+    else
+        probe_in_steps(&index, keys, false, probe, count, ids);
+}
+
 static void probe_first_bucket(const KeyIndex *shared, Probe *probe, size_t count, uint32_t *ids) {
     assert(count <= BATCH_ROWS && shared->slot_bits > BUCKET_BITS);
     const KeyIndex index = *shared;
-    if (index.key_count != 1) {
-        probe_in_steps(&index, probe->keys, index_is_large(&index), probe, count, ids);
-        return;
+    switch (index.key_count) {
+    case 1: probe_few_keys(index, 1, probe, count, ids); break;
+    case 2: probe_few_keys(index, 2, probe, count, ids); break;
+    case FEW_KEYS: probe_few_keys(index, FEW_KEYS, probe, count, ids); break;
+    default: probe_in_steps(&index, probe->keys, index_is_large(&index), probe, count, ids);
     }
-    const Cell *key = probe->keys[0];
-    if (index_is_large(&index))
-        probe_in_steps(&index, &key, true, probe, count, ids);
-    else
-        probe_in_steps(&index, &key, false, probe, count, ids);
 }
 
 /* A key to look for: a row of `columns` or, if that is NULL, the key of an entry. */
@@ -310,7 +342,7 @@ static void fetch_candidates(const KeyIndex index, const uint64_t *hashes, const
                              size_t count) {
     for (size_t i = 0; i < count; i++)
         /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): so many rows were listed */
-        __builtin_prefetch(bucket_after(&index, bucket_of(&index, hashes[rows[i]])));
+        prefetch_remote(bucket_after(&index, bucket_of(&index, hashes[rows[i]])));
     for (size_t i = 0; i < count; i++) {
         const uint32_t *first = bucket_of(&index, hashes[rows[i]]), *second = bucket_after(&index, first);
         uint32_t mask = tag_mask(&index), tag = tag_of(&index, hashes[rows[i]]);
@@ -318,7 +350,7 @@ static void fetch_candidates(const KeyIndex index, const uint64_t *hashes, const
         for (; matches; matches &= matches - 1) {
             int place = __builtin_ctz(matches);
             uint32_t slot = (place < BUCKET_SLOTS ? first : second)[place % BUCKET_SLOTS];
-            __builtin_prefetch(index_entry(&index, slot & ~mask));
+            prefetch_remote(index_entry(&index, slot & ~mask));
         }
     }
 }
@@ -411,9 +443,9 @@ static bool build(KeyIndex *shared, uint32_t *next) {
         size_t first = next ? index.count - done - count : done;
         hash_entries(&index, first, count, hashes);
         for (size_t i = count - min_size(count, FETCH_DISTANCE); i < count; i++)
-            __builtin_prefetch(bucket_of(&index, hashes[i]), 1);
+            prefetch_remote(bucket_of(&index, hashes[i]));
         for (size_t i = count; i-- > 0;) {
-            if (i >= FETCH_DISTANCE) __builtin_prefetch(bucket_of(&index, hashes[i - FETCH_DISTANCE]), 1);
+            if (i >= FETCH_DISTANCE) prefetch_remote(bucket_of(&index, hashes[i - FETCH_DISTANCE]));
             uint32_t id = (uint32_t)(first + i);
             Key key = {.entry = index_entry(&index, id)};
             if (next && has_null_key(&index, key.entry)) continue;
