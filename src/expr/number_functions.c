@@ -9,6 +9,7 @@
 #include "simd/divide.h"
 #include "simd/elementary.h"
 #include "simd/reals.h"
+#include "simd/totals.h"
 
 /* ---- Signs ---- */
 
@@ -192,6 +193,7 @@ static bool elementary(const Call *call) {
 
 static bool logarithm(const Call *call) {
     TRY(elementary(call));
+    if (total_kernels(call->env)->greatest_real(call->in[0]->reals, -1, call->count) < 0) return true;
     for (size_t i = 0; i < call->count; i++) {
         double value = call->in[0]->reals[i];
         if (isnan(value) || value > 0) continue;

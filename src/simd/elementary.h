@@ -1,7 +1,7 @@
 /* exp, ln, pow and the circular functions, on columns of floats.
  *
  * The C library picks its code for these by the processor, and the last bit of a result differs with that
- * choice. These kernels use only the four operations of IEEE 754, so they give the same bits everywhere. They
+ * choice. These kernels use only operations that IEEE 754 defines to the bit, so they agree everywhere. They
  * err by less than 0.51 of the last place, and so a result that a double can hold, such as log10(1000), is
  * exact. An operand that is NaN or outside the domain gives NaN. Arrays are padded like a Column's.
  */

@@ -144,6 +144,17 @@ ALWAYS_INLINE RealLanes reals_max(RealLanes a, RealLanes b) {
 #endif
 }
 
+/* a * b + c, rounded once. The C library computes it where the processor cannot. */
+ALWAYS_INLINE RealLanes multiply_add(RealLanes a, RealLanes b, RealLanes c) {
+#if defined(KERNEL_AVX512)
+    return _mm512_fmadd_pd(a, b, c);
+#elif defined(KERNEL_AVX2)
+    return _mm256_fmadd_pd(a, b, c);
+#else
+    return (RealLanes){fma(a[0], b[0], c[0]), fma(a[1], b[1], c[1])};
+#endif
+}
+
 /* Doubles near this one are the whole numbers, and count up in their low bits. So adding it rounds half to
  * even and converts, for magnitudes below 2^51, also where the instruction set has no such conversion. */
 #define WHOLE_BIAS 0x1.8p52
@@ -220,6 +231,11 @@ ALWAYS_INLINE Lanes lanes_multiply_32(Lanes a, Lanes b) {
 #else
     return (a & UINT32_MAX) * (b & UINT32_MAX);
 #endif
+}
+
+/* For values below 2^32. */
+ALWAYS_INLINE Lanes times(Lanes values, uint32_t factor) {
+    return lanes_multiply_32(values, lanes_of(factor));
 }
 
 /* Eight bytes of 0 to 9, the first in the lowest, as four numbers of two digits. On x86 this step and the

@@ -128,10 +128,6 @@ static void date_part(const int64_t *days, unsigned pairs, size_t count, int64_t
     }
 }
 
-ALWAYS_INLINE Lanes times(Lanes values, uint32_t factor) {
-    return lanes_multiply_32(values, lanes_of(factor));
-}
-
 /* As date_to_days(), whose years begin in March of the year -400. */
 static void midnights(const int64_t *dates, uint32_t day_length, size_t count, int64_t *out) {
     FOR_VECTORS (i, count) {
@@ -204,11 +200,8 @@ static void narrow(Column *column, size_t count) {
 
 static void product_errors(const Real *a, const Real *b, size_t count, Real *out) {
     FOR_VECTORS (i, count) {
-        RealLanes x = reals_at(a, i), y = reals_at(b, i), errors = -(x * y);
-#pragma GCC unroll 8
-        for (int lane = 0; lane < LANES; lane++)
-            errors[lane] = fma(x[lane], y[lane], errors[lane]);
-        lanes_store(out + i, (Lanes)errors);
+        RealLanes x = reals_at(a, i), y = reals_at(b, i);
+        lanes_store(out + i, (Lanes)multiply_add(x, y, -(x * y)));
     }
 }
 

@@ -6,10 +6,6 @@
 #include "base/digits.h"
 #include "simd/lanes.h"
 
-ALWAYS_INLINE Lanes times(Lanes values, uint32_t factor) {
-    return lanes_multiply_32(values, lanes_of(factor));
-}
-
 /* Turns each 16-bit value below 100 into its two digits. In that range, x * 103 >> 10 equals x / 10. */
 ALWAYS_INLINE Lanes spread_pairs(Lanes lanes) {
     typedef uint16_t Pairs __attribute__((vector_size(sizeof(Lanes))));

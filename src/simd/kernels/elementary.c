@@ -59,16 +59,24 @@ ALWAYS_INLINE Lanes is_number_lane(RealLanes x) {
 }
 
 /* The polynomial that has every `stride`th of the coefficients. Only its first terms are large enough to need
- * pairs. */
+ * pairs. The even and the odd ones of the others are summed apart, which halves the wait for them. */
 ALWAYS_INLINE Pair series(Pair x, const Constant *coefficients, size_t stride, size_t terms) {
     enum { PRECISE_TERMS = 4 };
-    RealLanes tail = reals_of(0);
-    for (size_t n = terms; n-- > PRECISE_TERMS;)
-        tail = tail * x.high + coefficients[n * stride].high;
-    Pair sum = pair_of(tail);
-    for (size_t n = PRECISE_TERMS; n--;)
-        sum = pair_add(pair_multiply(sum, x), constant(coefficients[n * stride]));
+    RealLanes square = x.high * x.high, tails[2] = {};
+#pragma GCC unroll 32
+    for (size_t n = terms - 1; n >= PRECISE_TERMS; n--) {
+        RealLanes coefficient = reals_of(coefficients[n * stride].high);
+        tails[n % 2] = n + 2 < terms ? multiply_add(tails[n % 2], square, coefficient) : coefficient;
+    }
+    Pair sum = pair_of(multiply_add(tails[1], x.high, tails[0]));
+#pragma GCC unroll 4
+    for (size_t n = 1; n <= PRECISE_TERMS; n++)
+        sum = loose_multiply_add(sum, x, constant(coefficients[(PRECISE_TERMS - n) * stride]));
     return sum;
+}
+
+ALWAYS_INLINE Pair rounded(Pair loose) {
+    return ordered_sum(loose.high, loose.low);
 }
 
 /* ---- Powers and logarithms ---- */
@@ -78,25 +86,27 @@ ALWAYS_INLINE RealLanes power_of_two(RealLanes exponent) {
 }
 
 /* e^x = 2^k e^r, where r is at most half of ln 2. */
-static RealLanes exponential(Pair x) {
+ALWAYS_INLINE RealLanes exponential(Pair x) {
     constexpr double out_of_range = 800;
     x = pair_select((Lanes)(x.high > out_of_range), pair_of(reals_of(out_of_range)), x);
     x = pair_select((Lanes)(x.high < -out_of_range), pair_of(reals_of(-out_of_range)), x);
     RealLanes k = reals_nearest_whole(x.high * log2_e.high), half_k = reals_nearest_whole(k * 0.5);
     Pair r = pair_subtract(x, pair_multiply(pair_of(k), constant(ln_2)));
-    return series(r, over_factorials, 1, 16).high * power_of_two(half_k) * power_of_two(k - half_k);
+    return rounded(series(r, over_factorials, 1, 16)).high * power_of_two(half_k) * power_of_two(k - half_k);
 }
 
 /* ln(2^k m) = k ln 2 + 2 artanh((m - 1) / (m + 1)), where m is near 1. For x above 0 and finite. */
-static Pair logarithm(RealLanes x) {
+ALWAYS_INLINE Pair logarithm(RealLanes x) {
     Lanes is_subnormal = (Lanes)(x < DBL_MIN);
     Lanes bits = (Lanes)reals_select(is_subnormal, x * 0x1p64, x);
     Lanes exponent = (bits + (real_bits(1) - real_bits(M_SQRT1_2))) >> FRACTION_BITS;
     RealLanes m = (RealLanes)(bits - ((exponent - EXPONENT_BIAS) << FRACTION_BITS));
     RealLanes k = reals_from_whole(exponent - EXPONENT_BIAS - (is_subnormal & 64));
-    Pair s = pair_divide(pair_of(m - 1), exact_sum(m, reals_of(1)));
-    Pair artanh = pair_multiply(s, series(pair_multiply(s, s), over_odd_numbers, 1, 14));
-    return pair_add(pair_multiply(pair_of(k), constant(ln_2)), pair_scale(artanh, 2));
+    RealLanes f = m - 1, inverse = 1 / (m + 1), quotient = f * inverse;
+    Pair s = {quotient, multiply_add(-quotient, f, f - 2 * quotient) * inverse}; /* m + 1 is f + 2 */
+    Pair ln_m = loose_product(pair_scale(s, 2), series(loose_product(s, s), over_odd_numbers, 1, 14));
+    Pair ln_power = exact_product(k, reals_of(ln_2.high)), sum = ordered_sum(ln_power.high, ln_m.high);
+    return ordered_sum(sum.high, sum.low + ln_m.low + multiply_add(k, reals_of(ln_2.low), ln_power.low));
 }
 
 /* Gives the logarithms of 0 and infinity, and NaN below 0. */
@@ -105,7 +115,7 @@ ALWAYS_INLINE RealLanes with_limits(RealLanes x, RealLanes logarithms) {
     return nan_unless((Lanes)(x >= 0), reals_select((Lanes)(x == INFINITE), x, logarithms));
 }
 
-static RealLanes logarithm_times(RealLanes x, Constant factor) {
+ALWAYS_INLINE RealLanes logarithm_times(RealLanes x, Constant factor) {
     return with_limits(x, pair_multiply(logarithm(x), constant(factor)).high);
 }
 
@@ -160,7 +170,7 @@ static Point point_on_circle(RealLanes x) {
     Angle angle = reduce_angle(x);
     Pair minus_square = pair_scale(pair_multiply(angle.rest, angle.rest), -1);
     Pair sine = pair_multiply(angle.rest, series(minus_square, over_factorials + 1, 2, 10));
-    Pair cosine = series(minus_square, over_factorials, 2, 10);
+    Pair cosine = rounded(series(minus_square, over_factorials, 2, 10));
     Lanes by_one = (Lanes)((angle.quadrant & 1) != 0), by_two = (Lanes)((angle.quadrant & 2) != 0);
     Point turned = {pair_select(by_one, cosine, sine), pair_select(by_one, pair_scale(sine, -1), cosine)};
     return (Point){pair_select(by_two, pair_scale(turned.sine, -1), turned.sine),
@@ -200,7 +210,7 @@ static RealLanes direction(RealLanes y, RealLanes x) {
     return nan_unless(is_number_lane(x) & is_number_lane(y), negate_if((Lanes)y, angle.high));
 }
 
-static RealLanes apply_to_lanes(Elementary function, RealLanes a, RealLanes b) {
+ALWAYS_INLINE RealLanes apply_to_lanes(Elementary function, RealLanes a, RealLanes b) {
     switch (function) {
     case ELEMENTARY_EXP: return exponential(pair_of(a));
     case ELEMENTARY_LN: return with_limits(a, logarithm(a).high);

@@ -19,17 +19,6 @@ ALWAYS_INLINE RealLanes power_of_ten(Lanes scale) {
     return (RealLanes){EVERY_LANE(POWER_OF_LANE)};
 }
 
-/* a * b - c, rounded once. */
-ALWAYS_INLINE RealLanes excess_of(RealLanes a, RealLanes b, RealLanes c) {
-#if defined(KERNEL_AVX512)
-    return _mm512_fmsub_pd(a, b, c);
-#elif defined(KERNEL_AVX2)
-    return _mm256_fmsub_pd(a, b, c);
-#else
-    return (RealLanes){fma(a[0], b[0], -c[0]), fma(a[1], b[1], -c[1])};
-#endif
-}
-
 ALWAYS_INLINE RealLanes distance(RealLanes a, RealLanes b) {
     return (RealLanes)((Lanes)(a - b) & ~SIGN_BIT);
 }
@@ -76,7 +65,7 @@ static void to_reals(const Column *numbers, size_t count, Real *out) {
         RealLanes rest, dividend = approximate(decimals.magnitude, &rest),
                         divisor = power_of_ten(decimals.scale);
         RealLanes inverse = 1 / divisor, quotient = dividend * inverse;
-        RealLanes correction = (rest - excess_of(quotient, divisor, dividend)) * inverse;
+        RealLanes correction = (rest - multiply_add(quotient, divisor, -dividend)) * inverse;
         RealLanes result = quotient + correction * (1 + 0x1p-40);
         Lanes is_sure = (Lanes)(result == quotient + correction * (1 - 0x1p-40)) & decimals.is_taken;
         lanes_store(out + row,
@@ -119,7 +108,7 @@ ALWAYS_INLINE CellLanes decimal_of(Lanes bits, unsigned precision, bool is_short
     Lanes scale = (times(binary_places, 1262611) + ((1 << 22) - 1)) >> 22; /* 1262611 / 2^22 is log10(2) */
     RealLanes power = power_of_ten(scale), product = value * power;
     RealLanes upper = reals_nearest_whole(product * (1 / (double)EIGHT_DIGITS));
-    RealLanes count = product - upper * (double)EIGHT_DIGITS + excess_of(value, power, product);
+    RealLanes count = product - upper * (double)EIGHT_DIGITS + multiply_add(value, power, -product);
     Lanes is_doubtful;
     if (is_shortest)
         count = round_to_shortest(count, power * (RealLanes)((exponent - precision) << FRACTION_BITS),

@@ -1,6 +1,5 @@
-/* Double-double arithmetic: a value is the sum of two doubles, and so has about 106 bits. The sums and
- * products are Knuth's and Dekker's, which need each operation rounded by itself: see -ffp-contract in the
- * build. */
+/* Double-double arithmetic: a value is the sum of two doubles, and so has about 106 bits. The sums are
+ * Knuth's and Dekker's, which need each operation rounded by itself: see -ffp-contract in the build. */
 #pragma once
 
 #include "simd/lanes.h"
@@ -34,16 +33,9 @@ ALWAYS_INLINE Pair ordered_sum(RealLanes large, RealLanes small) {
     return (Pair){sum, small - (sum - large)};
 }
 
-/* Two parts of 26 bits, whose products are exact. */
-ALWAYS_INLINE Pair split_in_halves(RealLanes value) {
-    RealLanes shifted = value * (0x1p27 + 1), high = shifted - (shifted - value);
-    return (Pair){high, value - high};
-}
-
 ALWAYS_INLINE Pair exact_product(RealLanes a, RealLanes b) {
-    Pair x = split_in_halves(a), y = split_in_halves(b);
     RealLanes product = a * b;
-    return (Pair){product, x.high * y.high - product + x.high * y.low + x.low * y.high + x.low * y.low};
+    return (Pair){product, multiply_add(a, b, -product)};
 }
 
 ALWAYS_INLINE Pair pair_add(Pair a, Pair b) {
@@ -55,9 +47,27 @@ ALWAYS_INLINE Pair pair_subtract(Pair a, Pair b) {
     return pair_add(a, pair_scale(b, -1));
 }
 
+/* `low`, and what the low parts add to the product. */
+ALWAYS_INLINE RealLanes add_cross_terms(Pair a, Pair b, RealLanes low) {
+    return multiply_add(a.low, b.high, multiply_add(a.high, b.low, low));
+}
+
 ALWAYS_INLINE Pair pair_multiply(Pair a, Pair b) {
     Pair product = exact_product(a.high, b.high);
-    return ordered_sum(product.high, product.low + (a.high * b.low + a.low * b.high));
+    return ordered_sum(product.high, add_cross_terms(a, b, product.low));
+}
+
+/* These two leave a low part of a few last places, so the high part is not yet the rounded result. In return
+ * the next step need not wait for the low part. */
+ALWAYS_INLINE Pair loose_product(Pair a, Pair b) {
+    Pair product = exact_product(a.high, b.high);
+    return (Pair){product.high, add_cross_terms(a, b, product.low)};
+}
+
+/* a * b + c, if that is 0.5 to 2 times `c`, so that their difference is exact. */
+ALWAYS_INLINE Pair loose_multiply_add(Pair a, Pair b, Pair c) {
+    RealLanes sum = multiply_add(a.high, b.high, c.high);
+    return (Pair){sum, add_cross_terms(a, b, multiply_add(a.high, b.high, c.high - sum) + c.low)};
 }
 
 ALWAYS_INLINE Pair pair_divide(Pair a, Pair b) {
