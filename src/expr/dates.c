@@ -1,7 +1,6 @@
 /* Dates and timestamps. type.h says how they are held. */
-#include "base/timestamp.h"
+#include "expr/calendar.h"
 #include "expr/kernels.h"
-#include "simd/unpack.h"
 
 #define OUT_OF_RANGE "the result is outside the years 0 to 9999"
 
@@ -41,17 +40,9 @@ static bool read_steps(Cell number, int64_t *steps) {
 /* For whole steps of up to DAY_COUNT_BITS. False if a result is outside the calendar. */
 static bool add_days_in_vectors(const Call *call, const Column *dates, Scaled steps) {
     alignas(SLACK) int64_t days[BATCH_ROWS + BATCH_PADDING];
-    alignas(SLACK) int32_t short_days[BATCH_ROWS + BATCH_PADDING];
-    size_t count = call->count;
-    int64_t *out = call->out->ints;
     offset_days(call, dates, steps, days);
-    for (size_t i = 0; i < count; i++)
-        short_days[i] = (int32_t)days[i]; /* MISSING_INT gives 0 */
-    TRY(unpack_kernels(call->env)->days_to_dates((const uint8_t *)short_days, count, out));
-    bool has_missing = either_has_missing(call);
-    for (size_t i = 0; has_missing && i < count; i++)
-        out[i] = days[i] == MISSING_INT ? MISSING_INT : out[i];
-    column_set_ints(call->out, 0, DATE_BITS, has_missing);
+    TRY(days_to_dates(call->env, days, call->count, call->out->ints));
+    column_set_ints(call->out, 0, DATE_BITS, either_has_missing(call));
     return true;
 }
 
@@ -127,12 +118,11 @@ bool add_months(const Call *call) {
 }
 
 bool date_of_timestamp(const Call *call) {
-    for (size_t i = 0; i < call->count; i++) {
-        Cell timestamp = column_number(call->in[0], i);
-        call->out->ints[i] =
-            cell_is_empty(timestamp) ? MISSING_INT : date_from_days(timestamp_split(timestamp).days);
-    }
-    column_measure(call->out, call->count, 0);
+    const Column *in = call->in[0];
+    Times times;
+    times_split(call->env, in, call->count, &times);
+    times_to_dates(&times, call->out->ints);
+    column_set_ints(call->out, 0, DATE_BITS, !in->narrow || in->has_missing);
     return true;
 }
 

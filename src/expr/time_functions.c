@@ -2,33 +2,30 @@
 #include "expr/calendar.h"
 #include "expr/kernels.h"
 #include "expr/operands.h"
+#include "simd/stored.h"
 
 static bool is_null_at(const Column *column, size_t row) {
     return column->narrow ? column->ints[row] == MISSING_INT : cell_is_empty(column->cells[row]);
 }
 
+/* The result's `ints` have been filled. */
+static bool give_numbers(const Call *call, unsigned scale) {
+    stored_kernels(call->env)->take(call->out, call->out->ints, call->count, scale);
+    return true;
+}
+
 /* ---- Fields ---- */
 
 static bool date_field(const Call *call) {
-    const int64_t *dates = call->in[0]->ints;
-    TimeField field = call->expr->function->variant;
-    for (size_t i = 0; i < call->count; i++)
-        call->out->ints[i] = dates[i] == MISSING_INT ? MISSING_INT : field_of_date(field, dates[i]);
-    column_measure(call->out, call->count, 0);
-    return true;
+    fields_of_dates(call->expr->function->variant, call->in[0]->ints, call->count, call->out->ints);
+    return give_numbers(call, 0);
 }
 
-static int64_t field_of_timestamp(TimeField field, DayAndTime time) {
-    return is_date_field(field) ? field_of_date(field, date_from_days(time.days))
-                                : field_of_time(field, time.nanoseconds);
-}
-
-static bool extract_field(const Call *call, const Column *times, TimeField field) {
-    for (size_t i = 0; i < call->count; i++)
-        call->out->ints[i] =
-            is_null_at(times, i) ? MISSING_INT : field_of_timestamp(field, timestamp_at(times, i));
-    column_measure(call->out, call->count, 0);
-    return true;
+static bool extract_field(const Call *call, const Column *column, TimeField field) {
+    Times times;
+    times_split(call->env, column, call->count, &times);
+    fields_of_times(field, &times, call->out->ints);
+    return give_numbers(call, 0);
 }
 
 static bool timestamp_field(const Call *call) {
@@ -70,31 +67,22 @@ static bool named_field(const Call *call) {
     return copy_operand(&seconds);
 }
 
-static bool truncate_times(const Call *call) {
-    const Column *times = call->in[1];
+static bool start_of_unit(const Call *call) {
     TimeField unit;
+    Times times;
     TRY(read_unit(call, &unit));
-    for (size_t i = 0; i < call->count; i++) {
-        call->out->cells[i] = (Cell){};
-        if (!is_null_at(times, i))
-            TRY(timestamp_join(call->env, call->arena, truncate_time(unit, timestamp_at(times, i)),
-                               &call->out->cells[i]));
-    }
-    column_narrow(call->out, call->count);
-    return true;
+    times_split(call->env, call->in[1], call->count, &times);
+    return give_numbers(call, truncate_times(unit, &times, call->out->ints));
 }
 
 static bool count_units(const Call *call) {
-    const Column *from = call->in[1], *to = call->in[2];
     TimeField unit;
+    Times from, to;
     TRY(read_unit(call, &unit));
-    for (size_t i = 0; i < call->count; i++) {
-        bool is_null = is_null_at(from, i) || is_null_at(to, i);
-        call->out->ints[i] =
-            is_null ? MISSING_INT : count_boundaries(unit, timestamp_at(from, i), timestamp_at(to, i));
-    }
-    column_measure(call->out, call->count, 0);
-    return true;
+    times_split(call->env, call->in[1], call->count, &from);
+    times_split(call->env, call->in[2], call->count, &to);
+    count_boundaries(unit, &from, &to, call->out->ints);
+    return give_numbers(call, 0);
 }
 
 /* ---- Seconds since 1970 ---- */
@@ -166,7 +154,7 @@ static const Function functions[] = {
     {"to_timestamp", 1, {TYPE_FLOAT}, TYPE_TIMESTAMP, from_seconds, 0, IS_PUBLIC | CAN_FAIL},
 
     {"date_part", 2, {TYPE_TEXT, TYPE_TIMESTAMP}, TYPE_NUMBER, named_field, 0, IS_PUBLIC | CHECKS_CONSTANTS},
-    {"date_trunc", 2, {TYPE_TEXT, TYPE_TIMESTAMP}, TYPE_TIMESTAMP, truncate_times, 0, IS_PUBLIC | CHECKS_CONSTANTS},
+    {"date_trunc", 2, {TYPE_TEXT, TYPE_TIMESTAMP}, TYPE_TIMESTAMP, start_of_unit, 0, IS_PUBLIC | CHECKS_CONSTANTS},
     {"date_diff", 3, {TYPE_TEXT, TYPE_TIMESTAMP, TYPE_TIMESTAMP}, TYPE_NUMBER, count_units, 0, IS_PUBLIC | CHECKS_CONSTANTS},
     {"datediff", 3, {TYPE_TEXT, TYPE_TIMESTAMP, TYPE_TIMESTAMP}, TYPE_NUMBER, count_units, 0, IS_PUBLIC | CHECKS_CONSTANTS},
 };

@@ -14,6 +14,9 @@ typedef struct {
     void (*whole_quotient)(Scaled a, Scaled b, Rounding rounding, size_t count, int64_t *out);
     /* With the sign of `a`. */
     void (*remainder)(Scaled a, Scaled b, size_t count, int64_t *out);
+    /* Seconds of any size on a scale of up to 9, as whole days and the nanoseconds that are left. */
+    void (*split_days)(const int64_t *seconds, unsigned scale, size_t count, int64_t *days,
+                       int64_t *nanoseconds);
 } DivideKernels;
 
 DECLARE_KERNELS(DivideKernels, divide_kernels)

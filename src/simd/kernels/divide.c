@@ -1,6 +1,7 @@
 /* The kernels of simd/divide.h. */
 #include "simd/divide.h"
 
+#include "base/timestamp.h"
 #include "simd/lanes.h"
 
 /* The operands' magnitudes, and masks. */
@@ -66,6 +67,23 @@ static void whole_remainder(Scaled a, Scaled b, size_t count, int64_t *out) {
     }
 }
 
+/* The estimate leaves out the last bits, which come to a small part of a day. */
+static void split_days(const int64_t *seconds, unsigned scale, size_t count, int64_t *days,
+                       int64_t *nanoseconds) {
+    enum { DROPPED_BITS = 12 };
+    const uint64_t day = SECONDS_PER_DAY * (uint64_t)powers_of_ten[scale],
+                   unit = (uint64_t)powers_of_ten[TIMESTAMP_PLACES - scale];
+    const double inverse = (1 << DROPPED_BITS) / (double)day;
+    FOR_VECTORS (i, count) {
+        Lanes values = lanes_load(seconds + i), is_missing = (Lanes)(values == MISSING_LANES);
+        Lanes whole =
+            reals_to_whole(reals_from_whole((Lanes)((SignedLanes)values >> DROPPED_BITS)) * inverse);
+        Lanes rest = values - whole * day, is_over = lanes_less(rest, lanes_of(0));
+        store_unless(is_missing, days + i, whole + is_over);
+        lanes_store(nanoseconds + i, (rest + (is_over & day)) * unit);
+    }
+}
+
 /* ---- Quotients of 15 digits ---- */
 
 typedef struct {
@@ -127,4 +145,4 @@ static void divide(Scaled a, Scaled b, unsigned places, size_t count, Cell *out)
     }
 }
 
-const DivideKernels KERNEL_TABLE(divide_kernels) = {divide, whole_quotient, whole_remainder};
+const DivideKernels KERNEL_TABLE(divide_kernels) = {divide, whole_quotient, whole_remainder, split_days};

@@ -9,7 +9,6 @@
 enum { GROUP = 8, GROUP_VECTORS = GROUP / LANES, WIDEST_IN_WORD = 56 };
 
 typedef int32_t HalfLanes __attribute__((vector_size(4 * LANES)));
-typedef uint32_t UnsignedHalfLanes __attribute__((vector_size(4 * LANES)));
 typedef float FloatLanes __attribute__((vector_size(4 * LANES)));
 
 /* Codes and levels have lanes of 32 bits. */
@@ -182,24 +181,26 @@ static void widen_floats(const uint8_t *bytes, size_t count, double *out) {
 }
 
 /* As date_from_days(). */
+/* For values below 2^24, and divisors below 2^18 and above 2^10. */
+ALWAYS_INLINE Lanes divide_small(Lanes values, uint32_t divisor) {
+    return times(values, (uint32_t)((UINT64_C(1) << 42) / divisor + 1)) >> 42;
+}
+
+/* As date_from_days(). */
 static bool days_to_dates(const uint8_t *bytes, size_t count, int64_t *out) {
     Lanes outside = {};
     FOR_VECTORS (i, count) {
-        UnsignedHalfLanes days;
-        memcpy(&days, bytes + i * sizeof(int32_t), sizeof days);
-        HalfLanes is_outside = days - (uint32_t)FIRST_DAY > (uint32_t)(LAST_DAY - FIRST_DAY);
-        outside |= (Lanes) __builtin_convertvector(is_outside, SignedLanes) & lanes_live(count - i);
-        UnsignedHalfLanes quarter_days = 4 * (days + DAYS_BEFORE_1970) + 3;
-        UnsignedHalfLanes century = quarter_days / DAYS_PER_CYCLE,
-                          in_century = quarter_days % DAYS_PER_CYCLE | 3;
-        UnsignedHalfLanes day = in_century % DAYS_PER_FOUR_YEARS / 4, month = (2141 * day + 1305) >> 16;
-        UnsignedHalfLanes is_early = (UnsignedHalfLanes)(month >= 10);
-        UnsignedHalfLanes year = 100 * century + in_century / DAYS_PER_FOUR_YEARS - is_early - 400;
-        day -= (979 * month + 15) >> 5;
-        month += 3 - (12 & is_early);
-        lanes_store(out + i, __builtin_convertvector(year * 10000 + month * 100 + day + 1, Lanes));
+        Lanes days = load_integers(bytes + i * sizeof(int32_t), sizeof(int32_t), true);
+        outside |= ((days - (uint64_t)FIRST_DAY) | (LAST_DAY - days)) & lanes_live(count - i);
+        Lanes quarter_days = 4 * (days + DAYS_BEFORE_1970) + 3, century = divide_small(quarter_days, DAYS_PER_CYCLE);
+        Lanes in_century = (quarter_days - times(century, DAYS_PER_CYCLE)) | 3;
+        Lanes years = divide_small(in_century, DAYS_PER_FOUR_YEARS);
+        Lanes day = (in_century - times(years, DAYS_PER_FOUR_YEARS)) >> 2, month = (times(day, 2141) + 1305) >> 16;
+        Lanes new_year = lanes_less(lanes_of(9), month) & (10000 - 1200); /* in January and February */
+        lanes_store(out + i, times(century, 1000000) + times(years, 10000) + times(month, 100) + new_year + day -
+                                 ((times(month, 979) + 15) >> 5) + 301 - 4000000);
     }
-    return !lanes_or(outside);
+    return !lanes_any_negative(outside);
 }
 
 /* ---- Dictionaries ---- */
