@@ -33,9 +33,8 @@ static bool parse_rest(Env *env, Arena *arena, const Cell *text, size_t count, D
     uint32_t rows[BATCH_ROWS + BATCH_PADDING];
     const DecimalKernels *kernels = decimal_kernels(env);
     int doubtful = doubtful_scale(mark);
-    size_t left = kernels->pick_undecoded(scales, NOT_DECODED, count, rows);
-    kernels->long_decimals(text, rows, left, point_of(mark), doubtful, numbers->ints, scales);
-    left = kernels->pick_undecoded(scales, doubtful, count, rows);
+    kernels->long_decimals(text, count, point_of(mark), doubtful, numbers->ints, scales);
+    size_t left = kernels->pick_undecoded(scales, doubtful, count, rows);
     for (const uint32_t *row = rows; row < rows + left; row++) {
         TRY(parse_row(env, arena, text[*row], mark, *row, numbers, bad));
         Cell number = numbers->cells[*row];

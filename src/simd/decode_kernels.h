@@ -25,10 +25,10 @@ typedef struct {
     /* Short cells of a minus, digits and a point. Others get the scale NOT_DECODED, and empty ones are
      * MISSING_INT. Returns the scale if all have the same, else NOT_DECODED. */
     int (*decimals)(const Cell *text, size_t count, char point, int64_t *mantissas, int64_t *scales);
-    /* Sets those of the listed rows that are like -1.2345678901234567e-05 and fit an int64, unless they have
+    /* Sets those NOT_DECODED rows that are like -1.2345678901234567e-05 and fit an int64, unless they have
      * `other` digits after the point. */
-    void (*long_decimals)(const Cell *text, const uint32_t *rows, size_t count, char point, int64_t other,
-                          int64_t *mantissas, int64_t *scales);
+    void (*long_decimals)(const Cell *text, size_t count, char point, int64_t other, int64_t *mantissas,
+                          int64_t *scales);
     /* Lists the rows whose scale is NOT_DECODED or `other`, and returns their number. */
     size_t (*pick_undecoded)(const int64_t *scales, int64_t other, size_t count, uint32_t *rows);
     /* Brings the mantissas to the largest scale, and returns it; NOT_DECODED, with no change, if they may not

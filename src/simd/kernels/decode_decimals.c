@@ -1,7 +1,6 @@
 /* Parses numbers with a point or an exponent, one row per lane. */
-#include <stdckdint.h>
-
 #include "simd/decode_kernels.h"
+#include "simd/kernels/field_lanes.h"
 #include "simd/kernels/numerals.h"
 
 /* The mask of the bytes up to and including the first `point`; empty if there is none. x ^ (x - 1) sets all
@@ -33,6 +32,12 @@ static int decimals(const Cell *text, size_t count, char point, int64_t *mantiss
     Lanes differences = {}, first_scale = {};
     for (size_t i = 0; i < count; i += LANES) {
         CellLanes cells = lanes_load_cells(text + i);
+        if (!lanes_any_negative(~cells.high)) { /* all are long */
+            differences = lanes_of((uint64_t)NOT_DECODED);
+            lanes_store(scales + i, differences);
+            lanes_store(mantissas + i, (Lanes){});
+            continue;
+        }
         Lanes negative = (Lanes)((cells.low & 0xff) == '-'), empty = (Lanes)(cells.high == 0), has_point;
         cells.low ^= negative & ('-' ^ '0');
         Aligned digits = align(cells);
@@ -99,92 +104,142 @@ static bool fixed_point(const Cell *text, size_t count, char point, unsigned sca
     return take_fixed_point(false, text, count, point, scale, numbers);
 }
 
+/* Multiplies by ten with a shift and additions, since AVX2 has no multiplication of 64 bits. Returns the mask
+ * of the lanes that may have overflowed. */
+ALWAYS_INLINE Lanes times_ten_where(Lanes mask, Lanes *values) {
+    constexpr uint64_t most = INT64_MAX / 10;
+    Lanes overflows = (Lanes)(*values + most > 2 * most) & mask;
+    *values += ((*values << 3) + *values) & mask;
+    return overflows;
+}
+
 /* ---- Floats as programs print them: up to 24 characters, and perhaps an exponent ---- */
 
-enum { LONGEST_DECIMAL = 24, EXPONENT_DIGITS = 3, MOST_HEAD = INT64_MAX / 10000000000000000 };
+enum { LONGEST_DECIMAL = 24, SHORTEST_EXPONENTIAL = sizeof "1e+00" - 1, TEXT_WORDS = 4 };
+enum { MOST_HEAD = INT64_MAX / 10000000000000000 };
 
-/* By row: the characters as digit values, right-aligned in three words with zeros in front. */
+/* So many rows at a time go through three passes. One long chain of steps would keep the next vector waiting,
+ * and so would loading addresses that were just stored as a vector. */
+enum { STEP = 64 };
+
+/* By row. A text is taken as its last 32 characters: digit values, with zeros in front and for a minus. */
 typedef struct {
-    uint64_t head[BATCH_ROWS + BATCH_PADDING], first[BATCH_ROWS + BATCH_PADDING],
-        last[BATCH_ROWS + BATCH_PADDING];
-} LongDigits;
+    alignas(Lanes) const char *places[TEXT_WORDS][STEP]; /* word 0 is the last */
+    uint64_t words[TEXT_WORDS - 1][STEP];                /* without the exponent */
+    uint64_t sizes[STEP];                                /* 0 for a row that is left */
+    uint64_t negative[STEP], exponents[STEP];
+} LongTexts;
 
-ALWAYS_INLINE uint64_t digits_at(const char *bytes) {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word ^ EACH_BYTE('0');
-}
-
-/* Of a cell's first 1 to 24 bytes, with a zero for a minus. A cell has at least 16 bytes to read. */
-ALWAYS_INLINE void align_long(const char *bytes, size_t size, LongDigits *digits, size_t at) {
-    uint64_t start = digits_at(bytes) & (bytes[0] == '-' ? ~(uint64_t)0xff : UINT64_MAX);
-    if (size > 16) {
-        digits->head[at] = start << 8 * (LONGEST_DECIMAL - size);
-        digits->first[at] = digits_at(bytes + size - 16);
-        digits->last[at] = digits_at(bytes + size - 8);
-        return;
-    }
-    unsigned __int128 both = ((unsigned __int128)digits_at(bytes + 8) << 64 | start) << 8 * (16 - size);
-    digits->head[at] = 0;
-    digits->first[at] = (uint64_t)both;
-    digits->last[at] = (uint64_t)(both >> 64);
-}
-
-/* Takes e+05 or E-300 off the end of a text. Anything else is left, for the digits' check to refuse. */
-ALWAYS_INLINE int64_t take_exponent(const char *bytes, size_t *size) {
-    if (*size <= EXPONENT_DIGITS + 1) return 0;
-    const char *end = bytes + *size, *letter = (end[-4] | 0x20) == 'e' ? end - 4 : end - 5;
-    if ((*letter | 0x20) != 'e' || (letter[1] != '+' && letter[1] != '-')) return 0;
-    int64_t exponent = 0;
-    for (const char *digit = letter + 2; digit < end; digit++) {
-        if (!is_digit(*digit)) return 0;
-        exponent = exponent * 10 + (*digit - '0');
-    }
-    *size = (size_t)(letter - bytes);
-    return letter[1] == '-' ? -exponent : exponent;
-}
-
-/* Leaves each row's mantissa in `last`, and its places in `first`: NOT_DECODED if it is no int64. */
-static void join_long_digits(LongDigits *all, size_t count, char point) {
+/* A word that would begin before its text is loaded from the start. Returns whether any row is to be read. */
+ALWAYS_INLINE bool place_words(const Cell *text, const int64_t *scales, size_t count, LongTexts *all) {
+    Lanes any = {};
     FOR_VECTORS (i, count) {
-        Lanes head = lanes_load(all->head + i), has_point;
-        Aligned digits = {lanes_load(all->first + i), lanes_load(all->last + i)};
-        Lanes places = remove_point(&digits, point, &has_point);
-        Lanes in_head = through_point(head, point) | has_point;
-        digits.first |= head >> 56 & has_point;
-        head = lanes_select(in_head, head << 8, head);
-        places += (16 + count_bytes(~in_head)) & (Lanes)(in_head != 0) & ~has_point;
-        Lanes top = eight_digit_value(head);
-        Lanes faults = non_digits(head) | non_digits(digits.first) | non_digits(digits.last) |
-                       ~lanes_less(top, lanes_of(MOST_HEAD));
-        lanes_store(all->last + i, top * EIGHT_DIGITS * EIGHT_DIGITS + value_of(digits));
-        lanes_store(all->first + i, places | (Lanes)(faults != 0));
+        CellLanes cells = lanes_load_cells(text + i);
+        Lanes is_long = lanes_less(cells.high, (Lanes){});
+        Lanes size = lanes_select(is_long, cells.high & UINT32_MAX, size_of(cells));
+        Lanes wanted = (Lanes)(lanes_load(scales + i) == (uint64_t)NOT_DECODED) & lanes_live(count - i) &
+                       (Lanes)(size - SHORTEST_EXPONENTIAL <= 8 * TEXT_WORDS - SHORTEST_EXPONENTIAL);
+        Lanes own = (uintptr_t)(text + i) + (Lanes){EVERY_LANE(LANE_NUMBER)} * sizeof(Cell);
+        Lanes bytes = lanes_select(is_long & wanted, cells.low, own);
+        any |= size &= wanted;
+        lanes_store(all->sizes + i, size);
+#pragma GCC unroll 4
+        for (size_t k = 0; k < TEXT_WORDS; k++) {
+            Lanes before = size - 8 * (k + 1);
+            lanes_store((void *)(all->places[k] + i), bytes + (before & lanes_less((Lanes){}, before)));
+        }
+    }
+    return lanes_or(any);
+}
+
+ALWAYS_INLINE Lanes load_digits(const char *const *places) {
+    Lanes words = {};
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < LANES; lane++)
+        words = lanes_insert(words, lane, places[lane]);
+    return words ^ EACH_BYTE('0');
+}
+
+/* Whether the last word has e+ or E- before so many digits. */
+ALWAYS_INLINE Lanes has_exponent(Lanes last, unsigned digits) {
+    Lanes letter = last >> (48 - 8 * digits) & 0xff, sign = last >> (56 - 8 * digits) & 0xff;
+    return (Lanes)((letter | 0x20) == ('E' ^ '0')) & (Lanes)((sign == ('+' ^ '0')) | (sign == ('-' ^ '0'))) &
+           (Lanes)(non_digits(last >> (64 - 8 * digits)) == 0);
+}
+
+/* Takes e+05 or E-300 off the end. Anything else is left, for the digits' check to refuse. */
+ALWAYS_INLINE Lanes take_exponent(Lanes words[TEXT_WORDS], Lanes *size) {
+    Lanes last = words[0], has_three = has_exponent(last, 3), has_any = has_exponent(last, 2) | has_three;
+    Lanes shift = (32 + (has_three & 8)) & has_any;
+#pragma GCC unroll 3
+    for (size_t k = 0; k + 1 < TEXT_WORDS; k++)
+        words[k] = words[k] << shift | words[k + 1] >> 1 >> (63 - shift);
+    *size -= shift >> 3;
+    Lanes is_negative = (Lanes)((last >> (40 - (has_three & 8)) & 0xff) == ('-' ^ '0'));
+    Lanes magnitude = eight_digit_value(last & lanes_of(UINT64_MAX) << (48 - (has_three & 8)));
+    return ((magnitude ^ is_negative) - is_negative) & has_any;
+}
+
+ALWAYS_INLINE void load_long_texts(LongTexts *all, size_t count) {
+    FOR_VECTORS (i, count) {
+        Lanes size = lanes_load(all->sizes + i), start = load_digits(all->places[TEXT_WORDS - 1] + i);
+        Lanes negative = (Lanes)((start & 0xff) == ('-' ^ '0')), words[TEXT_WORDS];
+        Lanes begins_with_digit = lanes_less(start >> (negative & 8) & 0xff, lanes_of(10));
+        start &= ~(negative & 0xff);
+#pragma GCC unroll 4
+        for (size_t k = 0; k < TEXT_WORDS; k++) {
+            Lanes lacks = 8 * (k + 1) - size;
+            words[k] = start << (lacks << 3 & 63) & lanes_less(lacks, lanes_of(8));
+            if (k + 1 < TEXT_WORDS)
+                words[k] = lanes_select(lanes_less(lacks, (Lanes){}), load_digits(all->places[k] + i), words[k]);
+        }
+        bool has_letter = lanes_any_negative((Lanes)((words[0] & EACH_BYTE(0x40)) != 0));
+        lanes_store(all->exponents + i, has_letter ? take_exponent(words, &size) : (Lanes){});
+#pragma GCC unroll 3
+        for (size_t k = 0; k + 1 < TEXT_WORDS; k++)
+            lanes_store(all->words[k] + i, words[k]);
+        lanes_store(all->sizes + i, size & begins_with_digit);
+        lanes_store(all->negative + i, negative);
     }
 }
 
-static void long_decimals(const Cell *text, const uint32_t *rows, size_t count, char point, int64_t other,
-                          int64_t *mantissas, int64_t *scales) {
-    LongDigits digits;
-    int64_t exponents[BATCH_ROWS], signs[BATCH_ROWS]; /* a sign of 0 refuses the row */
-    for (size_t i = 0; i < count; i++) {
-        const char *bytes = cell_data(&text[rows[i]]);
-        size_t size = cell_size(text[rows[i]]), negative = bytes[0] == '-';
-        exponents[i] = take_exponent(bytes, &size);
-        bool is_usual = size > negative && size <= LONGEST_DECIMAL && is_digit(bytes[negative]);
-        signs[i] = is_usual ? 1 - 2 * (int64_t)negative : 0;
-        align_long(bytes, is_usual ? size : 1, &digits, i);
+/* Gives the magnitude, and the digits after the point. Returns the mask of the lanes that are an int64. */
+ALWAYS_INLINE Lanes join_long_digits(const LongTexts *all, size_t i, char point, Lanes *magnitude, Lanes *places) {
+    Lanes head = lanes_load(all->words[2] + i), has_point;
+    Aligned digits = {lanes_load(all->words[1] + i), lanes_load(all->words[0] + i)};
+    *places = remove_point(&digits, point, &has_point);
+    Lanes in_head = through_point(head, point) | has_point;
+    digits.first |= head >> 56 & has_point;
+    head = lanes_select(in_head, head << 8, head);
+    *places += (16 + count_bytes(~in_head)) & (Lanes)(in_head != 0) & ~has_point;
+    Lanes top = eight_digit_value(head);
+    *magnitude = top * EIGHT_DIGITS * EIGHT_DIGITS + value_of(digits);
+    return (Lanes)((non_digits(head) | non_digits(digits.first) | non_digits(digits.last)) == 0) &
+           lanes_less(top, lanes_of(MOST_HEAD)) & (Lanes)(lanes_load(all->sizes + i) - 1 < LONGEST_DECIMAL);
+}
+
+ALWAYS_INLINE void store_long_numbers(const LongTexts *all, size_t count, char point, int64_t other,
+                                      int64_t *mantissas, int64_t *scales) {
+    FOR_VECTORS (i, count) {
+        Lanes value, places, is_read = join_long_digits(all, i, point, &value, &places);
+        Lanes scale = places - lanes_load(all->exponents + i), negative = lanes_load(all->negative + i);
+        is_read &= (Lanes)(places != (uint64_t)other) &
+                   (Lanes)(scale + DECIMAL_INT_DIGITS <= DECIMAL_INT_DIGITS + UINT8_MAX);
+        for (Lanes lacks; lanes_any_negative(lacks = scale & is_read); scale += lacks >> 63)
+            is_read &= ~times_ten_where(lanes_less(lacks, (Lanes){}), &value);
+        lanes_store(mantissas + i, lanes_select(is_read, (value ^ negative) - negative, lanes_load(mantissas + i)));
+        lanes_store(scales + i, lanes_select(is_read, scale, lanes_load(scales + i)));
     }
-    for (size_t i = count; i % LANES; i++)
-        digits.head[i] = digits.first[i] = digits.last[i] = 0;
-    join_long_digits(&digits, count, point);
-    for (size_t i = 0; i < count; i++) {
-        int64_t places = (int64_t)digits.first[i], scale = places - exponents[i], mantissa;
-        if (places == NOT_DECODED || places == other || !signs[i]) continue;
-        if (scale < -DECIMAL_INT_DIGITS || scale > UINT8_MAX) continue;
-        if (ckd_mul(&mantissa, (int64_t)digits.last[i], signs[i] * powers_of_ten[scale < 0 ? -scale : 0]))
-            continue;
-        mantissas[rows[i]] = mantissa;
-        scales[rows[i]] = scale < 0 ? 0 : scale;
+}
+
+static void long_decimals(const Cell *text, size_t count, char point, int64_t other, int64_t *mantissas,
+                          int64_t *scales) {
+    for (size_t first = 0; first < count; first += STEP) {
+        LongTexts texts;
+        size_t rows = min_size(count - first, STEP);
+        if (!place_words(text + first, scales + first, rows, &texts)) continue;
+        load_long_texts(&texts, rows);
+        store_long_numbers(&texts, rows, point, other, mantissas + first, scales + first);
     }
 }
 
@@ -198,24 +253,24 @@ static size_t pick_undecoded(const int64_t *scales, int64_t other, size_t count,
     return (size_t)(end - rows);
 }
 
-/* Multiplies by ten once per missing place, with a shift and additions. That needs neither a table lookup per
- * lane nor a 64-bit multiplication, which AVX2 lacks. */
+/* Multiplies by ten once per missing place, which needs no table lookup per lane. */
 static int unify_scales(int64_t *mantissas, const int64_t *scales, size_t count) {
-    uint64_t magnitudes = 0, most = 0;
+    uint64_t least = UINT64_MAX, most = 0;
     for (size_t i = 0; i < count; i++) {
-        magnitudes |= mantissas[i] < 0 ? -(uint64_t)mantissas[i] : (uint64_t)mantissas[i];
+        least = min_size(least, (uint64_t)scales[i] | -(uint64_t)(mantissas[i] == MISSING_INT));
         most = max_size(most, (uint64_t)scales[i]);
     }
-    if (most > DECIMAL_INT_DIGITS ||
-        bit_length(magnitudes & INT64_MAX) + bit_length((uint64_t)powers_of_ten[most]) > NARROW_BITS)
-        return NOT_DECODED;
+    if (most > DECIMAL_INT_DIGITS) return NOT_DECODED;
+    alignas(SLACK) int64_t unified[BATCH_ROWS + BATCH_PADDING];
     FOR_VECTORS (i, count) {
-        Lanes value = lanes_load(mantissas + i), scale = lanes_load(scales + i);
-        Lanes present = (Lanes)(value != (uint64_t)MISSING_INT);
-        for (uint64_t place = 1; place <= most; place++)
-            value += ((value << 3) + value) & lanes_less(scale, lanes_of(place)) & present;
-        lanes_store(mantissas + i, value);
+        Lanes value = lanes_load(mantissas + i), scale = lanes_load(scales + i), overflows = {};
+        Lanes present = (Lanes)(value != MISSING_LANES) & lanes_live(count - i);
+        for (uint64_t place = most; place > least; place--)
+            overflows |= times_ten_where(lanes_less(scale, lanes_of(place)) & present, &value);
+        if (lanes_any_negative(overflows)) return NOT_DECODED;
+        lanes_store(unified + i, value);
     }
+    memcpy(mantissas, unified, count * sizeof *unified);
     return (int)most;
 }
 
