@@ -176,6 +176,18 @@ def test_text_gets_the_first_type_that_holds_it(mpjoin):
     assert mpjoin("convert t.parquet").rows[-1] == last.replace("NA", "").strip().split(",")
 
 
+def test_printed_doubles_keep_their_text_if_the_column_proves_to_be_another_type(mpjoin):
+    draw = random.Random(5)
+    doubles = [repr(draw.uniform(-900, 900)) for _ in range(1100)]
+    odd = ["", "0", "-0", "100", "1.50", "3.0", ".5", "5.", "+1.5", "1e-07", "1.25e-3", "0.00000001", "NA"]
+    columns = {f"text{k}": [*doubles[:7], text, *doubles[8:], "end"] for k, text in enumerate(odd)}
+    columns |= {"double": [*doubles, "0.5"], "decimal": [*doubles, "0.12345678901234567891"]}
+    write("t.csv", "".join(",".join(row) + "\n" for row in [columns, *zip(*columns.values())]))
+    mpjoin("convert t.csv -o t.parquet")
+    assert [field[1] for field in footer_of("t.parquet")[2][1:]] == [BYTE_ARRAY] * len(odd) + [DOUBLE, 7]
+    assert mpjoin("convert t.parquet").rows == list(map(list, zip(*columns.values())))
+
+
 def test_numbers_are_read_with_their_columns_mark(mpjoin):
     write("comma.csv", "k;price;weight\na;1,25;1.234\nb;1.000,5;7\n")
     write("doubt.csv", "k;price;weight\nc;3;2.500\n")

@@ -16,6 +16,7 @@ typedef struct {
     ColumnProfile *profile;
     size_t count;
     DecimalMark mark;
+    Column *doubles; /* becomes the numbers' nearest floats, if those had to be found */
 } Profiler;
 
 /* ---- Numbers ---- */
@@ -30,8 +31,10 @@ static void note_small(ColumnProfile *profile, int64_t mantissa, size_t scale) {
     for (; scale > profile->places && mantissa % 10 == 0; scale--)
         mantissa /= 10;
     profile->places = max_size(profile->places, scale);
-    uint64_t whole = scale > DECIMAL_INT_DIGITS ? 0 : magnitude_of(mantissa / powers_of_ten[scale]);
-    note_whole_part(profile, mantissa < 0, whole);
+    UInt128 next = (UInt128)(mantissa < 0 ? profile->below : profile->above) + 1;
+    bool is_larger =
+        scale <= DECIMAL_INT_DIGITS && magnitude_of(mantissa) >= next * (uint64_t)powers_of_ten[scale];
+    note_whole_part(profile, mantissa < 0, is_larger ? magnitude_of(mantissa / powers_of_ten[scale]) : 0);
 }
 
 static bool note_big(const Profiler *profiler, Cell number) {
@@ -112,8 +115,8 @@ static bool note_round_trips(const Profiler *profiler, const Column *numbers, co
 static bool note_rounding(const Profiler *profiler, const Column *numbers) {
     ColumnProfile *profile = profiler->profile;
     if (profile->not_double || (numbers->narrow && numbers->bits <= FIFTEEN_DIGIT_BITS)) return true;
-    Real nearest[BATCH_ROWS + BATCH_PADDING];
-    numbers_to_floats(profiler->env, numbers, profiler->count, &(Column){.reals = nearest});
+    const Real *nearest = profiler->doubles->reals;
+    numbers_to_floats(profiler->env, numbers, profiler->count, profiler->doubles);
     TRY(note_round_trips(profiler, numbers, nearest, DIGITS_FIFTEEN, &profile->not_fifteen_digits) &&
         note_round_trips(profiler, numbers, nearest, DIGITS_OF_DOUBLE, &profile->not_double));
     profile->not_fifteen_digits |= profile->not_double;
@@ -163,6 +166,32 @@ static bool have_phone_number(const Cell *text, size_t count) {
     return false;
 }
 
+/* Whether a number has only digits, a point and a minus, and nothing that its shortest form lacks but perhaps
+ * leading zeros. */
+static inline bool is_plain_decimal(const Cell *text) {
+    typedef uint8_t Bytes __attribute__((vector_size(sizeof(Cell))));
+    const char *bytes = cell_data(text);
+    size_t size = cell_size(*text);
+    if (!size || size > 2 * sizeof(Bytes)) return !size;
+    Bytes head, tail;
+    memcpy(&head, bytes, sizeof head);
+    memcpy(&tail, bytes + (size > sizeof tail ? size - sizeof tail : 0), sizeof tail);
+    CellBits others = (CellBits)((head - '-' > '9' - '-') | (tail - '-' > '9' - '-'));
+    if (UNLIKELY(size < sizeof head)) others &= cell_shapes[size].keep;
+    if (others[0] | others[1] || !is_digit(bytes[size - 1]) || !is_digit(bytes[*bytes == '-'])) return false;
+    return LIKELY(bytes[size - 1] != '0') || (!memchr(bytes, '.', size) && memcmp(bytes, "-0", 2) != 0);
+}
+
+/* Whether the fields can be printed again from the doubles that try_numbers() has found. */
+static bool are_printed_doubles(const Profiler *profiler, const Cell *text) {
+    const ColumnProfile *profile = profiler->profile;
+    TRY(profiler->doubles->is_float && !profile->not_double && !profile->not_number &&
+        profiler->mark != MARK_COMMA);
+    for (size_t row = 0; row < profiler->count; row++)
+        TRY(is_plain_decimal(&text[row]));
+    return true;
+}
+
 static bool try_numbers(const Profiler *profiler, const Cell *text, Column *numbers) {
     Undecoded bad;
     TRY(parse_column(profiler->env, profiler->arena, text, profiler->count, TYPE_NUMBER,
@@ -198,7 +227,7 @@ static bool try_times(const Profiler *profiler, const Cell *text, Column *times)
     return note_digits(profiler, times, TYPE_TIMESTAMP);
 }
 
-static bool note_fields(const Profiler *profiler, const Column *fields) {
+static bool note_fields(const Profiler *profiler, Column *fields) {
     if (fields->narrow) {
         profiler->profile->not_timestamp = true;
         return note_numbers(profiler, fields);
@@ -207,13 +236,16 @@ static bool note_fields(const Profiler *profiler, const Column *fields) {
     Column parsed = COLUMN_IN(room);
     if (!profiler->profile->not_number) TRY(try_numbers(profiler, fields->cells, &parsed));
     if (!profiler->profile->not_timestamp) TRY(try_times(profiler, fields->cells, &parsed));
-    note_encoding(profiler, fields->cells);
+    if (are_printed_doubles(profiler, fields->cells))
+        *fields = *profiler->doubles;
+    else
+        note_encoding(profiler, fields->cells);
     return true;
 }
 
-bool profile_add(Env *env, Arena *arena, ColumnProfile *profile, const OutputColumn *result,
-                 const Column *column, size_t count) {
-    Profiler profiler = {env, arena, profile, count, result->mark};
+bool profile_add(Env *env, Arena *arena, ColumnProfile *profile, const OutputColumn *result, Column *column,
+                 size_t count, Real *room) {
+    Profiler profiler = {env, arena, profile, count, result->mark, &(Column){.reals = room}};
     Type type = result->style.type;
     switch (type) {
     case TYPE_FIELD: return note_fields(&profiler, column);

@@ -20,9 +20,10 @@ enum { PROFILE_WORDS = sizeof(ColumnProfile) / sizeof(uint64_t) };
 enum { FIFTEEN_DIGIT_BITS = 49 }; /* a double gives back any decimal of 15 digits */
 enum { INT64_DIGITS = 18, INT128_DIGITS = 38, MILLISECOND_PLACES = 3, MICROSECOND_PLACES = 6 };
 
-/* Text must be in cells. Fields may also be narrow. */
-bool profile_add(Env *env, Arena *arena, ColumnProfile *profile, const OutputColumn *result,
-                 const Column *column, size_t count);
+/* Text must be in cells. Fields may also be narrow. If they are long numbers, each the shortest decimal of a
+ * double, they become floats in `room`: those take less memory, and need no second parsing. */
+bool profile_add(Env *env, Arena *arena, ColumnProfile *profile, const OutputColumn *result, Column *column,
+                 size_t count, Real *room);
 
 /* The type that holds all values of the column. Fields are parsed as it, and an exact number has
  * at most INT128_DIGITS. */

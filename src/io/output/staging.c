@@ -75,7 +75,8 @@ static bool profile_batch(Staging *staging, size_t index, Column *column, size_t
         narrow_fields(staging, column, count);
     if (type_is_numeric(style.type) && style.places != DECIMAL_SHORTEST)
         TRY(round_to_places(staging, style, column, count));
-    return profile_add(staging->env, &staging->arena, profile, &staging->columns[index], column, count);
+    return profile_add(staging->env, &staging->arena, profile, &staging->columns[index], column, count,
+                       staging->scratch[1].reals);
 }
 
 bool staging_open(Staging *staging, Comm *comm, Store *store, const char *name, const OutputColumn *columns,
@@ -89,7 +90,7 @@ bool staging_open(Staging *staging, Comm *comm, Store *store, const char *name, 
                          .prepare = profile_batch,
                          .profiles = env_alloc(env, width * sizeof(ColumnProfile)),
                          .spool = {.store = store},
-                         .scratch = columns_new(env, 1)};
+                         .scratch = columns_new(env, 2)};
     return staging->profiles && staging->scratch;
 }
 
@@ -187,7 +188,12 @@ bool staging_finish(Staging *staging) {
 Column *staged_as(Env *env, Arena *arena, Column *column, size_t count, const OutputColumn *result, Type type,
                   Column *scratch) {
     Type own = result->style.type;
-    bool is_bytes = type_is_text(own) && !column->narrow;
+    if (own == TYPE_FIELD && column->is_float && !type_is_float(type)) { /* see profile_add() */
+        if (!floats_to_decimals(env, arena, column->reals, count, DIGITS_OF_DOUBLE, column->cells))
+            return nullptr;
+        column_narrow(column, count);
+    }
+    bool is_bytes = type_is_text(own) && !column->narrow && !column->is_number;
     if (type == TYPE_TEXT) {
         if (is_bytes) return column;
         Style style = {.type = own, .places = DECIMAL_SHORTEST};
