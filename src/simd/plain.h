@@ -23,6 +23,8 @@ typedef struct {
 typedef struct {
     /* `cells` is padded like a Column's. */
     Plainness (*survey)(const Cell *cells, size_t count, Marks marks);
+    /* The same for cells that can have no marks, such as printed numbers. */
+    Plainness (*survey_sizes)(const Cell *cells, size_t count);
 } PlainKernels;
 
 DECLARE_KERNELS(PlainKernels, plain_kernels)

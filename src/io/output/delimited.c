@@ -274,12 +274,12 @@ bool delimited_write(Delimited *lines, const OutputColumn *columns, const Cell *
     bool all_plain = true, may_be_bare = lines->quotes;
     size_t medium_columns = 0;
     for (size_t column = 0; column < lines->width; column++) {
-        Plainness found = kernels->survey(cells[column], count, lines->marks);
+        bool is_numeric = type_is_numeric(columns[column].style.type);
+        Plainness found = is_numeric ? kernels->survey_sizes(cells[column], count) : kernels->survey(cells[column], count, lines->marks);
         lines->plain[column] = found.plain;
         medium_columns += !found.plain;
         if (all_plain && !found.plain)
-            all_plain = type_is_numeric(columns[column].style.type)
-                            ? are_medium(cells[column], count)
+            all_plain = is_numeric ? are_medium(cells[column], count)
                             : are_medium_and_plain(cells[column], count, lines->marks);
         may_be_bare &= found.has_empty;
     }

@@ -63,4 +63,26 @@ static Plainness survey(const Cell *cells, size_t count, Marks marks) {
                        .has_empty = any(found.is_empty & is_size)};
 }
 
-const PlainKernels KERNEL_TABLE(plain_kernels) = {survey};
+/* Only the high word of an empty cell is 0, and only that of a long one has its top bit. */
+static Plainness survey_sizes(const Cell *cells, size_t count) {
+    Words all = {}, all_less_one = {};
+    size_t row = 0;
+#pragma GCC unroll 2
+    for (; row + CELLS <= count; row += CELLS) {
+        Words words = (Words)load(cells + row);
+        all |= words;
+        all_less_one |= (words - 1) & ~words;
+    }
+    uint64_t is_long = 0, is_empty = 0;
+    for (size_t i = 0; i < CELLS; i++) {
+        is_long |= all[2 * i + 1];
+        is_empty |= all_less_one[2 * i + 1];
+    }
+    for (; row < count; row++) {
+        is_long |= cells[row].high;
+        is_empty |= (cells[row].high - 1) & ~cells[row].high;
+    }
+    return (Plainness){.plain = !(is_long >> 63), .has_empty = is_empty >> 63};
+}
+
+const PlainKernels KERNEL_TABLE(plain_kernels) = {survey, survey_sizes};
