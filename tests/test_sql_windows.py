@@ -298,3 +298,19 @@ def test_peers_keep_the_order_of_the_input_after_another_window():
     ):
         expected[query.format("") + " order by id"] = database.execute(query.format(ties) + " order by id")
     assert_rows({query: rows.fetchall() for query, rows in expected.items()})
+
+
+@pytest.mark.parametrize("isa", ["scalar", ""])
+def test_short_keys_sort_among_long_ones(isa):
+    """A batch of small whole numbers gets its keys from the vector kernel. One with a huge one does not."""
+    draw = random.Random(4)
+    edges = [None, 0, *(sign * (2**k - less) for sign, k, less in product((1, -1), (7, 15, 23), (0, 1)))]
+    rows = [(n, 2**60 if n % 1100 == 1099 else draw.choice(edges), draw.choice(edges)) for n in range(2500)]
+    write_tables({"t": (["id", "a", "b"], rows)})
+    expected = {}
+    for second, one, other in product(["b", "b::double"], [False, True], [False, True]):
+        keys = f"a {'desc' * one} {'nulls first' * other}, {second} {'desc' * other} {'nulls first' * one}"
+        in_order = sorted_by(rows, [(1, one, other), (2, other, one)])
+        expected[f"select id from t order by {keys}"] = [(str(row[0]),) for row in in_order]
+    found = answers(list(expected), env={"MPJOIN_ISA": isa})
+    assert [answer.rows for answer in found] == list(expected.values())

@@ -3,10 +3,9 @@
 
 #include "base/decimal_big.h"
 #include "expr/keys.h"
+#include "simd/sort_keys.h"
 
 #define LONGEST_KEY ((size_t)1 << 30)
-
-enum : uint8_t { NULL_FIRST = 0, NULL_LAST = 0xff };
 
 typedef struct {
     size_t count;
@@ -36,7 +35,7 @@ static inline uint8_t *put_word(uint8_t *at, uint64_t word, unsigned size) {
  * inverted.
  */
 
-enum { SIZE_BASE = 0x80, LONG_WHOLE = SIZE_BASE + 9, GROUP_DIGITS = 9, GROUP_SIZE = 4, MOST_SMALL = 17 };
+enum { LONG_WHOLE = SIZE_BASE + 9, GROUP_DIGITS = 9, GROUP_SIZE = 4, MOST_SMALL = 17 };
 
 #define GROUP 1000000000u
 
@@ -251,11 +250,27 @@ static void put_column(Cursors *rows, const Column *column, SortKey key) {
         put_narrow(rows, column->ints, 0, key);
 }
 
+/* The columns have been loaded. False if the keys may not fit short cells. */
+static bool build_in_vectors(Frame *frame, const SortKeys *keys, size_t leading, RowKeys *out) {
+    size_t size = 0;
+    for (size_t k = 0; k < keys->count; k++)
+        size += short_key_size(frame_get(frame, keys->items[k].value));
+    TRY(size && size <= CELL_INLINE);
+    for (size_t k = 0; k < keys->count; k++) {
+        SortKey key = keys->items[k];
+        sort_key_kernels(frame->evaluator->env)->append((KeyColumn){frame_get(frame, key.value), key.descending, key.nulls_first}, !k, frame->count, out->cells);
+        for (size_t i = 0, count = frame->count; k + 1 == leading && i < count; i++)
+            out->lead_sizes[i] = (uint32_t)(out->cells[i].high >> CELL_TAG_SHIFT);
+    }
+    return true;
+}
+
 bool row_keys_build(Frame *frame, const SortKeys *keys, size_t leading, RowKeys *out) {
     Cursors rows;
     Room room = {frame->evaluator->env, frame->arena, .count = frame->count};
     for (size_t k = 0; k < keys->count; k++)
         TRY(measure(&room, frame_get(frame, keys->items[k].value)));
+    if (build_in_vectors(frame, keys, leading, out)) return true;
     TRY(make_room(&room, &rows));
     for (size_t k = 0; k < keys->count; k++) {
         put_column(&rows, frame_get(frame, keys->items[k].value), keys->items[k]);
