@@ -76,7 +76,7 @@ void begin_counts(States *states) {
 
 bool count_all_rows(States *states, const Update *update) {
     begin_counts(states);
-    static const int64_t ones[BATCH_ROWS] = {[0 ... BATCH_ROWS - 1] = 1};
+    static const int64_t ones[BATCH_ROWS + BATCH_PADDING] = {[0 ... BATCH_ROWS - 1] = 1};
     if (states->count == 1)
         *word_at(words_of(states), 0) += (int64_t)update->count;
     else

@@ -206,10 +206,10 @@ ALWAYS_INLINE void add_unchecked(const States *states, bool and_count, const Upd
 }
 
 /* In a register, since each addition in memory would wait for the last. */
-static void add_to_one_group(Sum *state, size_t count, const SplitReals *split) {
+static void add_to_one_group(Sum *state, size_t begin, size_t end, const SplitReals *split) {
     Int128 sum = *state;
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = begin; i < end; i++)
         sum += (Int128)split->mantissas[i] * split->factors[i];
     *state = sum;
 }
@@ -246,17 +246,19 @@ static bool review_unit(States *states, const Update *update) {
 
 static bool add_in_window(States *states, const Update *update, const SplitReals *split) {
     bool is_safe = !states->nulls && states->bound < SAFE_BOUND;
-    if (is_safe && update->row_counts && states->count > 1) {
+    GroupRuns runs = {.count = 1, .begins = {0, (uint32_t)update->count}};
+    bool has_runs =
+        states->count == 1 || total_kernels(states->env)->find_runs(update->groups, update->count, &runs);
+    if (is_safe && update->row_counts && !has_runs) {
         begin_counts(update->row_counts);
         add_unchecked(states, true, update, split);
         return true;
     }
     if (update->row_counts) count_all_rows(update->row_counts, update);
     if (!is_safe) return add_checked(states, update, split);
-    if (states->count == 1)
-        add_to_one_group(state_at(states, 0), update->count, split);
-    else
-        add_unchecked(states, false, update, split);
+    if (!has_runs) add_unchecked(states, false, update, split);
+    for (const uint32_t *begin = runs.begins; has_runs && begin < runs.begins + runs.count; begin++)
+        add_to_one_group(state_at(states, update->groups[*begin]), begin[0], begin[1], split);
     return true;
 }
 
@@ -419,13 +421,23 @@ static double round_few_terms(const Term *terms, size_t count) {
     return round_term(sum | inexact, unit);
 }
 
+/* Most terms are two exact doubles, whose addition does the rounding. */
+static inline double round_one_term(Term term) {
+    constexpr int64_t half = INT64_C(1) << DBL_MANT_DIG;
+    Int128 upper = term.value >> DBL_MANT_DIG;
+    int biased = term.exponent - UNIT_BIAS + DBL_MAX_EXP - 1;
+    if ((UInt128)(upper + half) > 2 * half || biased < 1) return round_term(term.value, term.exponent);
+    double rounded = (double)(int64_t)upper * (double)half + (double)(int64_t)(term.value & (half - 1));
+    return rounded * real_from_bits((uint64_t)biased << FRACTION_BITS);
+}
+
 void round_float_sums(const Cell *sums, size_t count, Column *out) {
     for (size_t i = 0; i < count; i++) {
         const Term *terms = terms_of(&sums[i]);
         if (cell_is_empty(sums[i]))
             out->reals[i] = NAN;
         else if (term_count(sums[i]) == 1 && terms->exponent < INFINITE_EXPONENT)
-            out->reals[i] = round_term(terms->value, terms->exponent);
+            out->reals[i] = round_one_term(*terms);
         else
             out->reals[i] = round_few_terms(terms, term_count(sums[i]));
     }

@@ -23,6 +23,8 @@ typedef struct {
     /* Undoes HDF5's shuffle, which stores the first bytes of all values, then the second ones, and so on. */
     void (*unshuffle)(const char *bytes, size_t size, size_t count, char *out);
 
+    /* value * factor + offset, unless it is missing. The caller has ruled out overflow. */
+    void (*scale_integers)(int64_t *values, size_t count, int64_t factor, int64_t offset);
     /* value * scale + offset, rounded twice as in NumPy. */
     void (*scale_floats)(Real *values, size_t count, double scale, double offset);
 

@@ -67,8 +67,19 @@ static inline int64_t packed_sum(const PackedArray *array, PackedWord word, size
     return (int64_t)((word.word >> sum * bits & ~(UINT64_MAX << bits)) - word.rows * packed_bias(array));
 }
 
+enum { MOST_RUNS = BATCH_ROWS / 16 };
+
+/* Neighbouring rows of one group, as a grid or a sorted table has them. Added one by one in memory, each
+ * would wait for the last. */
 typedef struct {
-    /* Adds them, with no test for overflow. `ahead` is for read_ahead(). */
+    size_t count;
+    uint32_t begins[MOST_RUNS + 1 + BATCH_PADDING]; /* and then the last one's end */
+} GroupRuns;
+
+typedef struct {
+    /* False if they are too short to pay. */
+    bool (*find_runs)(const uint32_t *groups, size_t count, GroupRuns *runs);
+    /* Adds the columns, with no test for overflow. `ahead` is for read_ahead(). */
     void (*add_to_groups)(const Addends *addends, const uint32_t *groups, size_t count, const void *ahead);
     /* Adds all rows or, if there is a misfit, none. Words that get full are appended to `full`, and start
      * again from 0. */

@@ -70,8 +70,8 @@ void box_offsets(const Box *inner, const Box *outer, const uint64_t *strides, ui
         for (int axis = 0; axis <= last; axis++)
             offset += (inner->start[axis] - outer->start[axis] + steps[axis]) * strides[axis];
         size_t length = min_size(count - done, inner->count[last] - steps[last]);
-        for (size_t i = 0; i < length; i++)
-            offsets[done + i] = offset + i * stride;
+        for (size_t i = 0; i < length; i++, offset += stride)
+            offsets[done + i] = offset;
         done += length;
         steps[last] = 0;
         for (int axis = last - 1; axis >= 0 && ++steps[axis] == inner->count[axis]; axis--)

@@ -3,6 +3,8 @@
 #include <stdckdint.h>
 #include <stdlib.h>
 
+#include "simd/stored.h"
+
 /* Sets `mantissa` to that of a small number at a scale no less than its own; false if it does not fit. */
 static bool rescale(Cell number, unsigned scale, int64_t *mantissa) {
     int64_t power = powers_of_ten[scale - decimal_small_scale(number)];
@@ -31,18 +33,18 @@ bool packing_stays_narrow(const Packing *packing, unsigned bits) {
 }
 
 /* False, with the column unchanged, if a result might not fit 64 bits. */
-static bool scale_narrow(const Packing *packing, size_t count, Column *numbers) {
+static bool scale_narrow(const Env *env, const Packing *packing, size_t count, Column *numbers) {
     NarrowScaling by;
     TRY(numbers->narrow && find_narrow_scaling(packing, numbers->scale, numbers->bits, &by));
-    for (size_t row = 0; row < count; row++)
-        if (numbers->ints[row] != MISSING_INT)
-            numbers->ints[row] = numbers->ints[row] * by.factor + by.offset;
-    column_measure(numbers, count, by.scale);
+    stored_kernels(env)->scale_integers(numbers->ints, count, by.factor, by.offset);
+    uint64_t most =
+        ((UINT64_C(1) << numbers->bits) - 1) * (uint64_t)llabs(by.factor) + (uint64_t)llabs(by.offset);
+    column_set_ints(numbers, by.scale, bit_length(most), numbers->has_missing);
     return true;
 }
 
 bool packing_scale(Env *env, Arena *arena, const Packing *packing, size_t count, Column *numbers) {
-    if (!packing->is_scaled || scale_narrow(packing, count, numbers)) return true;
+    if (!packing->is_scaled || scale_narrow(env, packing, count, numbers)) return true;
     for (size_t row = 0; row < count; row++) {
         Cell product;
         TRY(decimal_apply(env, arena, DECIMAL_MULTIPLY, column_number(numbers, row), packing->scale,

@@ -93,6 +93,14 @@ static void unshuffle(const char *bytes, size_t size, size_t count, char *out) {
             out[row * size + i] = bytes[i * count + row];
 }
 
+static void scale_integers(int64_t *values, size_t count, int64_t factor, int64_t offset) {
+    FOR_VECTORS (i, count) {
+        Lanes stored = lanes_load(values + i);
+        store_unless((Lanes)(stored == MISSING_LANES), values + i,
+                     (factor == 1 ? stored : stored * (uint64_t)factor) + (uint64_t)offset);
+    }
+}
+
 static void scale_floats(Real *values, size_t count, double scale, double offset) {
     FOR_VECTORS (i, count)
         lanes_store(values + i, (Lanes)((RealLanes)lanes_load(values + i) * scale + offset));
@@ -140,6 +148,7 @@ const StoredKernels KERNEL_TABLE(stored_kernels) = {.widen_integers = widen_inte
                                                     .blank_integers = blank_integers,
                                                     .blank_floats = blank_floats,
                                                     .unshuffle = unshuffle,
+                                                    .scale_integers = scale_integers,
                                                     .scale_floats = scale_floats,
                                                     .doubles_to_decimals = doubles_to_decimals,
                                                     .floats_to_decimals = floats_to_decimals,

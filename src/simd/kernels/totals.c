@@ -7,6 +7,27 @@
 #include "base/read_ahead.h"
 #include "simd/lanes.h"
 
+ALWAYS_INLINE Lanes live_at(const void *values, size_t i, size_t count) {
+    return lanes_load((const int64_t *)values + i) & lanes_live(count - i);
+}
+
+ALWAYS_INLINE uint64_t add_lanes(Lanes lanes) {
+    uint64_t sum = 0;
+    for (int i = 0; i < LANES; i++)
+        sum += lanes[i];
+    return sum;
+}
+
+static int64_t sum_ints(const int64_t *values, size_t count) {
+    Lanes sums = {};
+    size_t whole = count - count % LANES;
+#pragma GCC unroll 4
+    FOR_VECTORS (i, whole)
+        sums += lanes_load(values + i);
+    if (whole < count) sums += live_at(values, whole, count);
+    return (int64_t)add_lanes(sums);
+}
+
 /* ---- By group ---- */
 
 typedef int64_t Pair __attribute__((vector_size(16), aligned(8), may_alias));
@@ -63,7 +84,38 @@ ALWAYS_INLINE void add_rows(const Addends addends, size_t width, const uint32_t 
             ((int64_t *)(addends.first + groups[row] * addends.stride))[k] += addends.columns[k][row];
 }
 
+static bool find_runs(const uint32_t *groups, size_t count, GroupRuns *runs) {
+    typedef uint32_t Groups __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+    TRY(count > STEP_ROWS && !((groups[0] ^ groups[1]) | (groups[2] ^ groups[3]) | (groups[4] ^ groups[5])));
+    uint32_t *end = runs->begins;
+    *end++ = 0;
+    for (size_t i = 1; i < count; i += LANES) {
+        size_t first = min_size(i, count - LANES); /* the last vector overlaps the one before it */
+        Lanes differs = (Lanes) __builtin_convertvector(
+            *(const Groups *)(groups + first) != *(const Groups *)(groups + first - 1), SignedLanes);
+        if (!lanes_any_negative(differs)) continue;
+        end = lanes_append_rows(end, differs & ~lanes_live(i - first), first);
+        TRY(end <= runs->begins + MOST_RUNS);
+    }
+    *end = (uint32_t)count;
+    runs->count = (size_t)(end - runs->begins);
+    return true;
+}
+
+static void add_runs(const Addends *addends, const uint32_t *groups, const GroupRuns *runs) {
+    for (const uint32_t *begin = runs->begins; begin < runs->begins + runs->count; begin++) {
+        int64_t *words = (int64_t *)(addends->first + groups[*begin] * addends->stride);
+        for (size_t k = 0; k < addends->width; k++)
+            words[k] += sum_ints(addends->columns[k] + *begin, begin[1] - *begin);
+    }
+}
+
 static void add_to_groups(const Addends *addends, const uint32_t *groups, size_t count, const void *ahead) {
+    GroupRuns runs;
+    if (find_runs(groups, count, &runs)) {
+        add_runs(addends, groups, &runs);
+        return;
+    }
     switch (addends->width) {
     case 1: add_rows(*addends, 1, groups, count, ahead); break;
     case 2: add_rows(*addends, 2, groups, count, ahead); break;
@@ -166,28 +218,7 @@ static Misfit add_packed(const PackedArray *array, const PackedRows *rows, Packe
     return misfit;
 }
 
-/* ---- In one group ---- */
-
-ALWAYS_INLINE Lanes live_at(const void *values, size_t i, size_t count) {
-    return lanes_load((const int64_t *)values + i) & lanes_live(count - i);
-}
-
-ALWAYS_INLINE uint64_t add_lanes(Lanes lanes) {
-    uint64_t sum = 0;
-    for (int i = 0; i < LANES; i++)
-        sum += lanes[i];
-    return sum;
-}
-
-static int64_t sum_ints(const int64_t *values, size_t count) {
-    Lanes sums = {};
-    size_t whole = count - count % LANES;
-#pragma GCC unroll 4
-    FOR_VECTORS (i, whole)
-        sums += lanes_load(values + i);
-    if (whole < count) sums += live_at(values, whole, count);
-    return (int64_t)add_lanes(sums);
-}
+/* ---- Floats in one group ---- */
 
 enum { FRACTION_BITS = DBL_MANT_DIG - 1, HIGHEST_EXPONENT = 2046 };
 
@@ -268,5 +299,5 @@ static double greatest_real(const Real *values, double sign, size_t count) {
     return best;
 }
 
-const TotalKernels KERNEL_TABLE(total_kernels) = {add_to_groups, add_packed, sum_ints, sum_reals,
-                                                  greatest_real};
+const TotalKernels KERNEL_TABLE(total_kernels) = {find_runs, add_to_groups, add_packed,
+                                                  sum_ints,  sum_reals,     greatest_real};
