@@ -148,3 +148,24 @@ def test_a_limit_reads_no_further_than_its_rows():
     for first, last, beyond, checked in (found[:4], found[4:]):
         assert first.rows == [("1",), ("3",)] and last.rows == [("1999",)]
         assert ":2002:" in beyond.message and ":2002:" in checked.message
+
+
+def test_sets_of_similar_size_are_grouped_and_others_joined():
+    draw = random.Random(7)
+    sizes = {"t": 900, "u": 700, "few": 30}
+    tables = {name: (["k", "s"], [(draw.choice([None, *range(40)]), draw.choice("abcdefghijkl"))
+                                  for _ in range(size)]) for name, size in sizes.items()}
+    write_parquet(tables)
+    queries = [f"select k, s from t {operator} select k, s from {other}"
+               for other in ("u", "few") for operator in ("except", "intersect")]
+    assert ["both sides" in plan for plan in check_plans(tables, queries)] == [True, True, False, False]
+
+
+def test_totals_of_groups_that_lie_in_runs():
+    draw = random.Random(8)
+    keys = [key for _ in range(150) for key in [draw.choice("abcdefg")] * draw.choice([1, 7, 9, 16, 33, 200])]
+    rows = [(key, draw.randrange(-999, 999), draw.randrange(10**6) / 64) for key in keys]
+    tables = {"t": (["k", "n", "x"], rows)}
+    write_parquet(tables)
+    check_plans(tables, [f"select k, {totals} from t group by k"
+                         for totals in ("count(*), sum(n), sum(n * n)", "avg(x), sum(n)", "sum(x)")])

@@ -64,6 +64,8 @@ bool bind_values(const Surroundings *around, const Query *query, BoundTable *res
 
 /* ---- Set operations ---- */
 
+#define SIMILAR_SIZE 3.0 /* as a ratio of rows */
+
 typedef struct {
     Relation *rows;
     Exprs values;
@@ -104,8 +106,40 @@ static bool unite(Algebra *algebra, SetSide *left, const SetSide *right) {
     return left->rows != nullptr;
 }
 
+/* Groups the rows of both sides together, and keeps the groups that have rows of the wanted sides. All ranks
+ * share that work, but a join could drop most of a far larger side as soon as it is read. */
+static bool group_sides(Algebra *algebra, bool intersects, SetSide *sides) {
+    Env *env = algebra->env;
+    ExprPool *pool = &algebra->plan->pool;
+    const Expr *left_tag = expr_whole_number(pool, 0), *right_tag = expr_whole_number(pool, 1),
+               *tag = expr_derived(pool, TYPE_NUMBER);
+    Relation both = {RELATION_UNION, sides[0].rows, sides[1].rows, .values = sides[0].values,
+                     .right_values = sides[1].values};
+    Relation groups = {RELATION_AGGREGATE, .label = "the rows of both sides"};
+    TRY(exprs_add_derived(pool, &both.columns, &both.values) &&
+        exprs_add_all(env, &groups.grouping.keys, &both.columns) &&
+        exprs_add_derived(pool, &groups.columns, &both.columns));
+    TRY(exprs_add(env, &both.values, left_tag) && exprs_add(env, &both.right_values, right_tag) &&
+        exprs_add(env, &both.columns, tag) && (groups.input = relation_new(algebra, both)));
+    const Expr *last = aggregate_result(pool, &groups.grouping, aggregate_find("max", tag), tag);
+    const Expr *condition =
+        intersects
+            ? EXPR_CALL_OF(pool, "<",
+                           aggregate_result(pool, &groups.grouping, aggregate_find("min", tag), tag), last)
+            : EXPR_CALL_OF(pool, "<", last, right_tag);
+    Predicates wanted = {};
+    TRY(condition &&
+        predicates_add(algebra, &wanted, condition,
+                       intersects ? "both sides have the row" : "only the first side has the row"));
+    sides[0] = (SetSide){relation_filter(algebra, relation_new(algebra, groups), wanted), groups.columns};
+    return sides[0].rows != nullptr;
+}
+
 /* With `all`, the nth copy of a row meets only the nth on the other side. */
 static bool compare_sets(Algebra *algebra, const Query *query, SetSide *sides) {
+    double ratio = sides[0].rows->rows / sides[1].rows->rows;
+    if (query->is_distinct && ratio < SIMILAR_SIZE && ratio > 1 / SIMILAR_SIZE)
+        return group_sides(algebra, query->kind == QUERY_INTERSECT, sides);
     Exprs keys[2] = {};
     Predicates on = {};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
