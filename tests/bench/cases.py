@@ -147,6 +147,7 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
     p1k, p100k, p500k, p1m = (make.products(keys) for keys in (K, 100 * K, 500 * K, M))
     p10m = make.products(10 * M, "short")
     plain = make.orders("1k", 70 * M, K)
+    plain_parquet = in_parquet(plain)
     uniform = make.orders("1m", 10 * M, M)
     uniform_parquet = in_parquet(uniform)
     joined = make.orders("joined", 8 * M, M, "--skew 1")
@@ -168,6 +169,8 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
                         """awk -F, 'NR == 1 || ($0 = sprintf("%s,%e", $1, $2))' $IN >$OUT""")
     stamps = converted("stamps.csv", half, "order_id, 17e17 + order_id * 7919 % 1e8 * 1e9 + date as stamp",
                        order_id="long", stamp="long")
+    spans = converted("spans.parquet", half, "product_id, to_timestamp(1e9 + order_id) as opened,"
+                      " to_timestamp(1e9 + order_id + quantity * 1e6) as closed")
     spaced = derived("orders-spaced.csv", half, "sed G $IN >$OUT")
     text = make.text("text", 4 * M, M)
     scripts = make.text("scripts", 3 * M, 100 * K, "--skew 1 --non-ascii")
@@ -200,7 +203,7 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
              bound="decompressor"),
         Race("sales-hdf5", "from HDF5; peers from Parquet", Run(f"sales {hdf5} {p1k}"),
              peers.sales(parquet, p1k, also_join_first=True), own_tables=(hdf5, p1k)),
-        Race("sales-parquet", "from Parquet", *sales(in_parquet(plain), p1k, also_join_first=True)),
+        Race("sales-parquet", "from Parquet", *sales(plain_parquet, p1k, also_join_first=True)),
         Race("sales-avx2", "AVX2 only", *varied(sales(half, p1k), isa="avx2")),
         Race("join-full", "full, half of the keys unknown", *join(joined, p500k, "full")),
         Race("join-anti", "anti, 100,000 known keys", *join(uniform, p100k, "anti")),
@@ -256,6 +259,23 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
                     "t.filter(c.quantity < 10).select('product_id', c.date // 100).unique().join("
                     "t.filter(c.quantity >= 10), left_on=['product_id', 'date'],"
                     " right_on=['product_id', c.date // 100], how='anti')")),
+        Race("sql-intersect", "pairs that both small and large orders have",
+             *query(uniform, "select product_id, date // 100 from orders where quantity < 50"
+                    " intersect select product_id, date // 100 from orders where quantity >= 50",
+                    "t.filter(c.quantity < 50).select('product_id', c.date // 100).unique().join("
+                    "t.filter(c.quantity >= 50), left_on=['product_id', 'date'],"
+                    " right_on=['product_id', c.date // 100], how='semi')")),
+        Race("sql-string-agg", "the quantities of each of 1 million products, in order",
+             *per_group(uniform, "product_id", "string_agg(quantity::text, ' ' order by order_id)",
+                        "c.quantity.sort_by('order_id').cast(pl.String).str.join(' ')")),
+        Race("sql-logarithms", "sums of logarithms, from Parquet",
+             *rounded_sums(plain_parquet, "ln(order_id)", "c.order_id.log()")),
+        Race("sql-quotients", "sums of exact quotients, from Parquet",
+             *rounded_sums(in_parquet(half), "date / quantity", "c.date / c.quantity")),
+        Race("sql-date-diff", "sums of months between two timestamps, from Parquet",
+             *per_group(spans, "product_id", "sum(date_diff('month', opened, closed))",
+                        "((c.closed.dt.year() - c.opened.dt.year()) * 12"
+                        " + c.closed.dt.month() - c.opened.dt.month()).sum()")),
         Race("sql-window", "running totals in 1 million partitions",
              *window(uniform, "sum(quantity) over (partition by product_id order by order_id)",
                      "c.quantity.cum_sum().over('product_id', order_by='order_id')")),
@@ -277,7 +297,7 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
         Race("sql-filtered-join", "Parquet orders of the products whose name is like a pattern",
              *sql("select count(*), sum(quantity) from orders join products using (product_id)"
                   " where name like '%77%'",
-                  peers.filtered_join(uniform_parquet, p1m))),
+                  peers.filtered_join(uniform_parquet, p1m)), bound="launcher"),
         Race("sql-distinct-join", "distinct days of each product, by two of its texts",
              *sql("select name, right(name, 1), count(distinct date) from orders join products"
                   " using (product_id) group by 1, 2 order by 1",
@@ -286,7 +306,8 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
              *query(uniform_parquet, "select quantity % 7, sum(order_id) from orders"
                     " where quantity in (3, 14, 15, 92) and product_id > 1000 group by 1 order by 1",
                     "t.filter(c.quantity.is_in([3, 14, 15, 92]), c.product_id > 1000)"
-                    ".group_by(c.quantity % 7).agg(c.order_id.cast(pl.Int64).sum()).sort('quantity')")),
+                    ".group_by(c.quantity % 7).agg(c.order_id.cast(pl.Int64).sum()).sort('quantity')"),
+             bound="launcher"),
         Race("sql-netcdf", "means by latitude of a packed grid; peers from Parquet",
              *zonal_means(make.scientific("grid", 30 * M))),
         Race("api-words", "C API: WordCount, a map of words", api(f"words {text}"), peers.wordcount(text)),

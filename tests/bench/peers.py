@@ -53,6 +53,7 @@ def sql(table: Table) -> str:
     options = "delim='\t', header=false" if table.name.endswith(".txt") else "header=true"
     options += "" if table.quoted else ", quote='', escape=''"
     options += ", nullstr='NA'" if table.missing else ""
+    options += ", parallel=false" if "-spaced" in table.name else ""  # or it may refuse the empty lines
     return f"read_csv('{pattern(table)}', auto_detect=false, {options}, columns={{{columns}}})"
 
 
