@@ -350,7 +350,8 @@ typedef struct {
     char last_errors[2048]; /* the last of those on one rank */
 } mpjoin_outcome;
 
-/* Collective over `comm`, with the same plan on every rank (arrays, contexts and flags aside). */
+/* Collective over `comm`, with the same plan on every rank (arrays, contexts and flags aside).
+ * MPI need not have started for MPI_COMM_SELF. */
 MPJOIN_API mpjoin_status mpjoin_run(const mpjoin_plan *plan, MPI_Comm comm, mpjoin_outcome *outcome);
 
 /* Local. From a map function: one key and value, which are copied. Returns 0, or a status to return. */

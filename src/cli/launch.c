@@ -31,7 +31,9 @@ static const Launcher launchers[] = {
 };
 
 /* Launchers that give a rank and no size. */
-static const char *const other_ranks[] = {"PMIX_RANK", "PMI_RANK", "PMI_ID", "ALPS_APP_PE", "FLUX_TASK_RANK"};
+static const char *const other_ranks[] = {"PMIX_RANK",           "PMI_RANK",       "PMI_ID",
+                                          "ALPS_APP_PE",         "FLUX_TASK_RANK", "PALS_RANKID",
+                                          "MV2_COMM_WORLD_RANK", "MP_CHILD"};
 
 static long number_in(const char *variable, long otherwise) {
     const char *text = getenv(variable);

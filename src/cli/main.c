@@ -11,6 +11,7 @@
 #include "cli/report.h"
 #include "cli/signals.h"
 #include "cli/summary.h"
+#include "comm/world.h"
 #include "io/hdf5/quiet.h"
 
 static mpjoin_status conclude(Env *env, const Launch *launch) {
@@ -66,16 +67,16 @@ static mpjoin_status run_plan(Command *command, const Launch *launch, const Sign
             stderr);
 
     mpjoin_outcome outcome;
-    mpjoin_status status = mpjoin_run(&plan, MPI_COMM_WORLD, &outcome);
+    mpjoin_status status = mpjoin_run(&plan, world_comm(), &outcome);
     bool reader_left = status == MPJOIN_FAILED && signals->broken_pipe && launch->is_alone; /* `| head` */
     if (launch->rank == 0 && !reader_left) tell_outcome(command, &outcome, &explanation);
     return status == MPJOIN_OK ? conclude(request->env, launch) : status;
 }
 
 /* Bad usage under a launcher also passes through MPI, or the first rank to exit could cut off the message. */
-static mpjoin_status run_with_mpi(Env *env, Command *command, Launch *launch, const Signals *signals) {
+static mpjoin_status run_launched(Env *env, Command *command, Launch *launch, const Signals *signals) {
     mpjoin_status status;
-    bool started = launch_start(env, launch);
+    bool started = launch->is_alone || launch_start(env, launch); /* MPI would double a small job's time */
     signals_admit_pause();
     signals_allow_views();
     env->cancel = &signals->cancel;
@@ -90,7 +91,7 @@ static mpjoin_status run_with_mpi(Env *env, Command *command, Launch *launch, co
         status = run_plan(command, launch, signals);
     }
     forwarding_keep_status(launch->rank, (int)status, signals->pause || signals->cancel);
-    launch_stop();
+    if (!launch->is_alone) launch_stop();
     return status;
 }
 
@@ -105,7 +106,7 @@ int main(int argc, char **argv) {
 
     mpjoin_status status;
     if (parsed ? command.action == RUN_JOB : launch.size > 1) {
-        status = run_with_mpi(&env, &command, &launch, signals);
+        status = run_launched(&env, &command, &launch, signals);
     } else {
         if (parsed && launch.rank == 0) answer(&command);
         status = conclude(&env, &launch);

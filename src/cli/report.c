@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "cli/report_page.h"
+#include "comm/world.h"
 #include "io/output/output.h"
 
 static bool check(Request *request) {
@@ -80,7 +81,7 @@ Error report_write(const Request *command_line, const volatile sig_atomic_t *can
     Request request = *command_line;
     request.env = &env;
     Workplace place = {};
-    bool published = comm_open(&place.comm, &env, MPI_COMM_WORLD) && publish(&request, &place);
+    bool published = comm_open(&place.comm, &env, world_comm()) && publish(&request, &place);
     comm_conclude(&place.comm, published);
     Error error = env.error;
     comm_close(&place.comm);

@@ -45,7 +45,7 @@ static void alarm_if_late(Comm *comm, int tag) {
 }
 
 void comm_warn_of_failure(Comm *comm) {
-    alarm_if_late(comm, WARNING_TAG);
+    if (!is_alone(comm)) alarm_if_late(comm, WARNING_TAG);
 }
 
 void comm_await_vote(Comm *comm) {

@@ -26,32 +26,34 @@ static bool allocate_state(Comm *comm) {
 static int count_node_cores(const Comm *comm) {
     cpu_set_t cores;
     if (sched_getaffinity(0, sizeof cores, &cores)) CPU_ZERO(&cores);
-    MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, comm->node);
+    if (!is_alone(comm)) MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, comm->node);
     return comm->node_rank ? 0 : CPU_COUNT(&cores);
 }
 
-bool comm_open(Comm *comm, Env *env, MPI_Comm world) {
-    *comm = (Comm){.env = env};
+static void join_world(Comm *comm, MPI_Comm world) {
     MPI_Comm_dup(world, &comm->world);
     /* A failed MPI call cannot be recovered from, whatever handler the caller has set. */
     MPI_Comm_set_errhandler(comm->world, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(comm->world, &comm->rank);
-    MPI_Comm_size(comm->world, &comm->size);
     MPI_Comm_split_type(comm->world, MPI_COMM_TYPE_SHARED, comm->rank, MPI_INFO_NULL, &comm->node);
     MPI_Comm_rank(comm->node, &comm->node_rank);
     MPI_Comm_size(comm->node, &comm->node_size);
+}
+
+bool comm_open(Comm *comm, Env *env, MPI_Comm world) {
+    *comm = (Comm){.env = env, .size = 1, .node_size = 1};
+    if (world != MPI_COMM_SELF) MPI_Comm_size(world, &comm->size);
+    if (!is_alone(comm)) join_world(comm, world);
 
     /* A rank whose number is the same on its node has all lower ranks beside it. */
     int counts[] = {!allocate_state(comm), comm->node_rank == 0, count_node_cores(comm),
                     comm->node_rank == comm->rank};
-    MPI_Allreduce(MPI_IN_PLACE, counts, COUNT_OF(counts), MPI_INT, MPI_SUM, comm->world);
+    if (!is_alone(comm)) MPI_Allreduce(MPI_IN_PLACE, counts, COUNT_OF(counts), MPI_INT, MPI_SUM, comm->world);
     comm->nodes = counts[1];
     comm->cores = counts[2];
     comm->leading_ranks = counts[3];
-    if (counts[0]) {
-        comm->state = nullptr;
-        return false;
-    }
+    if (counts[0]) comm->state = nullptr;
+    if (counts[0] || is_alone(comm)) return !counts[0];
     votes_open(comm->state);
     env->abandoned = comm_poll;
     env->abandoned_context = comm;
@@ -61,6 +63,7 @@ bool comm_open(Comm *comm, Env *env, MPI_Comm world) {
 }
 
 void comm_close(Comm *comm) {
+    if (is_alone(comm)) return;
     if (comm->state) votes_close(comm->state);
     if (comm->state && comm->state->leaders != MPI_COMM_NULL) MPI_Comm_free(&comm->state->leaders);
     MPI_Comm_free(&comm->node);
@@ -80,6 +83,7 @@ static bool reduce_in_vote(Comm *comm, Reduction reduction, uint64_t *values, si
 bool comm_reduce(Comm *comm, Reduction reduction, uint64_t *values, size_t count) {
     if (count <= VOTE_VALUES) return reduce_in_vote(comm, reduction, values, count);
     TRY(comm_agree(comm));
+    if (is_alone(comm)) return true;
     const MPI_Op operations[] = {MPI_SUM, MPI_MIN, MPI_MAX, MPI_BOR};
     /* Some MPI libraries compare unsigned values as signed ones, so compare them in that form. */
     bool ordered = reduction == REDUCE_MIN || reduction == REDUCE_MAX;
@@ -125,6 +129,10 @@ bool comm_sum_before(Comm *comm, uint64_t value, uint64_t *before, uint64_t *tot
 bool comm_all_gather(Comm *comm, const void *mine, size_t size, void *all) {
     assert(size <= INT_MAX);
     TRY(comm_agree(comm));
+    if (is_alone(comm)) {
+        memcpy(all, mine, size);
+        return true;
+    }
     MPI_Allgather(mine, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, comm->world);
     count_message(comm, size, size * (size_t)comm->size);
     return true;
@@ -149,6 +157,7 @@ bool comm_broadcast(Comm *comm, int root, Buffer *buffer) {
     assert(root >= 0 && root < comm->size);
     uint64_t size = comm->rank == root ? buffer->size : 0;
     TRY(comm_reduce(comm, REDUCE_SUM, &size, 1));
+    if (is_alone(comm)) return true;
     if (comm->rank != root) TRY(size_inbox(comm, size, buffer));
     if (size) TRY(comm_agree(comm));
     broadcast_bytes(comm, comm->world, root, buffer);
@@ -193,6 +202,10 @@ bool comm_pass(Comm *comm, const void *bytes, size_t size, Audience audience, Bu
     if (receives) TRY(size_inbox(comm, sums[BYTES], inbox));
     if (!sums[SENDERS]) return true;
     TRY(comm_agree(comm));
+    if (is_alone(comm)) {
+        memcpy(inbox->data, bytes, size);
+        return true;
+    }
     /* A root that also sends saves one message, and senders are mostly neighbours. */
     int root = audience == TO_ALL ? (int)(sums[THEIR_RANKS] / sums[SENDERS]) : 0;
     gather_bytes(comm, root, bytes, size, inbox);

@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     Env *env;
-    MPI_Comm world; /* a duplicate of the caller's */
+    MPI_Comm world; /* a duplicate of the caller's; a lone rank has neither */
     MPI_Comm node;
     int rank, size;
     int node_rank, node_size, nodes;

@@ -16,10 +16,10 @@ static void share_error(Comm *comm) {
     /* A real error outranks a pause. */
     int reporter =
         env_failed(env) ? comm->rank + (env->error.status == MPJOIN_PAUSED) * comm->size : INT32_MAX;
-    MPI_Allreduce(MPI_IN_PLACE, &reporter, 1, MPI_INT, MPI_MIN, comm->world);
+    if (!is_alone(comm)) MPI_Allreduce(MPI_IN_PLACE, &reporter, 1, MPI_INT, MPI_MIN, comm->world);
     if (reporter == INT32_MAX)
         env_record(env, MPJOIN_FAILED, "internal error: a rank failed without a cause");
-    else
+    else if (!is_alone(comm))
         MPI_Bcast(&env->error, sizeof env->error, MPI_BYTE, reporter % comm->size, comm->world);
 }
 
@@ -31,6 +31,6 @@ void comm_conclude(Comm *comm, bool succeeded) {
     env->cancel = nullptr;            /* too late: the output may be published */
     Vote alarms = {.value = {comm->state && comm->state->sent_alarm}, .failed = !succeeded};
     bool agreed = comm->state && comm_settle(comm) && comm_vote(comm, &alarms);
-    if (!agreed || alarms.value[0]) clear_alarms(comm);
+    if (!is_alone(comm) && (!agreed || alarms.value[0])) clear_alarms(comm);
     if (!agreed) share_error(comm);
 }

@@ -63,7 +63,7 @@ static bool send_directly(Comm *comm, Buffer *outboxes, size_t limit, Buffer *in
     count_message(comm, ranks, ranks);
     for (size_t step = 0; step < ranks; step += PEERS_IN_FLIGHT)
         move_steps(comm, (int)step, (int)min_size(step + PEERS_IN_FLIGHT, ranks), outboxes, inbox);
-    if (ranks > 1) comm->traffic.bytes_received += inbox->size;
+    comm->traffic.bytes_received += inbox->size;
     return !env_failed(comm->env);
 }
 
@@ -73,9 +73,8 @@ bool comm_exchange(Comm *comm, Buffer *outboxes, bool more, size_t limit, Buffer
     for (size_t peer = 0; peer < ranks; peer++)
         largest = max_size(largest, outboxes[peer].size);
     assert(largest <= INT_MAX);
-    uint64_t round[] = {[HAS_MORE] = more,
-                        [LARGEST] = largest,
-                        [IS_LARGE] = largest > min_size(LARGEST_FORWARDED, limit / 2 / ranks)};
+    bool is_large = !is_alone(comm) && largest > min_size(LARGEST_FORWARDED, limit / 2 / ranks);
+    uint64_t round[] = {[HAS_MORE] = more, [LARGEST] = largest, [IS_LARGE] = is_large};
     TRY(comm_reduce(comm, REDUCE_MAX, round, COUNT_OF(round)));
     *done = !round[HAS_MORE] && !round[IS_LARGE];
     inbox->size = 0;

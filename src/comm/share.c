@@ -54,11 +54,13 @@ static int open_on_node(Comm *comm, size_t size) {
         }
         if (file < 0) name[0] = '\0';
     }
-    MPI_Bcast(name, sizeof name, MPI_BYTE, 0, comm->node);
-    count_message(comm, comm->node_rank ? 0 : sizeof name, comm->node_rank ? sizeof name : 0);
-    if (comm->node_rank && name[0]) file = shm_open(name, O_RDWR, 0);
-    MPI_Barrier(comm->node);
-    count_message(comm, 0, 0);
+    if (!is_alone(comm)) {
+        MPI_Bcast(name, sizeof name, MPI_BYTE, 0, comm->node);
+        count_message(comm, comm->node_rank ? 0 : sizeof name, comm->node_rank ? sizeof name : 0);
+        if (comm->node_rank && name[0]) file = shm_open(name, O_RDWR, 0);
+        MPI_Barrier(comm->node);
+        count_message(comm, 0, 0);
+    }
     if (comm->node_rank == 0 && name[0]) shm_unlink(name);
     return file;
 }

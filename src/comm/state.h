@@ -22,6 +22,7 @@ typedef struct CommState {
     MPI_Datatype vote_type;
     MPI_Op vote_operation;
     MPI_Request vote_request, reports_request;
+    bool is_voting;       /* a vote has been posted, and not settled */
     Vote vote;            /* this rank's when it is posted, and that of all when it is settled */
     WaveReport *incoming; /* by rank */
     bool sent_alarm;      /* this rank has sent ALARM_TAG or WARNING_TAG to all */
@@ -35,8 +36,12 @@ typedef struct CommState {
     double next_poll;    /* the time at which to probe for an alarm again */
 } CommState;
 
+/* A lone rank calls no MPI, which need not even have started. */
+static inline bool is_alone(const Comm *comm) {
+    return comm->size == 1;
+}
+
 static inline void count_message(Comm *comm, size_t sent, size_t received) {
-    if (comm->size == 1) return;
     comm->traffic.bytes_sent += sent;
     comm->traffic.bytes_received += received;
     comm->traffic.messages++;

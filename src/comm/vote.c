@@ -40,13 +40,15 @@ void votes_close(CommState *state) {
 
 static void post_vote(Comm *comm, Vote vote) {
     CommState *state = comm->state;
-    assert(state->vote_request == MPI_REQUEST_NULL); /* the last vote has been settled */
+    assert(!state->is_voting);
     vote.failed = vote.failed || env_failed(comm->env) || !env_proceed(comm->env);
     state->vote = vote;
+    state->is_voting = true;
+    comm->traffic.votes++;
+    if (is_alone(comm)) return;
     MPI_Iallreduce(MPI_IN_PLACE, &state->vote, 1, state->vote_type, state->vote_operation, comm->world,
                    &state->vote_request);
     count_message(comm, sizeof vote, sizeof vote);
-    comm->traffic.votes++;
 }
 
 /* It is a reduction over zeros, since in Open MPI's MPI_Iallgather() each rank sends to every other. */
@@ -55,6 +57,7 @@ static void post_report(Comm *comm, WaveReport report) {
     size_t size = (size_t)comm->size * sizeof report;
     memset(state->incoming, 0, size);
     state->incoming[comm->rank] = report;
+    if (is_alone(comm)) return;
     MPI_Iallreduce(MPI_IN_PLACE, state->incoming, comm->size * WAVE_REPORT_VALUES, MPI_UINT64_T, MPI_BOR,
                    comm->world, &state->reports_request);
     count_message(comm, size, size);
@@ -69,8 +72,10 @@ void comm_post(Comm *comm, WaveReport report) {
 /* A rank that has failed may learn only from the vote that the others wait for its report. */
 static void settle_reports(Comm *comm) {
     CommState *state = comm->state;
-    if (state->reports_request == MPI_REQUEST_NULL) post_report(comm, (WaveReport){});
-    MPI_Wait(&state->reports_request, MPI_STATUS_IGNORE);
+    if (!is_alone(comm)) {
+        if (state->reports_request == MPI_REQUEST_NULL) post_report(comm, (WaveReport){});
+        MPI_Wait(&state->reports_request, MPI_STATUS_IGNORE);
+    }
     WaveReport *settled = state->incoming;
     state->incoming = comm->reports;
     comm->reports = settled;
@@ -78,9 +83,10 @@ static void settle_reports(Comm *comm) {
 
 bool comm_settle(Comm *comm) {
     CommState *state = comm->state;
-    if (state->vote_request == MPI_REQUEST_NULL) return !state->failure_known;
+    if (!state->is_voting) return !state->failure_known;
     double began = clock_seconds();
-    comm_await_vote(comm);
+    if (!is_alone(comm)) comm_await_vote(comm);
+    state->is_voting = false;
     if (state->vote.has_reports) settle_reports(comm);
     comm->seconds_waited += clock_seconds() - began;
     state->failure_known = state->vote.failed;

@@ -13,17 +13,21 @@ void world_locate(int *rank, int *size) {
     MPI_Comm_size(MPI_COMM_WORLD, size);
 }
 
+MPI_Comm world_comm(void) {
+    return world_has_started() ? MPI_COMM_WORLD : MPI_COMM_SELF;
+}
+
 void world_barrier(void) {
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
 void world_broadcast(void *bytes, size_t size) {
-    MPI_Bcast(bytes, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD);
+    if (world_has_started()) MPI_Bcast(bytes, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD);
 }
 
 bool world_agree(bool holds) {
-    int mine = holds, all;
-    MPI_Allreduce(&mine, &all, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+    int all = holds;
+    if (world_has_started()) MPI_Allreduce(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
     return all != 0;
 }
 

@@ -138,12 +138,10 @@ static void types_go_there_and_back(void **state) {
 }
 
 int main(void) {
-    MPI_Init(nullptr, nullptr);
     if (!comm_open(&comm, &env, MPI_COMM_SELF) || !store_open(&store, &env, ".")) return 1;
     const struct CMUnitTest tests[] = {cmocka_unit_test(types_go_there_and_back)};
     int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
     comm_close(&comm);
     env_close(&env);
-    MPI_Finalize();
     return failures;
 }

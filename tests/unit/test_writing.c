@@ -161,12 +161,10 @@ static void shared_pages_are_written_last(void **state) {
 }
 
 int main(void) {
-    MPI_Init(nullptr, nullptr);
     const struct CMUnitTest tests[] = {cmocka_unit_test(marks_are_found_in_any_place),
                                        cmocka_unit_test(whole_numbers_are_formatted_as_printf_does),
                                        cmocka_unit_test(decimals_are_formatted_as_one_at_a_time),
                                        cmocka_unit_test(shared_pages_are_written_last)};
     int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
-    MPI_Finalize();
     return failures;
 }
