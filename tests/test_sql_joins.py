@@ -1,6 +1,7 @@
 """Joins in queries: residuals, no keys, ranges, marks, swapped sides, many tables and key filters."""
 
 import random
+from collections import Counter
 from datetime import date, timedelta
 
 import pytest
@@ -184,3 +185,16 @@ def test_key_filters():
         ]
     check_with_sqlite(tables, queries)
     assert all("drop rows early" in answer.plan for answer in answers(queries))
+
+
+def test_ranks_index_a_shared_table_together():
+    """Hashed, dense and sparse keys, of which some repeat. There are more ranks than build the index."""
+    draw = random.Random(2)
+    keys = [draw.randrange(60_000) for _ in range(87_000)]
+    write_tables({"t": (["k", "v"], [(key, "v" * 16) for key in keys])})
+    counts = Counter(keys)
+    want = [(sum(n**2 for n in counts.values()), sum(key * n**2 for key, n in counts.items()), "v" * 16)]
+    join = "select count(*), sum(a.k), max(least(a.v, b.v)) from t a join t b on "
+    forms = ["'key ' || {}.k", "{}.k + 1", "{}.k * 50"]
+    check({f"{join}{form.format('a')} = {form.format('b')}": want for form in forms},
+          [Setting(9, "broadcast", 100_000)])

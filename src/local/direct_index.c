@@ -1,7 +1,5 @@
 #include "local/direct_index.h"
 
-#include "simd/probe.h"
-
 /* The span that each row pays for, and the span that any table may have. */
 enum { DENSE_PER_ROW = 3, DENSE_EXTRA = 1024, SPARSE_PER_ROW = 256, SPARSE_EXTRA = 1 << 14 };
 
@@ -43,12 +41,14 @@ static void find_places(const Env *env, const DirectIndex *index, const int64_t 
         places[i] = (int64_t)((uint64_t)keys[i] - (uint64_t)index->keys.low);
 }
 
-static void fill_bitmap(const Bitmap bitmap, size_t rows, KeyReader *read, void *context) {
+void direct_index_prepare(const DirectIndex *index, KeySource source) {
+    const Bitmap bitmap = index->keys;
+    if (!bitmap.words) return;
     size_t words = bitmap.span / RANKED_BITS + 1;
     memset(bitmap.words, 0, words * sizeof *bitmap.words);
-    for (size_t first = 0; first < rows; first += BATCH_ROWS) {
-        size_t count = min_size(rows - first, BATCH_ROWS);
-        const int64_t *keys = read(context, first, count);
+    for (size_t first = 0; first < source.rows; first += BATCH_ROWS) {
+        size_t count = min_size(source.rows - first, BATCH_ROWS);
+        const int64_t *keys = source.read(source.context, first, count);
         for (size_t i = 0; i < count; i++) {
             uint64_t place = (uint64_t)keys[i] - (uint64_t)bitmap.low;
             if (place < bitmap.span) bitmap.words[place / RANKED_BITS] |= 1ull << place % RANKED_BITS;
@@ -61,43 +61,54 @@ static void fill_bitmap(const Bitmap bitmap, size_t rows, KeyReader *read, void 
     }
 }
 
-static bool are_in_place(const Env *env, const DirectIndex *index, size_t rows, KeyReader *read,
-                         void *context) {
+static bool are_in_place(const Env *env, const DirectIndex *index, KeySource keys) {
     uint64_t differences = 0;
-    for (size_t first = 0; first < rows && !differences; first += BATCH_ROWS) {
-        size_t count = min_size(rows - first, BATCH_ROWS);
+    for (size_t first = 0; first < keys.rows && !differences; first += BATCH_ROWS) {
+        size_t count = min_size(keys.rows - first, BATCH_ROWS);
         int64_t places[BATCH_ROWS + BATCH_PADDING];
-        find_places(env, index, read(context, first, count), count, places);
+        find_places(env, index, keys.read(keys.context, first, count), count, places);
         for (size_t i = 0; i < count; i++)
             differences |= (uint64_t)places[i] ^ (first + i);
     }
     return !differences;
 }
 
-/* Backwards, so that each new link goes in front. */
-KeyPattern direct_index_build(const Env *env, const DirectIndex *index, size_t rows, KeyReader *read,
-                              void *context, uint32_t *next) {
-    uint32_t *heads = index->heads, all_links = NO_ROW;
-    if (index->keys.words) fill_bitmap(index->keys, rows, read, context);
-    if (are_in_place(env, index, rows, read, context)) {
-        memset(next, UINT8_MAX, rows * sizeof *next);
+/* Backwards, so that each new link goes in front. Returns whether there was one. */
+static bool link_rows(const DirectIndex *index, Builder builder, const int64_t *places, size_t first,
+                      size_t count, uint32_t *next) {
+    size_t low = builder_first(builder, index->places), span = builder_end(builder, index->places) - low;
+    uint32_t rows[BATCH_ROWS], *heads = index->heads, all_links = NO_ROW;
+    size_t own = 0;
+    for (size_t i = count; i-- > 0;) {
+        rows[own] = (uint32_t)i;
+        own += (uint64_t)places[i] - low < span;
+    }
+    for (size_t i = 0; i < own; i++)
+        prefetch_remote(heads + places[rows[i]]);
+    for (size_t i = 0; i < own; i++) {
+        size_t id = first + rows[i];
+        all_links &= next[id] = heads[places[rows[i]]] - 1;
+        heads[places[rows[i]]] = (uint32_t)id + 1;
+    }
+    return all_links != NO_ROW;
+}
+
+KeyPattern direct_index_build(const Env *env, const DirectIndex *index, Builder builder, KeySource keys,
+                              uint32_t *next) {
+    if (are_in_place(env, index, keys)) {
+        size_t first = builder_first(builder, keys.rows);
+        memset(next + first, UINT8_MAX, (builder_end(builder, keys.rows) - first) * sizeof *next);
         return KEYS_ARE_IN_PLACE;
     }
-    memset(heads, 0, (index->places + 1) * sizeof *heads);
-    for (size_t end = rows, count; end; end -= count) {
+    if (builder.count == 1) memset(index->heads, 0, (index->places + 1) * sizeof *index->heads);
+    bool repeat = false;
+    for (size_t end = keys.rows, count; end; end -= count) {
         count = min_size(end, BATCH_ROWS);
-        size_t first = end - count;
         int64_t places[BATCH_ROWS + BATCH_PADDING];
-        find_places(env, index, read(context, first, count), count, places);
-        for (size_t i = count; i-- > 0;)
-            prefetch_remote(heads + min_size((uint64_t)places[i], index->places));
-        for (size_t i = count; i-- > 0;) {
-            if ((uint64_t)places[i] >= index->places) continue;
-            all_links &= next[first + i] = heads[places[i]] - 1;
-            heads[places[i]] = (uint32_t)(first + i) + 1;
-        }
+        find_places(env, index, keys.read(keys.context, end - count, count), count, places);
+        repeat |= link_rows(index, builder, places, end - count, count, next);
     }
-    return all_links == NO_ROW ? KEYS_ARE_UNIQUE : KEYS_REPEAT;
+    return repeat ? KEYS_REPEAT : KEYS_ARE_UNIQUE;
 }
 
 void direct_index_find(const Env *env, const DirectIndex *index, const int64_t *keys, size_t count,

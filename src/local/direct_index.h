@@ -7,6 +7,7 @@
 #pragma once
 
 #include "simd/bitmap.h"
+#include "simd/probe.h"
 
 typedef struct {
     Bitmap keys;     /* it has no words if the keys are close together */
@@ -25,9 +26,17 @@ typedef const int64_t *KeyReader(void *context, size_t first, size_t count);
 
 typedef enum { KEYS_REPEAT, KEYS_ARE_UNIQUE, KEYS_ARE_IN_PLACE } KeyPattern;
 
-/* Chains the rows of each key in `next`, in their order. */
-KeyPattern direct_index_build(const Env *env, const DirectIndex *index, size_t rows, KeyReader *read,
-                              void *context, uint32_t *next);
+typedef struct {
+    KeyReader *read;
+    void *context;
+    size_t rows;
+} KeySource;
+
+/* One builder does this first. */
+void direct_index_prepare(const DirectIndex *index, KeySource keys);
+/* Chains the rows of each key in the builder's part of the places, in their order. */
+KeyPattern direct_index_build(const Env *env, const DirectIndex *index, Builder builder, KeySource keys,
+                              uint32_t *next);
 
 /* Each process that uses the index calls this, if so many keys have proved to be in place. */
 static inline void direct_index_drop_heads(DirectIndex *index, size_t rows) {

@@ -215,7 +215,7 @@ bool jointable_open(JoinTable *table, Evaluator *evaluator, TableContents conten
     return open_keys(table, env, arrange_fields(table, contents.profiles));
 }
 
-/* Offsets in the table's memory, which begins with its facts. */
+/* Offsets in the table's memory. */
 typedef struct {
     size_t entries, index, next, ranges, heap, end;
 } TableLayout;
@@ -231,7 +231,7 @@ static size_t index_bytes(const JoinTable *table, size_t rows) {
 
 static TableLayout lay_out(const JoinTable *table, TableSize size) {
     TableLayout at;
-    at.entries = after(0, sizeof(TableFacts)) + keytable_lead(&table->keys);
+    at.entries = keytable_lead(&table->keys);
     at.index = after(at.entries, size.rows * table->keys.index.stride);
     at.next = after(at.index, index_bytes(table, size.rows));
     at.ranges = after(at.next, size.rows * sizeof(uint32_t));
@@ -254,7 +254,6 @@ bool jointable_place(JoinTable *table, void *memory, TableSize size) {
     KeyIndex *index = &table->keys.index;
     const ValueProfile *key = table->direct_key;
     table->size = size;
-    table->facts = (TableFacts *)base;
     index->entries = base + at.entries;
     index->heap = base + at.heap;
     index->count = index->heap_size = 0;
@@ -340,19 +339,26 @@ bool jointable_has_null_key(const JoinTable *table, const char *record) {
     return false;
 }
 
+static size_t required_offset(const JoinTable *table, size_t i) {
+    return table->fields[table->origin.slots[table->plan->required.items[i]->index] - 1].offset;
+}
+
 bool jointable_lacks_required(const JoinTable *table, uint32_t id) {
-    const Exprs *required = &table->plan->required;
-    for (size_t i = 0; i < required->count; i++) {
-        size_t slot = table->origin.slots[required->items[i]->index] - 1;
-        if (cell_is_empty(*(Cell *)field_of(&table->keys.index, id, table->fields[slot].offset))) return true;
-    }
+    for (size_t i = 0; i < table->plan->required.count; i++)
+        if (cell_is_empty(*(Cell *)field_of(&table->keys.index, id, required_offset(table, i)))) return true;
     return false;
 }
 
-static bool lacks_required(const JoinTable *table) {
-    for (uint32_t id = 0; table->plan->required.count && id < table->keys.index.count; id++)
-        if (jointable_lacks_required(table, id)) return true;
-    return false;
+static bool lacks_required(const JoinTable *table, Builder builder) {
+    const KeyIndex index = table->keys.index;
+    size_t first = builder_first(builder, index.count), end = builder_end(builder, index.count);
+    bool lacks = false;
+    for (size_t i = 0; i < table->plan->required.count; i++) {
+        size_t offset = required_offset(table, i);
+        for (size_t id = first; id < end; id++)
+            lacks |= cell_is_empty(*(Cell *)field_of(&index, (uint32_t)id, offset));
+    }
+    return lacks;
 }
 
 typedef struct {
@@ -370,14 +376,16 @@ static const int64_t *read_whole_keys(void *context, size_t first, size_t count)
     return keys.ints;
 }
 
-static KeyPattern index_keys(JoinTable *table) {
+static KeyPattern index_keys(JoinTable *table, Builder builder) {
     KeyIndex *index = &table->keys.index;
     Env *env = table->keys.env;
     if (table->direct_key)
-        return direct_index_build(env, &table->direct, index->count, read_whole_keys,
-                                  &(KeyReading){.table = table}, table->next);
-    memset(index->slots, 0, sizeof *index->slots << index->slot_bits);
-    return probe_kernels(env)->build(index, table->next) ? KEYS_REPEAT : KEYS_ARE_UNIQUE;
+        return direct_index_build(env, &table->direct, builder,
+                                  (KeySource){read_whole_keys, &(KeyReading){.table = table}, index->count},
+                                  table->next);
+    index->slot_bits = keytable_slot_bits(index->count);
+    if (builder.count == 1) memset(index->slots, 0, sizeof *index->slots << index->slot_bits);
+    return probe_kernels(env)->build(index, builder, table->next) ? KEYS_REPEAT : KEYS_ARE_UNIQUE;
 }
 
 static void set_absent_row(JoinTable *table) {
@@ -388,26 +396,32 @@ static void set_absent_row(JoinTable *table) {
         store_field(index, field->storage, field_of(index, NO_ROW, field->offset), (Cell){});
 }
 
-void jointable_build(JoinTable *table) {
-    KeyIndex *index = &table->keys.index;
+void jointable_prepare(JoinTable *table) {
     set_absent_row(table);
-    index->slot_bits = keytable_slot_bits(index->count);
-    KeyPattern pattern = index_keys(table);
-    if (table->plan->bound_count) ranges_build(&table->ranges, table->next);
-    *table->facts = (TableFacts){.rows = index->count,
-                                 .slot_bits = index->slot_bits,
-                                 .heap_size = index->heap_size,
-                                 .has_duplicates = pattern == KEYS_REPEAT,
-                                 .is_in_place = pattern == KEYS_ARE_IN_PLACE,
-                                 .lacks_required = lacks_required(table)};
-    jointable_adopt(table);
+    if (table->direct_key)
+        direct_index_prepare(&table->direct, (KeySource){read_whole_keys, &(KeyReading){.table = table},
+                                                         table->keys.index.count});
 }
 
-void jointable_adopt(JoinTable *table) {
-    table->keys.index.count = table->facts->rows;
-    table->keys.index.slot_bits = table->facts->slot_bits;
-    table->keys.index.heap_size = table->facts->heap_size;
-    if (table->facts->is_in_place) direct_index_drop_heads(&table->direct, table->facts->rows);
+TableFacts jointable_index(JoinTable *table, Builder builder) {
+    KeyPattern pattern = index_keys(table, builder);
+    return (TableFacts){.rows = table->keys.index.count,
+                        .has_duplicates = pattern == KEYS_REPEAT,
+                        .is_in_place = pattern == KEYS_ARE_IN_PLACE,
+                        .lacks_required = lacks_required(table, builder)};
+}
+
+void jointable_complete(JoinTable *table, TableFacts facts, bool sorts) {
+    assert(facts.rows == table->keys.index.count);
+    table->facts = facts;
+    table->keys.index.slot_bits = keytable_slot_bits(facts.rows);
+    if (facts.is_in_place) direct_index_drop_heads(&table->direct, facts.rows);
+    if (sorts && table->plan->bound_count) ranges_build(&table->ranges, table->next);
+}
+
+void jointable_build(JoinTable *table) {
+    jointable_prepare(table);
+    jointable_complete(table, jointable_index(table, SOLE_BUILDER), true);
 }
 
 /* ---- Finding ---- */

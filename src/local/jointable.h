@@ -17,14 +17,12 @@ typedef struct {
     uint64_t rows, long_bytes;
 } TableSize;
 
-/* What is known once it is built. */
+/* What is known once it is built. Builders combine theirs by OR, as words. */
 typedef struct {
-    size_t rows;
-    unsigned slot_bits;
-    size_t heap_size;
-    bool has_duplicates;
-    bool is_in_place;    /* see direct_index.h */
-    bool lacks_required; /* in some row */
+    uint64_t rows;
+    uint64_t has_duplicates;
+    uint64_t is_in_place;    /* see direct_index.h */
+    uint64_t lacks_required; /* in some row */
 } TableFacts;
 
 /* What a table will be built from. */
@@ -43,7 +41,7 @@ typedef struct {
     KeyTable keys;                  /* holds the entries, and the hash index unless there is a direct one */
     const ValueProfile *direct_key; /* NULL for no direct index */
     DirectIndex direct;
-    TableFacts *facts;
+    TableFacts facts;
     uint32_t *next; /* the next row with the same key, or NO_ROW */
     Ranges ranges;  /* if the join has bounds */
     TableSize size;
@@ -61,8 +59,17 @@ bool jointable_add(void *context, Page page);
 /* Goes on as if so much had been added, which other processes do in the same memory. */
 void jointable_seek(JoinTable *table, TableSize added);
 void jointable_build(JoinTable *table);
-/* In place of adding and building, once another process has done so in the same memory. */
-void jointable_adopt(JoinTable *table);
+
+/* The steps of that, for processes that share the memory. None may begin a step until all have ended the
+ * last. */
+
+/* By one of them. */
+void jointable_prepare(JoinTable *table);
+/* By each builder. */
+TableFacts jointable_index(JoinTable *table, Builder builder);
+/* By all, with the builders' facts combined. One of them `sorts` the rows of each key, if there are bounds.
+ */
+void jointable_complete(JoinTable *table, TableFacts facts, bool sorts);
 
 /* The first row with each row's keys, or NO_ROW. */
 bool jointable_find(JoinTable *table, Arena *arena, Column *const *keys, size_t count, uint32_t *ids);

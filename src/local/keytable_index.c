@@ -67,7 +67,7 @@ bool keytable_rebuild_index(KeyTable *table, unsigned bits) {
     TRY(index->slots = env_alloc(table->env, sizeof *index->slots << bits));
     huge_pages_insist(index->slots);
     index->slot_bits = bits;
-    probe_kernels(table->env)->build(index, nullptr);
+    probe_kernels(table->env)->build(index, SOLE_BUILDER, nullptr);
     return true;
 }
 

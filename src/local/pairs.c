@@ -10,7 +10,7 @@ bool pairs_reset(Pairs *pairs, JoinTable *table) {
     pairs->table = table;
     pairs->shortcuts.size = 0;
     if (!table->plan->filters_right || must_test_all(table->plan)) return true;
-    size_t rows = table->facts->rows;
+    size_t rows = table->facts.rows;
     TRY(buffer_reserve(table->keys.env, &pairs->shortcuts, rows * sizeof(uint32_t)));
     pairs->shortcuts.size = rows * sizeof(uint32_t);
     for (uint32_t id = 0; id < rows; id++)

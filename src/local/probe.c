@@ -23,7 +23,7 @@ bool prober_begin(Prober *prober) {
     key_cache_forget(prober->cache);
     if (prober->pairs) TRY(pairs_reset(prober->pairs, prober->table));
     if (!join_marks_right(prober->table->plan)) return true;
-    return extend_bits(prober->table->keys.env, &prober->matched, prober->table->facts->rows);
+    return extend_bits(prober->table->keys.env, &prober->matched, prober->table->facts.rows);
 }
 
 static void mark_chain(Prober *prober, uint32_t id) {
@@ -34,8 +34,8 @@ static void mark_chain(Prober *prober, uint32_t id) {
 /* Unique keys need no branch: a row without a match sets the spare bit after the last. */
 static void mark_partners(Prober *prober, size_t count) {
     Buffer matched = prober->matched;
-    size_t rows = prober->table->facts->rows;
-    if (prober->table->facts->has_duplicates)
+    size_t rows = prober->table->facts.rows;
+    if (prober->table->facts.has_duplicates)
         for (size_t i = 0; i < count; i++)
             mark_chain(prober, prober->ids[i]);
     else
@@ -159,7 +159,7 @@ static bool push_matches(Prober *prober, Frame *frame) {
     bool complete = all_found(prober->ids, frame->count);
     if (!complete) TRY(note_misses(prober, frame));
     Wanted wanted = wanted_of(prober);
-    if (prober->in_parts || (prober->table->facts->has_duplicates && !wanted.once))
+    if (prober->in_parts || (prober->table->facts.has_duplicates && !wanted.once))
         return push_all_matches(prober, frame, wanted);
     if (wanted.matched && (complete || wanted.unmatched))
         return push_pairs(prober, frame, nullptr, prober->ids, frame->count);
@@ -215,7 +215,7 @@ static bool join_with_residual(Prober *prober, Frame *frame) {
 /* ---- A frame ---- */
 
 static bool join_by_keys(Prober *prober, Frame *frame) {
-    if (prober->table->facts->lacks_required) drop_incomplete(prober, frame->count);
+    if (prober->table->facts.lacks_required) drop_incomplete(prober, frame->count);
     if (prober->matched.size) mark_partners(prober, frame->count);
     if (!prober->table->plan->filters_right) TRY(push_matches(prober, frame));
     return true;
@@ -231,7 +231,7 @@ static bool look_up_keys(void *context, Frame *frame, uint32_t *ids) {
 static bool find_keys(Prober *prober, Frame *frame) {
     JoinTable *table = prober->table;
     if (!table->plan->left_keys.count) {
-        uint32_t first = table->facts->rows ? 0 : NO_ROW;
+        uint32_t first = table->facts.rows ? 0 : NO_ROW;
         for (size_t i = 0; i < frame->count; i++)
             prober->ids[i] = first;
         return true;

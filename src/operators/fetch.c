@@ -134,7 +134,7 @@ bool fetch_open(Join *join, const ValueProfile *profiles) {
     uint64_t bytes = jointable_bytes(&fetch->owned, share);
     bool fits = bytes <= join_table_room(join) / 2;
     if (fits) TRY(build_owned_table(fetch, &bytes, &fits));
-    uint64_t is_unfit = !fits || (fetch->owned.facts->has_duplicates && needs_all_partners(join->plan));
+    uint64_t is_unfit = !fits || (fetch->owned.facts.has_duplicates && needs_all_partners(join->plan));
     TRY(comm_reduce(&cluster->comm, REDUCE_OR, &is_unfit, 1));
     if (is_unfit) {
         buffer_free(&cluster->env, &fetch->owned.own_memory);
@@ -254,7 +254,7 @@ static bool take_turn(Fetch *fetch, uint64_t turn) {
 static bool show_unpaired_keys(Fetch *fetch) {
     Unpaired *unpaired = &fetch->join->prober->unpaired;
     unpaired->table = &fetch->owned;
-    return unpaired_add_right(unpaired, 0, fetch->owned.facts->rows);
+    return unpaired_add_right(unpaired, 0, fetch->owned.facts.rows);
 }
 
 bool fetch_join(Fetch *fetch, bool is_last) {

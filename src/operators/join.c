@@ -3,7 +3,7 @@
 
 #include "io/relay.h"
 
-enum { ROUND_PER_RIGHT_BYTE = 2, MOST_ROWS_FOR_PAUSES = 100 };
+enum { ROUND_PER_RIGHT_BYTE = 2, MOST_ROWS_FOR_PAUSES = 100, MOST_BUILDERS = 8 };
 
 /* ---- The right side ---- */
 
@@ -142,18 +142,35 @@ static bool fill_together(Join *join, Build *build) {
     return comm_agree(comm);
 }
 
+/* Each builder reads all keys to find its own, so more of them would gain little. */
+static bool build_together(Join *join) {
+    Comm *comm = &join_cluster(join)->comm;
+    JoinTable *table = &join->table;
+    Builder builder = {.number = (size_t)comm->node_rank,
+                       .count = min_size((size_t)comm->node_size, MOST_BUILDERS)};
+    jointable_seek(table, join->size);
+    if (!builder.number) jointable_prepare(table);
+    TRY(comm_agree(comm));
+    TableFacts facts = builder.number < builder.count ? jointable_index(table, builder) : (TableFacts){};
+    TRY(comm_reduce(comm, REDUCE_OR, (uint64_t *)&facts, sizeof facts / sizeof(uint64_t)));
+    jointable_complete(table, facts, !builder.number);
+    return true;
+}
+
 static bool broadcast(Join *join, Build *build) {
     Comm *comm = &join_cluster(join)->comm;
-    Audience builders = join->shared.data ? TO_NODE_LEADERS : TO_ALL;
+    Audience fillers = join->shared.data ? TO_NODE_LEADERS : TO_ALL;
     TRY(jointable_place(&join->table, join->shared.data, join->size));
     if (comm->nodes == 1 && (join->shared.data || comm->size == 1))
         TRY(fill_together(join, build));
     else
-        TRY(relay_pages(comm, &join->right->rows, builders, jointable_add, &join->table));
-    if (comm_is_in(comm, builders)) jointable_build(&join->table);
+        TRY(relay_pages(comm, &join->right->rows, fillers, jointable_add, &join->table));
+    if (join->shared.data)
+        TRY(build_together(join));
+    else
+        jointable_build(&join->table);
     TRY(comm_agree(comm));
-    jointable_adopt(&join->table);
-    join->is_unique = !join->table.facts->has_duplicates;
+    join->is_unique = !join->table.facts.has_duplicates;
     if (join->is_unique || join->plan->how != MPJOIN_LOOKUP) spool_clear(&join->right->rows);
     return true;
 }

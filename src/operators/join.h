@@ -71,7 +71,7 @@ bool join_check_spelling(Join *join);
 static inline bool join_push_right_rows(Join *join) {
     Comm *comm = &join_cluster(join)->comm;
     Buffer *matched = &join->prober->matched;
-    size_t rows = join->table.facts->rows, rank = (size_t)comm->rank, ranks = (size_t)comm->size;
+    size_t rows = join->table.facts.rows, rank = (size_t)comm->rank, ranks = (size_t)comm->size;
     return comm_reduce(comm, REDUCE_OR, (uint64_t *)matched->data, matched->size / sizeof(uint64_t)) &&
            prober_push_right_rows(join->prober, rows * rank / ranks, rows * (rank + 1) / ranks);
 }

@@ -100,10 +100,10 @@ static bool probe_table(Repartition *work, Spool *left, Retention retention) {
     Join *join = work->join;
     TRY(prober_begin(join->prober) && spool_visit(left, retention, batch_push_page, work->left));
     Unpaired *unpaired = &join->prober->unpaired;
-    if (unpaired->is_watching && work->is_last) TRY(unpaired_add_right(unpaired, 0, join->table.facts->rows));
+    if (unpaired->is_watching && work->is_last) TRY(unpaired_add_right(unpaired, 0, join->table.facts.rows));
     if (!join_marks_right(join->plan)) return true;
     if (work->is_copied) return join_push_right_rows(join);
-    return prober_push_right_rows(join->prober, 0, join->table.facts->rows);
+    return prober_push_right_rows(join->prober, 0, join->table.facts.rows);
 }
 
 /* Counts the pages at the front of `right` that make the next table, and bounds its size. */
@@ -146,7 +146,7 @@ static bool join_whole(Repartition *work, Spool *right, Spool *left) {
     TRY(jointable_place(table, nullptr, size_of(work, right)) &&
         spool_visit(right, SPOOL_KEEP, jointable_add, table));
     jointable_build(table);
-    if (table->facts->has_duplicates) TRY(note_duplicates(work, right));
+    if (table->facts.has_duplicates) TRY(note_duplicates(work, right));
     spool_clear(right);
     return probe_table(work, left, SPOOL_CONSUME);
 }

@@ -14,8 +14,8 @@
  * fits a core's own cache is built sooner than shared memory is set up, and is then where it is needed. */
 #define SMALL_TABLE (2 * MIB)
 
-/* The work for a row. All ranks share that of shuffling and joining it. One rank indexes a broadcast table,
- * and also fills it unless all ranks share it. */
+/* The work for a row. All ranks share that of shuffling and joining it. Indexing a broadcast table gains
+ * little from more ranks, and one rank fills it unless all share it. */
 #define SHUFFLE_COST 12.0
 #define INDEX_COST 1.0
 #define FILL_COST 2.0
@@ -53,7 +53,7 @@ static const char *reason_to_repartition(const JoinBudget *budget, const JoinPla
     if (estimate_bytes(join, rows) <= LARGE_TABLE) return nullptr;
     if (join->is_totalled) return "is large, and totals shuffle cheaply";
     if (!shuffling_is_sooner(budget, join, (double)rows, can_share)) return nullptr;
-    return "is large, and so many ranks shuffle both sides sooner than one can index it";
+    return "is large, and so many ranks shuffle both sides sooner than a node can index it";
 }
 
 /* A rank notes the rows that have matched for itself, even in a table that it shares: a bit for each and,

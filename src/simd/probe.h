@@ -33,6 +33,23 @@ typedef struct {
     bool may_have_long_keys;
 } Probe;
 
+/* One of the processes that build an index together, in memory that they share and that starts
+ * zeroed. A sole builder may have used its memory before. */
+typedef struct {
+    size_t number, count;
+} Builder;
+
+#define SOLE_BUILDER ((Builder){.count = 1})
+
+/* Its part of so many things. */
+static inline size_t builder_first(Builder builder, size_t total) {
+    return total * builder.number / builder.count;
+}
+
+static inline size_t builder_end(Builder builder, size_t total) {
+    return total * (builder.number + 1) / builder.count;
+}
+
 /* Of the values that a shortcut was asked for. */
 typedef struct {
     bool is_any;     /* without an id */
@@ -45,8 +62,9 @@ typedef struct {
     /* Finds the open rows. Absent keys are added, with no payload, if `add`; there must be room. */
     void (*search)(KeyIndex *index, Probe *probe, bool add, uint32_t *ids);
     /* Fills empty slots from the entries, whose keys are distinct unless `next` is given. Then equal keys
-     * are chained in it, in order, and null keys are left out. Returns whether any were chained. */
-    bool (*build)(KeyIndex *index, uint32_t *next);
+     * are chained in it, in order, and null keys are left out. Returns whether any were chained. A builder
+     * takes the keys whose first bucket is in its part. */
+    bool (*build)(const KeyIndex *index, Builder builder, uint32_t *next);
     /* ids[i] = table[values[i] - low] - 1, within `span`, else NO_ROW. If
      * `fetched` is given, it does index_prefetch() on the way. */
     Unknown (*shortcut)(const uint32_t *table, int64_t low, uint64_t span, const int64_t *values,

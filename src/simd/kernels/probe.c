@@ -10,7 +10,7 @@
 #include "simd/lanes.h"
 
 enum { BUCKET_BITS = 3, REMOTE_SLOT_BITS = 19, STEP_ROWS = 8, FETCH_DISTANCE = 64, WRITE_DISTANCE = 1024 };
-enum { FEW_KEYS = 3 };
+enum { FEW_KEYS = 3, BUILD_DISTANCE = 32 };
 
 typedef uint32_t HalfLanes __attribute__((vector_size(LANES * sizeof(uint32_t))));
 
@@ -418,11 +418,17 @@ static bool has_null_key(const KeyIndex *index, const Cell *entry) {
     return false;
 }
 
-static void hash_entries(const KeyIndex *index, size_t first, size_t count, uint64_t *hashes) {
+/* The next batch lies so many bytes `ahead`. */
+static void hash_entries(const KeyIndex *index, size_t first, size_t count, size_t ahead, uint64_t *hashes) {
     alignas(SLACK) Cell cells[BATCH_ROWS];
     for (size_t k = 0; k < index->key_count; k++) {
-        for (size_t i = 0; i < count; i++)
-            cells[i] = index_load(index, index_entry(index, (uint32_t)(first + i))[k]);
+        for (size_t i = 0; i < count; i++) {
+            const Cell *cell = index_entry(index, (uint32_t)(first + i)) + k;
+            prefetch_at(cell, ahead);
+            cells[i] = *cell;
+        }
+        for (size_t i = 0; index->heap_size && i < count; i++)
+            cells[i] = index_load(index, cells[i]);
         FOR_VECTORS (i, count) {
             Lanes sum = k ? lanes_load(hashes + i) : lanes_of(0);
             lanes_store(hashes + i, sum + hash_term(load_hashed(cells + i, count - i, &(bool){}), k));
@@ -432,28 +438,78 @@ static void hash_entries(const KeyIndex *index, size_t first, size_t count, uint
         lanes_store(hashes + i, mix_terms(lanes_load(hashes + i)));
 }
 
+/* The builder's rows of a batch, the last first. */
+static size_t pick_own_rows(const KeyIndex *index, Builder builder, const uint64_t *hashes, size_t count,
+                            uint32_t *rows) {
+    size_t slots = (size_t)1 << index->slot_bits, first = builder_first(builder, slots),
+           own = builder_end(builder, slots) - first, picked = 0;
+    for (size_t row = count; row-- > 0;) {
+        rows[picked] = (uint32_t)row;
+        picked += first_slot(index, hashes[row]) - first < own;
+    }
+    return picked;
+}
+
+/* What a search will need beyond the first bucket, if anything. */
+ALWAYS_INLINE void fetch_second_step(const KeyIndex *index, uint64_t hash) {
+    const uint32_t *bucket = bucket_of(index, hash);
+    unsigned matches = match_slots(bucket, tag_mask(index), tag_of(index, hash));
+    uint32_t slot = bucket[__builtin_ctz(matches | 1 << (BUCKET_SLOTS - 1))];
+    prefetch_remote(index_entry(index, slot & ~tag_mask(index) & -(uint32_t)(matches != 0)));
+    prefetch_remote(bucket + (bucket[BUCKET_SLOTS - 1] != 0) * BUCKET_SLOTS);
+}
+
+/* Gives the entry its key's slot, and returns what that held. Equal keys have one builder, but a full bucket
+ * overflows into another's part, so builders race for empty slots. */
+ALWAYS_INLINE uint32_t take_slot(const KeyIndex *index, uint64_t hash, uint32_t id, bool may_be_present,
+                                 bool is_shared) {
+    Key key = {.entry = index_entry(index, id)};
+    for (uint32_t value = tag_of(index, hash) | id;;) {
+        uint32_t *slot = find_slot(index, hash, key, may_be_present);
+        uint32_t old = __atomic_load_n(slot, __ATOMIC_RELAXED);
+        if (!is_shared || (old && has_key(index, old & ~tag_mask(index), key))) {
+            __atomic_store_n(slot, value, __ATOMIC_RELAXED);
+            return old;
+        }
+        if (!old && __atomic_compare_exchange_n(slot, &old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+            return 0;
+    }
+}
+
+/* A pipeline like the probe's, over the batch of entries from `first`. */
+static bool build_batch(const KeyIndex index, Builder builder, size_t first, size_t size, uint32_t *next) {
+    uint64_t hashes[BATCH_ROWS] = {};
+    uint32_t rows[BATCH_ROWS];
+    /* An atomic exchange waits for earlier stores, and the other builders write to the same lines. */
+    for (size_t i = 0; builder.count > 1 && i < size; i += CACHE_LINE / sizeof *next)
+        __builtin_prefetch(next + first + i, 1);
+    hash_entries(&index, first, size, next ? -(BATCH_ROWS * index.stride) : BATCH_ROWS * index.stride,
+                 hashes);
+    size_t count = pick_own_rows(&index, builder, hashes, size, rows);
+    bool chained = false, fetches_twice = index.slot_bits > REMOTE_SLOT_BITS && next;
+    for (size_t lead = 0; lead < count + 2 * BUILD_DISTANCE; lead++) {
+        size_t i = lead;
+        if (i < count) prefetch_remote(bucket_of(&index, hashes[rows[i]]));
+        i -= BUILD_DISTANCE;
+        if (fetches_twice && i < count) fetch_second_step(&index, hashes[rows[i]]);
+        i -= BUILD_DISTANCE;
+        if (i >= count) continue;
+        uint32_t id = (uint32_t)first + rows[i];
+        if (next && has_null_key(&index, index_entry(&index, id))) continue;
+        uint32_t old = take_slot(&index, hashes[rows[i]], id, next != nullptr, builder.count > 1);
+        if (next) next[id] = old ? old & ~tag_mask(&index) : NO_ROW;
+        chained |= old != 0;
+    }
+    return chained;
+}
+
 /* Chains are built from the last entry to the first, so that each new link goes in front. Otherwise the
  * first entries go in first: they are the frequent keys, and should lie in their first bucket. */
-static bool build(KeyIndex *shared, uint32_t *next) {
-    const KeyIndex index = *shared;
-    uint64_t hashes[BATCH_ROWS] = {};
+static bool build(const KeyIndex *index, Builder builder, uint32_t *next) {
     bool chained = false;
-    for (size_t done = 0, count; done < index.count; done += count) {
-        count = min_size(index.count - done, BATCH_ROWS);
-        size_t first = next ? index.count - done - count : done;
-        hash_entries(&index, first, count, hashes);
-        for (size_t i = count - min_size(count, FETCH_DISTANCE); i < count; i++)
-            prefetch_remote(bucket_of(&index, hashes[i]));
-        for (size_t i = count; i-- > 0;) {
-            if (i >= FETCH_DISTANCE) prefetch_remote(bucket_of(&index, hashes[i - FETCH_DISTANCE]));
-            uint32_t id = (uint32_t)(first + i);
-            Key key = {.entry = index_entry(&index, id)};
-            if (next && has_null_key(&index, key.entry)) continue;
-            uint32_t *slot = find_slot(&index, hashes[i], key, next != nullptr);
-            if (next) next[id] = *slot ? *slot & ~tag_mask(&index) : NO_ROW;
-            chained |= *slot != 0;
-            *slot = tag_of(&index, hashes[i]) | id;
-        }
+    for (size_t done = 0, count; done < index->count; done += count) {
+        count = min_size(index->count - done, BATCH_ROWS);
+        chained |= build_batch(*index, builder, next ? index->count - done - count : done, count, next);
     }
     return chained;
 }
