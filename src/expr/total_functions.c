@@ -7,6 +7,7 @@
 #include "expr/keys.h"
 #include "expr/row_keys.h"
 #include "simd/compute.h"
+#include "simd/encode.h"
 #include "simd/select.h"
 
 /* ---- Moments ---- */
@@ -120,7 +121,8 @@ static bool prefix_values(const Call *call) {
     TRY(values);
     char *begins[BATCH_ROWS + 1];
     TRY(*begins = arena_alloc(call->env, call->arena,
-                              cells_size(keys, count) + cells_size(values, count) +
+                              encode_kernels(call->env)->cells_size(keys, count) +
+                                  encode_kernels(call->env)->cells_size(values, count) +
                                   count * (1 + sizeof(uint32_t)) + sizeof(Cell)));
     for (size_t i = 0; i < count; i++)
         begins[i + 1] = cell_is_empty(keys[i]) || cell_is_empty(values[i])

@@ -1,6 +1,7 @@
 #include "local/kept_rows.h"
 
 #include "io/output/piece.h"
+#include "simd/encode.h"
 
 /* No field begins with the mark. */
 enum : uint8_t { BLOCK_MARK = CELL_LONG - 1 };
@@ -22,7 +23,8 @@ static bool make_block(KeptRows *rows, Frame *frame) {
     for (size_t i = 0; i < rows->spooler->values.count && block->size; i++) {
         const Column *column = frame_get(frame, rows->spooler->values.items[i]);
         TRY(column);
-        bool fits = column->narrow || column->is_float || cells_size(column->cells, frame->count) <= most;
+        bool fits = column->narrow || column->is_float ||
+                    encode_kernels(env)->cells_size(column->cells, frame->count) <= most;
         if (fits) TRY(piece_write(env, column, frame->count, block));
         if (!fits || block->size > most) block->size = 0;
     }

@@ -27,6 +27,7 @@ typedef struct {
     /* Leaves out MISSING_INT. */
     IntRange (*int_range)(const int64_t *values, size_t count);
     RealRange (*real_range)(const Real *values, size_t count);
+    size_t (*cells_size)(const Cell *cells, size_t count);
     bool (*has_nan)(const Real *values, size_t count);
 
     /* To and from signed integers of 1, 2 or 4 bytes, of which the least stands for MISSING_INT. */

@@ -183,6 +183,13 @@ ALWAYS_INLINE uint64_t lanes_or(Lanes lanes) {
     return all;
 }
 
+ALWAYS_INLINE uint64_t lanes_sum(Lanes lanes) {
+    uint64_t sum = 0;
+    for (int i = 0; i < LANES; i++)
+        sum += lanes[i];
+    return sum;
+}
+
 ALWAYS_INLINE bool lanes_any_negative(Lanes lanes) {
 #if defined(KERNEL_AVX512)
     return _mm512_movepi64_mask((__m512i)lanes);

@@ -7,6 +7,7 @@
 #include "base/timestamp.h"
 #include "io/columnar/result_types.h"
 #include "io/output/piece.h"
+#include "simd/encode.h"
 
 /* ---- Types ---- */
 
@@ -115,7 +116,7 @@ static size_t find_present(const Column *values, size_t count, bool *is_present)
 
 static bool add_texts(Env *env, ColumnBuilder *builder, const Cell *texts, size_t count) {
     Buffer *offsets = &builder->buffers[BUFFER_VALUES], *bytes = &builder->buffers[BUFFER_BYTES];
-    TRY(buffer_reserve(env, bytes, cells_size(texts, count)));
+    TRY(buffer_reserve(env, bytes, encode_kernels(env)->cells_size(texts, count)));
     int32_t ends[BATCH_ROWS];
     char *at = bytes->data + bytes->size;
     for (size_t row = 0; row < count; row++) {

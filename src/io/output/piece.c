@@ -93,7 +93,8 @@ bool piece_write(Env *env, const Column *column, size_t count, Buffer *out) {
     if (!at) {
         header.word_size = sizeof(uint32_t);
         TRY(buffer_reserve(env, out,
-                           sizeof header + count * header.word_size + cells_size(column->cells, count)));
+                           sizeof header + count * header.word_size +
+                               encode_kernels(env)->cells_size(column->cells, count)));
         at = write_any_cells(column->cells, count, out->data + out->size + sizeof header);
     }
     header.size = (size_t)(at - out->data) - out->size;

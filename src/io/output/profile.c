@@ -88,13 +88,13 @@ static bool has_few_digits(Cell number) {
     return decimal_is_small(number) && magnitude_of((int64_t)number.low) < (uint64_t)powers_of_ten[DBL_DIG];
 }
 
-/* Of two numbers that are not NULL. Most differ only in zeros at their end, and need no call. */
-static bool are_equal(Cell a, Cell b) {
-    bool a_is_longer = a.high > b.high;
-    Cell longer = a_is_longer ? a : b, shorter = a_is_longer ? b : a;
-    uint64_t zeros = longer.high - shorter.high;
-    if (!decimal_is_small(shorter) || zeros > DECIMAL_INT_DIGITS) return !decimal_compare(a, b);
-    return (Int128)(int64_t)shorter.low * powers_of_ten[zeros] == (int64_t)longer.low;
+/* Of a number and the decimal of its nearest double, neither NULL. They are so close that the low 64 bits of
+ * their digits tell. */
+static inline bool are_equal(Cell a, Cell b) {
+    uint64_t finer = max_size(a.high, b.high), a_lacks = finer - a.high, b_lacks = finer - b.high;
+    if (UNLIKELY(cell_is_long((Cell){.high = finer}) || a_lacks + b_lacks > DECIMAL_INT_DIGITS))
+        return !decimal_compare(a, b);
+    return a.low * (uint64_t)powers_of_ten[a_lacks] == b.low * (uint64_t)powers_of_ten[b_lacks];
 }
 
 /* Notes it if a number does not come back from its nearest double. */
@@ -103,10 +103,11 @@ static bool note_round_trips(const Profiler *profiler, const Column *numbers, co
     Cell back[BATCH_ROWS + BATCH_PADDING];
     if (*differs) return true;
     TRY(floats_to_decimals(profiler->env, profiler->arena, nearest, profiler->count, digits, back));
-    for (size_t row = 0; row < profiler->count && !*differs; row++) {
-        Cell number = column_number(numbers, row);
-        if (!cell_is_empty(number) && (cell_is_empty(back[row]) || !are_equal(number, back[row])))
-            *differs = !has_few_digits(number);
+    const Column all = *numbers;
+    for (size_t row = 0, count = profiler->count; row < count; row++) {
+        Cell number = column_number(&all, row);
+        if (cell_is_empty(number) || (!cell_is_empty(back[row]) && are_equal(number, back[row]))) continue;
+        if ((*differs = !has_few_digits(number))) break;
     }
     return true;
 }
@@ -166,8 +167,7 @@ static bool have_phone_number(const Cell *text, size_t count) {
     return false;
 }
 
-/* Whether a number has only digits, a point and a minus, and nothing that its shortest form lacks but perhaps
- * leading zeros. */
+/* Whether a number has only digits, a point and a minus, and nothing that its shortest form lacks. */
 static inline bool is_plain_decimal(const Cell *text) {
     typedef uint8_t Bytes __attribute__((vector_size(sizeof(Cell))));
     const char *bytes = cell_data(text);
@@ -178,30 +178,33 @@ static inline bool is_plain_decimal(const Cell *text) {
     memcpy(&tail, bytes + (size > sizeof tail ? size - sizeof tail : 0), sizeof tail);
     CellBits others = (CellBits)((head - '-' > '9' - '-') | (tail - '-' > '9' - '-'));
     if (UNLIKELY(size < sizeof head)) others &= cell_shapes[size].keep;
-    if (others[0] | others[1] || !is_digit(bytes[size - 1]) || !is_digit(bytes[*bytes == '-'])) return false;
+    const char *first = bytes + (*bytes == '-');
+    if (others[0] | others[1] | !is_digit(bytes[size - 1]) | !is_digit(*first) |
+        ((*first == '0') & is_digit(first[1])))
+        return false;
     return LIKELY(bytes[size - 1] != '0') || (!memchr(bytes, '.', size) && memcmp(bytes, "-0", 2) != 0);
 }
 
-/* Whether the fields can be printed again from the doubles that try_numbers() has found. */
+/* Whether the fields can be printed again from the doubles that note_rounding() has found. */
 static bool are_printed_doubles(const Profiler *profiler, const Cell *text) {
-    const ColumnProfile *profile = profiler->profile;
-    TRY(profiler->doubles->is_float && !profile->not_double && !profile->not_number &&
-        profiler->mark != MARK_COMMA);
-    for (size_t row = 0; row < profiler->count; row++)
+    TRY(profiler->doubles->is_float && !profiler->profile->not_double && profiler->mark != MARK_COMMA);
+    for (size_t row = 0, count = profiler->count; row < count; row++)
         TRY(is_plain_decimal(&text[row]));
     return true;
 }
 
-static bool try_numbers(const Profiler *profiler, const Cell *text, Column *numbers) {
+static bool try_numbers(const Profiler *profiler, const Cell *text, Column *numbers, bool *are_doubles) {
     Undecoded bad;
     TRY(parse_column(profiler->env, profiler->arena, text, profiler->count, TYPE_NUMBER,
                      (Notation){.mark = profiler->mark}, numbers, &bad));
     ColumnProfile *profile = profiler->profile;
-    profile->not_number = bad.count || have_leading_zero(text, profiler->count);
+    profile->not_number = bad.count > 0;
     if (profile->not_number) return true;
     TRY(note_numbers(profiler, numbers));
+    if ((*are_doubles = are_printed_doubles(profiler, text))) return true;
     profile->not_number =
-        profile_whole_digits(profile) >= PHONE_DIGITS && have_phone_number(text, profiler->count);
+        have_leading_zero(text, profiler->count) ||
+        (profile_whole_digits(profile) >= PHONE_DIGITS && have_phone_number(text, profiler->count));
     return true;
 }
 
@@ -234,9 +237,10 @@ static bool note_fields(const Profiler *profiler, Column *fields) {
     }
     ColumnRoom room;
     Column parsed = COLUMN_IN(room);
-    if (!profiler->profile->not_number) TRY(try_numbers(profiler, fields->cells, &parsed));
+    bool are_doubles = false;
+    if (!profiler->profile->not_number) TRY(try_numbers(profiler, fields->cells, &parsed, &are_doubles));
     if (!profiler->profile->not_timestamp) TRY(try_times(profiler, fields->cells, &parsed));
-    if (are_printed_doubles(profiler, fields->cells))
+    if (are_doubles)
         *fields = *profiler->doubles;
     else
         note_encoding(profiler, fields->cells);

@@ -117,7 +117,7 @@ static size_t measure_text(const Staging *staging, Column *const *columns, size_
     size_t size = 0;
     for (size_t i = 0; i < staging->width; i++)
         if (type_is_text(staging->columns[i].style.type))
-            size += cells_size(columns[i]->cells + first, count);
+            size += encode_kernels(staging->env)->cells_size(columns[i]->cells + first, count);
     return size;
 }
 

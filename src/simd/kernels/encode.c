@@ -44,6 +44,16 @@ static RealRange real_range(const Real *values, size_t count) {
     return range;
 }
 
+static size_t total_size(const Cell *cells, size_t count) {
+    Lanes sizes = {};
+    FOR_VECTORS (i, count) {
+        Lanes high = lanes_load_cells(cells + i).high;
+        sizes += lanes_select(lanes_less(high, (Lanes){}), high & UINT32_MAX, high >> CELL_TAG_SHIFT) &
+                 lanes_live(count - i);
+    }
+    return lanes_sum(sizes);
+}
+
 static bool has_nan(const Real *values, size_t count) {
     Lanes found = {};
     FOR_VECTORS (i, count)
@@ -188,5 +198,5 @@ static void pack(const uint64_t *values, unsigned width, char *out) {
         pack_joined(values, width, 4, out);
 }
 
-const EncodeKernels KERNEL_TABLE(encode_kernels) = {int_range,    real_range,  has_nan, shrink, widen,
-                                                    shrink_reals, widen_reals, deltas,  pack};
+const EncodeKernels KERNEL_TABLE(encode_kernels) = {int_range, real_range,   total_size,  has_nan, shrink,
+                                                    widen,     shrink_reals, widen_reals, deltas,  pack};

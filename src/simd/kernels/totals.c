@@ -11,13 +11,6 @@ ALWAYS_INLINE Lanes live_at(const void *values, size_t i, size_t count) {
     return lanes_load((const int64_t *)values + i) & lanes_live(count - i);
 }
 
-ALWAYS_INLINE uint64_t add_lanes(Lanes lanes) {
-    uint64_t sum = 0;
-    for (int i = 0; i < LANES; i++)
-        sum += lanes[i];
-    return sum;
-}
-
 static int64_t sum_ints(const int64_t *values, size_t count) {
     Lanes sums = {};
     size_t whole = count - count % LANES;
@@ -25,7 +18,7 @@ static int64_t sum_ints(const int64_t *values, size_t count) {
     FOR_VECTORS (i, whole)
         sums += lanes_load(values + i);
     if (whole < count) sums += live_at(values, whole, count);
-    return (int64_t)add_lanes(sums);
+    return (int64_t)lanes_sum(sums);
 }
 
 /* ---- By group ---- */
@@ -261,8 +254,8 @@ static bool sum_in_levels(const Real *values, int unit, size_t count, const void
         added += LANES;
     }
     TRY(!(lanes_or(levels.excess) >> FRACTION_BITS) && !(lanes_or(levels.rests) << 1));
-    int64_t high = (int64_t)(add_lanes(levels.high) - added * rounder_bits(unit + FRACTION_BITS)),
-            low = (int64_t)(add_lanes(levels.low) - added * rounder_bits(unit));
+    int64_t high = (int64_t)(lanes_sum(levels.high) - added * rounder_bits(unit + FRACTION_BITS)),
+            low = (int64_t)(lanes_sum(levels.low) - added * rounder_bits(unit));
     *sum = high * ((Int128)1 << FRACTION_BITS) + low;
     return true;
 }
