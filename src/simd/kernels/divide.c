@@ -108,8 +108,7 @@ ALWAYS_INLINE void shift_if_room(Shift *shift, RealLanes ratio, unsigned places)
 /* The estimate has up to five roundings, so it errs by less than a unit. The remainder is then small, and
  * 64 bits give it although its terms overflow. No ratio of such operands is near enough to a power of ten
  * for its shift to be misjudged, except that power itself, which comes out right either way. */
-ALWAYS_INLINE Quotient round_to_fifteen_digits(Fraction fraction) {
-    RealLanes ratio = reals_from_whole(fraction.top) / reals_from_whole(fraction.bottom);
+ALWAYS_INLINE Quotient round_to_fifteen_digits(Fraction fraction, RealLanes ratio) {
     Shift shift = {reals_of(1), lanes_of(1), lanes_of(0)};
 #pragma GCC unroll 5
     for (unsigned places = 16; places; places /= 2)
@@ -131,11 +130,23 @@ ALWAYS_INLINE void drop_zeros(Quotient *quotient, unsigned zeros) {
     quotient->scale -= drops & zeros;
 }
 
+/* In three passes, since one long chain of steps would keep the next vector waiting. */
 static void divide(Scaled a, Scaled b, unsigned places, size_t count, Cell *out) {
+    alignas(SLACK) Real reals[BATCH_ROWS];
+    alignas(SLACK) uint64_t scales[BATCH_ROWS];
     FOR_VECTORS (i, count) {
         Fraction fraction = fraction_at(a, b, i);
-        Quotient quotient = round_to_fifteen_digits(fraction);
-        quotient.scale = (quotient.scale + places) & (Lanes)(fraction.top != 0);
+        lanes_store(reals + i, (Lanes)(reals_from_whole(fraction.top) / reals_from_whole(fraction.bottom)));
+    }
+    FOR_VECTORS (i, count) {
+        Fraction fraction = fraction_at(a, b, i);
+        Quotient quotient = round_to_fifteen_digits(fraction, reals_at(reals, i));
+        lanes_store(reals + i, (Lanes)quotient.digits);
+        lanes_store(scales + i, (quotient.scale + places) & (Lanes)(fraction.top != 0));
+    }
+    FOR_VECTORS (i, count) {
+        Fraction fraction = fraction_at(a, b, i);
+        Quotient quotient = {reals_at(reals, i), lanes_load(scales + i)};
 #pragma GCC unroll 4
         for (unsigned zeros = 8; zeros; zeros /= 2)
             drop_zeros(&quotient, zeros);
