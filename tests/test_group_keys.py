@@ -1,7 +1,7 @@
 """Groups whose keys take the hash table through its forms: dense, with a shortcut, and hashed."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from decimal import Decimal
 
 from sql_support import PLAIN, Setting, check, write_tables
@@ -90,6 +90,29 @@ def test_totals_in_packed_words():
             for key, rows in rows_by_key.items()
         ]
     check(expected, [PLAIN, Setting(1, memory=300_000), Setting(2, block=100_000)])
+
+
+def test_two_keys_that_share_a_cell_until_one_is_too_wide():
+    draw = random.Random(5)
+    strays = {"none": "seven_b", "eight": "seven_b\0", "long": "a text beyond a cell", "negative": -1,
+              "large": 2**56, "fraction": Decimal("0.5")}
+
+    def column(stray):
+        usual = ["a", "a\0", "seven_b", None] if isinstance(stray, str) else [0, 5, 2**56 - 1, None]
+        return [draw.choice(usual + [stray] * (row > ROWS // 2)) for row in range(ROWS)]
+
+    columns = {"k": [draw.randrange(300) for _ in range(ROWS)]}
+    columns |= {f"with_{name}": column(stray) for name, stray in strays.items()}
+    write_tables({"t": (list(columns), list(zip(*columns.values())))})
+    expected = {}
+    for name, stray in strays.items():
+        counts = Counter(zip(columns["k"], columns[f"with_{name}"]))
+        key = f"with_{name}" if isinstance(stray, str) else f"with_{name} + 0"
+        for keys in (f"k, {key}", f"{key}, k"):
+            expected[f"select k, {key}, count(*) from t group by {keys}"] = [
+                (*pair, count) for pair, count in counts.items()
+            ]
+    check(expected, [PLAIN, Setting(1, memory=300_000)])
 
 
 def test_any_number_of_sums_side_by_side():

@@ -8,8 +8,6 @@ typedef enum : uint8_t { AS_CELL, AS_FLOAT, AS_INT64, AS_INT32, AS_TEXT8, AS_TEX
 static const size_t storage_sizes[] = {[AS_CELL] = sizeof(Cell), [AS_FLOAT] = 8, [AS_INT64] = 8,
                                        [AS_INT32] = 4,           [AS_TEXT8] = 8, [AS_TEXT12] = 12};
 
-#define CELL_TAG ((uint64_t)UINT8_MAX << CELL_TAG_SHIFT)
-
 /* Where an entry has a value, and how. Only cells are aligned. */
 typedef struct EntryField {
     Storage storage;

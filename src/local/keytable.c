@@ -13,6 +13,7 @@ bool keytable_open(KeyTable *table, Env *env, const Exprs *keys, size_t payload_
 }
 
 Cell keytable_key(const KeyTable *table, uint32_t id, size_t key) {
+    if (keytable_is_paired(table)) return pair_key(table, id, key);
     return keytable_is_dense(table) ? wholes_key(table, id)
                                     : index_load(&table->index, index_entry(&table->index, id)[key]);
 }
@@ -22,8 +23,9 @@ void keytable_read(const KeyTable *table, size_t first, size_t count, Column *ke
         wholes_read(table, first, count, keys);
         return;
     }
+    if (keytable_is_paired(table)) pair_read_cells(table, first, count, keys[0].cells, keys[1].cells);
     for (size_t k = 0; k < table->keys.count; k++) {
-        keytable_read_cells(table, k, first, count, keys[k].cells);
+        if (!keytable_is_paired(table)) keytable_read_cells(table, k, first, count, keys[k].cells);
         column_adopt_cells(table->env, &keys[k], table->keys.items[k]->type, count);
     }
 }
@@ -33,6 +35,7 @@ static bool look_up(KeyTable *table, Arena *arena, Column *const *keys, size_t c
     if (!count) return true;
     if (table->range.span) return wholes_use_shortcut(table, arena, keys[0], count, add, ids);
     if (keytable_is_ascending(table)) return wholes_use_order(table, arena, keys[0], count, add, ids);
+    if (keytable_is_paired(table)) return pair_use_index(table, arena, keys, count, add, ids);
     return keytable_use_index(table, arena, keys, count, add, ids);
 }
 
@@ -44,6 +47,7 @@ bool keytable_find(KeyTable *table, Arena *arena, Column *const *keys, size_t co
 }
 
 bool keytable_insert(KeyTable *table, Arena *arena, Column *const *keys, size_t count, uint32_t *ids) {
+    if (!table->index.count && table->keys.count == 2) keytable_set_key_count(table, 1);
     if (!table->index.slots && !keytable_is_dense(table))
         TRY(keytable_reserve_entries(table, 1) && keytable_reserve_slots(table, 1));
     if (!table->keys.count) {

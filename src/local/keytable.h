@@ -5,6 +5,8 @@
  * shortcut, stands in front of the index. While that has all the keys, the table is dense: it has no index,
  * and its keys are numbers apart from the entries. While they come in order, a dense table needs no shortcut
  * either.
+ *
+ * Two keys share one cell while each has at most seven bytes.
  */
 #pragma once
 
@@ -49,7 +51,7 @@ Cell keytable_key(const KeyTable *table, uint32_t id, size_t key);
 void keytable_read(const KeyTable *table, size_t first, size_t count, Column *keys);
 
 static inline bool keytable_is_dense(const KeyTable *table) {
-    return table->index.key_count < table->keys.count;
+    return table->keys.count && !table->index.key_count;
 }
 
 /* The keys of a dense table, by id. None is negative. */

@@ -42,6 +42,17 @@ bool keytable_reserve_entries(KeyTable *table, size_t count) {
     return true;
 }
 
+bool keytable_widen_entries(KeyTable *table, KeyIndex *old) {
+    KeyIndex *index = &table->index;
+    TRY(keytable_reserve_entries(table, 0) &&
+        buffer_reserve(table->env, &table->entries, index->count * sizeof(Cell)));
+    index->entries = table->entries.data + keytable_lead(table);
+    *old = *index;
+    keytable_set_key_count(table, table->keys.count);
+    keytable_set_lead(table);
+    return true;
+}
+
 void keytable_read_cells(const KeyTable *table, size_t key, size_t first, size_t count, Cell *cells) {
     const KeyIndex index = table->index;
     const char *at = (const char *)(index_entry(&index, (uint32_t)first) + key);
@@ -112,14 +123,17 @@ static bool reserve_heap(KeyTable *table, const Probe *probe) {
     return true;
 }
 
-bool keytable_use_index(KeyTable *table, Arena *arena, Column *const *keys, size_t count, bool add,
-                        uint32_t *ids) {
-    const ProbeKernels *kernels = probe_kernels(table->env);
-    Probe *probe = &table->scratch->probe;
-    for (size_t k = 0; k < table->index.key_count; k++) {
+bool keytable_take_keys(KeyTable *table, Arena *arena, Column *const *keys, size_t count) {
+    for (size_t k = 0; k < table->keys.count; k++) {
         table->scratch->columns[k] = column_keys(table->env, arena, keys[k], count);
         TRY(table->scratch->columns[k]);
     }
+    return true;
+}
+
+bool keytable_probe(KeyTable *table, size_t count, bool add, uint32_t *ids) {
+    const ProbeKernels *kernels = probe_kernels(table->env);
+    Probe *probe = &table->scratch->probe;
     kernels->probe_first_bucket(&table->index, probe, count, ids);
     if (!probe->open_count) return true;
     if (add)

@@ -88,7 +88,7 @@ static Wholes add_wholes(Wholes wholes, const int64_t *numbers, size_t count) {
 /* The whole numbers among the keys; none unless they are worth a shortcut. */
 static Wholes survey_keys(KeyTable *table) {
     Wholes wholes = {.low = INT64_MAX};
-    for (size_t seen = 0; table->index.key_count == 1 && seen < table->index.count;) {
+    for (size_t seen = 0; table->keys.count == 1 && seen < table->index.count;) {
         size_t count = read_numbers(table, seen);
         wholes = add_wholes(wholes, table->scratch->numbers, count);
         seen += count;
@@ -168,12 +168,8 @@ static bool make_dense(KeyTable *table) {
 /* The reverse, for a key that does not suit. A shortcut stays. */
 static bool restore_keys(KeyTable *table) {
     KeyIndex *index = &table->index;
-    TRY(keytable_reserve_entries(table, 0) &&
-        buffer_reserve(table->env, &table->entries, index->count * sizeof(Cell)));
-    index->entries = table->entries.data + keytable_lead(table);
-    const KeyIndex old = *index;
-    keytable_set_key_count(table, 1);
-    keytable_set_lead(table);
+    KeyIndex old;
+    TRY(keytable_widen_entries(table, &old));
     for (uint32_t id = (uint32_t)index->count; id-- > 0;) {
         memmove(keytable_payload(table, id), index_entry(&old, id), table->payload_size);
         *index_entry(index, id) = wholes_key(table, id);

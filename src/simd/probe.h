@@ -15,6 +15,8 @@ enum { BUCKET_SLOTS = 8, CACHED_ENTRY_BYTES = 1 << 20, REMOTE_ENTRY_BYTES = 1 <<
  * can move, and processes can share it. */
 #define IN_HEAP ((uint64_t)1 << 63)
 
+#define CELL_TAG ((uint64_t)UINT8_MAX << CELL_TAG_SHIFT)
+
 typedef struct {
     uint32_t *slots;
     unsigned slot_bits; /* log2 of their number, which is also the width of an id */
@@ -73,6 +75,9 @@ typedef struct {
     void (*places)(int64_t low, uint64_t span, const int64_t *values, size_t count, uint32_t *ids);
     /* Takes one more key into each row's hash, as hash_cell() does. Both arrays are padded. */
     void (*hash)(const Cell *cells, bool is_first, size_t count, uint64_t *hashes);
+    /* Puts each of two keys in a word: seven bytes and the tag. Returns whether all fit; a row that does not
+     * equals no pair that does. The arrays are padded. */
+    bool (*pair)(const Cell *firsts, const Cell *seconds, size_t count, Cell *pairs);
 } ProbeKernels;
 
 DECLARE_KERNELS(ProbeKernels, probe_kernels)

@@ -553,5 +553,18 @@ static void find_places(int64_t low, uint64_t span, const int64_t *values, size_
     }
 }
 
-const ProbeKernels KERNEL_TABLE(probe_kernels) = {probe_first_bucket, search,      build,
-                                                  shortcut,           find_places, hash_column};
+static bool pair_keys(const Cell *firsts, const Cell *seconds, size_t count, Cell *pairs) {
+    const uint64_t no_cell = (uint64_t)(CELL_INLINE + 1) << CELL_TAG_SHIFT, long_bit = (uint64_t)1 << 63;
+    Lanes misfits = {};
+    FOR_VECTORS (i, count) {
+        CellLanes a = lanes_load_cells(firsts + i), b = lanes_load_cells(seconds + i);
+        Lanes excess = ((a.low | b.low) & CELL_TAG) | ((a.high | b.high) & (~CELL_TAG | long_bit));
+        misfits |= excess & lanes_live(count - i);
+        Lanes second = lanes_select((Lanes)(excess != 0), lanes_of(no_cell), b.low | b.high);
+        lanes_store_cells(pairs + i, (CellLanes){a.low | a.high, second});
+    }
+    return !lanes_or(misfits);
+}
+
+const ProbeKernels KERNEL_TABLE(probe_kernels) = {probe_first_bucket, search,      build,    shortcut,
+                                                  find_places,        hash_column, pair_keys};
