@@ -117,6 +117,13 @@ def test_floats():
     check(dict.fromkeys("xy", "cast({} as double)"), draw_rows(draw, draw), models)
 
 
+def test_text_that_is_read_as_a_float_keeps_the_sign_of_zero():
+    rows = [["-0.0"], ["0.0"], ["-0"], ["-0e5"], ["-0.000000000000000000"], ["-1"], [None]]
+    models = {"atan2(x, -1)": lambda x: math.atan2(float(x), -1), "x = 0": lambda x: float(x) == 0}
+    for kind in ("double", "float"):
+        check({"x": f"cast({{}} as {kind})"}, rows, models)
+
+
 # ---- Text and patterns ----
 
 TEXT = "replace({}, '~', '')"

@@ -79,6 +79,8 @@ static bool parse_floats(Env *env, Arena *arena, const Cell *text, size_t count,
     Column numbers = COLUMN_IN(room);
     TRY(decode_numbers(env, arena, text, count, mark, &numbers, bad));
     numbers_to_floats(env, &numbers, count, out);
+    for (size_t row = 0; row < count; row++) /* an exact zero has lost its sign */
+        if (UNLIKELY(out->reals[row] == 0) && *cell_data(&text[row]) == '-') out->reals[row] = -0.0;
     size_t kept = 0;
     for (size_t i = 0; i < bad->count; i++) {
         uint32_t row = bad->rows[i];
