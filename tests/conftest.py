@@ -52,7 +52,7 @@ ENVIRONMENT = {
 
 
 def quick_start(ranks):
-    """Has a test's own program start Open MPI as the Python package does on one node, which saves a third of a second."""
+    """Has a test's own program start Open MPI as mpjoin does on one node, saving a third of a second."""
     alone = {"OMPI_MCA_ess_singleton_isolated": 1, "OMPI_MCA_orte_create_session_dirs": 0}
     return {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", **(alone if ranks == 1 else {})}
 

@@ -258,7 +258,9 @@ static bool build_in_vectors(Frame *frame, const SortKeys *keys, size_t leading,
     TRY(size && size <= CELL_INLINE);
     for (size_t k = 0; k < keys->count; k++) {
         SortKey key = keys->items[k];
-        sort_key_kernels(frame->evaluator->env)->append((KeyColumn){frame_get(frame, key.value), key.descending, key.nulls_first}, !k, frame->count, out->cells);
+        sort_key_kernels(frame->evaluator->env)
+            ->append((KeyColumn){frame_get(frame, key.value), key.descending, key.nulls_first}, !k,
+                     frame->count, out->cells);
         for (size_t i = 0, count = frame->count; k + 1 == leading && i < count; i++)
             out->lead_sizes[i] = (uint32_t)(out->cells[i].high >> CELL_TAG_SHIFT);
     }

@@ -1,4 +1,5 @@
-/* The keys of expr/row_keys.c, one row a lane, where they are whole numbers or floats and fit a short cell. */
+/* The keys of expr/row_keys.c, one row a lane, where they are whole numbers or floats and fit a short cell.
+ */
 #pragma once
 
 #include "base/column.h"
@@ -15,7 +16,8 @@ typedef struct {
 static inline size_t short_key_size(const Column *values) {
     if (values->is_float) return sizeof(double);
     size_t size = 1 + (values->bits + 1 + 7) / 8;
-    return values->is_number && values->narrow && !values->scale && size <= sizeof(uint64_t) ? size : sizeof(Cell);
+    return values->is_number && values->narrow && !values->scale && size <= sizeof(uint64_t) ? size
+                                                                                             : sizeof(Cell);
 }
 
 typedef struct {

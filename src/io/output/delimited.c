@@ -275,12 +275,13 @@ bool delimited_write(Delimited *lines, const OutputColumn *columns, const Cell *
     size_t medium_columns = 0;
     for (size_t column = 0; column < lines->width; column++) {
         bool is_numeric = type_is_numeric(columns[column].style.type);
-        Plainness found = is_numeric ? kernels->survey_sizes(cells[column], count) : kernels->survey(cells[column], count, lines->marks);
+        Plainness found = is_numeric ? kernels->survey_sizes(cells[column], count)
+                                     : kernels->survey(cells[column], count, lines->marks);
         lines->plain[column] = found.plain;
         medium_columns += !found.plain;
         if (all_plain && !found.plain)
             all_plain = is_numeric ? are_medium(cells[column], count)
-                            : are_medium_and_plain(cells[column], count, lines->marks);
+                                   : are_medium_and_plain(cells[column], count, lines->marks);
         may_be_bare &= found.has_empty;
     }
     if (all_plain && !may_be_bare) return write_plain_rows(lines, cells, count, medium_columns);

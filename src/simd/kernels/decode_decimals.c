@@ -191,7 +191,8 @@ ALWAYS_INLINE void load_long_texts(LongTexts *all, size_t count) {
             Lanes lacks = 8 * (k + 1) - size;
             words[k] = start << (lacks << 3 & 63) & lanes_less(lacks, lanes_of(8));
             if (k + 1 < TEXT_WORDS)
-                words[k] = lanes_select(lanes_less(lacks, (Lanes){}), load_digits(all->places[k] + i), words[k]);
+                words[k] =
+                    lanes_select(lanes_less(lacks, (Lanes){}), load_digits(all->places[k] + i), words[k]);
         }
         bool has_letter = lanes_any_negative((Lanes)((words[0] & EACH_BYTE(0x40)) != 0));
         lanes_store(all->exponents + i, has_letter ? take_exponent(words, &size) : (Lanes){});
@@ -204,7 +205,8 @@ ALWAYS_INLINE void load_long_texts(LongTexts *all, size_t count) {
 }
 
 /* Gives the magnitude, and the digits after the point. Returns the mask of the lanes that are an int64. */
-ALWAYS_INLINE Lanes join_long_digits(const LongTexts *all, size_t i, char point, Lanes *magnitude, Lanes *places) {
+ALWAYS_INLINE Lanes join_long_digits(const LongTexts *all, size_t i, char point, Lanes *magnitude,
+                                     Lanes *places) {
     Lanes head = lanes_load(all->words[2] + i), has_point;
     Aligned digits = {lanes_load(all->words[1] + i), lanes_load(all->words[0] + i)};
     *places = remove_point(&digits, point, &has_point);
@@ -227,7 +229,8 @@ ALWAYS_INLINE void store_long_numbers(const LongTexts *all, size_t count, char p
                    (Lanes)(scale + DECIMAL_INT_DIGITS <= DECIMAL_INT_DIGITS + UINT8_MAX);
         for (Lanes lacks; lanes_any_negative(lacks = scale & is_read); scale += lacks >> 63)
             is_read &= ~times_ten_where(lanes_less(lacks, (Lanes){}), &value);
-        lanes_store(mantissas + i, lanes_select(is_read, (value ^ negative) - negative, lanes_load(mantissas + i)));
+        lanes_store(mantissas + i,
+                    lanes_select(is_read, (value ^ negative) - negative, lanes_load(mantissas + i)));
         lanes_store(scales + i, lanes_select(is_read, scale, lanes_load(scales + i)));
     }
 }

@@ -180,7 +180,6 @@ static void widen_floats(const uint8_t *bytes, size_t count, double *out) {
     }
 }
 
-/* As date_from_days(). */
 /* For values below 2^24, and divisors below 2^18 and above 2^10. */
 ALWAYS_INLINE Lanes divide_small(Lanes values, uint32_t divisor) {
     return times(values, (uint32_t)((UINT64_C(1) << 42) / divisor + 1)) >> 42;
@@ -192,13 +191,15 @@ static bool days_to_dates(const uint8_t *bytes, size_t count, int64_t *out) {
     FOR_VECTORS (i, count) {
         Lanes days = load_integers(bytes + i * sizeof(int32_t), sizeof(int32_t), true);
         outside |= ((days - (uint64_t)FIRST_DAY) | (LAST_DAY - days)) & lanes_live(count - i);
-        Lanes quarter_days = 4 * (days + DAYS_BEFORE_1970) + 3, century = divide_small(quarter_days, DAYS_PER_CYCLE);
+        Lanes quarter_days = 4 * (days + DAYS_BEFORE_1970) + 3,
+              century = divide_small(quarter_days, DAYS_PER_CYCLE);
         Lanes in_century = (quarter_days - times(century, DAYS_PER_CYCLE)) | 3;
         Lanes years = divide_small(in_century, DAYS_PER_FOUR_YEARS);
-        Lanes day = (in_century - times(years, DAYS_PER_FOUR_YEARS)) >> 2, month = (times(day, 2141) + 1305) >> 16;
+        Lanes day = (in_century - times(years, DAYS_PER_FOUR_YEARS)) >> 2,
+              month = (times(day, 2141) + 1305) >> 16;
         Lanes new_year = lanes_less(lanes_of(9), month) & (10000 - 1200); /* in January and February */
-        lanes_store(out + i, times(century, 1000000) + times(years, 10000) + times(month, 100) + new_year + day -
-                                 ((times(month, 979) + 15) >> 5) + 301 - 4000000);
+        lanes_store(out + i, times(century, 1000000) + times(years, 10000) + times(month, 100) + new_year +
+                                 day - ((times(month, 979) + 15) >> 5) + 301 - 4000000);
     }
     return !lanes_any_negative(outside);
 }
