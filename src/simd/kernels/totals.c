@@ -123,11 +123,11 @@ static void add_to_groups(const Addends *addends, const uint32_t *groups, size_t
 
 /* ---- In packed words ---- */
 
-enum { FETCH_DISTANCE = 64, CACHED_ARRAY_BYTES = 1 << 19 };
+enum { CACHED_ARRAY_BYTES = 1 << 19 };
 
 /* By row. */
 typedef struct {
-    alignas(SLACK) uint64_t places[BATCH_ROWS + FETCH_DISTANCE];
+    alignas(SLACK) uint64_t places[BATCH_ROWS];
     uint64_t addends[BATCH_ROWS];
 } Additions;
 
@@ -167,25 +167,25 @@ ALWAYS_INLINE PackedWord *add_to_word(void *words, bool is_wide, uint64_t place,
     return full + 1;
 }
 
-/* `is_wide` and `prefetches` are constants. */
-ALWAYS_INLINE PackedWord *add_to_words(char *words, bool is_wide, bool prefetches, Additions *additions,
+/* `is_wide` is a constant. */
+ALWAYS_INLINE PackedWord *add_to_words(const PackedArray array, bool is_wide, const Additions *additions,
                                        const PackedRows rows, PackedWord *full) {
     const size_t size = is_wide ? sizeof(uint64_t) : sizeof(uint32_t);
-    uint64_t *places = additions->places;
-    if (prefetches) memset(places + rows.count, 0, FETCH_DISTANCE * sizeof *places);
-    for (size_t i = 0; prefetches && i < FETCH_DISTANCE; i++)
-        __builtin_prefetch(words + places[i] * size);
+    const uint64_t *places = additions->places;
+    if (array.span * size > CACHED_ARRAY_BYTES) {
+#pragma GCC unroll 8
+        for (size_t row = 0; row < rows.count; row++)
+            __builtin_prefetch((char *)array.words + places[row] * size);
+    }
     size_t row = 0;
     for (; row + STEP_ROWS <= rows.count; row += STEP_ROWS) {
         read_ahead(rows.ahead[1], row);
 #pragma GCC unroll 8
-        for (size_t i = 0; i < STEP_ROWS; i++) {
-            if (prefetches) __builtin_prefetch(words + places[row + i + FETCH_DISTANCE] * size);
-            full = add_to_word(words, is_wide, places[row + i], additions->addends[row + i], full);
-        }
+        for (size_t i = 0; i < STEP_ROWS; i++)
+            full = add_to_word(array.words, is_wide, places[row + i], additions->addends[row + i], full);
     }
     for (; row < rows.count; row++)
-        full = add_to_word(words, is_wide, places[row], additions->addends[row], full);
+        full = add_to_word(array.words, is_wide, places[row], additions->addends[row], full);
     return full;
 }
 
@@ -201,12 +201,8 @@ static Misfit add_packed(const PackedArray *array, const PackedRows *rows, Packe
     }
     if (misfit.has_other_key || misfit.has_large_value) return misfit;
     PackedWord *end = full + *full_count;
-    if (array->span * packed_word_size(array) > CACHED_ARRAY_BYTES)
-        end = array->is_wide ? add_to_words(array->words, true, true, &additions, *rows, end)
-                             : add_to_words(array->words, false, true, &additions, *rows, end);
-    else
-        end = array->is_wide ? add_to_words(array->words, true, false, &additions, *rows, end)
-                             : add_to_words(array->words, false, false, &additions, *rows, end);
+    end = array->is_wide ? add_to_words(*array, true, &additions, *rows, end)
+                         : add_to_words(*array, false, &additions, *rows, end);
     *full_count = (size_t)(end - full);
     return misfit;
 }
