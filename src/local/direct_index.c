@@ -84,6 +84,7 @@ static bool link_rows(const DirectIndex *index, Builder builder, const int64_t *
         own += (uint64_t)places[i] - low < span;
     }
     for (size_t i = 0; i < own; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): so many rows were listed */
         prefetch_remote(heads + places[rows[i]]);
     for (size_t i = 0; i < own; i++) {
         size_t id = first + rows[i];

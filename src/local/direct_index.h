@@ -33,7 +33,7 @@ typedef struct {
 } KeySource;
 
 /* One builder does this first. */
-void direct_index_prepare(const DirectIndex *index, KeySource keys);
+void direct_index_prepare(const DirectIndex *index, KeySource source);
 /* Chains the rows of each key in the builder's part of the places, in their order. */
 KeyPattern direct_index_build(const Env *env, const DirectIndex *index, Builder builder, KeySource keys,
                               uint32_t *next);

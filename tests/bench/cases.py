@@ -294,6 +294,11 @@ def everything(scale: float) -> tuple[list[Race], list[Pair]]:
              *sql("select count(*), sum(quantity) from orders o where quantity >"
                   " (select avg(quantity) from orders where product_id = o.product_id)",
                   peers.above_average(half))),
+        Race("sql-self-join", "pairs of orders with the same product and day",
+             *query(uniform, "select count(*), sum(a.quantity * b.quantity) from orders a"
+                    " join (select * from orders) b using (product_id, date)",
+                    "t.join(t, on=['product_id', 'date'])"
+                    ".select(pl.len(), (c.quantity * c.quantity_right).cast(pl.Int64).sum())")),
         Race("sql-filtered-join", "Parquet orders of the products whose name is like a pattern",
              *sql("select count(*), sum(quantity) from orders join products using (product_id)"
                   " where name like '%77%'",

@@ -481,7 +481,7 @@ static bool build_batch(const KeyIndex index, Builder builder, size_t first, siz
     uint64_t hashes[BATCH_ROWS] = {};
     uint32_t rows[BATCH_ROWS];
     /* An atomic exchange waits for earlier stores, and the other builders write to the same lines. */
-    for (size_t i = 0; builder.count > 1 && i < size; i += CACHE_LINE / sizeof *next)
+    for (size_t i = 0; next && builder.count > 1 && i < size; i += CACHE_LINE / sizeof *next)
         __builtin_prefetch(next + first + i, 1);
     hash_entries(&index, first, size, next ? -(BATCH_ROWS * index.stride) : BATCH_ROWS * index.stride,
                  hashes);

@@ -167,6 +167,8 @@ ALWAYS_INLINE PackedWord *add_to_word(void *words, bool is_wide, uint64_t place,
     return full + 1;
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.*): it cannot tell that pack_rows() has filled every row */
+
 /* `is_wide` is a constant. */
 ALWAYS_INLINE PackedWord *add_to_words(const PackedArray array, bool is_wide, const Additions *additions,
                                        const PackedRows rows, PackedWord *full) {
@@ -188,6 +190,8 @@ ALWAYS_INLINE PackedWord *add_to_words(const PackedArray array, bool is_wide, co
         full = add_to_word(array.words, is_wide, places[row], additions->addends[row], full);
     return full;
 }
+
+/* NOLINTEND(clang-analyzer-core.*) */
 
 static Misfit add_packed(const PackedArray *array, const PackedRows *rows, PackedWord *full,
                          size_t *full_count) {
