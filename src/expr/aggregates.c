@@ -153,8 +153,9 @@ const Expr *grouping_add_aggregate(ExprPool *pool, Grouping *grouping, Aggregate
     Type type = aggregate.function->state;
     aggregate.state = type == TYPE_ANY ? expr_derived_from(pool, input) : expr_derived(pool, type);
     if (!aggregate.state) return nullptr;
-    bool is_added = hash_index_add(pool->env, &grouping->by_input, hash) &&
-                    LIST_APPEND(pool->env, grouping->aggregates, grouping->count, aggregate);
+    /* In this order, so that a failure leaves nothing in the index that the list lacks. */
+    bool is_added = LIST_APPEND(pool->env, grouping->aggregates, grouping->count, aggregate) &&
+                    hash_index_add(pool->env, &grouping->by_input, hash);
     return is_added ? aggregate.state : nullptr;
 }
 
